@@ -1,0 +1,1 @@
+"""Whatever runs code or a model."""

@@ -1,0 +1,1 @@
+"""Finding a model and talking to it."""

@@ -1,0 +1,51 @@
+"""What the rest of toolcrib needs from a model."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+Ending = Literal["stop", "length", "repeating", "broken", "overflow"]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """`messages` holds (role, text) pairs; the reply must follow the JSON `schema`."""
+
+    messages: tuple[tuple[str, str], ...]
+    schema: Mapping[str, Any] | None
+    max_tokens: int
+    temperature: float = 0.0
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Only a reply whose `ending` is "stop" is whole.
+
+    "length" ran out of room, "repeating" was cut off by us, "broken" ended early or with an error,
+    and "overflow" means that the prompt did not fit the context. `detail` holds the server's words.
+    """
+
+    text: str
+    ending: Ending
+    tokens_in: int
+    tokens_out: int
+    seconds: float
+    detail: str = ""
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def context(self) -> int:
+        """How many tokens a prompt and its reply may hold together."""
+        ...
+
+    def complete(self, prompt: Prompt, on_tokens: Callable[[int], None]) -> Reply:
+        """Calls `on_tokens` with the count so far, and stops generating if that raises.
+
+        Raises ModelError when another try would not help.
+        """
+        ...

@@ -1,0 +1,1 @@
+"""Whole tasks: plans, runs and the Python API."""

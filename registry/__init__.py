@@ -1,0 +1,1 @@
+"""What a component is: its records, source analysis, graph, versions, search and rendering."""

@@ -1,0 +1,41 @@
+"""Errors, sorted by who must act. A failed verification is a value, not one of these."""
+
+
+class ToolcribError(Exception):
+    """Says what happened (`message`) and what to do next (`hint`)."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.hint}".strip()
+
+
+class InputError(ToolcribError):
+    """The caller must change the request."""
+
+
+class NotFoundError(InputError):
+    """No component or run goes by that reference."""
+
+
+class ConflictError(InputError):
+    """The request clashes with what is stored: a taken name, two majors of one name, a cycle."""
+
+
+class SurroundingsError(ToolcribError):
+    """Something outside the request failed; the same request may work later."""
+
+
+class DatabaseError(SurroundingsError):
+    """The registry cannot be read or written."""
+
+
+class ModelError(SurroundingsError):
+    """The model server is missing, down, silent or refusing."""
+
+
+class SandboxError(SurroundingsError):
+    """Code cannot be run under confinement."""

@@ -1,0 +1,1 @@
+"""HTTP API, web pages, MCP and workers."""
