@@ -1,1 +1,5 @@
-"""Whole tasks: plans, runs and the Python API."""
+"""Whole tasks, and the Python API."""
+
+from .crib import Toolcrib
+
+__all__ = ["Toolcrib"]

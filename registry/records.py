@@ -115,7 +115,16 @@ class Component:
         data: dict[str, Any] = {key: getattr(self, key) for key in brief}
         data |= {key: list(getattr(self, key)) for key in ("names", "dependencies", "requirements")}
         if full:
-            rest = ("source_code", "test_code", "language", "hash", "model", "request", "reason", "created_at")
+            rest = (
+                "source_code",
+                "test_code",
+                "language",
+                "hash",
+                "model",
+                "request",
+                "reason",
+                "created_at",
+            )
             data |= {key: getattr(self, key) for key in rest}
             data["verification"] = self.verification and dict(vars(self.verification))
         return data

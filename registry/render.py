@@ -51,7 +51,9 @@ def render(closure: Sequence[Component], *, tests: bool = True) -> dict[str, str
 def render_module(component: Component) -> str:
     """The component's source, with its description on top and its dependencies imported."""
     lines = component.source_code.strip("\n").split("\n")
-    imports = [f"from .{module_name(pin.name)} import {', '.join(pin.names)}" for pin in sorted(component.pins)]
+    imports = [
+        f"from .{module_name(pin.name)} import {', '.join(pin.names)}" for pin in sorted(component.pins)
+    ]
     if imports:
         at = _end_of_imports(ast.parse("\n".join(lines)))
         lines[at:at] = ["", *imports] if at else [*imports, "", ""]
@@ -61,7 +63,9 @@ def render_module(component: Component) -> str:
 
 def docstring(text: str) -> str:
     """A string literal whose value is `text`, whatever `text` holds."""
-    escaped = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text.replace("\\", "\\\\"))
+    escaped = "".join(
+        c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text.replace("\\", "\\\\")
+    )
     return '"""' + re.sub(r'"(?="|\Z)', r'\\"', escaped) + '"""'
 
 
@@ -77,5 +81,7 @@ def _end_of_imports(tree: ast.Module) -> int:
 
 def _front(members: Sequence[Component]) -> str:
     imports = [f"from .{module_name(member.name)} import {', '.join(member.names)}" for member in members]
-    names = "".join(f'    "{name}",\n' for name in sorted(name for member in members for name in member.names))
+    names = "".join(
+        f'    "{name}",\n' for name in sorted(name for member in members for name in member.names)
+    )
     return "\n".join(['"""Verified components."""', "", *imports, "", f"__all__ = [\n{names}]", ""])

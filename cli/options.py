@@ -1,0 +1,47 @@
+"""Options that several commands share, and the registry that they open."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..planner import Toolcrib
+from .output import note
+from .progress import Display
+
+Db = Annotated[str | None, typer.Option("--db", metavar="PATH|URL", help="The registry to use.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree to what would be asked, such as a download.")]
+Tests = Annotated[Path | None, typer.Option("--tests", metavar="FILE", help="Your pytest or unittest file.")]
+With = Annotated[
+    list[str] | None,
+    typer.Option("--with", metavar="REQUIREMENT", help="A package that the code may import."),
+]
+Retire = Annotated[
+    list[str] | None,
+    typer.Option("--retire", metavar="TEST", help="An old test that the update leaves behind."),
+]
+ModelName = Annotated[str | None, typer.Option("--model", metavar="NAME", help="The model to ask.")]
+
+
+def attended() -> bool:
+    """Whether someone is there to answer a question."""
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+@contextmanager
+def open_crib(db: str | None, *, yes: bool = False, **settings: Any) -> Iterator[Toolcrib]:
+    """The registry, with progress on standard error and questions on the terminal."""
+    with Display() as display:
+
+        def consent(question: str) -> bool:
+            if yes:
+                note(f"{question} yes")
+                return True
+            return attended() and display.ask(f"{question} [y/N] ").lower() in ("y", "yes")
+
+        with Toolcrib(db, listener=display, consent=consent, **settings) as crib:
+            yield crib

@@ -1,0 +1,78 @@
+"""The prompt of a step: what never changes first, so that the server's prefix cache is hit."""
+
+import ast
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from .wording import say, template
+
+Messages = tuple[tuple[str, str], ...]
+
+
+def reply_schema(fields: Sequence[str]) -> dict[str, Any]:
+    """The schema that is sent. It alone says which fields are wanted, so the prompt's text stays the same."""
+    properties = {field: {"type": "string"} for field in fields}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(fields),
+        "additionalProperties": False,
+    }
+
+
+def step_messages(*sections: str) -> Messages:
+    return (
+        ("system", say("step.system")),
+        ("user", say("step.example_task")),
+        ("assistant", json.dumps(template("step")["example_reply"])),
+        ("user", "\n\n".join(section for section in sections if section)),
+    )
+
+
+def estimate_tokens(text: str) -> int:
+    """An estimate from above, as servers offer no way to count. Digits and non-ASCII bytes cost the most."""
+    dense = len(text.encode()) - len(re.findall(r"[A-Za-z ]", text))
+    return dense + (len(text.encode()) - dense) // 3 + 1
+
+
+def size(messages: Messages) -> int:
+    return sum(estimate_tokens(text) + 6 for _, text in messages)
+
+
+def test_excerpts(code: str, task: str) -> list[str]:
+    """What a test file demands, in few tokens: without imports, messages, or what the task already says."""
+    said = _squeezed(task)
+    excerpts: list[str] = []
+    for node in ast.parse(code).body:
+        if isinstance(node, ast.Import | ast.ImportFrom) or _is_text(node):
+            continue
+        for inner in ast.walk(node):
+            if isinstance(inner, ast.Assert):
+                inner.msg = None
+        plain = isinstance(node, ast.FunctionDef) and node.name.startswith("test") and not node.decorator_list
+        if plain and all(isinstance(line, ast.Assert) for line in node.body):
+            asserts = [line for line in node.body if isinstance(line, ast.Assert)]
+            excerpts += [ast.unparse(line) for line in asserts if not _already_said(line.test, said)]
+        else:
+            excerpts.append(ast.unparse(node))
+    return list(dict.fromkeys(excerpts))
+
+
+def _already_said(test: ast.expr, said: str) -> bool:
+    sides = [test.left, *test.comparators] if isinstance(test, ast.Compare) else [test]
+    pattern = ".{0,12}".join(re.escape(_squeezed(ast.unparse(side))) for side in sides if not _is_none(side))
+    return isinstance(test, ast.Constant) or re.search(pattern, said) is not None
+
+
+def _is_none(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
+
+
+def _is_text(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"\s+", "", text).replace('"', "'")

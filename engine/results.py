@@ -1,0 +1,54 @@
+"""What a job hands back."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..registry.records import Component
+
+Outcome = Literal["created", "updated", "reused"]
+
+
+@dataclass(frozen=True)
+class Delivered(Component):
+    """A stored component, and what the job did to get it."""
+
+    outcome: Outcome = "created"
+
+    def to_json(self, *, full: bool = False) -> dict[str, Any]:
+        return super().to_json(full=full) | {"outcome": self.outcome, "reason": self.reason}
+
+
+def delivered(component: Component, outcome: Outcome) -> Delivered:
+    return Delivered(**{**vars(component), "outcome": outcome})
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Something that was not stored: why, the best code that was tried, and what to try next."""
+
+    name: str
+    reason: str
+    hint: str = ""
+    source_code: str = ""
+
+
+@dataclass(frozen=True)
+class Result:
+    """`skipped` was left out without being a failure, such as a definition that has no test."""
+
+    components: tuple[Delivered, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    skipped: tuple[Failure, ...] = ()
+    run: int | None = None
+
+    @property
+    def ok(self) -> bool:
+        return not self.failures
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "components": [component.to_json() for component in self.components],
+            "failures": [dict(vars(failure)) for failure in self.failures],
+            "skipped": [dict(vars(failure)) for failure in self.skipped],
+            "run": self.run,
+        }

@@ -1,0 +1,22 @@
+"""A component's evidence in plain words."""
+
+from .records import Component
+
+
+def proof(component: Component) -> str:
+    """One line, such as "4 tests pass, yours among them; they run 100% of its lines and catch 7 of 8 mutants"."""
+    found = component.verification
+    if found is None or not found.passed:
+        return "its last verification failed"
+    text = "1 test passes" if found.tests == 1 else f"{found.tests} tests pass"
+    if found.user_tested:
+        text += ", yours among them" if any(s.author == "model" for s in component.suites) else " (yours)"
+    elif any(suite.author == "user" for suite in component.suites):
+        text += ", but yours would pass without it"
+    else:
+        text += " (written by a model)"
+    if found.coverage is not None:
+        text += f"; {found.coverage:.0%} of lines run"
+    if found.mutants:
+        text += f"; {found.mutants_killed} of {found.mutants} deliberate faults caught"
+    return text
