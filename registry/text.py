@@ -79,7 +79,7 @@ def _decode(data: bytes, path: Path, is_python: bool) -> str:
 
 
 def _wide(data: bytes) -> str | None:
-    """UTF-16 or UTF-32 with no mark: the wrong byte order turns spaces and Latin letters into other things."""
+    """UTF-16 or UTF-32 with no mark: the wrong byte order turns spaces and letters into rarer things."""
     readings = [_attempt(data, encoding) for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")]
     texts = [text for text in readings if text and not _CONTROL.search(text) and _is_legible(text)]
     return max(texts, key=lambda text: sum(ord(char) < 0x800 for char in text), default=None)

@@ -34,6 +34,16 @@ class Reply:
     detail: str = ""
 
 
+@dataclass(frozen=True)
+class Finding:
+    """One line of `toolcrib doctor`: what is there, and what to do about it."""
+
+    topic: str
+    ok: bool
+    detail: str
+    advice: str = ""
+
+
 class Model(Protocol):
     @property
     def name(self) -> str: ...
@@ -46,6 +56,7 @@ class Model(Protocol):
     def complete(self, prompt: Prompt, on_tokens: Callable[[int], None]) -> Reply:
         """Calls `on_tokens` with the count so far, and stops generating if that raises.
 
+        The call is repeated every second while the server is silent, so that a wait can be cancelled.
         Raises ModelError when another try would not help.
         """
         ...

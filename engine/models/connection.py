@@ -1,0 +1,59 @@
+"""From settings to a model that is ready to answer."""
+
+import contextlib
+from collections.abc import Iterator
+
+from ...registry.errors import InputError
+from ..addresses import is_cloud_model
+from ..events import Consent, Listener, Notice
+from ..settings import Settings
+from . import catalog, inventory
+from .endpoint import Endpoint
+from .private_server import shared_server
+from .program import require_program
+from .protocol import Model
+
+
+@contextlib.contextmanager
+def open_model(settings: Settings, listener: Listener, consent: Consent, name: str) -> Iterator[Model]:
+    with contextlib.ExitStack() as stack:
+        if settings.provider == "openai":
+            from .openai_chat import OpenAIModel
+
+            endpoint = inventory.openai_endpoint(settings)
+            model = OpenAIModel(endpoint, name or inventory.best_offered(endpoint), settings.context)
+        else:
+            endpoint = stack.enter_context(_ollama(settings, listener, consent))
+            model = _ollama_model(endpoint, name, settings.context, listener, consent)
+        listener(Notice(f"Using {model.name} at {endpoint}."))
+        if is_cloud_model(model.name):
+            listener(Notice(f"{model.name} is a cloud model: prompts leave this machine."))
+        yield model
+
+
+@contextlib.contextmanager
+def _ollama(settings: Settings, listener: Listener, consent: Consent) -> Iterator[Endpoint]:
+    if running := inventory.running_ollama(settings):
+        yield running[0]
+        return
+    program = require_program(listener, consent)
+    listener(Notice(f"No Ollama server is running, so toolcrib runs {program} until this command ends."))
+    with shared_server(program, settings.parallel) as server:
+        yield Endpoint(server.url, settings.model_timeout)
+
+
+def _ollama_model(endpoint: Endpoint, name: str, context: int, listener: Listener, consent: Consent) -> Model:
+    from .ollama_chat import OllamaModel
+
+    if name and (source := catalog.source_named(name)):
+        name = source.repo
+    name = name or inventory.best_installed(endpoint) or ""
+    traits = inventory.traits(endpoint, name) if name else None
+    if traits is None:
+        from .fetching import fetch
+
+        name = fetch(endpoint, name, listener, consent)
+        traits = inventory.traits(endpoint, name) or inventory.Traits()
+    if not traits.chats:
+        raise InputError(f"{name} cannot write text.", f"Choose a chat model such as {catalog.RECOMMENDED}.")
+    return OllamaModel(endpoint, name, context, traits.context, traits.thinks)

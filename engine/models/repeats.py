@@ -1,0 +1,33 @@
+"""Telling that a reply has fallen into a loop, so that nobody waits for it to fill the context."""
+
+import re
+
+_ESCAPED_BLANK = re.compile(r"\\+[nrt]")
+_TEST_NAME = re.compile(r"def test\w*")
+_WINDOW = 8000
+_BLANKS = 160
+# Longer than honest repetition gets: a row of zeros, an empty board, twenty calls of roll(0).
+_SPAN = 500
+_LONG_BLOCK = 300
+_PROBE = 24
+
+
+def is_repeating(text: str) -> bool:
+    """Whether `text`, which may be unfinished JSON, ends in a long run of blanks or of one repeated piece.
+
+    Only exact copies count, apart from the names of tests, so asserts that differ in a value never do.
+    """
+    tail = _ESCAPED_BLANK.sub("\n", text[-_WINDOW:]).rstrip("\\")
+    if len(tail) - len(tail.rstrip()) >= _BLANKS:
+        return True
+    tail = _TEST_NAME.sub("def test", tail)
+    probe, end = tail[-_PROBE:], len(tail) - 1
+    while len(tail) >= _SPAN and (start := tail.rfind(probe, 0, end)) >= 0:
+        period = len(tail) - _PROBE - start
+        span = max(_SPAN, period * (3 if period >= _LONG_BLOCK else 4))
+        if span > len(tail):
+            return False
+        if tail[-span:-period] == tail[period - span :]:
+            return True
+        end = start + _PROBE - 1
+    return False
