@@ -1,0 +1,245 @@
+"""The one way into the registry: verify, number, store."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from ..registry.changes import Change, compare
+from ..registry.errors import ConflictError, InputError
+from ..registry.records import Component, Pin, Suite
+from .carrying import carry, names_test, reread
+from .results import Delivered, Failure, Outcome, delivered
+
+if TYPE_CHECKING:
+    from ..registry.store import Store
+    from .verifier import Verifier
+
+Step = tuple[int, str]
+"""A run, and the name of the step that is finished in the same transaction."""
+
+
+def admit(
+    store: Store,
+    verifier: Verifier,
+    draft: Component,
+    *,
+    update: bool = False,
+    retire: Sequence[str] = (),
+    step: Step | None = None,
+) -> Delivered | Failure:
+    """Stores a draft that passes. A taken name needs `update`; `retire` names old tests to leave behind."""
+    check_retired(store, [draft.name], retire)
+    found = admit_together(store, verifier, [draft], update=update, retire=retire, step=step)
+    return found if isinstance(found, Failure) else found[0]
+
+
+def attach(
+    store: Store,
+    verifier: Verifier,
+    component: Component,
+    suites: Sequence[Suite],
+    *,
+    step: Step | None = None,
+) -> Delivered | Failure:
+    """Adds tests to a stored version if it passes them. If it does not, nothing is recorded."""
+    stored = store.get(component.id)
+    entry = _judge(store, verifier, _reuse(stored, suites), [], ())
+    return entry if isinstance(entry, Failure) else _store(store, [entry], step)[0]
+
+
+def admit_together(
+    store: Store,
+    verifier: Verifier,
+    drafts: Sequence[Component],
+    *,
+    update: bool = False,
+    retire: Sequence[str] = (),
+    step: Step | None = None,
+) -> list[Delivered] | Failure:
+    """Stores all of the drafts or none. They come dependencies first, and pin each other at version DRAFT."""
+    while True:
+        newest = [latest(store, draft.name) for draft in drafts]
+        entries = _entries(store, drafts, newest, update)
+        for at, entry in enumerate(entries):
+            others = [other.subject for other in entries if other is not entry]
+            judged = _judge(store, verifier, entry, others, retire)
+            if isinstance(judged, Failure):
+                return judged
+            entries[at] = judged
+        entries = _numbered(store, entries)
+        # Another writer may have stored a version meanwhile, whose tests must then run too.
+        if _unchanged(store, drafts, newest):
+            try:
+                return _store(store, entries, step)
+            except ConflictError:
+                if _unchanged(store, drafts, newest):
+                    raise
+
+
+def latest(store: Store, name: str) -> Component | None:
+    """The version that an update follows: the newest unyanked one, else the newest."""
+    found = store.find(name)
+    if found and found.name == name:
+        return found
+    versions = [version for version in store.history(name) if version.name == name]
+    return versions[-1] if versions else None
+
+
+def check_retired(store: Store, names: Sequence[str], retire: Sequence[str]) -> None:
+    """Refuses to retire a test that none of these components has, which is most likely a typo."""
+    stored = filter(None, (latest(store, name) for name in names if retire))
+    tests = list(
+        dict.fromkeys(test for old in stored for suite in old.suites for test in reread(suite).tests)
+    )
+    for name in retire:
+        if not any(names_test(name, test) for test in tests):
+            hint = f"The stored tests are {', '.join(tests[:20])}." if tests else "Leave out --retire."
+            raise InputError(f"There is no stored test named {name} to retire.", hint)
+
+
+def repinned(component: Component, versions: Mapping[str, str]) -> Component:
+    """The component with its pins, and those of its tests, moved to these versions."""
+
+    def moved(pins: tuple[Pin, ...]) -> tuple[Pin, ...]:
+        return tuple(replace(pin, version=versions.get(pin.name, pin.version)) for pin in pins)
+
+    suites = tuple(replace(suite, pins=moved(suite.pins)) for suite in component.suites)
+    return replace(component, pins=moved(component.pins), suites=suites)
+
+
+def mixed(closure: Sequence[Component]) -> list[Component]:
+    """The members that stand on another version of something than the one they were verified with."""
+    versions = {member.name: member.version for member in closure}
+    moved: dict[str, Component] = {}
+    for member in closure:
+        if any(pin.name in moved or versions.get(pin.name) != pin.version for pin in member.pins):
+            moved[member.name] = member
+    return list(moved.values())
+
+
+@dataclass(frozen=True)
+class _Entry:
+    subject: Component
+    outcome: Outcome
+    previous: Component | None = None
+    changes: tuple[Change, ...] = ()
+    proven: bool = False
+    """It is stored with these very tests, and passed them."""
+
+
+def _entries(
+    store: Store, drafts: Sequence[Component], newest: Sequence[Component | None], update: bool
+) -> list[_Entry]:
+    same: dict[str, str] = {}
+    for draft, old in zip(drafts, newest, strict=True):
+        if old and not old.yanked and repinned(draft, same).hash == old.hash:
+            same[old.name] = old.version
+    entries = []
+    for draft, old in zip((repinned(draft, same) for draft in drafts), newest, strict=True):
+        if old and old.name in same:
+            entry = _reuse(old, draft.suites)
+            entries.append(replace(entry, subject=replace(entry.subject, request=draft.request)))
+            continue
+        if old and not update:
+            state = "was stored and yanked" if old.yanked else "is already stored, with other code"
+            hint = "Pass --update to store this as its next version, or choose another name."
+            raise ConflictError(f"{old.id} {state}.", hint)
+        for name in draft.names:
+            owner = store.find(name)
+            if owner and all(owner.name != other.name for other in drafts):
+                hint = f"Rename it, or --update or yank {owner.name}."
+                raise ConflictError(f"The name {name} belongs to {owner.id}.", hint)
+        entries.append(_Entry(draft, "updated" if old else "created", old))
+    return entries
+
+
+def _reuse(stored: Component, suites: Sequence[Suite]) -> _Entry:
+    known = {(suite.author, suite.code) for suite in stored.suites}
+    fresh = tuple(dict.fromkeys(suite for suite in suites if (suite.author, suite.code) not in known))
+    subject = replace(stored, suites=stored.suites + fresh)
+    return _Entry(subject, "reused", proven=not fresh and stored.evidence != "failing")
+
+
+def _judge(
+    store: Store, verifier: Verifier, entry: _Entry, others: Sequence[Component], retire: Sequence[str]
+) -> _Entry | Failure:
+    def closure(subject: Component) -> list[Component]:
+        return store.closure([subject, *others], tests=True)
+
+    subject, old, changes = entry.subject, entry.previous, []
+    if entry.proven:
+        return entry
+    if old and old.yanked:
+        changes = [Change("major", "every earlier version is yanked")]
+    elif old:
+        carried = carry(verifier, closure, old, subject, retire)
+        if carried.refusing:
+            return _refusal(old, carried.refusing)
+        changes = [*compare(old, subject), *(Change("major", why) for why in carried.left)]
+        subject = replace(subject, suites=tuple(dict.fromkeys(carried.suites + subject.suites)))
+    members = closure(subject)
+    verdict = verifier.check(members, subject)
+    if not verdict.passed:
+        return Failure(subject.name, verdict.report)
+    moved = [member for member in mixed(store.closure([subject, *others])) if member.name != subject.name]
+    if moved and not (run := verifier.run(members, moved)).passed:
+        reason = f"{', '.join(m.id for m in moved)} would run on newer versions here, and a test fails:\n{run.report}"
+        return Failure(subject.name, reason, "Bring the dependencies up to date with `toolcrib upgrade`.")
+    subject = replace(subject, verification=verdict.verification)
+    return replace(entry, subject=subject, changes=tuple(sorted(changes, key=lambda change: change.bump)))
+
+
+def _refusal(old: Component, refusing: Sequence[tuple[str, str]]) -> Failure:
+    reports = [f"Your test {test} of {old.id} fails on the new code:\n{report}" for test, report in refusing]
+    more = [f"And {len(reports) - 3} more."] if len(reports) > 3 else []
+    flags = " ".join(f"--retire {shlex.quote(test)}" for test in dict(refusing))
+    return Failure(old.name, "\n".join(reports[:3] + more), f"If the change is meant, pass {flags}")
+
+
+def _numbered(store: Store, entries: Sequence[_Entry]) -> list[_Entry]:
+    fresh = [entry for entry in entries if entry.outcome != "reused"]
+    versions = {
+        e.subject.name: store.next_version(e.subject.name, e.changes[0].bump if e.changes else None)
+        for e in fresh
+    }
+    numbered = []
+    for entry in entries:
+        subject = repinned(entry.subject, versions)
+        if entry.outcome == "reused":
+            subject = replace(subject, pins=entry.subject.pins)
+        else:
+            changes = entry.changes
+            if entry.previous and changes[0].bump == "patch":
+                changes = tuple(compare(entry.previous, subject))
+            subject = replace(subject, version=versions[subject.name], reason=_reason(changes), created_at="")
+        numbered.append(replace(entry, subject=subject))
+    return numbered
+
+
+def _reason(changes: Sequence[Change]) -> str:
+    if not changes:
+        return "first version"
+    texts = list(dict.fromkeys(change.text for change in changes if change.bump == changes[0].bump))
+    more = [f"and {len(texts) - 3} more"] if len(texts) > 3 else []
+    return f"{changes[0].bump}: {'; '.join(texts[:3] + more)}"
+
+
+def _unchanged(store: Store, drafts: Sequence[Component], newest: Sequence[Component | None]) -> bool:
+    now = [latest(store, draft.name) for draft in drafts]
+    return [each and each.id for each in now] == [each and each.id for each in newest]
+
+
+def _store(store: Store, entries: Sequence[_Entry], step: Step | None) -> list[Delivered]:
+    first = entries[0]
+    fresh = [entry.subject for entry in entries if not entry.proven]
+    if fresh:
+        store.put(fresh, step=(*step, first.outcome) if step and not first.proven else None)
+    for entry in entries:
+        if entry.proven and entry.subject.request:
+            store.remember(entry.subject.id, entry.subject.request)
+    if step and first.proven:
+        store.runs.finish_step(*step, first.outcome, first.subject.id)
+    return [delivered(store.get(entry.subject.id), entry.outcome) for entry in entries]
