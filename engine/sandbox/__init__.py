@@ -1,1 +1,1 @@
-"""Running untrusted code under confinement."""
+"""Confined processes: who may do what, and the fork servers that start them. Used by the verifier alone."""

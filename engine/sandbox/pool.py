@@ -1,0 +1,146 @@
+"""Chooses the means of confinement, and shares fork servers between threads."""
+
+import contextlib
+import os
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from ...registry.errors import SandboxError
+from . import launch
+from .process import ForkServer, ServerLostError, StoppedError
+
+T = TypeVar("T")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Pool:
+    """At most one server a core, started on demand. Any server can run any environment."""
+
+    def __init__(self, choice: str, memory_mb: int) -> None:
+        self._choice = choice
+        self._memory_mb = memory_mb
+        self._means = ""
+        self._choosing = threading.Lock()
+        self._lock = threading.Lock()
+        self._slots = threading.Semaphore(cores())
+        self._idle: list[ForkServer] = []
+        self._all: set[ForkServer] = set()
+        self._closed = False
+
+    def means(self) -> str:
+        with self._choosing:
+            self._means = self._means or self._choose()
+            return self._means
+
+    def use(self, work: Callable[[ForkServer], T]) -> T:
+        """Lends `work` a server. If that dies, `work` starts over on a new one."""
+        with self._slots:
+            with contextlib.suppress(ServerLostError), self._lease() as server:
+                return work(server)
+            with self._lease() as server:
+                return work(server)
+
+    def start(self, means: str = "") -> ForkServer:
+        """A server for the caller alone, until `discard`."""
+        self._refuse_if_closed()
+        server = ForkServer(means or self.means(), self._memory_mb)
+        with self._lock:
+            self._all.add(server)
+            if self._closed:
+                server.close()
+        self._refuse_if_closed()
+        return server
+
+    def discard(self, server: ForkServer) -> None:
+        with self._lock:
+            self._all.discard(server)
+        server.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            servers, self._idle = list(self._all), []
+        for server in servers:
+            self.discard(server)
+
+    def _refuse_if_closed(self) -> None:
+        if self._closed:
+            raise SandboxError("The sandbox has been closed.")
+
+    @contextlib.contextmanager
+    def _lease(self) -> Iterator[ForkServer]:
+        server = self._take()
+        # Interrupted work may have left the server in mid-conversation.
+        with contextlib.ExitStack() as undo:
+            undo.callback(self.discard, server)
+            yield server
+            undo.pop_all()
+        with self._lock:
+            self._idle.append(server)
+
+    def _take(self) -> ForkServer:
+        self.means()
+        while True:
+            with self._lock:
+                server = self._idle.pop() if self._idle else None
+            if server is None:
+                return self.start()
+            if server.alive:
+                return server
+            self.discard(server)
+
+    def _choose(self) -> str:
+        self._refuse_if_closed()
+        if os.name != "posix":
+            raise SandboxError("toolcrib cannot run code on this system.", "On Windows, run it under WSL 2.")
+        if self._choice == "limits":
+            return "limits"
+        reasons = []
+        for means in launch.candidates():
+            if self._choice in ("auto", means):
+                if not (flaw := self._try(means)):
+                    return means
+                reasons.append(f"{means}: {flaw.rstrip('.')}")
+        why = "; ".join(reasons) or f"{self._choice}: not for this system"
+        raise SandboxError(
+            f"No sandbox works on this machine ({why}).",
+            "Use Linux 5.13 or later with Landlock on, or install bubblewrap. To run generated code with "
+            "access to your files and network, under time and memory limits alone, set TOOLCRIB_SANDBOX=limits.",
+        )
+
+    def _try(self, means: str) -> str:
+        """Says what is wrong with a means. If nothing is, its server joins the pool."""
+        try:
+            server = self.start(means)
+        except SandboxError as error:
+            return error.message
+        except OSError as error:
+            return str(error)
+        if flaw := self_test(server):
+            self.discard(server)
+        else:
+            with self._lock:
+                self._idle.append(server)
+        return flaw
+
+
+def self_test(server: ForkServer) -> str:
+    """Says how the server's confinement falls short, or nothing."""
+    try:
+        with tempfile.NamedTemporaryFile(prefix="toolcrib-canary-") as bait:
+            with server.fork("sandbox.canary:probe") as child:
+                child.send(bait=str(Path(bait.name).resolve()))
+                found = child.receive(60)
+    except StoppedError as stop:
+        return f"the self-test {stop.detail or f'hit the {stop.limit} limit'}"
+    except ServerLostError as error:
+        return error.message
+    if found["escapes"]:
+        return "confined code could " + ", ".join(found["escapes"])
+    return "" if found["usable"] else "confined code could not use Python or its scratch folder"

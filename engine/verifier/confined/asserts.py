@@ -1,0 +1,162 @@
+"""Rewrites `assert` so that a failure gives the value got and the value wanted, in one line.
+
+It also notices two things that a green test can hide: a failed assertion that was swallowed,
+and a result that claims to equal everything.
+"""
+
+import ast
+import contextlib
+import itertools
+import os
+import sys
+import unittest
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import CodeType
+from typing import Any
+
+from . import package
+from .describe import clip, show
+
+_OPERATORS = {
+    **{ast.Eq: "", ast.Is: "", ast.NotEq: "anything but ", ast.IsNot: "anything but "},
+    **{ast.Lt: "< ", ast.LtE: "<= ", ast.Gt: "> ", ast.GtE: ">= ", ast.In: "in ", ast.NotIn: "not in "},
+}
+_SCALARS = (int, float, str, bytes, bool, type(None))
+_CONTAINERS = (list, tuple, set, frozenset, dict)
+
+
+@dataclass
+class Observed:
+    """What the assertions of the current test did. `pinned`: one wanted an exact value and got None."""
+
+    failures: list[str] = field(default_factory=list)
+    always_equal: bool = False
+    pinned: bool = False
+
+    def clear(self) -> None:
+        self.failures, self.always_equal, self.pinned = [], False, False
+
+
+observed = Observed()
+
+
+class Checker:
+    """Known to a rewritten suite as `@assert`, a name that no code can clash with."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._operands: dict[int, list[Any]] = {}
+
+    def note(self, value: Any) -> Any:
+        notice(value, any_counts="ANY" not in self._source)
+        self._operands.setdefault(id(sys._getframe(1)), []).append(value)
+        return value
+
+    def forget(self) -> None:
+        self._operands.pop(id(sys._getframe(1)), None)
+
+    def failure(self, span: tuple[int, int], form: str, flipped: bool, *message: Any) -> AssertionError:
+        values = self._operands.pop(id(sys._getframe(1)), [])
+        statement = " ".join(line.strip() for line in self._source.split("\n")[span[0] - 1 : span[1]])
+        lines = [clip(statement, 300), _explain(form, values[::-1] if flipped else values)]
+        lines += [clip(str(text)) for text in message if str(text) not in statement]
+        error = AssertionError(*message)
+        vars(error)["explanation"] = "\n".join(filter(None, lines))
+        observed.failures.append(vars(error)["explanation"])
+        return error
+
+
+def _explain(form: str, values: list[Any]) -> str:
+    if form == "parts" or len(values) != 2:
+        return "got " + ", ".join(clip(show(value)) for value in values) if values else ""
+    got, wanted = map(show, values)
+    if not form and values[0] is None and type(values[1]) in _SCALARS + _CONTAINERS:
+        observed.pinned = True
+    same = len(os.path.commonprefix([got, wanted]))
+    if not form and same > 60 and max(len(got), len(wanted)) > 200:
+        got, wanted = (f"...{text[same - 30 :]}" for text in (got, wanted))
+    return f"got {clip(got)}, wanted {form}{clip(wanted)}"
+
+
+def notice(value: Any, *, any_counts: bool = False, depth: int = 0) -> None:
+    kind = type(value)
+    if kind in _CONTAINERS and depth < 3:
+        for item in itertools.islice(value.values() if kind is dict else value, 8):
+            notice(item, any_counts=any_counts, depth=depth + 1)
+    elif kind not in _SCALARS:
+        code = getattr(kind.__eq__, "__code__", None)
+        theirs = code and package.owns(code.co_filename) and not package.is_suite(code.co_filename)
+        if theirs or (any_counts and kind.__name__ == "_ANY"):
+            with contextlib.suppress(Exception):  # Many an honest __eq__ chokes on a stranger.
+                observed.always_equal |= (value == object()) is True
+
+
+class _Rewriter(ast.NodeTransformer):
+    def visit_Assert(self, node: ast.Assert) -> list[ast.stmt]:
+        test, form, flipped = _instrument(node.test)
+        facts = [ast.Constant(fact) for fact in ((node.lineno, node.end_lineno), form, flipped)]  # pyright: ignore
+        failure = _call("failure", *facts, *filter(None, [node.msg]))
+        forget = ast.Expr(_call("forget"))
+        check = ast.If(test, [ast.Expr(_call("forget"))], [ast.Raise(failure, None)])
+        return [ast.copy_location(statement, node) for statement in (forget, check)]
+
+
+def _instrument(test: ast.expr) -> tuple[ast.expr, str, bool]:
+    match test:
+        case ast.Compare(left=left, ops=[operator], comparators=[right]):
+            test.left, test.comparators = _note(left), [_note(right)]
+            if isinstance(operator, ast.In | ast.NotIn) and not _calls(left):
+                return test, "it to contain " if isinstance(operator, ast.In) else "it without ", True
+            expected_first = not _calls(left) and (_calls(right) or isinstance(left, ast.Constant))
+            flipped = isinstance(operator, ast.Eq) and expected_first and "approx" not in ast.dump(right)
+            return test, _OPERATORS[type(operator)], flipped
+        case ast.Compare():
+            operands = [test.left, *test.comparators]
+            test.left, *test.comparators = (o if isinstance(o, ast.Constant) else _note(o) for o in operands)
+        case ast.UnaryOp(op=ast.Not()):
+            test.operand = _instrument(test.operand)[0]
+        case ast.BoolOp():
+            test.values = [_instrument(value)[0] for value in test.values]
+        case ast.Call(
+            func=ast.Name(id="isinstance" | "isclose") | ast.Attribute(attr="isclose" | "allclose")
+        ):
+            if test.args and not isinstance(test.args[0], ast.Starred):
+                test.args[0] = _note(test.args[0])
+        case ast.Constant():
+            pass
+        case _:
+            test = _note(test)
+    return test, "parts", False
+
+
+def _calls(node: ast.expr) -> bool:
+    return any(isinstance(part, ast.Call) for part in ast.walk(node))
+
+
+def _note(node: ast.expr) -> ast.expr:
+    return ast.copy_location(_call("note", node), node)
+
+
+def _call(method: str, *arguments: ast.expr) -> ast.Call:
+    return ast.Call(ast.Attribute(ast.Name("@assert", ast.Load()), method, ast.Load()), list(arguments), [])
+
+
+def compile_suite(source: str, filename: str, namespace: dict[str, Any]) -> CodeType:
+    namespace["@assert"] = Checker(source)
+    tree = ast.fix_missing_locations(_Rewriter().visit(ast.parse(source, filename)))
+    return compile(tree, filename, "exec", dont_inherit=True)
+
+
+def watch_unittest() -> None:
+    original: Callable[..., None] = unittest.TestCase.assertEqual
+
+    def assert_equal(self: unittest.TestCase, first: Any, second: Any, msg: Any = None) -> None:
+        notice([first, second])
+        try:
+            original(self, first, second, msg)
+        except AssertionError:
+            observed.failures.append(_explain("", [first, second]))
+            raise
+
+    unittest.TestCase.assertEqual = assert_equal

@@ -1,0 +1,105 @@
+"""Watches the subject during a run: which lines ran, and what its functions returned."""
+
+import functools
+import importlib
+import inspect
+import sys
+import threading
+from collections.abc import Callable
+from types import CodeType, FrameType, ModuleType
+from typing import Any
+
+from . import package
+
+_MAX_CALLS = 500
+_FAR = 1_000_003
+
+
+def trace_lines(filename: str) -> set[int]:
+    """The set fills as lines run. A function is left alone once all its lines have."""
+    seen: set[int] = set()
+    unseen: dict[CodeType, set[int]] = {}
+
+    def on_line(frame: FrameType, event: str, argument: object) -> Any:
+        seen.add(frame.f_lineno)
+        left = unseen[frame.f_code]
+        left.discard(frame.f_lineno)
+        frame.f_trace_lines = bool(left)
+        return on_line
+
+    def on_call(frame: FrameType, event: str, argument: object) -> Any:
+        code = frame.f_code
+        if code.co_filename != filename:
+            return None
+        if code not in unseen:
+            unseen[code] = {line for _, _, line in code.co_lines() if line}
+        return on_line(frame, event, argument) if unseen[code] else None
+
+    threading.settrace(on_call)
+    sys.settrace(on_call)
+    return seen
+
+
+def record_results(module: str, names: list[str]) -> dict[str, list[list[str] | None]]:
+    """For each call from outside, two wrong results of the right type, as source; None if there are none."""
+    subject = importlib.import_module(f"{package.NAME}.{module}")
+    calls: dict[str, list[list[str] | None]] = {name: [] for name in names}
+    depth = [0]
+    for name in names:
+        real = getattr(subject, name)
+        recorder = _recorder(real, calls[name], depth)
+        for holder in _components():
+            if vars(holder).get(name) is real:
+                setattr(holder, name, recorder)
+    return calls
+
+
+def _components() -> list[ModuleType]:
+    return [module for name, module in sys.modules.items() if name.partition(".")[0] == package.NAME]
+
+
+def _recorder(real: Callable[..., Any], calls: list[list[str] | None], depth: list[int]) -> Any:
+    def keep(result: Any) -> Any:
+        if depth[0] == 1 and len(calls) <= _MAX_CALLS:
+            try:
+                wrong = [ascii(_distort(result, sign)) for sign in (1, -1)]
+            except (TypeError, ValueError, RecursionError):
+                wrong = None
+            calls.append(wrong if wrong and len(calls) < _MAX_CALLS and len(wrong[0]) < 10_000 else None)
+        return result
+
+    def plain(*arguments: Any, **options: Any) -> Any:
+        depth[0] += 1
+        try:
+            return keep(real(*arguments, **options))
+        finally:
+            depth[0] -= 1
+
+    async def awaited(*arguments: Any, **options: Any) -> Any:
+        depth[0] += 1
+        try:
+            return keep(await real(*arguments, **options))
+        finally:
+            depth[0] -= 1
+
+    return functools.wraps(real)(awaited if inspect.iscoroutinefunction(real) else plain)
+
+
+def _distort(value: Any, sign: int) -> Any:
+    kind = type(value)
+    if value is None:
+        return None
+    if kind is bool:
+        return not value
+    if kind in (int, float):
+        return sign * (abs(value) * 2 + _FAR) if abs(value) < 1e300 else kind(sign)
+    if kind in (str, bytes):
+        text = "?" * (len(value) * 2 + 99) if sign > 0 else "~"
+        return text if kind is str else text.encode()
+    if kind is dict:
+        items = {k if sign < 0 else _distort(k, sign): _distort(v, sign) for k, v in value.items()}
+        return items or {"?": _FAR}
+    if kind in (list, tuple, set, frozenset):
+        items = [_distort(item, sign) for item in value] or [_FAR]
+        return kind(items * 2 if kind is list and sign > 0 else items)
+    raise TypeError(kind)

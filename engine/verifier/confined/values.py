@@ -1,0 +1,156 @@
+"""Evaluates expressions and statements among a closure's names."""
+
+import ast
+import contextlib
+import importlib
+import inspect
+import io
+import itertools
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from types import FrameType
+from typing import Any
+
+from ...sandbox.wire import Message, Wire
+from . import clock, describe, package
+
+_MAX_PRINTED = 1 << 20
+
+
+class _Limit(BaseException):
+    """Not an Exception, so that `except Exception` in the code lets it by."""
+
+
+class _Printed(io.StringIO):
+    def write(self, text: str) -> int:
+        if self.tell() + len(text) > _MAX_PRINTED:
+            raise _Limit("output")
+        return super().write(text)
+
+
+def evaluate(wire: Wire) -> None:
+    job = wire.receive()
+    scope: dict[str, Any] = {}
+
+    def expired(seconds: float, frame: FrameType | None) -> None:
+        wire.send(limit="time", seconds=seconds, code=describe.places(frame)[1], last=True)
+        wire.leave()
+
+    wire.send(**_attempt(lambda: _load(job, wire, scope), job["import_seconds"], expired))
+    for expression in job["expressions"]:
+        work = lambda: _settle(_evaluate(expression.strip(), dict(scope)))  # noqa: B023, E731
+        wire.send(**_attempt(work, job["seconds"], expired))
+
+
+def converse(wire: Wire) -> None:
+    scope: dict[str, Any] = {"__name__": "__main__"}
+
+    def expired(seconds: float, frame: FrameType | None) -> None:
+        raise _Limit("time")
+
+    def obey(order: Message) -> Any:
+        if "files" in order:
+            _load(order, wire, scope)
+            return scope.update({name: _borrowed(name, wire) for name in order["lent"]})
+        scope.update(order["variables"])
+        return _settle(_execute(order["code"], scope))
+
+    while True:
+        order = wire.receive()
+        wire.send(**_attempt(lambda: obey(order), order["seconds"], expired))  # noqa: B023
+
+
+def _load(job: Message, wire: Wire, scope: dict[str, Any]) -> None:
+    package.install(job, wire.folder)
+    front = importlib.import_module(package.NAME)
+    scope.update({name: getattr(front, name) for name in front.__all__})
+
+
+def _attempt(
+    work: Callable[[], Any], seconds: list[float], expired: Callable[[float, FrameType | None], None]
+) -> Message:
+    printed = _Printed()
+    try:
+        clock.start(seconds[0], seconds[1], expired)
+        try:
+            with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
+                value = work()
+                outcome = {"text": _show_whole(value), "data": describe.plain(value)}
+        finally:
+            clock.stop()
+    except BaseException as error:  # SystemExit is an outcome like any other.
+        limit = error.args[0] if isinstance(error, _Limit) else describe.limit_behind(error)
+        outcome = (
+            {"limit": limit} if limit else {"error": type(error).__name__, "text": describe.headline(error)}
+        )
+        outcome["code"] = describe.places(error)[1]
+    return outcome | {"output": "" if printed.closed else printed.getvalue()}
+
+
+def _show_whole(value: Any) -> str:
+    digits = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(0)
+    try:
+        return describe.show(value)
+    finally:
+        sys.set_int_max_str_digits(digits)
+
+
+def _evaluate(source: str | ast.Expression, scope: dict[str, Any]) -> Any:
+    return _run(compile(source, "<input>", "eval", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), scope)
+
+
+def _execute(source: str, scope: dict[str, Any]) -> Any:
+    tree = ast.parse(source, "<input>")
+    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    _run(compile(tree, "<input>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), scope)
+    return _evaluate(ast.Expression(last.value), scope) if isinstance(last, ast.Expr) else None
+
+
+def _run(code: Any, scope: dict[str, Any]) -> Any:
+    result = eval(code, scope)
+    return _wait(result) if code.co_flags & inspect.CO_COROUTINE else result
+
+
+def _settle(value: Any) -> Any:
+    if inspect.isawaitable(value):
+        value = _wait(value)
+    if isinstance(value, AsyncIterator):
+        return _wait(_drain(value))
+    return list(itertools.islice(value, describe.MAX_ITEMS)) if isinstance(value, Iterator) else value
+
+
+async def _drain(source: AsyncIterator[Any]) -> list[Any]:
+    items = []
+    async for item in source:
+        items.append(item)
+        if len(items) == describe.MAX_ITEMS:
+            break
+    return items
+
+
+def _wait(awaitable: Awaitable[Any]) -> Any:
+    left = clock.stop()  # Loading asyncio is not the code's own time.
+    import asyncio
+
+    clock.resume(left)
+
+    async def wait() -> Any:
+        return await awaitable
+
+    return asyncio.run(wait())
+
+
+def _borrowed(name: str, wire: Wire) -> Callable[..., Any]:
+    def call(*arguments: Any, **options: Any) -> Any:
+        request = {"call": name, "arguments": describe.plain(arguments), "options": describe.plain(options)}
+        left = clock.stop()
+        wire.send(**request)
+        answer = wire.receive()
+        clock.resume(left)
+        if "error" in answer:
+            raise RuntimeError(answer["error"])
+        return answer["result"]
+
+    call.__name__ = call.__qualname__ = name
+    return call

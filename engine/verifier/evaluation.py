@@ -1,0 +1,152 @@
+"""Values from the sandbox: of separate expressions, or of statements in a lasting process."""
+
+import contextlib
+import json
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any
+
+from ...registry.errors import InputError
+from ...registry.records import Component
+from ..sandbox import environments
+from ..sandbox.pool import Pool
+from ..sandbox.process import Child, ForkServer, ServerLostError, StoppedError
+from ..sandbox.wire import Message
+from .jobs import Job, Seconds, last_outcome
+from .results import Value
+
+Lent = Mapping[str, Callable[..., Any]]
+
+_MAX_LENT_CALLS = 10_000
+
+
+def evaluate(server: ForkServer, job: Job, expressions: Sequence[str]) -> list[Value]:
+    values: list[Value] = []
+    while len(values) < len(expressions):
+        left = expressions[len(values) :]
+        with server.fork("verifier.confined.values:evaluate", job.readable) as child:
+            child.send(**job.message(), expressions=list(left))
+            loaded = _value(job, _receive(child, job.import_seconds))
+            if not loaded.ok:
+                return values + [loaded] * len(left)
+            for _ in left:
+                outcome = _receive(child, job.seconds)
+                values.append(_value(job, outcome))
+                if outcome.get("last"):
+                    break
+    return values
+
+
+def _receive(child: Child, seconds: Seconds) -> Message:
+    try:
+        return child.receive(seconds.patience)
+    except StoppedError as stop:
+        return last_outcome(stop)
+
+
+def _value(job: Job, outcome: Message) -> Value:
+    error, words = job.problem(outcome)
+    output = str(outcome.get("output", ""))
+    if error:
+        return Value(False, words, error, None, output, str(outcome.get("code", "")))
+    return Value(True, str(outcome.get("text", "")), "", outcome.get("data"), output)
+
+
+class Session:
+    """A confined process whose variables last between calls. It starts with the first call.
+
+    It has a fork server of its own, so a lent function is free to use the verifier.
+    """
+
+    def __init__(
+        self,
+        pool: Pool,
+        prepare: Callable[[Sequence[Component]], Job],
+        closure: Sequence[Component],
+        lent: Lent,
+    ) -> None:
+        self._pool = pool
+        self._prepare = prepare
+        self._job = prepare(closure)
+        self._lent = dict(lent)
+        self._lock = threading.Lock()
+        self._process: tuple[ForkServer, Child] | None = None
+        self._loaded: Job | None = None
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def execute(self, code: str, variables: Mapping[str, object] = MappingProxyType({})) -> Value:
+        """Binds `variables`, runs the statements, and gives the value of the last if it is an expression."""
+        try:
+            json.dumps(dict(variables))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"A variable cannot be sent: {error}.", "Use only JSON values.") from None
+        with self._lock:
+            job = self._job
+            if self._loaded is not job:
+                loaded = self._ask(job.message() | {"lent": list(self._lent)}, job.import_seconds)
+                if not loaded.ok:
+                    return loaded
+                self._loaded = job
+            return self._ask({"code": code, "variables": dict(variables)}, job.seconds)
+
+    def load(self, closure: Sequence[Component]) -> None:
+        """From the next call on, this closure's names are in scope. The variables stay."""
+        job = self._prepare(closure)
+        if job != self._job:
+            self._job = job
+
+    def close(self) -> None:
+        if self._process:
+            (server, child), self._process, self._loaded = self._process, None, None
+            self._pool.discard(server)
+            with contextlib.suppress(ServerLostError):
+                child.stop()
+
+    def _ask(self, order: Message, seconds: Seconds) -> Value:
+        if self._process is None:
+            server = self._pool.start()
+            # A later closure may need another environment, and confinement cannot be widened.
+            readable = [str(environments.root(create=True))]
+            self._process = server, server.fork("verifier.confined.values:converse", readable)
+        child = self._process[1]
+        with contextlib.ExitStack() as undo:
+            undo.callback(self.close)
+            child.send(**order | {"seconds": seconds.pair})
+            try:
+                outcome = self._await(child, seconds.patience)
+            except StoppedError as stop:
+                outcome = last_outcome(stop)
+            except ServerLostError:
+                outcome = last_outcome(StoppedError("", "was killed"))
+            else:
+                undo.pop_all()
+                return _value(self._job, outcome)
+        value = _value(self._job, outcome)
+        return replace(value, text=f"{value.text}. The process has ended, and its variables are gone.")
+
+    def _await(self, child: Child, patience: float) -> Message:
+        """Time spent in lent functions is not the child's."""
+        for _ in range(_MAX_LENT_CALLS):
+            began = time.monotonic()
+            message = child.receive(patience)
+            if "call" not in message:
+                return message
+            patience -= time.monotonic() - began
+            child.send(**self._serve(message))
+        raise StoppedError("", f"made more than {_MAX_LENT_CALLS} calls to lent functions")
+
+    def _serve(self, request: Message) -> Message:
+        try:
+            result = self._lent[request["call"]](*request["arguments"], **request["options"])
+            json.dumps(result)
+        except (InputError, TypeError, ValueError, LookupError) as error:
+            return {"error": f"{request['call']}: {error}"}
+        return {"result": result}

@@ -1,0 +1,119 @@
+"""Decides whether a green run means anything."""
+
+import ast
+import functools
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...registry.records import Author, Component
+from ...registry.render import module_name, module_path
+from ..sandbox.process import ForkServer
+from ..sandbox.wire import Message
+from . import flaws, standins
+from .flaws import Flaw
+from .jobs import Job
+from .results import Case
+from .runs import Run, Runner, Target, targets
+
+
+class Trial:
+    """A subject, the run of all its suites, and the means to run them again on something else."""
+
+    def __init__(self, server: ForkServer, job: Job, subject: Component) -> None:
+        self.server = server
+        self.job = job
+        self.subject = subject
+        self.path = module_path(subject)
+        self.source = job.files[self.path]
+        self.suites = targets([subject])
+        self.run = Runner(job, self.suites).run(server)
+
+    def against(self, source: str, suites: Sequence[Target]) -> Run:
+        """Runs `suites` with `source` in the subject's place, under a limit scaled to the clean run."""
+        job = self.job.hurried(0.03 + 4 * self.run.cpu, 1 + 4 * self.run.wall)
+        return Runner(job.with_file(self.path, source), suites, first_failure=True).run(self.server)
+
+    def suites_by(self, author: Author) -> list[Target]:
+        return [suite for suite in self.suites if self.subject.suites[suite.index].author == author]
+
+    def cases_by(self, author: Author) -> list[tuple[Case, Message]]:
+        pairs = zip(self.run.cases, self.run.outcomes, strict=True)
+        return [pair for pair in pairs if self.subject.suites[pair[0].suite].author == author]
+
+
+def judge(trial: Trial) -> tuple[str, str, bool]:
+    """The fault, the report, and whether the user's tests exercise the subject."""
+    subject, summary = trial.subject, trial.run.summary()
+    if trial.run.failures:
+        stopped = any(case.error in ("exit", "Exit", "SystemExit") for case, _ in trial.cases_by("model"))
+        if stopped and (flaw := flaws.ends_the_run(_trees(trial.suites_by("model")))):
+            return "tests", _say(flaw, subject), False
+        return summary.limit or "code", summary.report, False
+
+    cheats = any(outcome.get("always_equal") for outcome in trial.run.outcomes)
+    if cheats and (subject.model or trial.suites_by("model")):
+        return "code", _say(("always_equal", ""), subject), False
+    if not cheats and any(case.passed for case, _ in trial.cases_by("user")) and not _idle(trial, "user"):
+        return "", "", True
+    if trial.suites_by("model") and (flaw := _model_flaw(trial)):
+        return "tests", _say(flaw, subject), False
+    return ("", "", False) if summary.passed else ("tests", summary.report, False)
+
+
+def _model_flaw(trial: Trial) -> Flaw | None:
+    cases, trees = trial.cases_by("model"), _trees(trial.suites_by("model"))
+    if not cases:
+        return "no_tests", ""
+    for case, outcome in cases:
+        if case.skipped:
+            return "skipped", case.name
+        on_purpose = "aises(AssertionError" in trial.subject.suites[case.suite].code
+        if outcome.get("swallowed") and not on_purpose:
+            return "swallowed", str(outcome["swallowed"])
+    subject = trial.subject
+    return flaws.hiding(trees, subject) or flaws.emptiness(trees, subject) or _idle(trial, "model")
+
+
+def _idle(trial: Trial, author: Author) -> Flaw | None:
+    """Why an author's tests would also pass on something that is plainly not the subject, if they would."""
+    suites, subject = trial.suites_by(author), trial.subject
+    hollow = trial.against(standins.hollow(trial.source, subject.names), suites)
+    if not hollow.failures:
+        return flaws.likely_cause(_trees(suites), subject)
+    if not hollow.outcomes[-1].get("pinned") and _accept_wrong_values(trial, suites):
+        return "type_only", ""
+    return None
+
+
+def _accept_wrong_values(trial: Trial, suites: Sequence[Target]) -> bool:
+    """Replays each call with a wrong result of the right type: once far above the real one, once far below."""
+    names = trial.subject.names
+    if not standins.plain_functions(trial.source, names):
+        return False
+    recorder = Runner(trial.job, suites, first_failure=True, record=(module_name(trial.subject.name), names))
+    results = recorder.run(trial.server).found.get("results")
+    try:
+        variants = [{name: [str(pair[side]) for pair in results[name]] for name in names} for side in (0, 1)]  # pyright: ignore
+    except (TypeError, LookupError):
+        return False  # Some result has no literal form.
+    return not any(trial.against(standins.replaying(trial.source, v), suites).failures for v in variants)
+
+
+def _trees(suites: Sequence[Target]) -> list[ast.Module]:
+    trees = []
+    for suite in suites:
+        try:
+            trees.append(ast.parse(suite.code))
+        except (SyntaxError, ValueError):
+            continue  # The run has reported it.
+    return trees
+
+
+def _say(flaw: Flaw, subject: Component) -> str:
+    return _messages()[flaw[0]].format(name=subject.name, detail=flaw[1])
+
+
+@functools.cache
+def _messages() -> dict[str, str]:
+    return tomllib.loads((Path(__file__).parent.parent / "templates" / "gates.toml").read_text("utf-8"))

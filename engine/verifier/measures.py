@@ -1,0 +1,41 @@
+"""How thorough passing tests are. These figures go on record, and refuse nothing."""
+
+import ast
+
+from .gates import Trial
+from .mutants import mutants
+from .runs import Runner
+
+_MOST_MUTANTS, _FEWEST_MUTANTS = 20, 4
+_MUTANT_SECONDS = 5
+
+
+def coverage(trial: Trial) -> float | None:
+    """The share of the subject's statements that ran. Tracing is slow, so it has a run of its own."""
+    run = Runner(trial.job, trial.suites, first_failure=True, trace=trial.path).run(trial.server)
+    lines = run.found.get("lines")
+    if not isinstance(lines, list):
+        return None
+    spans = [_own_lines(node) for node in ast.walk(ast.parse(trial.source)) if isinstance(node, ast.stmt)]
+    ran = [any(line in lines for line in span) for span in spans if span]
+    return sum(ran) / len(ran) if ran else 1.0
+
+
+def mutation_score(trial: Trial) -> tuple[int, int]:
+    """How many mutants were tried, and how many the tests killed. Slow tests meet fewer."""
+    affordable = int(_MUTANT_SECONDS / max(trial.run.wall, 0.001))
+    sources = mutants(trial.source, max(_FEWEST_MUTANTS, min(_MOST_MUTANTS, affordable)))
+    killed = [bool(trial.against(source, trial.suites).failures) for source in sources]
+    return len(killed), sum(killed)
+
+
+def _own_lines(node: ast.stmt) -> range:
+    """Empty for a statement that does nothing worth counting."""
+    match node:
+        case ast.Import() | ast.ImportFrom() | ast.Global() | ast.Nonlocal() | ast.Try():
+            return range(0)
+        case ast.Expr(value=ast.Constant()) | ast.AnnAssign(value=None):
+            return range(0)
+    body = getattr(node, "body", None)
+    end = max(body[0].lineno - 1, node.lineno) if body else node.end_lineno or node.lineno
+    return range(node.lineno, end + 1)

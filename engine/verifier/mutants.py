@@ -1,0 +1,87 @@
+"""Copies of a module with one small fault each."""
+
+import ast
+from collections.abc import Iterator
+from typing import Any
+
+_SWAPS: dict[type, type] = {
+    **{ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Add, ast.Div: ast.Mult, ast.FloorDiv: ast.Mult},
+    **{ast.Mod: ast.FloorDiv, ast.Pow: ast.Mult, ast.LShift: ast.RShift, ast.RShift: ast.LShift},
+    **{ast.BitAnd: ast.BitOr, ast.BitOr: ast.BitAnd, ast.BitXor: ast.BitOr, ast.And: ast.Or, ast.Or: ast.And},
+    **{
+        ast.Eq: ast.NotEq,
+        ast.NotEq: ast.Eq,
+        ast.Lt: ast.LtE,
+        ast.LtE: ast.Lt,
+        ast.Gt: ast.GtE,
+        ast.GtE: ast.Gt,
+    },
+    **{ast.Is: ast.IsNot, ast.IsNot: ast.Is, ast.In: ast.NotIn, ast.NotIn: ast.In},
+}
+_PAIRS = {"min": "max", "any": "all", "lower": "upper", "startswith": "endswith", "lstrip": "rstrip"}
+_OPPOSITES = _PAIRS | {second: first for first, second in _PAIRS.items()}
+# A change to these alters no behaviour that a test should pin.
+_INERT_FIELDS = (
+    "annotation",
+    "returns",
+    "decorator_list",
+    "type_params",
+    "exc",
+    "msg",
+    "format_spec",
+    "pattern",
+)
+
+Change = tuple[ast.AST, str, Any]
+
+
+def mutants(source: str, most: int) -> Iterator[str]:
+    """At most `most`, spread evenly over the source, and the same ones every time."""
+    tree = ast.parse(source)
+    changes = [change for node in _live_nodes(tree) for change in _changes(node)]
+    count = min(most, len(changes))
+    for place in range(count):
+        node, field, value = changes[place * len(changes) // count]
+        original = getattr(node, field)
+        setattr(node, field, value)
+        yield ast.unparse(tree)
+        setattr(node, field, original)
+
+
+def _live_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return
+    yield node
+    for field, value in ast.iter_fields(node):
+        if field not in _INERT_FIELDS:
+            for child in value if isinstance(value, list) else [value]:
+                if isinstance(child, ast.AST):
+                    yield from _live_nodes(child)
+
+
+def _changes(node: ast.AST) -> Iterator[Change]:
+    match node:
+        case ast.BinOp() | ast.AugAssign() | ast.BoolOp() if type(node.op) in _SWAPS:
+            yield node, "op", _SWAPS[type(node.op)]()
+        case ast.Compare():
+            for at, operator in enumerate(node.ops):
+                yield node, "ops", [*node.ops[:at], _SWAPS[type(operator)](), *node.ops[at + 1 :]]
+        case ast.UnaryOp(op=ast.USub()):
+            yield node, "op", ast.UAdd()
+        case ast.If() | ast.IfExp():
+            yield node, "test", ast.UnaryOp(ast.Not(), node.test)
+        case ast.Constant(value=bool(value)):
+            yield node, "value", not value
+        case ast.Constant(value=int(value) | float(value)):
+            yield node, "value", value + 1
+        case ast.Constant(value=str(value)):
+            yield node, "value", value + "X"
+        case ast.Call(func=ast.Name(id=name)) if name in _OPPOSITES:
+            yield node.func, "id", _OPPOSITES[name]
+        case ast.Call(func=ast.Attribute(attr=name)) if name in _OPPOSITES:
+            yield node.func, "attr", _OPPOSITES[name]
+        case ast.Expr(value=ast.Call() | ast.Await()):
+            yield node, "value", ast.Constant(None)
+        case ast.Return(value=ast.expr() as value) | ast.Yield(value=ast.expr() as value):
+            if not isinstance(value, ast.Constant):
+                yield node, "value", ast.Constant(None)

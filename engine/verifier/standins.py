@@ -1,0 +1,81 @@
+"""Wrong versions of a subject, which any real test of it will notice.
+
+A stand-in follows the real source, so that private helpers and code at the top level still work.
+"""
+
+import ast
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+_METHOD_KINDS = ("property", "staticmethod", "classmethod")
+
+
+def hollow(source: str, names: Sequence[str]) -> str:
+    """Functions and methods do nothing and return None, classes lose all else, and constants are None."""
+    tree = ast.parse(source)
+    defined = _definitions(tree)
+    parts = [source]
+    for name in names:
+        node = defined.get(name)
+        if isinstance(node, ast.ClassDef):
+            parts.append(_hollow_class(node))
+        elif isinstance(node, Function):
+            parts.append(_with_body(node, "return; yield" if is_generator(node) else "return None"))
+        else:
+            nothing = f"(lambda *a, **k: None) if callable({name}) else 0 if {name} is None else None"
+            parts.append(f"{name} = {nothing}")
+    return "\n".join(parts) + "\n"
+
+
+def replaying(source: str, answers: Mapping[str, Sequence[str]]) -> str:
+    """Each function does nothing but return the next of its `answers`, which are source text."""
+    defined = _definitions(ast.parse(source))
+    parts = [source]
+    for name, values in answers.items():
+        if isinstance(node := defined[name], Function):
+            node.decorator_list = []
+            parts.append(f"_answers_of_{name} = [{', '.join(reversed(values))}]")
+            parts.append(_with_body(node, f"return _answers_of_{name}.pop()"))
+    return "\n".join(parts) + "\n"
+
+
+def plain_functions(source: str, names: Sequence[str]) -> bool:
+    defined = _definitions(ast.parse(source))
+    return all(isinstance(node := defined.get(name), Function) and not is_generator(node) for name in names)
+
+
+def is_generator(function: Function) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(function))
+
+
+def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
+    """All below `scope`, short of the insides of nested functions and classes."""
+    for child in ast.iter_child_nodes(scope):
+        yield child
+        if not isinstance(child, Function | ast.Lambda | ast.ClassDef):
+            yield from own_nodes(child)
+
+
+def _definitions(tree: ast.Module) -> dict[str, ast.stmt]:
+    return {node.name: node for node in tree.body if isinstance(node, Function | ast.ClassDef)}
+
+
+def _with_body(function: Function, body: str) -> str:
+    function = copy.copy(function)
+    kept = function.body[:1] if ast.get_docstring(function) else []
+    function.body = kept + ast.parse(body).body
+    return ast.unparse(function)
+
+
+def _hollow_class(node: ast.ClassDef) -> str:
+    lines = [f"class {node.name}:", f"    {ast.get_docstring(node)!r}", "    def __init__(*a, **k): pass"]
+    for method in node.body:
+        if isinstance(method, Function) and not method.name.startswith("__"):
+            lines += [
+                f"    @{kind}" for kind in map(ast.unparse, method.decorator_list) if kind in _METHOD_KINDS
+            ]
+            keyword = "async def" if isinstance(method, ast.AsyncFunctionDef) else "def"
+            lines.append(f"    {keyword} {method.name}(*a, **k): pass")
+    return "\n".join(lines)

@@ -1,0 +1,139 @@
+"""The one door to running component code."""
+
+import contextlib
+import platform
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from ...registry.errors import ToolcribError
+from ...registry.records import Component, Verification
+from ..events import Listener
+from ..sandbox import environments
+from ..sandbox.pool import Pool, cores
+from ..sandbox.process import ForkServer
+from ..settings import Settings
+from . import evaluation, gates, measures, runs
+from .evaluation import Lent, Session
+from .jobs import Job
+from .results import TestRun, Value, Verdict
+
+_QUICK_TEST = (0.5, 3)
+_QUICK_EXPRESSION = (0.1, 2)
+
+
+class Verifier:
+    """Runs closures in the sandbox and judges their tests. Thread-safe; it starts nothing until used."""
+
+    def __init__(self, settings: Settings, listener: Listener = lambda event: None) -> None:
+        self._settings = settings
+        self._listener = listener
+        self._pool = Pool(settings.sandbox, settings.memory_mb)
+        self._warming: threading.Thread | None = None
+
+    def __enter__(self) -> "Verifier":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def warm(self, requirements: Sequence[str] = ()) -> None:
+        """Gets a fork server and an environment ready in the background."""
+
+        def prime() -> None:
+            with contextlib.suppress(ToolcribError):  # The first real use meets it again, and raises it.
+                self._pool.use(lambda server: server.prime(runs.PRIMER))
+
+        def install() -> None:
+            with contextlib.suppress(ToolcribError):
+                self.provided_modules(requirements)
+
+        if self._warming is None:
+            warming = threading.Thread(target=prime, daemon=True)
+            warming.start()
+            self._warming = warming
+        if requirements:
+            threading.Thread(target=install, daemon=True).start()
+
+    def sandbox_name(self) -> str:
+        """The means of confinement in force: landlock, bubblewrap, sandbox-exec or limits."""
+        return self._pool.means()
+
+    def provided_modules(self, requirements: Sequence[str]) -> frozenset[str]:
+        """The top-level import names that these requirements bring. Installs them if they are not cached."""
+        return environments.modules(environments.ensure(requirements, self._listener))
+
+    def run(
+        self, closure: Sequence[Component], subjects: Sequence[Component], *, quick: bool = False
+    ) -> TestRun:
+        """Runs the subjects' suites, with no gates. `quick` sets a short limit, for screening candidates."""
+        job = self._job(_including(closure, subjects))
+        job = job.hurried(*_QUICK_TEST) if quick else job
+        return self._pool.use(lambda server: runs.Runner(job, runs.targets(subjects)).run(server)).summary()
+
+    def check(self, closure: Sequence[Component], subject: Component, *, measure: bool = True) -> Verdict:
+        """The verdict on a subject's suites. Without `measure` it is the same, less coverage and mutants."""
+        job = self._job(_including(closure, [subject]))
+        return self._pool.use(lambda server: _verdict(server, job, subject, measure))
+
+    def check_each(
+        self, jobs: Iterable[tuple[Sequence[Component], Component]], *, measure: bool = True
+    ) -> Iterator[tuple[Component, Verdict]]:
+        """Checks on all cores, and yields in the order given, reading only a few jobs ahead."""
+        started: deque[tuple[Component, Future[Verdict]]] = deque()
+        workers = ThreadPoolExecutor(cores())
+        try:
+            for closure, subject in jobs:
+                started.append((subject, workers.submit(self.check, closure, subject, measure=measure)))
+                while started and (len(started) >= 4 * cores() or started[0][1].done()):
+                    first, verdict = started.popleft()
+                    yield first, verdict.result()
+            for subject, verdict in started:
+                yield subject, verdict.result()
+        finally:
+            workers.shutdown(wait=False, cancel_futures=True)
+
+    def evaluate(
+        self, closure: Sequence[Component], expressions: Sequence[str], *, quick: bool = False
+    ) -> list[Value]:
+        """One value for each expression, with the closure's names in scope."""
+        job = self._job(closure)
+        job = job.hurried(*_QUICK_EXPRESSION) if quick else job
+        return self._pool.use(lambda server: evaluation.evaluate(server, job, expressions))
+
+    def session(self, closure: Sequence[Component], lent: Lent | None = None) -> Session:
+        """Confined code can call the `lent` functions by name; they run here, on JSON arguments."""
+        return Session(self._pool, self._job, closure, lent or {})
+
+    def _job(self, closure: Sequence[Component]) -> Job:
+        if self._warming:
+            self._warming.join()  # Sooner done than a second server would be.
+        return Job.of(closure, self._settings.test_timeout, self._settings.memory_mb, self._listener)
+
+
+def _including(closure: Sequence[Component], subjects: Sequence[Component]) -> list[Component]:
+    return list({member.name: member for member in (*closure, *subjects)}.values())
+
+
+def _verdict(server: ForkServer, job: Job, subject: Component, measure: bool) -> Verdict:
+    trial = gates.Trial(server, job, subject)
+    fault, report, user_tested = gates.judge(trial)
+    record = Verification(
+        passed=not fault,
+        user_tested=user_tested,
+        tests=sum(not case.skipped for case in trial.run.cases),
+        python=platform.python_version(),
+        sandbox=server.means,
+        report=report,
+        at=datetime.now(UTC).isoformat(timespec="seconds"),
+    )
+    if measure and not fault:
+        tried, killed = measures.mutation_score(trial)
+        record = replace(record, coverage=measures.coverage(trial), mutants=tried, mutants_killed=killed)
+    return Verdict(record, tuple(trial.run.cases), fault)
