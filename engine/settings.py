@@ -45,6 +45,7 @@ _TYPES: dict[str, Any] = {each.name: each.type for each in fields(Settings)}
 _LEAST = {"context": 256, "memory_mb": 32}
 _GREATEST = 10**9
 _MOST_A_PROJECT_MAY_SET = {"test_timeout": 120, "memory_mb": 4096}
+_ENDPOINT = ("provider", "host", "base_url", "api_key")
 _FLAGS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 _PROVIDER_VARIABLES = {
     "ollama": {"OLLAMA_HOST": "host"},
@@ -109,7 +110,9 @@ def load_settings(
         )
         if refused is None:
             break
-        given.remove(refused)
+        # Half of a project's endpoint would be of no use, and its key is not meant for ours.
+        keys = _ENDPOINT if refused.key in _ENDPOINT else (refused.key,)
+        given = [each for each in given if not (each.project and each.key in keys)]
     return replace(
         settings, db=settings.db or str(_nearest("registry.db", here) or data_dir() / "registry.db")
     )

@@ -86,7 +86,7 @@ class ScriptedServer:
     to what /api/show adds for them. `routes` maps a path to `handler(body) -> (status, JSON lines)`.
     """
 
-    def __init__(self, *replies, responder=None, delay=0.0, models=(MODEL,), chat_only=False):
+    def __init__(self, *replies, responder=None, delay=0.0, models=(MODEL,), chat_only=False, port=0):
         self.responder = responder
         self.delay = delay
         self.models = dict(models) if isinstance(models, dict) else {name: {} for name in models}
@@ -98,7 +98,7 @@ class ScriptedServer:
         self._script = deque(replies)
         self._unanswered = 0
         self._lock = threading.Lock()
-        self._http = _Server(("127.0.0.1", 0), _Handler)
+        self._http = _Server(("127.0.0.1", port), _Handler)
         self._http.script = self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
 
@@ -166,7 +166,7 @@ class _Handler(BaseHTTPRequestHandler):
             if self.path in ("/api/chat", "/v1/chat/completions"):
                 self._chat(script, json.loads(data))
             elif route := script.routes.get(self.path):
-                status, lines = route(json.loads(data) if data else {})
+                status, lines = route(json.loads(data) if data.startswith(b"{") else data)
                 self._begin(status)
                 for line in lines:
                     self.wfile.write(json.dumps(line).encode() + b"\n")

@@ -48,7 +48,10 @@ FALLBACK = _smollm("1.7B", 3_400_000_000)
 _SOURCES = (_SMALL, _MEDIUM, _LARGE, FALLBACK, _smollm("135M", 270_000_000))
 
 # All of them speak ChatML. Ollama does not recognise their own templates, and would use none.
-TEMPLATE = "{{- range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}<|im_start|>assistant\n"
+TEMPLATE = (
+    "{{- range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}"
+    "<|im_start|>assistant\n"
+)
 PARAMETERS = {"stop": ["<|im_end|>", "<|im_start|>"]}
 
 
@@ -82,7 +85,7 @@ def memory() -> int | None:
 
 
 def best_installed(models: Iterable[tuple[str, int]], memory: int | None) -> str | None:
-    """Of (name, bytes) pairs: one that fits, is no toy, is made for code, is the recommended one, is large."""
+    """Of (name, bytes) pairs: one that fits, is no toy, is made for code, is recommended, is large."""
 
     def merit(model: tuple[str, int]) -> tuple[bool, bool, bool, bool, int]:
         name, size = model

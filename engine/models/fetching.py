@@ -25,7 +25,7 @@ def fetch(endpoint: Endpoint, name: str, listener: Listener, consent: Consent) -
         return _pull(endpoint, name, listener, consent)
     except (ollama.ResponseError, httpx.HTTPError, OSError) as error:
         raise ModelError(
-            f"{name or 'A model'} could not be installed at {endpoint}: {str(error) or type(error).__name__}.",
+            f"Installing {name or 'a model'} at {endpoint} failed: {str(error) or type(error).__name__}.",
             "Check the name, the network and the free disk space, then try again.",
         ) from None
 

@@ -21,7 +21,10 @@ _STEP_SECONDS = 3600.0
 # A copy of the weights, their 16-bit GGUF, and the quantised file before and after the mend.
 _ROOM_PER_BYTE = 3.5
 # JSON, code and digits are where pre-tokenizers differ.
-_SAMPLE = '{"source_code": "def f(x_1):\\n    return x_1 ** 2 + 1024", "n": [3.14, -7]}\n\nassert f(10) == 1124  # it\'s\n'
+_SAMPLE = (
+    '{"source_code": "def f(x_1):\\n    return x_1 ** 2 + 1024", "n": [3.14, -7]}\n\n'
+    "assert f(10) == 1124  # it's\n"
+)
 _INSTEAD = f"Install a ready model instead: `ollama pull {RECOMMENDED}`."
 
 
@@ -56,12 +59,12 @@ def check_tokenizer(client: ollama.Client, name: str, tokenizer: Path) -> None:
     """The server must cut a sample into as many tokens as the publisher's own tokenizer does."""
     from tokenizers import Tokenizer
 
-    expected = len(Tokenizer.from_file(str(tokenizer)).encode(_SAMPLE).ids)
+    expected = len(Tokenizer.from_file(tokenizer).compile().encode(_SAMPLE).ids)
     options = {"num_predict": 1, "num_ctx": 256}
     counted = client.generate(name, _SAMPLE, raw=True, options=options, keep_alive=0).prompt_eval_count
     if counted != expected:
         raise ModelError(
-            f"The converted model reads a sample as {counted} tokens instead of {expected}, so it was not kept.",
+            f"The converted model reads a sample as {counted} tokens, not {expected}, so it was not kept.",
             _INSTEAD,
         )
 

@@ -22,7 +22,7 @@ _RETRIES = 2
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window)|(prompt|input) (is )?too (long|large)|exceeds.*context", re.I
 )
-_LASTING = re.compile(r"memory|unable to load|failed to load|grammar|schema|format|quota|billing", re.I)
+_LASTING = re.compile(r"memory|unable to load|failed to load|grammar|schema|for format|quota|billing", re.I)
 _PATIENCE = "If it is only slow or busy, raise model_timeout (TOOLCRIB_MODEL_TIMEOUT)."
 
 
