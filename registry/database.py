@@ -141,7 +141,7 @@ def _parse(location: str) -> URL:
     hint = "Give a file's path, or a URL such as postgresql://user:password@host/database."
     if not location.strip() or "\0" in location:
         raise InputError("The registry's location is empty or holds a NUL.", hint)
-    if not re.match(r"[\w+]{2,}://", location):
+    if not re.match(r"[\w+]{2,}:/", location):
         url = URL.create("sqlite", database=location)
     else:
         try:

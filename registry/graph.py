@@ -60,6 +60,10 @@ def cycle_error(ids: Iterable[str]) -> ConflictError:
     )
 
 
+def missing_pin_error(id_: str) -> ConflictError:
+    return ConflictError(f"{id_} is pinned, but is not in this registry.", "Add it first.")
+
+
 @dataclass
 class _Walk:
     members: dict[Slot, Component] = field(default_factory=dict)
@@ -127,7 +131,7 @@ class _Resolver:
             for component in self.fetch(wanted):
                 self.known.setdefault(component.id, component)
         if missing := [id_ for id_ in wanted if id_ not in self.known]:
-            raise ConflictError(f"{missing[0]} is pinned, but is not in this registry.", "Add it first.")
+            raise missing_pin_error(missing[0])
 
 
 def _one_major_each(walk: _Walk) -> dict[str, Component]:

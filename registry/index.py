@@ -6,12 +6,16 @@ which lets a search read only the strongest of them; the full-text engines of bo
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, text, update
+from sqlalchemy import Connection, bindparam, delete, select, text, update
 
 from . import rows, words
 from .records import Component
-from .tables import HIGHEST_FIRST, components, newest, postings, requests, terms, vectors
+from .tables import HIGHEST_FIRST, add, among, batches, components, newest, postings, requests, terms, vectors
+
+Entry = dict[str, Any]
+"""A row of `newest`."""
 
 EVERY = ""
 """The term that every component has. Its count is the size of the index."""
@@ -20,14 +24,14 @@ FULL_WEIGHT = 100
 
 # BM25F: each field's boost and usual length in terms. The lengths are fixed, so that old weights stay valid.
 _FIELDS = {
-    "names": (3.0, 4),
+    "names": (4.0, 4),
     "description": (2.0, 10),
     "requests": (2.0, 12),
     "signature": (0.5, 8),
     "code": (1.0, 45),
 }
 _SATURATION = 2.0
-_LENGTH_PENALTY = 0.75
+_LENGTH_PENALTY = 0.9
 _MOST_TERMS = 1000
 
 _COUNT = text(
@@ -39,24 +43,32 @@ _UNPOST = delete(postings).where(*(column == bindparam(column.name) for column i
 
 def refresh(connection: Connection, names: Iterable[str]) -> None:
     """To be called after any change to these components."""
-    changes: Counter[str] = Counter()
-    for name in sorted(names):
-        _refresh(connection, name, changes)
-    if changed := [{"term": term, "change": change} for term, change in sorted(changes.items()) if change]:
-        connection.execute(_COUNT, changed)
-    if fewer := [{"fewer": term} for term, change in changes.items() if change < 0]:
-        connection.execute(
-            delete(terms).where(terms.c.term == bindparam("fewer"), terms.c.components == 0), fewer
-        )
+    for batch in batches(sorted(names)):
+        old = {
+            row["name"]: dict(row)
+            for row in connection.execute(select(newest).where(newest.c.name.in_(batch))).mappings()
+        }
+        new = _entries(connection, batch)
+        for name in old.keys() & new.keys():
+            if old[name] | {"evidence": new[name]["evidence"]} == new[name]:
+                del old[name]
+                connection.execute(
+                    update(newest).where(newest.c.name == name).values(evidence=new.pop(name)["evidence"])
+                )
+        _replace(connection, [*old.values()], [*new.values()])
 
 
-def wordings(connection: Connection, name: str) -> Sequence[str]:
-    return connection.scalars(
-        select(requests.c.wording).where(requests.c.name == name).order_by(requests.c.digest)
-    ).all()
+def wordings(connection: Connection, names: Sequence[str]) -> dict[str, list[str]]:
+    """The requests that each of these components has answered."""
+    found: dict[str, list[str]] = {name: [] for name in names}
+    for row in among(
+        connection, select(requests).order_by(requests.c.name, requests.c.digest), requests.c.name, names
+    ):
+        found[row.name].append(row.wording)
+    return found
 
 
-def weigh(component: Component, asked: Sequence[str]) -> dict[str, int]:
+def _weigh(component: Component, asked: Sequence[str]) -> dict[str, int]:
     """How strongly each term speaks for the component, from 1 to FULL_WEIGHT."""
     fields = [
         ("names", " ".join(component.names)),
@@ -75,38 +87,46 @@ def weigh(component: Component, asked: Sequence[str]) -> dict[str, int]:
     return {term: max(1, round(FULL_WEIGHT * value / (value + _SATURATION))) for term, value in strongest}
 
 
-def _refresh(connection: Connection, name: str, changes: Counter[str]) -> None:
-    old = connection.execute(select(newest).where(newest.c.name == name)).first()
-    unyanked = select(components.c.serial).where(components.c.name == name, ~components.c.yanked)
-    serial = connection.scalar(unyanked.order_by(*HIGHEST_FIRST).limit(1))
-    new = None
-    if serial is not None:
-        [component] = rows.load(connection, [serial])
-        weights = weigh(component, wordings(connection, name))
-        new = {
-            "component": serial,
-            "name": name,
-            "kind": component.kind,
-            "evidence": component.evidence,
-            "weights": weights,
+def _entries(connection: Connection, names: Sequence[str]) -> dict[str, Entry]:
+    """The rows that `newest` should have for these names."""
+    unyanked = select(components.c.name, components.c.serial).where(~components.c.yanked)
+    serials: dict[str, int] = {}
+    for row in among(connection, unyanked.order_by(*HIGHEST_FIRST), components.c.name, names):
+        serials.setdefault(row.name, row.serial)
+    asked = wordings(connection, names)
+    return {
+        each.name: {
+            "component": serials[each.name],
+            "name": each.name,
+            "kind": each.kind,
+            "evidence": each.evidence,
+            "weights": _weigh(each, asked[each.name]),
         }
-        if old and (old.component, old.weights) == (serial, weights):
-            connection.execute(
-                update(newest).where(newest.c.name == name).values(evidence=component.evidence)
-            )
-            return
-    if old:
-        if old.weights:
-            connection.execute(_UNPOST, _postings(old.component, old.weights))
-        connection.execute(delete(vectors).where(vectors.c.component == old.component))
-        connection.execute(delete(newest).where(newest.c.name == name))
-        changes.subtract([EVERY, *old.weights])
-    if new:
-        connection.execute(insert(newest), new)
-        if new["weights"]:
-            connection.execute(insert(postings), _postings(new["component"], new["weights"]))
-        changes.update([EVERY, *new["weights"]])
+        for each in rows.load(connection, [*serials.values()])
+    }
 
 
-def _postings(serial: int, weights: dict[str, int]) -> list[dict[str, str | int]]:
-    return [{"term": term, "weight": weight, "component": serial} for term, weight in weights.items()]
+def _replace(connection: Connection, old: list[Entry], new: list[Entry]) -> None:
+    if stale := _postings(old):
+        connection.execute(_UNPOST, stale)
+    if serials := [entry["component"] for entry in old]:
+        for table in (vectors, newest):
+            connection.execute(delete(table).where(table.c.component.in_(serials)))
+    add(connection, newest, new)
+    add(connection, postings, _postings(new))
+    changes = Counter(term for entry in new for term in (EVERY, *entry["weights"]))
+    changes.subtract(term for entry in old for term in (EVERY, *entry["weights"]))
+    if changed := [{"term": term, "change": change} for term, change in sorted(changes.items()) if change]:
+        connection.execute(_COUNT, changed)
+    if fewer := [{"fewer": term} for term, change in changes.items() if change < 0]:
+        connection.execute(
+            delete(terms).where(terms.c.term == bindparam("fewer"), terms.c.components == 0), fewer
+        )
+
+
+def _postings(entries: list[Entry]) -> list[dict[str, Any]]:
+    return [
+        {"term": term, "weight": weight, "component": entry["component"]}
+        for entry in entries
+        for term, weight in entry["weights"].items()
+    ]

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, bindparam, select
 
 from .records import Component, Pin, Suite, Verification
-from .tables import batches, components, edges, suites, verifications
+from .tables import among, batches, components, edges, suites, verifications
 
 _FACTS = frozenset(field.name for field in fields(Verification))
 _PLAIN = "name kind signature description source_code model request reason yanked created_at language"
@@ -56,11 +56,7 @@ def load_reachable(connection: Connection, ids: Iterable[str]) -> list[Component
 def serials_by_id(connection: Connection, ids: Iterable[str]) -> dict[str, int]:
     """Ids that are not stored are left out."""
     query = select(components.c.id, components.c.serial)
-    return {
-        row.id: row.serial
-        for batch in batches(ids)
-        for row in connection.execute(query.where(components.c.id.in_(batch)))
-    }
+    return {row.id: row.serial for row in among(connection, query, components.c.id, ids)}
 
 
 def pins_as_json(pins: Iterable[Pin]) -> list[Any]:

@@ -3,25 +3,17 @@
 import builtins
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 from sqlalchemy import Connection, Select, func, select
 
-from . import graph, index, pruning, refs, rows, search, writes
+from . import graph, index, pruning, refs, rows, search, semantic, writes
 from .conversations import Conversations
 from .database import Database
 from .records import Component, Suite, Verification
 from .runs import Runs, finish_step
+from .semantic import Embedder
 from .tables import BATCH, HIGHEST_FIRST, bounded, components, edges, newest, requests
-
-
-class Embedder(Protocol):
-    """Turns texts into vectors. Stored vectors are kept under `name`, so it changes when they would."""
-
-    @property
-    def name(self) -> str: ...
-
-    def embed(self, texts: Sequence[str]) -> Sequence[Sequence[float]]: ...
 
 
 class Store:
@@ -75,7 +67,7 @@ class Store:
         """Adds a wording that `by_request` and `search` find the component by."""
         with self._database.write() as connection:
             name = _one(connection, refs.resolve(connection, component_id)).name
-            writes.remember(connection, name, request)
+            writes.remember(connection, [(name, request)])
             index.refresh(connection, [name])
 
     def list(
@@ -87,7 +79,11 @@ class Store:
         limit: int | None = None,
     ) -> Iterator[Component]:
         """The newest unyanked version of each name past `after`, by name. No lock is held between batches."""
-        query = select(newest.c.component).where(*search.filters(kind, evidence)).order_by(newest.c.name)
+        query = (
+            select(newest.c.component)
+            .where(*search.conditions(search.filters(kind, evidence)))
+            .order_by(newest.c.name)
+        )
         while limit is None or limit > 0:
             size = BATCH if limit is None else min(limit, BATCH)
             batch = self._select(query.where(newest.c.name > after).limit(size))
@@ -130,8 +126,11 @@ class Store:
     ) -> builtins.list[Component]:
         """Newest unyanked versions, best first. Any of the words may match; an exact name comes first."""
         only, limit = search.filters(kind, evidence), bounded(limit)
+        meaning = semantic.prepare(self._database, embedder, text) if embedder and text.strip() else None
         with self._database.read() as connection:
             scores = search.scores(connection, text, only, limit)
+            if meaning:
+                scores = semantic.fuse(connection, meaning, scores, only, limit)
             ranked = dict.fromkeys([*search.named(connection, text, only), *scores])
             return rows.load(connection, [*ranked][:limit])
 
@@ -189,7 +188,7 @@ class Store:
         """Appends a verification, passed or failed, and those suites that the version does not have yet."""
         with self._database.write() as connection:
             serial = refs.resolve(connection, component_id)
-            writes.append(connection, serial, verification, suites)
+            writes.append(connection, [(serial, verification, suites)])
             component = _one(connection, serial)
             index.refresh(connection, [component.name])
             return component

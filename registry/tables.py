@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, TypeVar
@@ -10,8 +10,12 @@ from typing import Any, TypeVar
 from sqlalchemy import (
     BigInteger,
     Boolean,
+    ColumnElement,
+    Connection,
     Dialect,
     LargeBinary,
+    Row,
+    Select,
     TableClause,
     Text,
     TypeDecorator,
@@ -108,6 +112,18 @@ def batches(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
     rest = iter(values)
     while batch := list(islice(rest, size)):
         yield batch
+
+
+def among(
+    connection: Connection, query: Select[Any], key: ColumnElement[Any], values: Iterable[Any]
+) -> list[Row[Any]]:
+    """The rows of `query` whose `key` is one of `values`, however many those are."""
+    return [row for batch in batches(values) for row in connection.execute(query.where(key.in_(batch)))]
+
+
+def add(connection: Connection, into: TableClause, values: Sequence[Mapping[str, Any]]) -> None:
+    if values:
+        connection.execute(into.insert(), values)
 
 
 def bounded(number: int) -> int:
