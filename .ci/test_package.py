@@ -89,5 +89,5 @@ def test_the_main_job_beside_a_users_own_modules(requirement: Callable[[Path], s
         assert "factorial" in run(programs / "python", "-m", "toolcrib.cli", "list", cwd=project, **variables)
 
     # -S leaves out site-packages, and toolcrib with it.
-    use = "import importlib.util as u; assert not u.find_spec('toolcrib'); import parts; print(parts.factorial(7))"
+    use = "import importlib.util as u, parts; assert not u.find_spec('toolcrib'); print(parts.factorial(7))"
     assert run(programs / "python", "-S", "-c", use, cwd=project).strip() == "5040"

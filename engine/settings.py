@@ -46,7 +46,7 @@ _LEAST = {"context": 256, "memory_mb": 32}
 _GREATEST = 10**9
 _MOST_A_PROJECT_MAY_SET = {"test_timeout": 120, "memory_mb": 4096}
 _ENDPOINT = ("provider", "host", "base_url", "api_key")
-_FLAGS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
+_YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 _PROVIDER_VARIABLES = {
     "ollama": {"OLLAMA_HOST": "host"},
     "openai": {"OPENAI_BASE_URL": "base_url", "OPENAI_API_KEY": "api_key"},
@@ -220,9 +220,9 @@ def _convert(given: _Given) -> object:
             raise ValueError(f"one of {', '.join(get_args(kind))}")
         return text.lower()
     if kind is bool:
-        if text.lower() not in _FLAGS:
+        if text.lower() not in _YES + _NO:
             raise ValueError("true or false")
-        return _FLAGS[text.lower()]
+        return text.lower() in _YES
     if kind is not str:
         return _number(text, whole=int in (kind, *get_args(kind)), least=_LEAST.get(given.key, 1))
     if not isinstance(given.value, str | os.PathLike) or any(char < " " for char in text):

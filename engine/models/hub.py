@@ -1,7 +1,6 @@
 """Downloads from the Hugging Face hub, into its usual cache, which holds only whole files."""
 
 import io
-import os
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -22,11 +21,7 @@ class Refused(ModelError):
 
 
 def name() -> str:
-    return urlsplit(_address()).hostname or _address()
-
-
-def _address() -> str:
-    return (os.environ.get("HF_ENDPOINT") or constants.ENDPOINT).rstrip("/")
+    return urlsplit(constants.ENDPOINT).hostname or constants.ENDPOINT
 
 
 def download(source: Source, listener: Listener) -> dict[str, Path]:
@@ -39,9 +34,9 @@ def download(source: Source, listener: Listener) -> dict[str, Path]:
             raise Refused(
                 f"{name()} refuses {source.repo} (HTTP {status}).", f"Instead, {instead}."
             ) from None
-        why = str(error.__cause__ or error).strip().partition("\n")[0]
+        why = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
         raise ModelError(
-            f"{source.repo} could not be downloaded from {name()}: {why}",
+            f"{source.repo} could not be downloaded from {name()}: {why}.",
             f"Check the network and the free disk space and try again, or {instead}.",
         ) from None
 
@@ -56,13 +51,11 @@ def _download(source: Source, file: str, listener: Listener) -> Path:
                 total=options.get("total"), initial=options.get("initial", 0), file=io.StringIO()
             )
 
-        def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
             if is_weights and self.n != self.total:
                 listener(Progress(label, int(self.n), self.total and int(self.total), "B"))
-            return True
 
-    cache = os.environ.get("HF_HUB_CACHE")
-    path = Path(hf_hub_download(source.repo, file, endpoint=_address(), cache_dir=cache, tqdm_class=Bar))
+    path = Path(hf_hub_download(source.repo, file, tqdm_class=Bar))
     if is_weights:
         listener(Progress(label, path.stat().st_size, path.stat().st_size, "B"))
     return path

@@ -118,7 +118,7 @@ def _ask(endpoint: Endpoint, path: str, body: object = None) -> dict[str, Any]:
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL) as error:
         raise _Unreachable(
             f"No model server answers at {endpoint} ({error}).",
-            "Start it (`ollama serve`), or correct its address: OLLAMA_HOST, or the setting host or base_url.",
+            "Start it (`ollama serve`), or correct its address (OLLAMA_HOST, host or base_url).",
         ) from None
     except httpx.TimeoutException:
         raise ModelError(

@@ -50,12 +50,13 @@ def hub(server, monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as http:
         http.paths, http.status = [], 200
         url = f"http://127.0.0.1:{http.server_port}"
-        monkeypatch.setenv("HF_ENDPOINT", url)
-        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
         for name, value in {
             "ENDPOINT": url,
+            "HUGGINGFACE_CO_URL_TEMPLATE": url + "/{repo_id}/resolve/{revision}/{filename}",
+            "HF_HUB_CACHE": str(tmp_path / "hub"),
             "HF_HUB_OFFLINE": False,
             "HF_HUB_DISABLE_TELEMETRY": True,
+            "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
         }.items():
             monkeypatch.setattr(f"huggingface_hub.constants.{name}", value)
         threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()

@@ -150,6 +150,6 @@ def test_every_setting_is_documented():
 
 
 def test_settings_and_models_import_no_heavy_library():
-    code = "import sys, toolcrib.engine.models as m, toolcrib.engine.settings as s; s.load_settings(); print(*sys.modules)"
+    code = "import sys, toolcrib.engine.models; toolcrib.engine.settings.load_settings(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"httpx", "ollama", "dotenv", "pydantic", "huggingface_hub"} & set(loaded.split())
