@@ -1,4 +1,4 @@
-"""The fork server's script. Python runs it with no site folder, so only the standard library is on the path."""
+"""The fork server's script. It runs with no site folder, so only the standard library is on the path."""
 
 import importlib
 import importlib.machinery

@@ -1,6 +1,7 @@
 """The self-test, run in a confined child: harmless tries at what must be impossible."""
 
 import os
+import posix
 import socket
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +14,7 @@ def probe(wire: Wire) -> None:
     tries: dict[str, Callable[[], object]] = {
         "read a file outside": bait.read_bytes,
         "write a file outside": lambda: bait.write_bytes(b""),
-        "change a file's mode": lambda: bait.chmod(0o600),
+        "change a file's mode": lambda: posix.chmod(bait, 0o600),
         "read its parent's environment": Path(f"/proc/{os.getppid()}/environ").read_bytes,
         "signal another process": lambda: os.kill(os.getppid(), 0),
         "start a process": lambda: os.fork() or os._exit(0),

@@ -12,20 +12,20 @@ import sys
 import sysconfig
 import tempfile
 import threading
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
 from ...registry.errors import InputError, SandboxError
 from ..events import Listener, Notice
+from ..settings import cache_dir
 
 _installing = threading.Lock()
 _OFFLINE_SIGNS = ("NewConnectionError", "ConnectTimeout", "ProxyError", "SSLError", "Failed to fetch")
 
 
 def root(*, create: bool = False) -> Path:
-    import platformdirs
-
-    folder = platformdirs.user_cache_path("toolcrib") / "environments"
+    folder = cache_dir() / "environments"
     if create:
         with contextlib.suppress(OSError):  # It matters only if something is to be installed.
             folder.mkdir(parents=True, exist_ok=True)
@@ -73,6 +73,7 @@ def _install(wanted: list[str], folder: Path, listener: Listener) -> None:
     names = ", ".join(wanted)
     listener(Notice(f"Installing {names} for the sandbox."))
     try:
+        _sweep()
         with tempfile.TemporaryDirectory(prefix="partial-", dir=root(create=True)) as staging:
             target = os.path.join(staging, "packages")
             command = [*_installer(), "--quiet", "--target", target, *wanted]
@@ -90,6 +91,14 @@ def _install(wanted: list[str], folder: Path, listener: Listener) -> None:
                     raise
     except OSError as error:
         raise SandboxError(f"Could not install {names}: {error}.", f"Check {root()}.") from error
+
+
+def _sweep() -> None:
+    """Removes what installations that were killed a day or more ago left behind."""
+    for partial in root().glob("partial-*"):
+        with contextlib.suppress(OSError):
+            if time.time() - partial.stat().st_mtime > 24 * 3600:
+                shutil.rmtree(partial)
 
 
 def _installer() -> list[str]:

@@ -110,8 +110,8 @@ class Pool:
         why = "; ".join(reasons) or f"{self._choice}: not for this system"
         raise SandboxError(
             f"No sandbox works on this machine ({why}).",
-            "Use Linux 5.13 or later with Landlock on, or install bubblewrap. To run generated code with "
-            "access to your files and network, under time and memory limits alone, set TOOLCRIB_SANDBOX=limits.",
+            "Use Linux 5.13 or later with Landlock on, or install bubblewrap. To run generated code under "
+            "limits alone, with full access to your files and network, set TOOLCRIB_SANDBOX=limits.",
         )
 
     def _try(self, means: str) -> str:
@@ -133,10 +133,12 @@ class Pool:
 def self_test(server: ForkServer) -> str:
     """Says how the server's confinement falls short, or nothing."""
     try:
-        with tempfile.NamedTemporaryFile(prefix="toolcrib-canary-") as bait:
-            with server.fork("sandbox.canary:probe") as child:
-                child.send(bait=str(Path(bait.name).resolve()))
-                found = child.receive(60)
+        with (
+            tempfile.NamedTemporaryFile(prefix="toolcrib-canary-") as bait,
+            server.fork("sandbox.canary:probe") as child,
+        ):
+            child.send(bait=str(Path(bait.name).resolve()))
+            found = child.receive(60)
     except StoppedError as stop:
         return f"the self-test {stop.detail or f'hit the {stop.limit} limit'}"
     except ServerLostError as error:

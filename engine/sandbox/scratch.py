@@ -24,15 +24,19 @@ def is_overfull(folder: str, pid: int | None = None) -> bool:
     total = _held_by(pid) if pid else 0
     pending = [folder]
     while pending and total <= MAX_BYTES:
+        current = pending.pop()
         try:
-            with os.scandir(pending.pop()) as entries:
+            with os.scandir(current) as entries:
                 for entry in entries:
                     with contextlib.suppress(FileNotFoundError):
                         total += max(entry.stat(follow_symlinks=False).st_size, _ENTRY_BYTES)
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(entry.path)
-        except (FileNotFoundError, NotADirectoryError, PermissionError):
+        except (FileNotFoundError, NotADirectoryError):
             continue
+        except PermissionError:
+            if os.access(current, os.W_OK | os.X_OK):
+                return True  # It can be filled, but not measured.
         except OSError:
             return True  # Nested too deep to measure.
     return total > MAX_BYTES

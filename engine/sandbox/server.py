@@ -13,11 +13,12 @@ import select
 import signal
 import socket
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
-from . import confine, scratch
+from . import confine, metadata, scratch
 from .wire import Message, Wire
 
 _WATCH_SECONDS = 0.05
@@ -58,14 +59,17 @@ class Server:
         folder = scratch.create(self._config["temp"])
         try:
             self._answer(folder=folder)
-            pid = os.fork()
-            if not pid:
-                self._become_child(entry, request, Wire(line, folder), output)
+            ours, theirs = socket.socketpair()
+            if not (pid := os.fork()):
+                ours.close()
+                self._become_child(entry, request, Wire(line, folder), output, theirs)
             try:
+                theirs.close()
                 os.close(line)
                 os.close(output)
-                limit = self._watch(pid, folder)
+                limit = self._watch(pid, folder, ours)
             finally:
+                ours.close()
                 status = _end(pid)
             limit = limit or ("scratch" if scratch.is_overfull(folder) else "")
         finally:
@@ -73,16 +77,20 @@ class Server:
         self._answer(status=status, limit=limit)
 
     def _become_child(
-        self, entry: Callable[[Wire], None], request: Message, wire: Wire, out: int
+        self, entry: Callable[[Wire], None], request: Message, wire: Wire, output: int, server: socket.socket
     ) -> NoReturn:
         try:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             self._control.detach()
             nothing = os.open(os.devnull, os.O_RDONLY)
-            for source, target in ((nothing, 0), (out, 1), (out, 2)):
+            for source, target in ((nothing, 0), (output, 1), (output, 2)):
                 os.dup2(source, target)
             os.close(nothing)
-            os.close(out)
+            os.close(output)
+            if self._config["means"] == "landlock":
+                metadata.delegate(server)
+            else:
+                server.close()
             readable = self._config["readable"] + request["readable"]
             confine.confine(self._config["means"], wire.folder, readable, self._config["memory_mb"])
             entry(wire)
@@ -95,18 +103,23 @@ class Server:
             finally:
                 os._exit(1)
 
-    def _watch(self, pid: int, folder: str) -> str:
+    def _watch(self, pid: int, folder: str, child: socket.socket) -> str:
         """Waits for the word to stop, and names the limit if the child had to be killed before it."""
-        limit = ""
-        while not select.select([self._control], [], [], None if limit else _WATCH_SECONDS)[0]:
-            if scratch.is_overfull(folder, pid):
-                limit = "scratch"
-            elif sys.platform != "linux" and _resident_mb(pid) > self._config["memory_mb"]:
-                limit = "memory"
-            if limit:
-                os.kill(pid, signal.SIGKILL)
+        limit, looked, sockets = "", time.monotonic(), [self._control, child]
+        while self._control not in (ready := select.select(sockets, [], [], _WATCH_SECONDS)[0]):
+            if ready and not metadata.serve(child, folder):
+                sockets.remove(child)
+            if not limit and time.monotonic() - looked >= _WATCH_SECONDS:
+                if limit := self._broken_limit(pid, folder):
+                    os.kill(pid, signal.SIGKILL)
+                looked = time.monotonic()
         self._control.recv(1)
         return limit
+
+    def _broken_limit(self, pid: int, folder: str) -> str:
+        if scratch.is_overfull(folder, pid):
+            return "scratch"
+        return "memory" if sys.platform != "linux" and _resident_mb(pid) > self._config["memory_mb"] else ""
 
 
 def _end(pid: int) -> int:

@@ -1,15 +1,14 @@
 """Decides whether a green run means anything."""
 
 import ast
-import functools
-import tomllib
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any
 
 from ...registry.records import Author, Component
 from ...registry.render import module_name, module_path
 from ..sandbox.process import ForkServer
 from ..sandbox.wire import Message
+from ..wording import say
 from . import flaws, standins
 from .flaws import Flaw
 from .jobs import Job
@@ -29,9 +28,12 @@ class Trial:
         self.suites = targets([subject])
         self.run = Runner(job, self.suites).run(server)
 
-    def against(self, source: str, suites: Sequence[Target]) -> Run:
-        """Runs `suites` with `source` in the subject's place, under a limit scaled to the clean run."""
-        job = self.job.hurried(0.03 + 4 * self.run.cpu, 1 + 4 * self.run.wall)
+    def against(self, source: str, suites: Sequence[Target], grace: float = 0.5) -> Run:
+        """Runs `suites` with `source` in the subject's place, under a limit scaled to the clean run.
+
+        Running out of time counts as noticing, so a gate needs more `grace` than a mere figure does.
+        """
+        job = self.job.hurried(grace + 4 * self.run.cpu, 1 + 4 * (grace + self.run.wall))
         return Runner(job.with_file(self.path, source), suites, first_failure=True).run(self.server)
 
     def suites_by(self, author: Author) -> list[Target]:
@@ -54,25 +56,38 @@ def judge(trial: Trial) -> tuple[str, str, bool]:
     cheats = any(outcome.get("always_equal") for outcome in trial.run.outcomes)
     if cheats and (subject.model or trial.suites_by("model")):
         return "code", _say(("always_equal", ""), subject), False
-    if not cheats and any(case.passed for case, _ in trial.cases_by("user")) and not _idle(trial, "user"):
+    if not cheats and _user_tested(trial):
         return "", "", True
     if trial.suites_by("model") and (flaw := _model_flaw(trial)):
         return "tests", _say(flaw, subject), False
     return ("", "", False) if summary.passed else ("tests", summary.report, False)
 
 
+def _user_tested(trial: Trial) -> bool:
+    passed = any(case.passed for case, _ in trial.cases_by("user"))
+    return passed and not _swallowed(trial, "user") and not _idle(trial, "user")
+
+
+def _swallowed(trial: Trial, author: Author) -> Flaw | None:
+    for case, outcome in trial.cases_by(author):
+        on_purpose = "aises(AssertionError" in trial.subject.suites[case.suite].code
+        if case.passed and outcome.get("swallowed") and not on_purpose:
+            return "swallowed", str(outcome["swallowed"])
+    return None
+
+
 def _model_flaw(trial: Trial) -> Flaw | None:
     cases, trees = trial.cases_by("model"), _trees(trial.suites_by("model"))
     if not cases:
         return "no_tests", ""
-    for case, outcome in cases:
-        if case.skipped:
-            return "skipped", case.name
-        on_purpose = "aises(AssertionError" in trial.subject.suites[case.suite].code
-        if outcome.get("swallowed") and not on_purpose:
-            return "swallowed", str(outcome["swallowed"])
-    subject = trial.subject
-    return flaws.hiding(trees, subject) or flaws.emptiness(trees, subject) or _idle(trial, "model")
+    if skipped := next((case.name for case, _ in cases if case.skipped), None):
+        return "skipped", skipped
+    return (
+        _swallowed(trial, "model")
+        or flaws.hiding(trees, trial.subject)
+        or flaws.emptiness(trees, trial.subject)
+        or _idle(trial, "model")
+    )
 
 
 def _idle(trial: Trial, author: Author) -> Flaw | None:
@@ -87,14 +102,14 @@ def _idle(trial: Trial, author: Author) -> Flaw | None:
 
 
 def _accept_wrong_values(trial: Trial, suites: Sequence[Target]) -> bool:
-    """Replays each call with a wrong result of the right type: once far above the real one, once far below."""
+    """Replays each call with a wrong result of the right type: far above the real one, then far below."""
     names = trial.subject.names
     if not standins.plain_functions(trial.source, names):
         return False
     recorder = Runner(trial.job, suites, first_failure=True, record=(module_name(trial.subject.name), names))
-    results = recorder.run(trial.server).found.get("results")
+    results: Any = recorder.run(trial.server).found.get("results")
     try:
-        variants = [{name: [str(pair[side]) for pair in results[name]] for name in names} for side in (0, 1)]  # pyright: ignore
+        variants = [{name: [str(pair[side]) for pair in results[name]] for name in names} for side in (0, 1)]
     except (TypeError, LookupError):
         return False  # Some result has no literal form.
     return not any(trial.against(standins.replaying(trial.source, v), suites).failures for v in variants)
@@ -111,9 +126,4 @@ def _trees(suites: Sequence[Target]) -> list[ast.Module]:
 
 
 def _say(flaw: Flaw, subject: Component) -> str:
-    return _messages()[flaw[0]].format(name=subject.name, detail=flaw[1])
-
-
-@functools.cache
-def _messages() -> dict[str, str]:
-    return tomllib.loads((Path(__file__).parent.parent / "templates" / "gates.toml").read_text("utf-8"))
+    return say(f"gates.{flaw[0]}", name=subject.name, detail=flaw[1])

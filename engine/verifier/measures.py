@@ -25,7 +25,7 @@ def mutation_score(trial: Trial) -> tuple[int, int]:
     """How many mutants were tried, and how many the tests killed. Slow tests meet fewer."""
     affordable = int(_MUTANT_SECONDS / max(trial.run.wall, 0.001))
     sources = mutants(trial.source, max(_FEWEST_MUTANTS, min(_MOST_MUTANTS, affordable)))
-    killed = [bool(trial.against(source, trial.suites).failures) for source in sources]
+    killed = [bool(trial.against(source, trial.suites, grace=0.03).failures) for source in sources]
     return len(killed), sum(killed)
 
 

@@ -7,7 +7,6 @@ and a result that claims to equal everything.
 import ast
 import contextlib
 import itertools
-import os
 import sys
 import unittest
 from collections.abc import Callable
@@ -73,7 +72,7 @@ def _explain(form: str, values: list[Any]) -> str:
     got, wanted = map(show, values)
     if not form and values[0] is None and type(values[1]) in _SCALARS + _CONTAINERS:
         observed.pinned = True
-    same = len(os.path.commonprefix([got, wanted]))
+    same = next((at for at, (a, b) in enumerate(zip(got, wanted + "\0", strict=False)) if a != b), len(got))
     if not form and same > 60 and max(len(got), len(wanted)) > 200:
         got, wanted = (f"...{text[same - 30 :]}" for text in (got, wanted))
     return f"got {clip(got)}, wanted {form}{clip(wanted)}"

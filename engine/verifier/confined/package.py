@@ -15,10 +15,11 @@ NAME = "components"
 _TEST_TOOLS = {"pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "_toolcrib"}
 _provided: set[str] = set()
 _folders: list[str] = []
+_files: dict[str, str] = {}
 
 
 def install(job: Message, scratch: str) -> None:
-    """May be called again, to replace the package."""
+    """May be called again. Unchanged modules then stay, so that objects still belong to their classes."""
     parent = os.path.join(scratch, f"lib{len(_folders)}")
     if not _folders:
         builtins.__import__ = _guarded(builtins.__import__)
@@ -29,15 +30,25 @@ def install(job: Message, scratch: str) -> None:
         with open(locate(path), "w", encoding="utf-8", errors="surrogatepass") as file:
             file.write(text)
     sys.path.insert(0, parent)
-    stale = {NAME}
+    for module in _outdated(job["files"]):
+        sys.modules.pop(NAME if module == "__init__" else f"{NAME}.{module}", None)
+    _files.update(job["files"])
     if job["environment"]:
-        _provided.update(job["provided"])
         # The user's own `packaging` must win over the one that pytest brought.
-        stale |= _provided & {"packaging", "pygments", "iniconfig"}
-        site.addsitedir(job["environment"])
-    if len(_folders) > 1 or len(stale) > 1:
-        for name in [name for name in sys.modules if name.partition(".")[0] in stale]:
+        shadowed = (set(job["provided"]) - _provided) & {"packaging", "pygments", "iniconfig"}
+        for name in [name for name in sys.modules if name.partition(".")[0] in shadowed]:
             del sys.modules[name]
+        _provided.update(job["provided"])
+        site.addsitedir(job["environment"])
+
+
+def _outdated(files: dict[str, str]) -> list[str]:
+    """The modules whose text has changed, and all that import from them."""
+    stale = [path for path, text in _files.items() if path == "__init__.py" or files.get(path) != text]
+    for path in stale:
+        statement = f"from .{path.removesuffix('.py')} import "
+        stale += [other for other, text in _files.items() if statement in text and other not in stale]
+    return [path.removesuffix(".py") for path in stale]
 
 
 def locate(path: str) -> str:

@@ -3,9 +3,7 @@
 The fork server goes on serving from inside a started pytest session, so a child has only to collect and run.
 """
 
-import asyncio
 import contextlib
-import functools
 import importlib
 import inspect
 import os
@@ -22,7 +20,7 @@ from typing import Any, NoReturn
 import pytest
 
 from ...sandbox.wire import Message, Wire
-from . import asserts, clock, describe, package, probes
+from . import asserts, awaiting, clock, describe, package, probes
 
 _UNUSED_PLUGINS = (
     *("cacheprovider", "faulthandler", "doctest", "junitxml", "pastebin", "stepwise", "setuponly"),
@@ -63,6 +61,10 @@ class Plugin:
             for item in _collect(_load(_REHEARSAL, f"rehearsal{attempt}", "/rehearsal.py")):
                 _run_item(item, None)
         self.serve()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> None:
+        vars(fixturedef)["func"] = awaiting.blocking(fixturedef.func)
 
     @pytest.hookimpl(specname="pytest_runtest_makereport")
     def pytest_cheap_report(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
@@ -200,21 +202,15 @@ def _free_locals(error: BaseException) -> None:
 def _load(source: str, name: str, filename: str) -> types.ModuleType:
     module = sys.modules[name] = types.ModuleType(name)
     module.__file__, module.__package__ = filename, name.rpartition(".")[0]
+    if module.__package__:
+        setattr(sys.modules[module.__package__], name.rpartition(".")[2], module)
     exec(asserts.compile_suite(source, filename, vars(module)), vars(module))
     classes = [v for v in vars(module).values() if inspect.isclass(v) and v.__module__ == name]
     for holder in [module, *(c for c in classes if not issubclass(c, unittest.IsolatedAsyncioTestCase))]:
         for key, value in list(vars(holder).items()):
             if key.startswith("test") and inspect.iscoroutinefunction(value):
-                setattr(holder, key, _blocking(value))
+                setattr(holder, key, awaiting.blocking(value))
     return module
-
-
-def _blocking(test: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(test)
-    def blocking(*arguments: Any, **options: Any) -> Any:
-        return asyncio.run(test(*arguments, **options))
-
-    return blocking
 
 
 class _Suite(pytest.Module):
