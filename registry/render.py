@@ -6,9 +6,24 @@ The package uses relative imports only, so it works under any name.
 import ast
 import hashlib
 import re
+import textwrap
 from collections.abc import Sequence
 
+from .graph import dependencies_first
 from .records import Component
+
+_WIDTH = 88
+_TIER = 25
+_NOT_TESTS = """\
+from contextlib import suppress
+
+{imports}
+
+# These are components, which pytest would take for tests because of their names.
+for _component in [{names}]:
+    with suppress(AttributeError, TypeError):
+        _component.__test__ = False
+"""
 
 
 def module_name(name: str) -> str:
@@ -40,25 +55,32 @@ def render(closure: Sequence[Component], *, tests: bool = True) -> dict[str, str
     """The package's files, by path inside it. The result does not depend on the closure's order."""
     members = sorted(closure, key=lambda member: module_name(member.name))
     files = {"__init__.py": _front(members), "py.typed": ""}
+    if tests and any(member.suites for member in members):
+        files["tests/__init__.py"] = _tests_front(members)
     for member in members:
         files[module_path(member)] = render_module(member)
-        if tests and member.suites:
-            files["tests/__init__.py"] = ""
+        if tests:
             files.update(zip(suite_paths(member), (suite.code for suite in member.suites), strict=True))
     return files
 
 
 def render_module(component: Component) -> str:
     """The component's source, with its description on top and its dependencies imported."""
-    lines = component.source_code.strip("\n").split("\n")
+    source = component.source_code.strip("\n")
+    tree, lines = ast.parse(source), source.split("\n")
     imports = [
-        f"from .{module_name(pin.name)} import {', '.join(pin.names)}" for pin in sorted(component.pins)
+        _import(module_name(pin.name), pin.names)
+        for pin in sorted(component.pins, key=lambda pin: module_name(pin.name))
     ]
-    if imports:
-        at = _end_of_imports(ast.parse("\n".join(lines)))
-        lines[at:at] = ["", *imports] if at else [*imports, "", ""]
-    header = [docstring(component.description), ""] if component.description else []
-    return "\n".join([*header, *lines]) + "\n"
+    at = _end_of_imports(tree)
+    code = next((node for node in tree.body if node.lineno > at), None)
+    gap = "\n\n\n" if isinstance(code, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) else "\n\n"
+    head = [_heading(component.description, tree), "\n".join(lines[:at]), "\n".join(imports)]
+    parts = ["\n\n".join(filter(None, head)), "\n".join(lines[at:]).lstrip("\n")]
+    text = gap.join(filter(None, parts)) + "\n"
+    if module_name(component.name).endswith("_test"):
+        text += "\n\n__test__ = False  # Despite this file's name, pytest has nothing to collect here.\n"
+    return text
 
 
 def docstring(text: str) -> str:
@@ -69,19 +91,54 @@ def docstring(text: str) -> str:
     return '"""' + re.sub(r'"(?="|\Z)', r'\\"', escaped) + '"""'
 
 
+def _heading(description: str, tree: ast.Module) -> str:
+    """The module's docstring, unless the source has one or already says the same."""
+    said = [
+        " ".join((ast.get_docstring(node) or "").split())
+        for node in tree.body
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+    ]
+    words = " ".join(description.split())
+    if not words or ast.get_docstring(tree) is not None or any(text.startswith(words) for text in said):
+        return ""
+    wrapper = textwrap.TextWrapper(_WIDTH - 3, break_long_words=False, break_on_hyphens=False)
+    text = "\n".join(wrapper.fill(line) for line in description.strip().split("\n"))
+    return docstring(text + "\n" if "\n" in text else text)
+
+
 def _end_of_imports(tree: ast.Module) -> int:
+    """The last line of the docstring and imports that open the module."""
     end = 0
-    for node, following in zip(tree.body, [*tree.body[1:], None], strict=True):
+    for node, following in zip(tree.body, [*tree.body[1:], None], strict=False):
         shares_line = following is not None and following.lineno == node.end_lineno
-        if not isinstance(node, ast.Import | ast.ImportFrom) or shares_line:
+        is_docstring = node is tree.body[0] and ast.get_docstring(tree) is not None
+        if not (is_docstring or isinstance(node, ast.Import | ast.ImportFrom)) or shares_line:
             break
         end = node.end_lineno or end
     return end
 
 
+def _import(module: str, names: Sequence[str]) -> str:
+    line = f"from .{module} import {', '.join(sorted(names))}"
+    if len(line) <= _WIDTH:
+        return line
+    return f"from .{module} import (\n" + "".join(f"    {name},\n" for name in sorted(names)) + ")"
+
+
 def _front(members: Sequence[Component]) -> str:
-    imports = [f"from .{module_name(member.name)} import {', '.join(member.names)}" for member in members]
+    depths: dict[str, int] = {}
+    for member in dependencies_first({member.name: member for member in members}, lenient=True):
+        depths[member.name] = max((depths.get(pin.name, 0) + 1 for pin in member.pins), default=0)
+    # A long chain is imported from its far end, a tier at a time, to stay inside the recursion limit.
+    ordered = sorted(members, key=lambda member: depths[member.name] // _TIER)
+    imports = [_import(module_name(member.name), member.names) for member in ordered]
     names = "".join(
         f'    "{name}",\n' for name in sorted(name for member in members for name in member.names)
     )
-    return "\n".join(['"""Verified components."""', "", *imports, "", f"__all__ = [\n{names}]", ""])
+    heading = '"""Verified components. toolcrib wrote this package, which runs without it."""'
+    return "\n".join([heading, "", *imports, "", f"__all__ = [\n{names}]", ""])
+
+
+def _tests_front(members: Sequence[Component]) -> str:
+    names = sorted(name for member in members for name in member.names if name.startswith(("test", "Test")))
+    return _NOT_TESTS.format(imports=_import(".", names), names=", ".join(names)) if names else ""
