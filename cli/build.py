@@ -1,1 +1,189 @@
-COMMANDS = {}
+"""Commands that ask a model, and the history of what they did."""
+
+import sys
+import textwrap
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..engine import events
+from ..planner import Toolcrib
+from ..registry.errors import InputError
+from ..registry.text import read_text
+from .options import Db, Json, ModelName, Retire, Tests, With, Yes, attended, open_crib
+from .output import command, count, note, show, show_json
+from .progress import Display, headline
+from .results import finish
+
+DEMO = "Create a function that computes a factorial"
+
+Task = Annotated[str | None, typer.Argument(help="What to build, in your own words.", show_default=False)]
+File = Annotated[Path | None, typer.Option("--file", metavar="FILE", help="Read the task from a file.")]
+Examples = Annotated[
+    list[str] | None,
+    typer.Option("--example", metavar="EXPR", help='It must hold, such as "double(2) == 4".'),
+]
+Attempts = Annotated[int | None, typer.Option(min=1, help="Replies to try for each step.", show_default="5")]
+Effort = Annotated[str | None, typer.Option(metavar="low|normal|high", help="How hard to try.")]
+Fallback = Annotated[str | None, typer.Option(metavar="NAME", help="A stronger model, for steps that fail.")]
+RunNumber = Annotated[int | None, typer.Argument(help="The run's number.", show_default=False)]
+
+_STYLES = {"done": "green", "failed": "red", "error": "red"}
+
+
+def build(
+    task: Task = None,
+    file: File = None,
+    tests: Tests = None,
+    example: Examples = None,
+    no_plan: Annotated[bool, typer.Option("--no-plan", help="Build the task as one component.")] = False,
+    plan: Annotated[Path | None, typer.Option("--plan", metavar="FILE", help="Follow this plan.")] = None,
+    update: Annotated[
+        str, typer.Option(metavar="NAME", help="Change this component.", show_default=False)
+    ] = "",
+    retire: Retire = None,
+    new: Annotated[bool, typer.Option("--new", help="Generate even if a stored component would do.")] = False,
+    requirements: With = None,
+    attempts: Attempts = None,
+    effort: Effort = None,
+    model: ModelName = None,
+    fallback_model: Fallback = None,
+    yes: Yes = False,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Build, verify and store what a task asks for, or reuse what is there."""
+    if plan and no_plan:
+        raise InputError("--plan and --no-plan exclude each other.", "Choose one.")
+    text = "" if plan and task is None and file is None else _task(task, file)
+    with _open(db, yes, attempts=attempts, effort=effort, model=model, fallback_model=fallback_model) as crib:
+        result = crib.build(
+            text,
+            tests=tests,
+            examples=example or (),
+            plan=plan or not no_plan,
+            update=update,
+            new=new,
+            retire=retire or (),
+            requirements=requirements or (),
+        )
+    finish(result, as_json, code=True)
+
+
+def plan(
+    task: Task = None,
+    file: File = None,
+    tests: Tests = None,
+    example: Examples = None,
+    requirements: With = None,
+    model: ModelName = None,
+    yes: Yes = False,
+    db: Db = None,
+    as_json: Annotated[bool, typer.Option("--json", help="A plan is always JSON.")] = True,
+) -> None:
+    """Print a task's plan as JSON, to edit and pass to `build --plan`."""
+    text = _task(task, file)
+    with _open(db, yes, model=model) as crib:
+        found = crib.plan(text, tests=tests, examples=example or (), requirements=requirements or ())
+    show_json(found.to_json())
+
+
+def resume(
+    run: RunNumber = None,
+    replan: Annotated[
+        bool, typer.Option("--replan", help="Split a step that fails into smaller ones.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Take the run from a process that is gone.")] = False,
+    attempts: Attempts = None,
+    effort: Effort = None,
+    model: ModelName = None,
+    fallback_model: Fallback = None,
+    yes: Yes = False,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Go on with the newest unfinished run, or this one. Finished steps are not done again."""
+    with _open(db, yes, attempts=attempts, effort=effort, model=model, fallback_model=fallback_model) as crib:
+        result = crib.resume(run, force=force, replan=replan)
+    finish(result, as_json, code=True)
+
+
+def runs(
+    run: RunNumber = None,
+    limit: Annotated[int, typer.Option(min=1, help="How many runs to list.")] = 20,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """List past runs, or show every prompt, reply and verdict of one."""
+    with open_crib(db) as crib:
+        found = crib.runs(limit=limit) if run is None else [crib.run(run)]
+        history = [] if run is None else [event for _, event in crib.events(run)]
+    keys = ("id", "task", "status", "created_at", "updated_at", "plan", "result")
+    data = [{key: getattr(each, key) for key in keys} for each in found]
+    if as_json:
+        told = [{"kind": type(event).__name__, **asdict(event)} for event in history]
+        show_json(data if run is None else data[0] | {"events": told})
+        return
+    if not found:
+        note(f'No runs yet. Start one: {command()} build "{DEMO}"')
+    for each in found:
+        status, when = (f"{each.status:<12}", _STYLES.get(each.status, "yellow")), each.created_at[:16]
+        show(
+            (f"{each.id:>4}  ", "bold"),
+            status,
+            (f"{when.replace('T', ' ')}  ", "dim"),
+            headline(each.task, 60),
+        )
+    _transcript(history)
+    if run is not None and (error := (found[0].result or {}).get("error")):
+        show(("\nerror: ", "red"), error)
+
+
+def _transcript(history: Sequence[events.Event]) -> None:
+    shown: set[tuple[str, str]] = set()
+    for event in history:
+        if isinstance(event, events.Attempted):
+            cost = f"{count(event.tokens_in, 'token')} in, {event.tokens_out:,} out, {event.seconds:.1f} s"
+            show((f"\n{event.step}, attempt {event.attempt}", "bold"), (f"  {event.model}, {cost}", "dim"))
+            for role, text in event.prompt:
+                _block(role, "(as above)" if (role, text) in shown else text)
+            shown.update(event.prompt)
+            _block("reply", event.reply)
+            _block("verdict", "passed" if event.passed else f"failed\n{event.report}")
+        elif isinstance(event, events.StepEnded):
+            show((f"\n{event.step}: {event.outcome} {event.component}".rstrip(), "bold"))
+        elif isinstance(event, events.Notice):
+            show((f"\n{event.text}", "dim"))
+
+
+def _block(label: str, text: str) -> None:
+    show((f"  {label:<10}", "cyan"), textwrap.indent(text, " " * 12).lstrip())
+
+
+def _open(db: str | None, yes: bool, **settings: Any) -> AbstractContextManager[Toolcrib]:
+    return open_crib(db, yes=yes, choose=_choose if attended() and not yes else None, **settings)
+
+
+def _choose(question: str, options: Sequence[str]) -> str | None:
+    lettered = dict(zip("abcdefgh", options, strict=False))
+    listing = "".join(f"  {letter}) {headline(option)}\n" for letter, option in lettered.items())
+    answer = Display.current.ask(f"{question}\n{listing}Your answer, or Enter to skip: ")
+    return lettered.get(answer, answer) or None
+
+
+def _task(task: str | None, file: Path | None) -> str:
+    if file:
+        return "\n\n".join(filter(None, [task, read_text(file)]))
+    if task == "-" or (task is None and not attended()):
+        return "" if sys.stdin is None or sys.stdin.isatty() else read_text(Path("/dev/stdin"))
+    if task is not None:
+        return task
+    with Display() as display:
+        return display.ask(f'What shall I build? Press Enter for a demo, "{DEMO}".\n> ') or DEMO
+
+
+COMMANDS = {"build": build, "plan": plan, "resume": resume, "runs": runs}

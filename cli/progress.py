@@ -65,11 +65,11 @@ class Display:
                 if len(steps) > 1:
                     note(f"Plan: {count(len(steps), 'step')}", "bold")
                     for number, (name, task) in enumerate(steps, 1):
-                        note(f"  {number}. {name}: {_headline(task)}")
+                        note(f"  {number}. {name}: {headline(task)}")
             case events.StepStarted(step, task):
                 several = len(self._steps) > 1 and step in self._steps
                 place = f"Step {self._steps.index(step) + 1}/{len(self._steps)}: {step}" if several else ""
-                note(place or f"Building: {_headline(task)}", "bold")
+                note(place or f"Building: {headline(task)}", "bold")
             case events.Attempted():
                 cost = f"{count(event.tokens_out, 'token')}, {event.seconds:.0f} s"
                 verdict = "passed" if event.passed else "failed"
@@ -131,6 +131,6 @@ class Display:
                     print(f"\r\x1b[K{line[:width]}", end="", file=sys.stderr, flush=True)
 
 
-def _headline(task: str) -> str:
+def headline(task: str, width: int = 100) -> str:
     line = " ".join(task.split())
-    return line if len(line) <= 100 else line[:97] + "..."
+    return line if len(line) <= width else line[: width - 3] + "..."

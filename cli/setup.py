@@ -1,1 +1,86 @@
-COMMANDS = {}
+"""Commands that prepare a project and check the machine."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import typer
+
+from ..engine.models import Finding, diagnose
+from ..engine.settings import Settings, load_settings
+from ..registry.errors import ToolcribError
+from ..registry.store import Store
+from .options import Db, Json, ModelName
+from .output import count, note, show, show_json
+from .progress import Display
+
+
+def init(db: Db = None, as_json: Json = False) -> None:
+    """Make a registry in this folder, for this project and the folders below it."""
+    with Display() as display:
+        in_use = load_settings(listener=display).db
+        location = load_settings({"db": db}).db if db else str(Path("registry.db").absolute())
+    existed = "://" in location or Path(location).exists()
+    with Store(location) as store:
+        if as_json:
+            show_json({"database": store.location, "created": not existed, "components": store.count()})
+        else:
+            show(
+                f"{store.location} holds {count(store.count(), 'component')}."
+                if existed
+                else f"Made {location}"
+            )
+    if (
+        not db
+        and in_use != location == str(Path("registry.db").absolute())
+        and load_settings().db != location
+    ):
+        note(
+            "A setting such as TOOLCRIB_DB names another registry, and commands will use that one.", "yellow"
+        )
+
+
+def doctor(model: ModelName = None, db: Db = None, as_json: Json = False) -> None:
+    """Say what was found (server, model, sandbox, database) and what to do about the rest."""
+    with Display() as display:
+        settings = load_settings({"db": db, "model": model}, listener=display)
+    findings = [
+        *diagnose(settings),
+        _examined("sandbox", _sandbox, settings),
+        _examined("database", _database, settings),
+    ]
+    if as_json:
+        show_json([vars(finding) for finding in findings])
+    for finding in () if as_json else findings:
+        show(
+            ("ok      ", "green") if finding.ok else ("missing ", "red"),
+            (f"{finding.topic:<9}", "bold"),
+            finding.detail,
+        )
+        if finding.advice:
+            show(" " * 17, finding.advice)
+    if not all(finding.ok for finding in findings):
+        raise typer.Exit(3)
+
+
+def _examined(topic: str, examine: Callable[[Settings], str], settings: Settings) -> Finding:
+    try:
+        return Finding(topic, True, examine(settings), "")
+    except ToolcribError as error:
+        return Finding(topic, False, error.message, error.hint)
+
+
+def _sandbox(settings: Settings) -> str:
+    from ..engine.verifier import Verifier
+
+    with Verifier(settings) as verifier:
+        return verifier.sandbox_name()
+
+
+def _database(settings: Settings) -> str:
+    if "://" not in settings.db and not Path(settings.db).exists():
+        return f"{settings.db}, to be made on first use"
+    with Store(settings.db) as store:
+        return f"{store.location}, {count(store.count(), 'component')}"
+
+
+COMMANDS = {"init": init, "doctor": doctor}

@@ -1,0 +1,77 @@
+"""Reads a model's tests so that each claim stands alone: one wrong value then costs one test, not all."""
+
+import ast
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+from ..registry import source
+from ..registry.drafts import Lookup
+from ..registry.errors import InputError
+from ..registry.records import Component
+from ..registry.testfile import TestFile
+from ..registry.testform import is_test
+from .mending import aliased, parsable, renamed
+
+MAX_TESTS = 24
+
+
+def model_tests(
+    text: str, draft: Component, own: str, lookup: Lookup, modules: Collection[str]
+) -> TestFile | None:
+    """The distinct tests in `text` that use the draft, which the model called `own`; None if there are none."""
+    code = renamed(_longest_valid_start(text), own, draft.name)
+    found = source.statements(code)
+    mentioned = {name for statement in found for name in statement.reads | statement.binds}
+    subjects = {*draft.names, *(name for name in mentioned - source.BUILTINS if lookup(name))}
+    try:
+        whole = TestFile.read(code, "model", subjects=subjects, provided=modules)
+        file = replace(whole, code=_one_claim_each(whole.code))
+    except (InputError, SyntaxError):
+        return None
+    unknown = file.needs - subjects
+    if len(unknown) == 1 and not file.needs & set(draft.names):
+        file = aliased(file, dict.fromkeys(unknown, draft.name))
+    usable = [test for test, needs in file.tests.items() if needs <= subjects and needs & set(draft.names)]
+    distinct = {file.body(test): test for test in reversed(usable[: MAX_TESTS * 4])}
+    kept = [test for test in usable if test in distinct.values()][:MAX_TESTS]
+    return file.only(kept) if kept else None
+
+
+def _longest_valid_start(text: str) -> str:
+    lines = text.split("\n")[:400]
+    while lines:
+        try:
+            return parsable("\n".join(lines))
+        except SyntaxError as error:
+            del lines[min(error.lineno or 1, len(lines)) - 1 :]
+    return ""
+
+
+def _one_claim_each(code: str) -> str:
+    """Splits tests that only build values and assert on them, and gives every test a name of its own."""
+    taken: set[str] = set()
+    edits: list[tuple[ast.stmt | ast.expr, str]] = []
+    for node in source.parse(code).body:
+        if not isinstance(node, source.Function) or not is_test(node) or node.decorator_list:
+            continue
+        parts, name, texts = _parts(node.body), node.name, []
+        for number, body in enumerate(parts, 1):
+            node.name, node.body = name if len(parts) == 1 else f"{name}_{number}", body
+            while node.name in taken:
+                node.name += "_again"
+            taken.add(node.name)
+            texts.append(ast.unparse(node))
+        edits.append((node, "\n\n\n".join(texts)))
+    return source.replace(code, edits)
+
+
+def _parts(body: list[ast.stmt]) -> list[list[ast.stmt]]:
+    """Each claim with the set-up before it. A claim that calls a method may change state, so it splits nothing."""
+    claims = [
+        line for line in body if isinstance(line, ast.Assert) or "raises" in ast.unparse(line).split("\n")[0]
+    ]
+    stateful = any(re.search(r"(?<!pytest)(?<!math)\.\w+\(", ast.unparse(line)) for line in claims)
+    if not claims or body[-1] is not claims[-1] or (stateful and len(claims) < len(body)):
+        return [body]
+    return [[*(line for line in body[: body.index(claim)] if line not in claims), claim] for claim in claims]

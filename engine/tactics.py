@@ -1,0 +1,106 @@
+"""What to ask next. Every request stands alone, so nothing grows and the server's cache holds its beginning."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..registry.errors import InputError
+from ..registry.interface import stub
+from ..registry.records import Component
+from .brief import Brief
+from .events import Listener, Notice
+from .models import Prompt
+from .prompts import Messages, estimate_tokens, reply_schema, size, step_messages, test_excerpts
+from .wording import say
+
+ROOM = 768
+LEAST_ROOM = 256
+VARIED = 0.8
+
+
+@dataclass(frozen=True)
+class Move:
+    """A fresh draw, or with `report` an answer to a fault; with `code` too, a repair of that code."""
+
+    wants_tests: bool
+    report: str = ""
+    code: str = ""
+    stuck: bool = False
+
+
+class Prompter:
+    """`offer` is dependencies first. Its members that `required` does not name may be left out to make room."""
+
+    def __init__(
+        self, brief: Brief, offer: Sequence[Component], required: set[str], listener: Listener
+    ) -> None:
+        self._brief, self._listener = brief, listener
+        self._offer, self._required = list(offer), required
+        files = (*brief.tests, *brief.later_tests)
+        self._excerpts = [excerpt for file in files for excerpt in test_excerpts(file.code, brief.task)]
+        self._room = ROOM
+        self._slack = 1.0
+        self._draws = self._others = 0
+        self.define = brief.signature or ", ".join(brief.names)
+
+    def prompt(self, move: Move, context: int) -> Prompt:
+        limit = int(context * self._slack)
+        tail = [say("step.shorter") if self._room > ROOM else ""]
+        spare = limit - min(ROOM, limit // 4) - size(self._fitted(limit))
+        repair = say("step.repair", code=move.code.strip(), report=move.report) if move.code else ""
+        for answer in (repair, say("step.mend", report=move.report) if move.report else ""):
+            if answer and estimate_tokens(answer) <= spare + LEAST_ROOM // 2:
+                tail.append(answer)
+                break
+        messages = self._messages(*tail)
+        if move.report or move.stuck:
+            self._others += 1
+            temperature, seed = 1.0 if move.stuck else 0.4, 1000 + self._others
+        else:
+            self._draws += 1
+            temperature, seed = VARIED if self._draws > 1 else 0.0, self._draws
+        fields = ["source_code", *["test_code"] * move.wants_tests, *["description"] * (seed == 1)]
+        room = max(min(self._room, context - size(messages)), 64)
+        return Prompt(messages, reply_schema(fields), room, temperature, seed)
+
+    def ran_out(self, ending: str) -> None:
+        if ending == "length":
+            self._room *= 2
+        elif ending == "overflow":
+            self._slack *= 0.7
+
+    def _fitted(self, limit: int) -> Messages:
+        """Leaves out what can be spared until the prompt fits, and says so."""
+        left_out, hidden = [], 0
+        while size(self._messages()) > limit - max(min(ROOM, limit // 4), LEAST_ROOM):
+            depended_on = {pin.name for member in self._offer for pin in member.pins}
+            optional = [member for member in self._offer if member.name not in self._required]
+            if optional:
+                member = next((m for m in reversed(optional) if m.name not in depended_on), optional[0])
+                self._offer.remove(member)
+                left_out.append(member.name)
+            elif self._excerpts:
+                surplus = max(len(self._excerpts) // 8, 1)
+                del self._excerpts[-surplus:]
+                hidden += surplus
+            else:
+                message = f"The task and what it needs do not fit the model's context of {limit:,} tokens."
+                raise InputError(message, "Shorten or split the task, or raise the `context` setting.")
+        if left_out:
+            self._listener(Notice(f"The model's context has no room for: {', '.join(left_out)}."))
+        if hidden:
+            self._listener(
+                Notice(f"The model's context has no room for {hidden} of the tests; they still run.")
+            )
+        return self._messages()
+
+    def _messages(self, *tail: str) -> Messages:
+        brief = self._brief
+        sections = [
+            say("step.existing", stubs="\n\n".join(map(stub, self._offer))) if self._offer else "",
+            say("step.packages", modules=", ".join(sorted(brief.modules)[:12])) if brief.modules else "",
+            say("step.current", code=brief.current.source_code.strip()) if brief.current else "",
+            (say("step.goal", goal=brief.goal) + "\n" if brief.goal else "") + brief.task,
+            say("step.must_pass", tests="\n".join(self._excerpts)) if self._excerpts else "",
+        ]
+        known = not brief.goal and self.define in "".join(sections[2:])
+        return step_messages(*sections, "" if known else say("step.define", signature=self.define), *tail)

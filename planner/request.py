@@ -1,0 +1,112 @@
+"""What the user asked for, checked before any model is called and kept with the run."""
+
+import re
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ..registry.errors import InputError
+from ..registry.examples import doctest_tests, example_tests
+from ..registry.records import Author
+from ..registry.testfile import TestFile
+from .plan import is_name
+
+MAX_TASK = 50_000
+
+_VERB = r"(?:please\s+)?(?:create|write|make|implement|build|define|develop|add|give me)"
+_THING = (
+    r"(?:function|class|dataclass|data\s+type|type|enum|exception|constant|generator|decorator|coroutine)"
+)
+_SEVERAL = (
+    r"\b(?:module|library|package|toolkit|functions|classes|types|helpers|utilities|components)\b"
+    rf"|(?:\band|,|;|\bplus|\bthen|\balso)\s+(?:{_VERB}\s+)?(?:an?|another|one)\s+(?:\w+\s+){{0,2}}{_THING}\b"
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """`planning` is "auto", "none" for one step, or "given" when the user brought the plan."""
+
+    task: str
+    tests: str = ""
+    tests_name: str = "tests"
+    examples: tuple[str, ...] = ()
+    planning: str = "auto"
+    update: str = ""
+    new: bool = False
+    retire: tuple[str, ...] = ()
+    requirements: tuple[str, ...] = ()
+    author: Author = "user"
+
+    def __post_init__(self) -> None:
+        if not self.task.strip():
+            raise InputError(
+                "The task is empty.", 'Say what to build, such as "a function that slugifies a title".'
+            )
+        if len(self.task) > MAX_TASK:
+            raise InputError(
+                f"The task is longer than {MAX_TASK:,} characters.", "Split it into several tasks."
+            )
+        if self.update and self.new:
+            raise InputError("--update and --new exclude each other.", "Choose one.")
+        if self.retire and not self.update:
+            raise InputError("--retire only makes sense with --update.", "Name the component to update.")
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Request":
+        known = {key: value for key, value in data.items() if key in cls.__dataclass_fields__}
+        return cls(**known | {key: tuple(value) for key, value in known.items() if isinstance(value, list)})
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"key": self.key}
+
+    @property
+    def key(self) -> str:
+        """Equal for requests that may share a plan."""
+        return f"{self.planning}:{self.update}:{' '.join(self.task.split()).rstrip('.')}"
+
+    @property
+    def is_one_thing(self) -> bool:
+        """Whether the wording leaves nothing for a planner to split."""
+        opening = re.split(r"(?<=[a-z)])\.\s|\n", self.task.strip())[0]
+        if single := re.match(
+            rf"(?i)(?:{_VERB}\s+)?(?:an?|one|the)\s+(?:[\w`-]+\s+){{0,3}}?{_THING}\b", opening
+        ):
+            rest = self.task.strip()[single.end() :]
+            return not re.search(_SEVERAL.partition(r")\b|")[2], rest) and not re.search(_SEVERAL, single[0])
+        if re.match(r"(async )?def |class \w+[(:]", opening):
+            return len(re.findall(r"(?m)^(?:async def|def|class) ", self.task)) == 1
+        return self.task.isascii() and not re.search(rf"(?i){_SEVERAL}|\band\b|[,;:\n]", self.task.strip())
+
+    @property
+    def stated_name(self) -> str:
+        """The name that the task's first words give to what it asks for, if any."""
+        start = rf"(?i:{_VERB}\s+)?(?i:an?\s+|the\s+)?(?i:python\s+|async\s+)*"
+        forms = (
+            rf"{start}(?i:{_THING})\s+(?:(?:called|named)\s+`?(\w+)|`(\w+)|(\w+)\(|([A-Z]\w+|\w+_\w+))",
+            rf"{start}(?:`(\w+)`|([A-Z][a-z]+[A-Z]\w*|\w+_\w+))\s+(?i:{_THING})\b",
+            rf"{start}(?!Python|An?\b|Create|Write|Make|The)([A-Z][a-z]+)\s+(?:class|dataclass|type|enum)\b",
+            r"(?:async def|def|class)\s+(\w+)[(:]",
+        )
+        found = next(filter(None, (re.match(form, self.task.strip()) for form in forms)), None)
+        name = "".join(found.groups("")) if found else ""
+        return name if is_name(name) else ""
+
+    def test_files(self, subjects: Collection[str], provided: Collection[str]) -> list[TestFile]:
+        """The user's tests, examples and doctests. `subjects` are names known to be components."""
+        prints = re.search(r"(?i)\bprints?\b", self.task) is not None
+        texts = {
+            self.tests_name: self.tests,
+            "--example": example_tests(self.examples),
+            "The task's doctests": doctest_tests(self.task, prints=prints),
+        }
+        files = []
+        for name, text in texts.items():
+            if text:
+                files.append(
+                    TestFile.read(text, self.author, filename=name, subjects=subjects, provided=provided)
+                )
+                if not files[-1].tests:
+                    hint = "Name test functions test_..., or write plain asserts."
+                    raise InputError(f"{name}, line 1: there is no test in this file.", hint)
+        return files

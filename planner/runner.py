@@ -1,0 +1,185 @@
+"""Carries out a plan: each step once its dependencies are done, and as many at a time as the server takes."""
+
+import threading
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+from typing import cast
+
+from ..engine import events
+from ..engine.brief import Brief
+from ..engine.relevance import about, keywords
+from ..engine.results import Delivered, Failure, Outcome, Result, delivered
+from ..engine.reuse import adopt, reuse
+from ..engine.step import Bench, Step
+from ..engine.upkeep import upgrade
+from ..engine.wording import say
+from ..registry.errors import ConflictError
+from ..registry.runs import Run
+from .job import Job
+from .plan import Plan, PlanStep, ordered
+from .planning import ask_for_steps
+
+
+class Runner:
+    """`stop` is set when a step raises, so that the others end too. With `replan`, a failed step is split once."""
+
+    def __init__(
+        self, bench: Bench, job: Job, run: Run, plan: Plan, stop: threading.Event, *, replan: bool
+    ) -> None:
+        self._bench, self._job, self._run, self._plan, self._stop = bench, job, run, plan, stop
+        self._store, self._tell = bench.finder.store, bench.listener
+        self._may_split = replan
+        self._failed: dict[str, Failure] = {}
+        self._made: dict[str, Delivered] = {
+            label: delivered(self._store.get(component), cast(Outcome, outcome))
+            for label, (outcome, component) in run.steps.items()
+        }
+
+    def carry_out(self, parallel: int) -> Result:
+        self._tell(events.Planned(tuple((step.label, step.description) for step in self._plan.steps)))
+        self._schedule(parallel)
+        if self._may_split and self._failed and self._split():
+            self._may_split = False
+            return self.carry_out(parallel)
+        labels = [step.label for step in self._plan.steps]
+        made = {self._made[label].id: self._made[label] for label in labels if label in self._made}
+        failures = tuple(self._failed[label] for label in labels if label in self._failed)
+        return Result(tuple(made.values()), failures, run=self._run.id)
+
+    def _schedule(self, parallel: int) -> None:
+        if parallel == 1:
+            while ready := self._ready():
+                self._step(ready[0])
+            return
+        running: dict[Future[None], PlanStep] = {}
+        with ThreadPoolExecutor(parallel) as threads:
+            try:
+                while (ready := [s for s in self._ready() if s not in running.values()]) or running:
+                    running |= {threads.submit(self._step, step): step for step in ready}
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        del running[future]
+                        future.result()
+            except BaseException:
+                self._stop.set()
+                raise
+
+    def _ready(self) -> list[PlanStep]:
+        """The steps that can start. Those that wait for a failed step are marked as blocked on the way."""
+        ready, planned = [], {step.name for step in self._plan.steps}
+        for step in self._plan.steps:
+            if step.label in self._made or step.label in self._failed:
+                continue
+            if lost := [name for name in step.dependencies if name in self._failed]:
+                self._failed[step.label] = Failure(step.label, f"It needs {lost[0]}, which was not built.")
+                self._tell(events.StepEnded(step.label, "blocked", "", self._failed[step.label].reason))
+            elif all(name in self._made for name in step.dependencies if name in planned):
+                ready.append(step)
+        return ready
+
+    def _step(self, step: PlanStep) -> None:
+        self._tell(events.StepStarted(step.label, step.description))
+        brief = self._job.brief(step, self._plan, dict(self._made))
+        outcome = self._stored(step, brief) or Step(self._bench, brief).build()
+        if isinstance(outcome, Failure) and self._revised(brief, outcome):
+            outcome = Step(self._bench, self._job.brief(step, self._plan, dict(self._made))).build()
+        if isinstance(outcome, Failure):
+            self._failed[step.label] = outcome
+            self._tell(events.StepEnded(step.label, "failed", "", outcome.reason))
+        else:
+            self._made[step.label] = outcome
+            self._tell(events.StepEnded(step.label, outcome.outcome, outcome.id, outcome.reason))
+
+    def _stored(self, step: PlanStep, brief: Brief) -> Delivered | Failure | None:
+        """Looks before generating."""
+        bench, mark = self._bench, (self._run.id, step.label)
+        namesake = None if brief.current or not step.name else self._store.find(step.name)
+        mended_by_hand = namesake is not None and namesake.created_at >= self._run.created_at
+        if bench.new and not mended_by_hand:
+            return None
+        found = reuse(bench.finder, bench.verifier, brief, mark)
+        # The planner was shown what exists, so a step of the same name means that component.
+        meant = (
+            namesake
+            and len(self._plan.steps) > 1
+            and keywords(brief.goal + " " + brief.task) & about(namesake)
+        )
+        if not found and namesake and not brief.tests and (mended_by_hand or (meant and not step.signature)):
+            found = adopt(bench.finder, bench.verifier, namesake, brief, mark)
+        if found and step.name not in ("", *found.names):
+            self._tell(events.Notice(f"{found.id} already does what {step.name} should."))
+        if not found and namesake and self._job.insists_on(step.name):
+            raise ConflictError(
+                f"{namesake.id} is already stored" + (", and fails these tests." if brief.tests else "."),
+                f"Change it with --update {namesake.name}, or keep both with --new.",
+            )
+        return found or self._offered(brief)
+
+    def _offered(self, brief: Brief) -> Delivered | None:
+        """Offers the closest search hit, or only mentions it when nobody is there to answer."""
+        bench = self._bench
+        if len(self._plan.steps) > 1 or brief.current:
+            return None
+        similar = [
+            c for c in bench.finder.related(brief.task, 3) if c.name not in {n.name for n in brief.needed}
+        ]
+        if not similar:
+            return None
+        if bench.choose and not brief.tests:
+            options = {f"{c.id}  {c.signature}  {c.description}": c for c in similar}
+            picked = options.get(bench.choose("Is one of these what you want?", list(options)) or "")
+            return picked and adopt(bench.finder, bench.verifier, picked, brief, (self._run.id, brief.label))
+        self._tell(events.Notice("Similar, and already stored: " + ", ".join(c.id for c in similar)))
+        return None
+
+    def _revised(self, failed: Brief, failure: Failure) -> bool:
+        """The user's tests may fail for what an earlier step of this run made. Writes that again, once."""
+        tested = {name for file in failed.tests for name in file.needs}
+        revised = False
+        for step in self._plan.steps:
+            made = self._made.get(step.label)
+            if not made or made.outcome != "created" or made.name not in tested or not failure.source_code:
+                continue
+            self._tell(events.Notice(f"The fault may lie in {made.name}, which this run made. Revising it."))
+            brief = self._job.brief(step, self._plan, dict(self._made))
+            task = f"{brief.task}\n{say('step.mend', report=failure.reason)}"
+            again = Step(self._bench, replace(brief, task=task, names=made.names, current=made)).build()
+            if isinstance(again, Delivered) and again.id != made.id:
+                revised, self._made[step.label] = True, again
+                moved = upgrade(self._store, self._bench.verifier, [again.name], self._tell).components
+                for label, old in list(self._made.items()):
+                    for new in (new for new in moved if new.name == old.name):
+                        self._store.runs.finish_step(self._run.id, label, new.outcome, new.id)
+                        self._made[label] = new
+        return revised
+
+    def _split(self) -> bool:
+        """Puts helper steps before each step that failed by its own fault."""
+        steps = list(self._plan.steps)
+        for step in self._plan.steps:
+            failure = self._failed.get(step.label)
+            if (
+                failure is None
+                or any(name in self._failed for name in step.dependencies)
+                or self._job.current
+            ):
+                continue
+            name = step.name or failure.name
+            task = say("plan.split", task=step.description, name=name)
+            parts = ask_for_steps(self._bench.finder, self._bench.askers[-1], task, [name])
+            known = {name, *(other.name for other in steps)}
+            helpers = [part for part in parts if part.name not in known]
+            waiting = {name, *self._failed}
+            helpers = [
+                replace(h, dependencies=tuple(d for d in h.dependencies if d not in waiting)) for h in helpers
+            ]
+            if helpers:
+                whole = replace(
+                    step, name=name, dependencies=(*step.dependencies, *(h.name for h in helpers))
+                )
+                steps[steps.index(step) : steps.index(step) + 1] = [*helpers, whole]
+        if len(steps) == len(self._plan.steps):
+            return False
+        self._plan = self._job.arranged(replace(self._plan, steps=ordered(steps)))
+        self._store.runs.update(self._run.id, plan=self._plan.to_json())
+        self._failed.clear()
+        return True
