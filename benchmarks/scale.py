@@ -111,7 +111,7 @@ def python(*arguments: str) -> None:
 
 
 def toolcrib(store: Store, command: str, arguments: Sequence[str], n: int) -> None:
-    python("-c", "from toolcrib.cli import main; main()", command, arguments[n], "--db", store.location)
+    python("-m", "toolcrib.cli", command, arguments[n], "--db", store.location)
 
 
 def store_one(store: Store, spare: Sequence[Component], n: int) -> None:

@@ -56,7 +56,8 @@ def mbpp(folder: Path) -> Iterator[Component]:
                 node.id for node in ast.walk(ast.parse(task["test_list"][0])) if isinstance(node, ast.Name)
             }
             name = next(name for name in defined if name in used)
-            yield component(name, task["code"], task["test_list"], task["test_imports"])
+            imports = [f"import {module}" for module in sorted(used & sys.stdlib_module_names - {name})]
+            yield component(name, task["code"], task["test_list"], imports)
 
 
 def cpu_seconds() -> float:

@@ -1,1 +1,114 @@
-COMMANDS = {}
+"""Commands that bring in the user's own code, and keep what is stored in order."""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..registry.proof import proof
+from .options import Db, Json, Retire, Tests, With, attended, open_crib
+from .output import EVIDENCE_STYLES, command, count, note, show, show_json
+from .progress import Display
+from .results import finish
+
+Refs = Annotated[list[str] | None, typer.Argument(metavar="[REF]...", help="Without any, all components.")]
+
+
+def add(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A Python module, or an exported folder.")],
+    tests: Tests = None,
+    update: Annotated[bool, typer.Option("--update", help="Store changed code as the next version.")] = False,
+    retire: Retire = None,
+    requirements: With = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Verify and store the definitions in your own module."""
+    with open_crib(db) as crib:
+        result = crib.add(
+            file, tests=tests, update=update, retire=retire or (), requirements=requirements or ()
+        )
+    finish(result, as_json)
+
+
+def verify(refs: Refs = None, db: Db = None, as_json: Json = False) -> None:
+    """Run stored tests again, and mark what now fails."""
+    passed, failures, rows = 0, [], []
+    with open_crib(db) as crib:
+        for component in crib.verify(*refs or ()):
+            failing = component.evidence == "failing"
+            report = component.verification.report if component.verification else ""
+            passed += not failing
+            failures += [{"name": component.name, "id": component.id, "reason": report}] if failing else []
+            if as_json:
+                rows.append(component.to_json())
+            elif failing or refs:
+                Display.current.clear()
+                show((component.id, "bold"), " ", (component.evidence, EVIDENCE_STYLES[component.evidence]))
+                show(textwrap.indent(report if failing else proof(component), "  "))
+    if as_json:
+        show_json({"components": rows, "failures": failures})
+    else:
+        show(
+            f"{count(passed + len(failures), 'version')} verified: {passed:,} passed, {len(failures):,} failed."
+        )
+    if failures:
+        raise typer.Exit(1)
+
+
+def upgrade(refs: Refs = None, db: Db = None, as_json: Json = False) -> None:
+    """Carry new versions through their dependents. Name a component to cross its major version."""
+    with open_crib(db) as crib:
+        result = crib.upgrade(*refs or ())
+    if not (as_json or result.components or result.failures):
+        show("Nothing to upgrade.")
+    finish(result, as_json)
+
+
+def yank(
+    ref: Annotated[str, typer.Argument(metavar="REF", help="A name alone means its newest version.")],
+    undo: Annotated[bool, typer.Option("--undo", help="Show a yanked version again.")] = False,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Hide a version. Components that pin it keep working."""
+    with open_crib(db) as crib:
+        component = crib.yank(ref, undo=undo)
+        pinning = [each.id for each in crib.dependents(component.id) if component.id in each.dependencies]
+    if as_json:
+        show_json(component.to_json())
+        return
+    show(("restored " if undo else "yanked ", "green"), (component.id, "bold"))
+    if pinning and not undo:
+        show(f"  still pinned by {', '.join(pinning)}; `{command()} upgrade` moves them if it can")
+
+
+def prune(
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Remove them without asking.")] = False,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Remove yanked and superseded versions that nothing pins, after showing them."""
+    with open_crib(db) as crib:
+        spare = crib.prune(dry_run=True)
+        for component in spare:
+            line = f"{component.id}  {'yanked' if component.yanked else 'superseded'}"
+            (note if as_json else show)(line)
+        amount = count(len(spare), "version")
+        removed = bool(spare) and (yes or _agrees(f"Remove {amount} for good?"))
+        if removed:
+            crib.prune(only=[component.id for component in spare])
+    if as_json:
+        show_json({"components": [component.to_json() for component in spare], "removed": removed})
+    elif removed or not spare:
+        show(f"Removed {amount}." if removed else "Nothing to prune.")
+    if spare and not removed:
+        note(f"Nothing was removed. `{command()} prune --yes` removes {amount}.")
+
+
+def _agrees(question: str) -> bool:
+    return attended() and Display.current.ask(f"{question} [y/N] ").lower() in ("y", "yes")
+
+
+COMMANDS = {"add": add, "verify": verify, "upgrade": upgrade, "yank": yank, "prune": prune}

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from ..registry.changes import Change, compare
 from ..registry.errors import ConflictError, InputError
 from ..registry.records import Component, Pin, Suite
-from .carrying import carry, names_test, reread
-from .results import Delivered, Failure, Outcome, delivered
+from .carrying import carry, holds_test, retires, test_names
+from .results import Delivered, Failure, Outcome, Result, delivered
 
 if TYPE_CHECKING:
     from ..registry.store import Store
@@ -33,7 +33,7 @@ def admit(
     """Stores a draft that passes. A taken name needs `update`; `retire` names old tests to leave behind."""
     check_retired(store, [draft.name], retire)
     found = admit_together(store, verifier, [draft], update=update, retire=retire, step=step)
-    return found if isinstance(found, Failure) else found[0]
+    return found.failures[0] if found.failures else found.components[0]
 
 
 def attach(
@@ -58,24 +58,24 @@ def admit_together(
     update: bool = False,
     retire: Sequence[str] = (),
     step: Step | None = None,
-) -> list[Delivered] | Failure:
+) -> Result:
     """Stores all of the drafts or none. They come dependencies first, and pin each other at version DRAFT."""
     while True:
-        newest = [latest(store, draft.name) for draft in drafts]
-        entries = _entries(store, drafts, newest, update)
-        for at, entry in enumerate(entries):
-            others = [other.subject for other in entries if other is not entry]
-            judged = _judge(store, verifier, entry, others, retire)
-            if isinstance(judged, Failure):
-                return judged
-            entries[at] = judged
-        entries = _numbered(store, entries)
+        stored = _latest_of(store, drafts)
+        entries = _entries(store, drafts, stored, update, retire)
+        judged = [
+            _judge(store, verifier, entry, [other.subject for other in entries if other is not entry], retire)
+            for entry in entries
+        ]
+        if failures := tuple(each for each in judged if isinstance(each, Failure)):
+            return Result(failures=failures)
+        entries = _numbered(store, [each for each in judged if isinstance(each, _Entry)])
         # Another writer may have stored a version meanwhile, whose tests must then run too.
-        if _unchanged(store, drafts, newest):
+        if not _overtaken(store, drafts, stored):
             try:
-                return _store(store, entries, step)
+                return Result(tuple(_store(store, entries, step)))
             except ConflictError:
-                if _unchanged(store, drafts, newest):
+                if not _overtaken(store, drafts, stored):
                     raise
 
 
@@ -88,16 +88,41 @@ def latest(store: Store, name: str) -> Component | None:
     return versions[-1] if versions else None
 
 
+def unchanged(
+    drafts: Sequence[Component], stored: Mapping[str, Component], retire: Sequence[str] = ()
+) -> dict[str, str]:
+    """The stored version of each draft that needs no new one. Dependencies come first."""
+    same: dict[str, str] = {}
+    for draft in drafts:
+        old = stored.get(draft.name)
+        if old and not old.yanked and repinned(draft, same).hash == old.hash:
+            same |= {} if retires(old, draft, retire) else {old.name: old.version}
+    return same
+
+
+def check_free(store: Store, drafts: Sequence[Component], update: bool) -> None:
+    """Raises ConflictError unless these changed drafts may take their names."""
+    if not update and (taken := _latest_of(store, drafts)):
+        ids = ", ".join(old.id + " (yanked)" * old.yanked for old in taken.values())
+        hint = "Pass --update to store the new code as the next version, or choose another name."
+        raise ConflictError(
+            f"{ids} {'is' if len(taken) == 1 else 'are'} already stored, with other code.", hint
+        )
+    own = {draft.name for draft in drafts}
+    for name in (name for draft in drafts for name in draft.names):
+        owner = store.find(name)
+        if owner and owner.name not in own:
+            hint = f"Choose another name, or first --update or yank {owner.name}."
+            raise ConflictError(f"The name {name} belongs to {owner.id}.", hint)
+
+
 def check_retired(store: Store, names: Sequence[str], retire: Sequence[str]) -> None:
-    """Refuses to retire a test that none of these components has, which is most likely a typo."""
-    stored = filter(None, (latest(store, name) for name in names if retire))
-    tests = list(
-        dict.fromkeys(test for old in stored for suite in old.suites for test in reread(suite).tests)
-    )
-    for name in retire:
-        if not any(names_test(name, test) for test in tests):
+    """Refuses to retire a test that none of these components ever had, which is most likely a typo."""
+    for test in retire:
+        if not any(holds_test(old, test) for name in names for old in reversed(store.history(name))):
+            tests = [each for name in names if (old := latest(store, name)) for each in test_names(old)]
             hint = f"The stored tests are {', '.join(tests[:20])}." if tests else "Leave out --retire."
-            raise InputError(f"There is no stored test named {name} to retire.", hint)
+            raise InputError(f"There is no stored test named {test} to retire.", hint)
 
 
 def repinned(component: Component, versions: Mapping[str, str]) -> Component:
@@ -131,28 +156,21 @@ class _Entry:
 
 
 def _entries(
-    store: Store, drafts: Sequence[Component], newest: Sequence[Component | None], update: bool
+    store: Store,
+    drafts: Sequence[Component],
+    stored: Mapping[str, Component],
+    update: bool,
+    retire: Sequence[str],
 ) -> list[_Entry]:
-    same: dict[str, str] = {}
-    for draft, old in zip(drafts, newest, strict=True):
-        if old and not old.yanked and repinned(draft, same).hash == old.hash:
-            same[old.name] = old.version
+    same = unchanged(drafts, stored, retire if update else ())
+    check_free(store, [draft for draft in drafts if draft.name not in same], update)
     entries = []
-    for draft, old in zip((repinned(draft, same) for draft in drafts), newest, strict=True):
+    for draft in (repinned(draft, same) for draft in drafts):
+        old = stored.get(draft.name)
         if old and old.name in same:
-            entry = _reuse(old, draft.suites)
-            entries.append(replace(entry, subject=replace(entry.subject, request=draft.request)))
-            continue
-        if old and not update:
-            state = "was stored and yanked" if old.yanked else "is already stored, with other code"
-            hint = "Pass --update to store this as its next version, or choose another name."
-            raise ConflictError(f"{old.id} {state}.", hint)
-        for name in draft.names:
-            owner = store.find(name)
-            if owner and all(owner.name != other.name for other in drafts):
-                hint = f"Rename it, or --update or yank {owner.name}."
-                raise ConflictError(f"The name {name} belongs to {owner.id}.", hint)
-        entries.append(_Entry(draft, "updated" if old else "created", old))
+            entries.append(_reuse(replace(old, request=draft.request), draft.suites))
+        else:
+            entries.append(_Entry(draft, "updated" if old else "created", old))
     return entries
 
 
@@ -183,11 +201,12 @@ def _judge(
     members = closure(subject)
     verdict = verifier.check(members, subject)
     if not verdict.passed:
-        return Failure(subject.name, verdict.report)
+        return Failure(subject.name, verdict.report, "" if subject.suites else "Give it a test with --tests.")
     moved = [member for member in mixed(store.closure([subject, *others])) if member.name != subject.name]
-    if moved and not (run := verifier.run(members, moved)).passed:
-        reason = f"{', '.join(m.id for m in moved)} would run on newer versions here, and a test fails:\n{run.report}"
-        return Failure(subject.name, reason, "Bring the dependencies up to date with `toolcrib upgrade`.")
+    if moved and not (run := verifier.run(members, moved)).passed and any(c.failed for c in run.cases):
+        broken = ", ".join(m.id for m in moved if any(c.failed and c.owner == m.name for c in run.cases))
+        reason = f"Here {broken} would run on other versions than it pins, and fails:\n{run.report}"
+        return Failure(subject.name, reason, f"Update {broken} so that it works with them.")
     subject = replace(subject, verification=verdict.verification)
     return replace(entry, subject=subject, changes=tuple(sorted(changes, key=lambda change: change.bump)))
 
@@ -227,9 +246,12 @@ def _reason(changes: Sequence[Change]) -> str:
     return f"{changes[0].bump}: {'; '.join(texts[:3] + more)}"
 
 
-def _unchanged(store: Store, drafts: Sequence[Component], newest: Sequence[Component | None]) -> bool:
-    now = [latest(store, draft.name) for draft in drafts]
-    return [each and each.id for each in now] == [each and each.id for each in newest]
+def _latest_of(store: Store, drafts: Sequence[Component]) -> dict[str, Component]:
+    return {draft.name: old for draft in drafts if (old := latest(store, draft.name))}
+
+
+def _overtaken(store: Store, drafts: Sequence[Component], stored: Mapping[str, Component]) -> bool:
+    return {old.id for old in _latest_of(store, drafts).values()} != {old.id for old in stored.values()}
 
 
 def _store(store: Store, entries: Sequence[_Entry], step: Step | None) -> list[Delivered]:

@@ -145,9 +145,12 @@ class Library:
         """Hides a version. Pins to it still resolve."""
         return self._store.yank(ref, undo=undo)
 
-    def prune(self, *, dry_run: bool = False) -> builtins.list[Component]:
-        """Removes the yanked and superseded versions that nothing needs."""
-        unneeded = self._store.prunable()
+    def prune(self, *, dry_run: bool = False, only: Sequence[str] | None = None) -> builtins.list[Component]:
+        """Removes the yanked and superseded versions that nothing needs.
+
+        `only` holds the ids that a dry run gave: exactly those go, or none if one is needed by now.
+        """
+        unneeded = self._store.prunable() if only is None else [self.get(ref) for ref in only]
         if not dry_run:
             self._store.prune([component.id for component in unneeded])
         return unneeded

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, func, select, update
 
 from .database import Database
 from .errors import NotFoundError
-from .tables import bounded, conversations, now, turns
+from .tables import add_numbered, bounded, conversations, now, turns
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,7 @@ class Conversations:
     def start(self, title: str, folder: str) -> int:
         values = {"title": title, "folder": folder, "created_at": now(), "updated_at": now()}
         with self._database.write() as connection:
-            return connection.execute(
-                insert(conversations).returning(conversations.c.id), values
-            ).scalar_one()
+            return add_numbered(connection, conversations, values)
 
     def get(self, conversation: int) -> Conversation:
         with self._database.read() as connection:
@@ -49,7 +47,7 @@ class Conversations:
             connection.execute(
                 update(conversations).where(conversations.c.id == conversation).values(updated_at=now())
             )
-            return connection.execute(insert(turns).returning(turns.c.id), values).scalar_one()
+            return add_numbered(connection, turns, values)
 
     def turns(self, conversation: int) -> list[Turn]:
         query = select(turns).where(turns.c.conversation == conversation).order_by(turns.c.id)

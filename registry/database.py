@@ -1,5 +1,6 @@
 """Connections and transactions on SQLite and PostgreSQL, and what their failures mean."""
 
+import json
 import re
 import sqlite3
 from collections.abc import Iterator
@@ -93,6 +94,8 @@ class Database:
             raise self._explain(error.orig or error) from error
         except sqlite3.Error as error:
             raise self._explain(error) from error
+        except json.JSONDecodeError as error:
+            raise DatabaseError(f"The registry {self.location} {_DAMAGED[0]}.", _DAMAGED[1]) from error
         except exc.TimeoutError as error:
             raise DatabaseError(f"The registry {self.location} is too busy.", "Try again.") from error
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from .interface import definition, kind_of, signature
 from .records import Component, Pin
-from .source import BUILTINS, free_names, imported_modules, with_imports
+from .source import BUILTINS, free_names, has_star, imported_modules, parse, with_imports
 from .stdlib import import_for
 
 Lookup = Callable[[str], Component | None]
@@ -35,6 +35,9 @@ def pins_for(names: Iterable[str], lookup: Lookup) -> tuple[Pin, ...]:
 
 
 def unbound(component: Component) -> list[str]:
+    """The names that nothing defines. Under `import *` only a run can tell."""
+    if has_star(parse(component.source_code)):
+        return []
     pinned = {name for pin in component.pins for name in pin.names}
     return sorted(free_names(component.source_code) - BUILTINS - pinned)
 

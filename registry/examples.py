@@ -3,10 +3,10 @@
 import ast
 import doctest
 import re
-import textwrap
 from collections.abc import Sequence
 
 from .errors import InputError
+from .source import has_star, indented
 
 _SHOWN = '''\
 def shown(run):
@@ -40,7 +40,8 @@ def doctest_tests(text: str, *, name: str = "doctest", prints: bool = False) -> 
             message = f"The doctest `{example.source.strip()}` is not valid Python: {error.msg}."
             raise InputError(message, "Correct it, or remove it.") from error
         if body and not example.options.get(doctest.SKIP):
-            shares |= not isinstance(body[0], ast.Expr)
+            # A call with no result is made for its effect, which later examples may rely on.
+            shares |= not isinstance(body[0], ast.Expr) or not (example.want or _is_claim(body[0].value))
             checks.append(_check(example, body[0] if len(body) == 1 else None, prints))
     return _test_file(name, ["\n".join(checks)] if shares else checks)
 
@@ -77,18 +78,21 @@ def _loosened(text: str) -> str:
 
 def _check(example: doctest.Example, node: ast.stmt | None, prints: bool) -> str:
     source = example.source.strip()
+    block = indented(ast.parse(source).body)
     if example.exc_msg is not None:
         kind, _, message = example.exc_msg.strip().partition(": ")
-        check = f"with pytest.raises(Exception) as caught:\n{textwrap.indent(source, '    ')}\n"
+        check = f"with pytest.raises(Exception) as caught:\n{block}\n"
         check += f"assert type(caught.value).__name__ == {kind.rstrip(':').rpartition('.')[2]!r}"
         if message and "..." not in message and not example.options.get(doctest.IGNORE_EXCEPTION_DETAIL):
             check += f"\nassert str(caught.value) == {message!r}"
         return check
     want = example.want.replace("<BLANKLINE>", "").rstrip("\n")
+    if "<BLANKLINE>" in example.want and not want:
+        return _shown(f"lambda: {source}", want, example) if isinstance(node, ast.Expr) else source
     if not isinstance(node, ast.Expr):
         if not want:
             return source
-        return f"def statements():\n{textwrap.indent(source, '    ')}\n{_shown('statements', want, example)}"
+        return f"def statements():\n{block}\n{_shown('statements', want, example)}"
     code = ast.unparse(node.value)
     if not want:
         return f"assert {code}" if _is_claim(node.value) else ast.unparse(_compare(node.value, "None"))
@@ -105,7 +109,7 @@ def _shown(runner: str, want: str, example: doctest.Example) -> str:
 
 
 def _compare(value: ast.expr, literal: str) -> ast.Assert:
-    operator = ast.Is() if literal == "None" else ast.Eq()
+    operator = ast.Is() if literal.strip() == "None" else ast.Eq()
     return ast.Assert(ast.Compare(value, [operator], [ast.parse(literal, mode="eval").body]))
 
 
@@ -122,13 +126,15 @@ def _literal(want: str) -> str:
             ast.literal_eval(text)
         except (SyntaxError, ValueError, TypeError):
             continue
-        return "" if "..." in text else text
+        return "" if "..." in text or re.search(r"(?m)^\s*[-\d'\"\[({]", "\n".join(lines[end:])) else text
     return ""
 
 
 def _test_file(name: str, checks: Sequence[str]) -> str:
-    tests = [
-        f"def test_{name}_{n}():\n{textwrap.indent(check, '    ')}\n" for n, check in enumerate(checks, 1)
-    ]
+    stars, tests = [], []
+    for n, check in enumerate(checks, 1):
+        body = ast.parse(check).body
+        stars += [ast.unparse(node) + "\n" for node in body if has_star(node)]
+        tests.append(f"def test_{name}_{n}():\n{indented([node for node in body if not has_star(node)])}\n")
     helpers = [_SHOWN] if any("shown(" in check for check in checks) else []
-    return "\n\n".join([*helpers, *tests])
+    return "\n\n".join([*stars, *helpers, *tests])

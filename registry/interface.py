@@ -2,6 +2,7 @@
 
 import ast
 import copy
+from collections.abc import Iterator
 
 from .records import Component, Kind
 from .source import Definition, Function, Import, is_text, statements
@@ -10,9 +11,28 @@ _TYPE_MAKERS = {"NewType", "TypeVar", "NamedTuple", "namedtuple", "TypedDict", "
 
 
 def definition(source: str, name: str) -> ast.stmt:
-    """The last statement that defines `name`."""
+    """The statement that says most about `name`: its last `def` or `class`, else its last assignment."""
     found = [s.node for s in statements(source) if name in s.binds]
-    return next((node for node in reversed(found) if not isinstance(node, Import)), found[-1])
+    inside = [inner for node in found for inner in _unwrapped(node)]
+    defining = [node for node in inside if isinstance(node, Definition) and node.name == name]
+    assigning = [
+        node for node in inside if isinstance(node, ast.Assign | ast.AnnAssign) and _assigns(node, name)
+    ]
+    return (defining or assigning or [node for node in found if not isinstance(node, Import)] or found)[-1]
+
+
+def _unwrapped(node: ast.AST) -> Iterator[ast.AST]:
+    """The node, and what its `if`, `try` and `with` blocks hold."""
+    yield node
+    if not isinstance(node, Definition | ast.expr):
+        for child in ast.iter_child_nodes(node):
+            yield from _unwrapped(child)
+
+
+def _assigns(node: ast.Assign | ast.AnnAssign, name: str) -> bool:
+    return any(
+        isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store) and n.id == name for n in ast.walk(node)
+    )
 
 
 def kind_of(node: ast.stmt) -> Kind:
@@ -44,9 +64,7 @@ def signature(node: ast.stmt) -> str:
         return text if len(text) <= 100 else text[:97] + "..."
     for member in node.body:
         if isinstance(member, ast.FunctionDef) and member.name == "__init__":
-            arguments = copy.deepcopy(member.args)
-            del (arguments.posonlyargs or arguments.args)[:1]
-            return f"{node.name}({ast.unparse(arguments)})"
+            return f"{node.name}({ast.unparse(without_self(member.args))})"
     fields = [
         ast.unparse(m) for m in node.body if isinstance(m, ast.AnnAssign) and "ClassVar" not in ast.unparse(m)
     ]
@@ -55,11 +73,20 @@ def signature(node: ast.stmt) -> str:
     return f"class {node.name}({', '.join(map(ast.unparse, node.bases))})".removesuffix("()")
 
 
+def without_self(arguments: ast.arguments) -> ast.arguments:
+    arguments = copy.deepcopy(arguments)
+    del (arguments.posonlyargs or arguments.args)[:1]
+    del arguments.defaults[: max(0, len(arguments.defaults) - len(arguments.posonlyargs + arguments.args))]
+    return arguments
+
+
 def stub(component: Component) -> str:
     """The exported definitions without their bodies, under the description."""
-    stubs = [ast.unparse(hollow(definition(component.source_code, name))) for name in component.names]
+    stubs = dict.fromkeys(
+        ast.unparse(hollow(definition(component.source_code, name))) for name in component.names
+    )
     summary = component.description.partition("\n")[0]
-    return "\n".join([f"# {summary}"] * bool(summary) + stubs).replace("\n\n", "\n")
+    return "\n".join([f"# {summary}"] * bool(summary) + list(stubs)).replace("\n\n", "\n")
 
 
 def hollow(node: ast.stmt) -> ast.stmt:

@@ -58,8 +58,11 @@ def prune(connection: Connection, ids: Sequence[str]) -> None:
 
 
 def _remove(connection: Connection, serials: list[int]) -> None:
-    removal = delete(components).where(components.c.serial.in_(serials))
-    gone = connection.execute(removal.returning(components.c.id, components.c.name, components.c.hash)).all()
+    chosen = components.c.serial.in_(serials)
+    gone = connection.execute(
+        select(components.c.id, components.c.name, components.c.hash).where(chosen)
+    ).all()
+    connection.execute(delete(components).where(chosen))
     numbers = [{"name": row.name, "version": row.id.rpartition("@")[2], "hash": row.hash} for row in gone]
     connection.execute(insert(pruned), numbers)
     # Whatever takes the name next was not asked for in these words.

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Select, func, insert, select, update
 
 from .database import Database
 from .errors import NotFoundError
-from .tables import batches, bounded, events, now, runs, steps
+from .tables import add_numbered, batches, bounded, events, now, runs, steps
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Runs:
         values |= {"plan": None, "result": None, "owner": "", "cancel_requested": False}
         values |= dict.fromkeys(("created_at", "updated_at"), now())
         with self._database.write() as connection:
-            return connection.execute(insert(runs).returning(runs.c.id), values).scalar_one()
+            return add_numbered(connection, runs, values)
 
     def update(
         self,
@@ -85,7 +85,7 @@ class Runs:
         values = {"run": run, "kind": kind, "data": data, "at": now()}
         with self._database.write() as connection:
             _change(connection, run)
-            return connection.execute(insert(events).returning(events.c.id), values).scalar_one()
+            return add_numbered(connection, events, values)
 
     def events(self, run: int, after: int = 0) -> list[StoredEvent]:
         """Ids rise in the order of commit, so a follower that passes the last one it saw misses none."""

@@ -2,11 +2,10 @@
 
 import ast
 import contextlib
-import copy
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from .interface import definition, kind_of
+from .interface import definition, kind_of, without_self
 from .source import Function, parse
 
 _SPELLINGS = {name: name.lower() for name in ("Dict", "FrozenSet", "List", "Set", "Tuple", "Type")}
@@ -74,9 +73,8 @@ def _function(node: Function, form: str) -> Shape:
     traits = {_TRAITS[mark] for mark in map(_last_name, node.decorator_list) if mark in _TRAITS}
     traits |= {"async"} if isinstance(node, ast.AsyncFunctionDef) else set()
     traits |= {"a generator"} if _yields(node) and not node.name.startswith("__") else set()
-    arguments = copy.deepcopy(node.args)
-    if form == "a method" and "a static method" not in traits:
-        del (arguments.posonlyargs or arguments.args)[:1]
+    bound = form == "a method" and "a static method" not in traits
+    arguments = without_self(node.args) if bound else node.args
     return Shape(node.name, form, _parameters(arguments), _types(node.returns), frozenset(traits))
 
 
@@ -88,8 +86,6 @@ def _yields(node: ast.AST) -> bool:
 def _parameters(arguments: ast.arguments) -> tuple[Parameter, ...]:
     positional = [*arguments.posonlyargs, *arguments.args]
     defaults = [*[None] * len(positional), *arguments.defaults][len(arguments.defaults) :]
-    if len(arguments.defaults) > len(positional):
-        defaults = defaults[-len(positional) :] if positional else []
     rows = [
         (arg, "positional-only" if arg in arguments.posonlyargs else "ordinary", place, default)
         for place, (arg, default) in enumerate(zip(positional, defaults, strict=True), 1)

@@ -3,10 +3,14 @@
 import ast
 import builtins
 import contextlib
+import re
 import symtable
+import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
 
 from .errors import InputError
 
@@ -55,7 +59,12 @@ class Statement:
     reads: frozenset[str]
 
     def text(self, source: str) -> str:
-        return "\n".join(source.split("\n")[self.first - 1 : self.last])
+        return "\n".join(_lines(source)[self.first - 1 : self.last])
+
+
+@lru_cache(maxsize=4)
+def _lines(source: str) -> tuple[str, ...]:
+    return tuple(source.split("\n"))
 
 
 def statements(source: str) -> list[Statement]:
@@ -66,6 +75,8 @@ def statements(source: str) -> list[Statement]:
         while first - 1 > floor and lines[first - 2].lstrip().startswith("#"):
             first -= 1
         floor = node.end_lineno or node.lineno
+        while hasattr(node, "body") and floor < len(lines) and re.match(r"[ \t]+#", lines[floor]):
+            floor += 1
         found.append(Statement(node, first, floor, *_names(node)))
     return found
 
@@ -77,7 +88,7 @@ def first_line(node: ast.stmt) -> int:
 def one_per_line(source: str) -> str:
     """Puts top-level statements that are joined by semicolons on lines of their own."""
     lines, body = source.split("\n"), parse(source).body
-    for before, after in reversed(list(zip(body, body[1:], strict=False))):
+    for before, after in reversed(list(pairwise(body))):
         if before.end_lineno == after.lineno:
             line = lines[after.lineno - 1].encode()
             lines[after.lineno - 1] = (
@@ -89,7 +100,18 @@ def one_per_line(source: str) -> str:
 def free_names(source: str) -> set[str]:
     """What the source reads and does not define. Builtins are included."""
     found = statements(source)
-    return {name for s in found for name in s.reads} - {name for s in found for name in s.binds}
+    bound = {name for s in found for name in s.binds | declared_global(s.node)}
+    return {name for s in found for name in s.reads} - bound
+
+
+def declared_global(node: ast.AST) -> set[str]:
+    """The module-level names that functions inside `node` assign to."""
+    declared = {name for inner in ast.walk(node) if isinstance(inner, ast.Global) for name in inner.names}
+    if not declared:
+        return declared
+    return declared & {
+        n.id for n in ast.walk(node) if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)
+    }
 
 
 def reads(node: ast.stmt) -> frozenset[str]:
@@ -114,7 +136,14 @@ def join(found: Sequence[Statement], source: str) -> str:
             around = (previous.node, statement.node)
             if any(isinstance(node, Definition) for node in around):
                 text += "\n\n"
-            elif isinstance(previous.node, Import) != isinstance(statement.node, Import):
+            elif (
+                isinstance(previous.node, Import) != isinstance(statement.node, Import)
+                or statement.first < statement.node.lineno
+                or any(
+                    hasattr(node, "body") or getattr(node, "module", "") == "__future__" for node in around
+                )
+                or is_text(previous.node)
+            ):
                 text += "\n"
         text += statement.text(source) + "\n"
         previous = statement
@@ -163,7 +192,18 @@ def is_text(node: ast.stmt) -> bool:
 
 
 def is_main_guard(node: ast.stmt) -> bool:
-    return isinstance(node, ast.If) and {"__name__", "'__main__'"} <= set(ast.unparse(node.test).split())
+    return isinstance(node, ast.If) and {"__name__", "==", "'__main__'"} <= set(
+        ast.unparse(node.test).split()
+    )
+
+
+def has_star(node: ast.AST) -> bool:
+    return any(isinstance(inner, ast.alias) and inner.name == "*" for inner in ast.walk(node))
+
+
+def indented(nodes: Sequence[ast.stmt]) -> str:
+    """The statements as the body of a block. Unlike indenting their text, it leaves long strings alone."""
+    return ast.unparse(ast.If(ast.Constant(True), list(nodes) or [ast.Pass()], [])).partition("\n")[2]
 
 
 def _names(node: ast.stmt) -> tuple[frozenset[str], frozenset[str]]:
@@ -176,19 +216,49 @@ def _names(node: ast.stmt) -> tuple[frozenset[str], frozenset[str]]:
         s.get_name() for s in top.get_symbols() if s.is_assigned() or s.is_imported() or s.is_namespace()
     }
     used = {s.get_name() for s in top.get_symbols() if s.is_referenced()}
-    if isinstance(node, ast.AugAssign):
+    if isinstance(node, ast.AugAssign | ast.Delete):
         used |= binds
-    if isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr | ast.Assert):
-        # From Python 3.12 a comprehension's variables are listed in the scope around it.
-        loops = [inner.target for inner in ast.walk(node) if isinstance(inner, ast.comprehension)]
-        own = {inner.id for loop in loops for inner in ast.walk(loop) if isinstance(inner, ast.Name)} & binds
+    if sys.version_info >= (3, 12):
+        own = _comprehension_variables(node) & binds
         binds, used = binds - own, used - own
     scopes = top.get_children()
     while scopes:
         scope = scopes.pop()
-        used |= {symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global()}
+        # In a function named `top`, symtable calls every local a global too.
+        symbols = scope.get_symbols()
+        used |= {
+            s.get_name() for s in symbols if s.is_declared_global() or (s.is_global() and not s.is_local())
+        }
         scopes += scope.get_children()
-    return frozenset(binds), frozenset(name for name in (*used, *_annotated(node)) if name.isidentifier())
+    used |= {*_annotated(node), *_copied_into_class(node)}
+    return frozenset(binds), frozenset(name for name in used if name.isidentifier())
+
+
+def _comprehension_variables(node: ast.stmt) -> set[str]:
+    """From Python 3.12 these are listed in the scope around the comprehension, though they do not leak."""
+    loops = [inner.target for inner in ast.walk(node) if isinstance(inner, ast.comprehension)]
+    targets = {inner for loop in loops for inner in ast.walk(loop) if isinstance(inner, ast.Name)}
+    others = (n for n in ast.walk(node) if isinstance(n, ast.Name) and n not in targets)
+    kept = (
+        {node.name}
+        if isinstance(node, Definition)
+        else {n.id for n in others if isinstance(n.ctx, ast.Store)}
+    )
+    return {target.id for target in targets} - kept
+
+
+def _copied_into_class(node: ast.stmt) -> Iterator[str]:
+    """The module's `parse` in a class's `parse = staticmethod(parse)`, which the symbol table calls local."""
+    seen: set[str] = set()
+    for member in node.body if isinstance(node, ast.ClassDef) else ():
+        names = (
+            [] if isinstance(member, Definition) else [n for n in ast.walk(member) if isinstance(n, ast.Name)]
+        )
+        stored = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        if isinstance(member, ast.Assign | ast.AnnAssign):
+            loaded = {name.id for name in names if isinstance(name.ctx, ast.Load)}
+            yield from (stored & loaded) - seen - _comprehension_variables(member)
+        seen |= stored | {getattr(member, "name", "")}
 
 
 def _annotated(node: ast.stmt) -> Iterator[str]:

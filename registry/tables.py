@@ -20,6 +20,8 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     column,
+    func,
+    select,
     table,
 )
 from sqlalchemy.types import TypeEngine
@@ -124,6 +126,12 @@ def among(
 def add(connection: Connection, into: TableClause, values: Sequence[Mapping[str, Any]]) -> None:
     if values:
         connection.execute(into.insert(), values)
+
+
+def add_numbered(connection: Connection, into: TableClause, values: Mapping[str, Any]) -> int:
+    """Returns the new row's id: under the write lock, the highest. RETURNING would need SQLite 3.35."""
+    connection.execute(into.insert(), values)
+    return connection.execute(select(func.max(into.c.id))).scalar_one()
 
 
 def bounded(number: int) -> int:

@@ -1,23 +1,19 @@
 """A test file as people and models write it, read so that its tests can be picked and bound to components."""
 
 import ast
+import copy
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from . import source
+from . import fixtures, source, wholemodule
 from .drafts import Lookup, pins_for
 from .records import Author, Component, Suite
 from .render import module_name
 from .source import BUILTINS, Function, Statement
 from .stdlib import import_for
-from .testform import collectable, detach, is_test, is_test_class
-
-_HOOKS = frozenset(
-    ["pytestmark", "setup_module", "teardown_module", "setup_function", "teardown_function"]
-    + ["setUpModule", "tearDownModule"]
-)
+from .testform import collectable, detach, is_test, is_test_class, patch_targets
 
 
 @dataclass(frozen=True)
@@ -34,6 +30,7 @@ class TestFile:
     author: Author
     imported: Mapping[str, str]
     modules: frozenset[str]
+    subjects: frozenset[str] = frozenset()
 
     @classmethod
     def read(
@@ -51,15 +48,20 @@ class TestFile:
         `subjects` are names known to be components, `home` is a module known to be theirs, and
         `provided` are the third-party modules that may be imported. Any other module is taken for theirs.
         """
-        source.parse_file(text, filename)
-        code, imported, modules = detach(source.one_per_line(text), subjects, home, provided, filename)
-        code = collectable(code, subjects if author == "model" else ())
-        free = source.free_names(code) - imported.keys() - modules - (BUILTINS - set(subjects))
+        tree, by_model = source.parse_file(text, filename), author == "model"
+        text = source.one_per_line(text)
+        code, imported, modules = detach(text, subjects, home, provided, filename, misplaced=by_model)
+        code = collectable(code, subjects if by_model else ())
+        # A user who imports by name means the builtin when the name is not imported.
+        exact = (imported or modules) and not by_model and not source.has_star(tree)
+        builtins = BUILTINS if exact else BUILTINS - set(subjects)
+        free = source.free_names(code) - imported.keys() - modules - builtins
         lines = {name: import_for(name, code, values_only=not subjects) for name in free - set(subjects)}
         if not (subjects or imported or modules) and all(lines.values()):
             lines = {name: line for name, line in lines.items() if not line.startswith("from")}
         imported |= {name: name for name in free if not lines.get(name)}
-        return cls(source.with_imports(code, filter(None, lines.values())), author, imported, modules)
+        code = source.with_imports(code, filter(None, lines.values()))
+        return cls(code, author, imported, modules, frozenset(subjects))
 
     @cached_property
     def tests(self) -> dict[str, frozenset[str]]:
@@ -72,107 +74,136 @@ class TestFile:
 
     def body(self, test: str) -> str:
         """The test and its helpers, in a form that ignores layout and the test's own name."""
-        text = "\n".join(
-            ast.unparse(s.node) for s in self._support([test]) if not isinstance(s.node, source.Import)
-        )
-        return re.sub(r"\bdef test\w*", "def test", text)
+        kept = [s.node for s in self._support([test]) if not isinstance(s.node, source.Import)]
+        return re.sub(r"\bdef test\w*", "def test", "\n".join(map(ast.unparse, kept)))
 
     def only(self, tests: Collection[str]) -> "TestFile":
         """These tests, with the fixtures, helpers and comments that belong to them."""
         if set(tests) >= self._nodes.keys():
             return self
         kept, lines = self._support(tests), self.code.split("\n")
-        for test, (_, method) in self._nodes.items():
+        for test, method in self._nodes.items():
             if method and test not in tests:
                 start, end = source.first_line(method) - 1, method.end_lineno or method.lineno
+                while lines[start - 1].startswith(" " * method.col_offset + "#"):
+                    start -= 1
                 lines[start:end] = ["\0"] * (end - start)
         code = re.sub(r"\n*(\0\n)+", "\n", source.join(kept, "\n".join(lines)))
         return replace(self, code=code)
 
     def suite(self, owner: Component, lookup: Lookup) -> Suite:
-        """The tests as they are stored beside `owner`, pinned to whatever else they need."""
+        """The tests as they are stored beside `owner`, pinned to whatever else they need.
+
+        For a private name, `lookup` may give the component that holds it.
+        """
         used = {name for statement in self._statements for name in statement.reads}
         inside = {name for statement in source.statements(owner.source_code) for name in statement.binds}
         needs = self._needs(self._statements)
-        module = module_name(owner.name)
         groups: dict[str, list[str]] = {}
         for local, name in sorted(self.imported.items()):
             if local in used:
-                place = module if name in inside and name not in owner.names else ""
+                holder = owner if name in inside else lookup(name)
+                place = module_name(holder.name) if holder and name not in holder.names else ""
                 groups.setdefault(place, []).append(name if local == name else f"{name} as {local}")
         imports = [f"from ..{place} import {', '.join(names)}" for place, names in groups.items()]
-        code = self.code
+        code, pins = self.code, pins_for(needs - inside, lookup)
         if aliases := sorted(self.modules & used):
-            # The owner's own module lets a test patch its globals; the package has every component.
-            if needs <= inside | {name for pin in owner.pins for name in pin.names}:
-                imports += [f"from .. import {module} as {alias}" for alias in aliases]
+            beyond = needs - inside - {name for pin in owner.pins for name in pin.names}
+            if beyond or (owner.pins and self._patches):
+                roots = [owner, *filter(None, map(lookup, sorted(needs - inside)))]
+                code = wholemodule.joined(code, aliases, _modules_under(roots, lookup))
             else:
-                code = source.with_imports(code, [f"from .. import {alias}_ as {alias}" for alias in aliases])
-                package = r'\1 = __import__(__package__.rpartition(".")[0], fromlist=["*"])'
-                code = re.sub(r"(?m)^from \.\. import \w+_ as (\w+)$", package, code)
-        return Suite(source.with_imports(code, imports), self.author, pins_for(needs - inside, lookup))
+                imports += [f"from .. import {module_name(owner.name)} as {alias}" for alias in aliases]
+        return Suite(source.with_imports(code, imports), self.author, pins)
 
     @cached_property
     def _statements(self) -> list[Statement]:
-        return [
-            replace(s, reads=s.reads | _fixtures(s.node), binds=s.binds | _supplies(s.node))
-            for s in source.statements(self.code)
-        ]
+        return [fixtures.wired(statement) for statement in source.statements(self.code)]
 
     @cached_property
-    def _nodes(self) -> dict[str, tuple[Statement, Function | None]]:
-        nodes: dict[str, tuple[Statement, Function | None]] = {}
+    def _nodes(self) -> dict[str, Function | None]:
+        """A method is a test of its own unless inheritance or nesting ties it to others."""
+        classes = {s.node.name: s.node for s in self._statements if isinstance(s.node, ast.ClassDef)}
+        lines = {name: _ancestry(node, classes) for name, node in classes.items()}
+        inherited = {base.name for line in lines.values() for base in line[1:]}
+        nodes: dict[str, Function | None] = {}
         for statement in self._statements:
             node = statement.node
-            if isinstance(node, Function) and is_test(node):
-                nodes[node.name] = (statement, None)
-            elif isinstance(node, ast.ClassDef) and is_test_class(node):
+            if isinstance(node, ast.ClassDef) and any(map(is_test_class, lines[node.name])):
                 methods = [m for m in node.body if isinstance(m, Function) and is_test(m)]
-                inherits = any(statement.reads & s.binds for s in self._statements if is_test_class(s.node))
-                inherited = any(node.name in s.reads for s in self._statements if is_test_class(s.node))
-                if inherits or inherited:
-                    nodes[node.name] = (statement, None)
+                above = any(is_test(m) for base in lines[node.name][1:] for m in base.body)
+                filled_later = not methods and node.bases and node.name not in inherited
+                if (
+                    above
+                    or filled_later
+                    or any(map(is_test_class, node.body))
+                    or (methods and node.name in inherited)
+                ):
+                    nodes[node.name] = None
                 else:
-                    nodes |= {f"{node.name}::{method.name}": (statement, method) for method in methods}
+                    nodes |= {f"{node.name}::{method.name}": method for method in methods}
+            elif isinstance(node, Function | ast.If | ast.Try):
+                found = (
+                    n
+                    for n in ast.walk(node)
+                    if isinstance(n, source.Definition) and n.name in statement.binds
+                )
+                nodes |= {n.name: None for n in found if is_test(n) or is_test_class(n)}
         return nodes
 
+    @cached_property
+    def _patches(self) -> bool:
+        """Whether a test changes the subject's module, as `patch` does."""
+        tree = source.parse(self.code)
+        stored = [
+            n.value for n in ast.walk(tree) if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
+        ]
+        named = (n for target in (*patch_targets(tree), *stored) for n in ast.walk(target))
+        return any(getattr(node, "id", "") in self.modules for node in named)
+
     def _support(self, tests: Collection[str]) -> list[Statement]:
-        others = {id(method) for test, (_, method) in self._nodes.items() if method and test not in tests}
-        found = [_without(s, others) if is_test_class(s.node) else s for s in self._statements]
-        names = {test.partition("::")[0] for test in tests} | _HOOKS | {"annotations"}
-        kept = source.reachable(found, names)
-        # A statement that binds nothing, such as `CASES.append(...)`, goes with what it acts on.
-        bound = {name for s in kept for name in s.binds}
-        acting = [s for s in found if not s.binds and (s.reads & bound or isinstance(s.node, source.Import))]
-        kept = source.reachable(found, names.union(*(s.reads for s in acting)))
-        return sorted([*kept, *acting], key=lambda s: s.first)
+        names = {test.partition("::")[0] for test in tests}
+        others = {method for test, method in self._nodes.items() if method and test not in tests}
+        found = [_without(s, others) if s.binds & names else s for s in self._statements]
+        return fixtures.support(found, names | fixtures.ALWAYS)
 
     def _needs(self, found: list[Statement]) -> frozenset[str]:
         names = {self.imported[name] for s in found for name in s.reads if name in self.imported}
-        for node in (node for s in found for node in ast.walk(s.node)):
-            if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in self.modules:
-                names.add(node.attr)
-        return frozenset(name for name in names if not name.startswith("__"))
+        nodes = [node for s in found for node in ast.walk(s.node)] if self.modules else []
+        attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+        names |= {node.attr for node in attributes if getattr(node.value, "id", None) in self.modules}
+        plain = {node.value for node in attributes} | {
+            t for s in found if nodes for t in patch_targets(s.node)
+        }
+        if any(getattr(node, "id", None) in self.modules and node not in plain for node in nodes):
+            # The module is passed around, as in `getattr(bank, name)`: any mention of a subject counts.
+            texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
+            names |= self.subjects & {*texts, *(node.attr for node in attributes)}
+        return frozenset(name for name in names if not (name.startswith("__") and name.endswith("__")))
 
 
-def _without(statement: Statement, methods: set[int]) -> Statement:
-    node = statement.node
-    assert isinstance(node, ast.ClassDef)
-    body = [member for member in node.body if id(member) not in methods] or [ast.Pass()]
-    smaller = ast.ClassDef(**{**dict(ast.iter_fields(node)), "body": body})
-    return replace(statement, node=smaller, reads=source.reads(smaller) | _fixtures(smaller))
+def _ancestry(node: ast.ClassDef, classes: Mapping[str, ast.ClassDef]) -> list[ast.ClassDef]:
+    """The class, and those in the same file that it inherits from."""
+    line = [node]
+    for member in line:
+        bases = (classes.get(ast.unparse(base)) for base in member.bases)
+        line += [base for base in bases if base and base not in line]
+    return line
 
 
-def _fixtures(node: ast.stmt) -> set[str]:
-    """The fixtures that a statement may ask for, by parameter or by name."""
-    names = {f"fixture {inner.arg}" for inner in ast.walk(node) if isinstance(inner, ast.arg)}
-    texts = (inner.value for inner in ast.walk(node) if isinstance(inner, ast.Constant))
-    return names | {f"fixture {text}" for text in texts if isinstance(text, str) and text.isidentifier()}
+def _without(statement: Statement, methods: Collection[Function]) -> Statement:
+    if not isinstance(statement.node, ast.ClassDef):
+        return statement
+    smaller = copy.copy(statement.node)
+    smaller.body = [member for member in smaller.body if member not in methods] or [ast.Pass()]
+    return fixtures.wired(replace(statement, node=smaller, reads=source.reads(smaller)))
 
 
-def _supplies(node: ast.stmt) -> set[str]:
-    marks = " ".join(map(ast.unparse, node.decorator_list)) if isinstance(node, Function) else ""
-    if not isinstance(node, Function) or "fixture" not in marks:
-        return set()
-    names = {f"fixture {name}" for name in (node.name, *re.findall(r"name='(\w+)'", marks))}
-    return names | {"pytestmark"} if "autouse=True" in marks else names
+def _modules_under(roots: list[Component], lookup: Lookup) -> list[str]:
+    """The modules of these components and of all that they depend on, theirs first."""
+    found = {root.name: root for root in roots}
+    queue = list(found.values())
+    for member in queue:
+        for below in filter(None, (lookup(pin.name) for pin in member.pins if pin.name not in found)):
+            queue.append(found.setdefault(below.name, below))
+    return [module_name(name) for name in found]

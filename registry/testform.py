@@ -3,24 +3,38 @@
 import ast
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 
-from . import source
+from . import source, wholemodule
 from .errors import InputError
 from .source import Definition, Function, Import, Statement
 
-# An unknown module is taken for the subject's. These would be a poor guess.
-_LIBRARIES = frozenset(
-    "attr attrs bs4 dateutil django faker flask freezegun httpx hypothesis mock numpy pandas PIL pydantic "
-    "pytest_asyncio pytest_mock pytz requests scipy sklearn sqlalchemy sympy torch yaml".split()
+# An unknown module is taken for the user's own. These would be a poor guess.
+LIBRARIES = frozenset(
+    re.findall(
+        r"\w+",
+        "attr attrs bs4 dateutil django faker flask freezegun httpx hypothesis mock numpy pandas parameterized "
+        "PIL pydantic pytest_asyncio pytest_mock pytz requests scipy sklearn sqlalchemy sympy torch yaml",
+    )
 )
-_SCAFFOLD = re.compile(r"(print|input|main|test\w*|(unittest|pytest)\.main|sys\.(exit|path\.\w+))\(")
+_SCAFFOLD = re.compile(
+    r"(print|input|exit|main|test\w*|(doc|unit|py)test\.\w*(main|mod)|sys\.(exit|path\.\w+))\("
+)
+_PATCH = re.compile(r"\b(patch(\.(object|dict|multiple))?|setattr|delattr)$")
+_GONE = "\0"
+_PATCHED = "subject_module"
+
+Edit = tuple[ast.stmt | ast.expr, str]
 
 
 def is_test(node: ast.stmt) -> bool:
-    if not isinstance(node, Function) or not node.name.startswith("test"):
-        return False
-    return not any("fixture" in ast.unparse(mark).partition("(")[0] for mark in node.decorator_list)
+    return isinstance(node, Function) and node.name.startswith("test") and not is_fixture(node)
+
+
+def is_fixture(node: ast.stmt) -> bool:
+    marks = node.decorator_list if isinstance(node, Function) else []
+    return any("fixture" in ast.unparse(mark).partition("(")[0].replace("usefixtures", "") for mark in marks)
 
 
 def is_test_class(node: ast.stmt) -> bool:
@@ -29,115 +43,164 @@ def is_test_class(node: ast.stmt) -> bool:
     return node.name.startswith("Test") or any("Test" in ast.unparse(base) for base in node.bases)
 
 
+def patch_targets(tree: ast.AST) -> Iterator[ast.expr]:
+    """The first argument of each `patch`, `setattr` and the like."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and node.args and _PATCH.search(ast.unparse(node.func)):
+            yield node.args[0]
+
+
 def detach(
-    code: str, subjects: Collection[str], home: str, provided: Collection[str], filename: str
+    code: str,
+    subjects: Collection[str],
+    home: str,
+    provided: Collection[str],
+    filename: str,
+    *,
+    misplaced: bool = False,
 ) -> tuple[str, dict[str, str], frozenset[str]]:
-    """Takes out the imports of the subject. Gives the rest, the names they bound, and the module aliases."""
+    """Takes out the imports of the subject. Gives the rest, the names they bound, and the module aliases.
 
-    def ours(module: str, node: ast.stmt) -> bool:
-        top = module.partition(".")[0]
-        if top in _LIBRARIES and top not in provided and top != home:
-            message = f"{filename}, line {node.lineno}: the tests import `{top}`, which is not available."
-            raise InputError(message, "Name its package with --with.")
-        return top == home or not (top in sys.stdlib_module_names or top in provided or top == "pytest")
-
+    With `misplaced`, a subject's name means the subject even when it is imported from a real library.
+    """
     tree = source.parse(code)
-    imported: dict[str, str] = {}
-    modules: dict[str, str] = {}
-    paths: set[str] = set()
-    edits: list[tuple[ast.stmt | ast.expr, str]] = []
-    for node in ast.walk(tree):
+    found = _Imports(tree, subjects, home, provided, filename, misplaced)
+    edits = [edit for node in list(ast.walk(tree)) for edit in found.take(node)]
+    edits += found.retarget()
+    rest = re.sub(f"{_GONE}.*\n?", "", source.replace(code, edits)).lstrip("\n")
+    return rest, found.names, frozenset(found.modules.values())
+
+
+@dataclass
+class _Imports:
+    tree: ast.Module
+    subjects: Collection[str]
+    home: str
+    provided: Collection[str]
+    filename: str
+    misplaced: bool
+    names: dict[str, str] = field(default_factory=dict)
+    modules: dict[str, str] = field(default_factory=dict)
+    paths: set[str] = field(default_factory=set)
+
+    def take(self, node: ast.AST) -> list[Edit]:
+        if isinstance(node, ast.ClassDef) and node.name == wholemodule.CLASS:
+            return [(node, _GONE)]
+        if isinstance(node, ast.Assign) and node in self.tree.body and self._loads_ours(node):
+            self.modules[ast.unparse(node.targets[0])] = ast.unparse(node.targets[0])
+            return [(node, _GONE)]
+        if not isinstance(node, Import):
+            return []
+        kept = [alias for alias in node.names if not self._take_alias(node, alias)]
+        if len(kept) == len(node.names):
+            return []
+        node.names = kept
+        return [(node, ast.unparse(node) if kept else _GONE if node in self.tree.body else "pass")]
+
+    def retarget(self) -> Iterator[Edit]:
+        """Dotted paths to the subject's module, in code and in the strings that `patch` is given."""
+        for node in ast.walk(self.tree) if any("." in path for path in self.modules) else ():
+            if isinstance(node, ast.Attribute) and ast.unparse(node) in self.modules:
+                yield node, self.modules[ast.unparse(node)]
+        paths = sorted(self.paths | {self.home} - {""}, key=len, reverse=True)
+        for node in patch_targets(self.tree):
+            target = node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+            if path := next((path for path in paths if f"{target}.".startswith(f"{path}.")), ""):
+                self.modules[_PATCHED] = _PATCHED
+                yield node, f"{_PATCHED}.__name__ + {target.removeprefix(path)!r}"
+
+    def _take_alias(self, node: Import, alias: ast.alias) -> bool:
+        local = alias.asname or alias.name
         if isinstance(node, ast.Import):
-            taken = [alias for alias in node.names if ours(alias.name, node)]
-            modules |= {a.asname or a.name: a.asname or a.name.rpartition(".")[2] for a in taken}
-            paths |= {alias.name for alias in taken}
-        elif isinstance(node, ast.ImportFrom):
-            whole = node.level > 0 or ours(node.module or "", node)
-            taken = [alias for alias in node.names if whole or (alias.name in subjects and not alias.asname)]
-            paths |= {node.module} if whole and node.module else set()
-            for alias in taken:
-                local = alias.asname or alias.name
-                if alias.name not in subjects and _used_as_module(alias.name, local, tree):
-                    modules[local] = local
-                    paths.add(f"{node.module}.{alias.name}")
-                elif alias.name != "*":
-                    imported[local] = alias.name
-        elif isinstance(node, ast.Assign) and ast.unparse(node.value).startswith("__import__(__package__"):
-            modules[ast.unparse(node.targets[0])] = ast.unparse(node.targets[0])
-            edits.append((node, "\0"))
-            continue
-        else:
-            continue
-        if taken:
-            node.names = [alias for alias in node.names if alias not in taken]
-            edits.append((node, ast.unparse(node) if node.names else "\0" if node in tree.body else "pass"))
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Attribute) and ast.unparse(node) in modules:
-            edits.append((node, modules[ast.unparse(node)]))
-        elif (
-            isinstance(node, ast.Call)
-            and re.search(r"\b(patch|setattr)$", ast.unparse(node.func))
-            and node.args
-        ):
-            target = getattr(node.args[0], "value", None)
-            for path in sorted(paths, key=len, reverse=True):
-                if (
-                    isinstance(target, str)
-                    and isinstance(node.args[0], ast.Constant)
-                    and target.startswith(f"{path}.")
-                ):
-                    edits.append((node.args[0], f"subject_module.__name__ + {target.removeprefix(path)!r}"))
-                    modules["subject_module"] = "subject_module"
-                    break
-    return (
-        re.sub(r"\0.*\n?", "", source.replace(code, edits)).lstrip("\n"),
-        imported,
-        frozenset(modules.values()),
-    )
+            if not self._ours(alias.name, node):
+                return False
+            self.modules[local] = local.rpartition(".")[2]
+            self.paths.add(alias.name)
+            return True
+        whole = node.level > 0 or self._ours(node.module or "", node)
+        if not whole and not (self.misplaced and local == alias.name and local in self.subjects):
+            return False
+        if whole and node.module:
+            self.paths.add(node.module)
+        if self._is_module(node, alias):
+            self.modules[local] = local
+            self.paths.add(f"{node.module}.{alias.name}")
+        elif alias.name != "*":
+            self.names[local] = alias.name
+        return True
 
+    def _ours(self, module: str, node: ast.stmt) -> bool:
+        top = module.partition(".")[0]
+        if top in LIBRARIES and top not in self.provided and top != self.home:
+            message = (
+                f"{self.filename}, line {node.lineno}: the tests import `{top}`, which is not available."
+            )
+            raise InputError(message, "Name its package with --with.")
+        known = top in sys.stdlib_module_names or top in self.provided or top in ("pytest", "_pytest")
+        return top == self.home or not known
 
-def _used_as_module(name: str, local: str, tree: ast.Module) -> bool:
-    """Whether `from src import bank` names a module: it is lower case, never called, and has attributes read."""
-    uses = [node.value for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
-    calls = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    read, called = (any(getattr(node, "id", "") == local for node in nodes) for nodes in (uses, calls))
-    return name.islower() and read and not called
+    def _loads_ours(self, node: ast.Assign) -> bool:
+        match node.value:
+            case ast.Call(func=ast.Name(id=wholemodule.CLASS)):
+                return True
+            case ast.Call(func=loader, args=[ast.Constant(value=str(module))]):
+                name = ast.unparse(loader).rpartition(".")[2]
+                if name == "importorskip":
+                    return module.rpartition(".")[2] == self.home
+                return name in ("import_module", "__import__") and self._ours(module, node)
+        return False
+
+    def _is_module(self, node: ast.ImportFrom, alias: ast.alias) -> bool:
+        """Whether `from src import bank` names a module, and not something in one."""
+        name, local = alias.name, alias.asname or alias.name
+        nodes = list(ast.walk(self.tree))
+        read = {n.attr for n in nodes if isinstance(n, ast.Attribute) and getattr(n.value, "id", "") == local}
+        called = any(isinstance(n, ast.Call) and getattr(n.func, "id", "") == local for n in nodes)
+        if name in self.subjects:
+            return name == self.home and not called and not read.isdisjoint(self.subjects)
+        if name == self.home:
+            return True
+        if node.level == 2:
+            return not node.module and bool(alias.asname) and name.startswith("_")
+        inside_home = (node.module or "").rpartition(".")[2] == self.home != ""
+        return name.islower() and bool(read) and not called and not inside_home
 
 
 def collectable(code: str, pasted: Collection[str]) -> str:
     """Wraps checks that stand outside any test, and drops runner calls and copies of the `pasted` names."""
     found = source.statements(code)
+    checkers = {
+        s.node.name for s in found if isinstance(s.node, Function) and checks(s.node) and not is_test(s.node)
+    }
+    guards = [s for s in found if source.is_main_guard(s.node)]
     has_tests = any(is_test(s.node) or is_test_class(s.node) for s in found)
-    checkers = {name for s in found if isinstance(s.node, Function) and _checks(s.node) for name in s.binds}
-    kept: list[Statement] = []
-    loose: list[Statement] = []
-    for statement in found:
-        node = statement.node
-        if source.is_main_guard(node):
-            loose += [] if has_tests else [statement]
-        elif isinstance(node, Definition | Import):
-            kept += [] if isinstance(node, Definition) and node.name in pasted else [statement]
-        elif not (isinstance(node, ast.Expr) and _SCAFFOLD.match(ast.unparse(node))):
-            (kept if source.is_text(node) else loose).append(statement)
-    checks = [s for s in loose if _checks(s.node) or (isinstance(s.node, ast.Expr) and s.reads & checkers)]
-    if not checks:
-        kept = sorted(kept + loose, key=lambda s: s.first)
-        return code if len(kept) == len(found) else source.join(kept, code)
-    # Variables that a function reads must stay global; the rest of the script moves into the test.
-    shared = source.reachable(found, {name for s in kept for name in s.reads})
-    script = [s for s in loose if s in checks or s not in shared]
-    kept = sorted(kept + [s for s in loose if s not in script], key=lambda s: s.first)
-    groups = [[s] for s in script] if script == checks and not any(s.binds for s in script) else [script]
-    if len(script) < len(loose):
-        groups = [script]
-    tests = [
-        f"def test_statement_{n}():\n" + "\n".join(_indented(s.node) for s in group) + "\n"
-        for n, group in enumerate(groups, 1)
+    if scripts := [s.node for s in guards if checks(s.node) or (s.reads & checkers and not has_tests)]:
+        bodies = [(n, ast.unparse(ast.Module(n.body, []))) for n in scripts if isinstance(n, ast.If)]
+        return collectable(source.replace(code, bodies), pasted)
+    useful = [s for s in found if s not in guards and not _is_scaffold(s, checkers, pasted)]
+    loose = [s for s in useful if _is_script(s.node)]
+    checking = [
+        s for s in loose if checks(s.node) or (isinstance(s.node, ast.Expr | ast.For) and s.reads & checkers)
     ]
-    return "\n\n".join(filter(None, [source.join(kept, code), *tests]))
+    if not checking:
+        return code if len(useful) == len(found) else source.join(useful, code)
+    # Variables that a function reads must stay global; the rest of the script moves into the test.
+    read = {name for s in useful if s not in loose for name in s.reads}
+    shared = source.reachable([s for s in useful if s not in checking], read)
+    names = {name for s in shared if s in loose for name in s.binds}
+    before = [s for s in loose if s.first < checking[0].first and not s.binds and s.reads & names]
+    shared = source.reachable(useful, read.union(*(s.reads for s in before))) + before
+    script = [s for s in loose if s in checking or s not in shared]
+    apart = loose == checking and not any(s.binds for s in script)
+    tests = [
+        f"def test_statement_{n}():\n{source.indented([s.node for s in group])}\n"
+        for n, group in enumerate([[s] for s in script] if apart else [script], 1)
+    ]
+    return "\n\n".join(filter(None, [source.join([s for s in useful if s not in script], code), *tests]))
 
 
-def _checks(node: ast.stmt) -> bool:
+def checks(node: ast.stmt) -> bool:
+    """Whether it holds an assertion of some kind."""
     return any(
         isinstance(inner, ast.Assert)
         or (isinstance(inner, ast.Call) and re.search(r"(^|\.)(raises|assert\w+)$", ast.unparse(inner.func)))
@@ -145,7 +208,16 @@ def _checks(node: ast.stmt) -> bool:
     )
 
 
-def _indented(node: ast.stmt) -> str:
-    body = node.body if isinstance(node, ast.If) and source.is_main_guard(node) else [node]
-    wrapper = ast.If(ast.Constant(True), body, [])
-    return ast.unparse(wrapper).partition("\n")[2]
+def _is_script(node: ast.stmt) -> bool:
+    defines_tests = any(is_test(n) or is_test_class(n) for n in ast.walk(node) if isinstance(n, Definition))
+    return not (isinstance(node, Definition | Import) or source.is_text(node) or defines_tests)
+
+
+def _is_scaffold(statement: Statement, checkers: Collection[str], pasted: Collection[str]) -> bool:
+    node = statement.node
+    if isinstance(node, Definition):
+        return node.name in pasted
+    if isinstance(node, ast.Assign | ast.AnnAssign):
+        return bool(statement.binds) and statement.binds <= set(pasted) - statement.reads
+    runs_checks = not statement.reads.isdisjoint(checkers)
+    return isinstance(node, ast.Expr) and bool(_SCAFFOLD.match(ast.unparse(node))) and not runs_checks

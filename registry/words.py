@@ -50,6 +50,10 @@ def _stem(word: str) -> str:
     word = word.casefold()[:LONGEST]
     # A stemmer cannot be shared between threads, and is cheap to make.
     if "а" <= word[0] <= "ё":
-        return Stemmer("russian", 0).stemWord(word) or word
+        # One pass takes a bare noun's last letters for an ending, but leaves them on its inflected forms.
+        stemmer = Stemmer("russian", 0)
+        while word != (stem := stemmer.stemWord(word) or word):
+            word = stem
+        return word
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
     return Stemmer("english", 0).stemWord(plain) or word

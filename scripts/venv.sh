@@ -50,7 +50,7 @@ make_venv() {
 }
 
 pip_install() {
-    (cd "$root" && "$python" -I -m pip install --quiet --disable-pip-version-check "$@") >&2 </dev/null
+    (cd "$root" && "$python" -I -m pip install -qq --disable-pip-version-check "$@") >&2 </dev/null
 }
 
 install_extra() {

@@ -44,7 +44,7 @@ def command(means: str, memory_mb: int) -> list[str]:
     here = Path(__file__).resolve().parent
     lent = _lent_packages()
     readable = [path for path in (*_python_folders(), *lent.values(), *_SYSTEM) if os.path.exists(path)]
-    readable += filter(os.path.isfile, mimetypes.knownfiles)
+    readable += [str(path) for path in mimetypes.knownfiles if os.path.isfile(path)]
     config = {
         "means": means,
         "memory_mb": memory_mb,

@@ -42,7 +42,7 @@ def delegate(server: socket.socket) -> None:
     ) -> None:
         ask({"ns": ns or (times and [round(time * 1e9) for time in times])}, path, dir_fd, follow_symlinks)
 
-    vars(os).update(chmod=chmod, fchmod=chmod, utime=utime)
+    os.__dict__.update(chmod=chmod, fchmod=chmod, utime=utime)
 
 
 def serve(child: socket.socket, folder: str) -> bool:

@@ -49,7 +49,7 @@ class ForkServer:
             # In a session of its own, Ctrl-C passes it by, and it lives to clear up.
             self._process = subprocess.Popen(
                 command,
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 env=launch.variables(),

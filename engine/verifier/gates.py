@@ -12,6 +12,7 @@ from ..wording import say
 from . import flaws, standins
 from .flaws import Flaw
 from .jobs import Job
+from .parsing import parse
 from .results import Case
 from .runs import Run, Runner, Target, targets
 
@@ -119,7 +120,7 @@ def _trees(suites: Sequence[Target]) -> list[ast.Module]:
     trees = []
     for suite in suites:
         try:
-            trees.append(ast.parse(suite.code))
+            trees.append(parse(suite.code))
         except (SyntaxError, ValueError):
             continue  # The run has reported it.
     return trees

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...registry.records import Component
-from ...registry.render import render
+from ...registry.render import render, suite_paths
 from ..events import Listener
 from ..sandbox import environments, scratch
 from ..sandbox.process import MAX_OUTPUT, StoppedError
 from ..sandbox.wire import Message
+from . import parsing
 
 LIMITS = ("time", "memory", "output", "scratch")
 
@@ -48,7 +49,12 @@ class Job:
         seconds = Seconds(timeout, timeout)
         # A package such as pandas is slow to import, through no fault of the component.
         importing = max(timeout, 30 if folder else 2)
-        files, provided = render(closure, tests=False), environments.modules(folder)
+        with parsing.alone():
+            files = render(closure)
+        # A run brings just the suites that it needs.
+        for path in (path for member in closure for path in suite_paths(member)):
+            files.pop(path, None)
+        provided = environments.modules(folder)
         return cls(files, str(folder or ""), provided, seconds, Seconds(importing, importing), memory_mb)
 
     def hurried(self, cpu: float, wall: float) -> "Job":

@@ -4,6 +4,7 @@ import ast
 
 from .gates import Trial
 from .mutants import mutants
+from .parsing import parse
 from .runs import Runner
 
 _MOST_MUTANTS, _FEWEST_MUTANTS = 20, 4
@@ -16,7 +17,7 @@ def coverage(trial: Trial) -> float | None:
     lines = run.found.get("lines")
     if not isinstance(lines, list):
         return None
-    spans = [_own_lines(node) for node in ast.walk(ast.parse(trial.source)) if isinstance(node, ast.stmt)]
+    spans = [_own_lines(node) for node in ast.walk(parse(trial.source)) if isinstance(node, ast.stmt)]
     ran = [any(line in lines for line in span) for span in spans if span]
     return sum(ran) / len(ran) if ran else 1.0
 

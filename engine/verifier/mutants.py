@@ -4,6 +4,8 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
+from .parsing import parse
+
 _SWAPS: dict[type, type] = {
     **{ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Add, ast.Div: ast.Mult, ast.FloorDiv: ast.Mult},
     **{ast.Mod: ast.FloorDiv, ast.Pow: ast.Mult, ast.LShift: ast.RShift, ast.RShift: ast.LShift},
@@ -37,7 +39,7 @@ Change = tuple[ast.AST, str, Any]
 
 def mutants(source: str, most: int) -> Iterator[str]:
     """At most `most`, spread evenly over the source, and the same ones every time."""
-    tree = ast.parse(source)
+    tree = parse(source)
     changes = [change for node in _live_nodes(tree) for change in _changes(node)]
     count = min(most, len(changes))
     for place in range(count):

@@ -91,7 +91,7 @@ class Runner:
 
     def _follow(self, child: Child) -> None:
         job = self._job
-        files = job.files | {"tests/__init__.py": ""} | {suite.path: suite.code for suite in self._pending}
+        files = job.files | {suite.path: suite.code for suite in self._pending}
         order = [(suite.path, 0 if n else self._done) for n, suite in enumerate(self._pending)]
         child.send(**job.message() | {"files": files}, suites=order, **self._probes)
         while self._pending:

@@ -7,6 +7,8 @@ import ast
 import copy
 from collections.abc import Iterator, Mapping, Sequence
 
+from .parsing import parse
+
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _METHOD_KINDS = ("property", "staticmethod", "classmethod")
@@ -14,7 +16,7 @@ _METHOD_KINDS = ("property", "staticmethod", "classmethod")
 
 def hollow(source: str, names: Sequence[str]) -> str:
     """Functions and methods do nothing and return None, classes lose all else, and constants are None."""
-    tree = ast.parse(source)
+    tree = parse(source)
     defined = _definitions(tree)
     parts = [source]
     for name in names:
@@ -31,7 +33,7 @@ def hollow(source: str, names: Sequence[str]) -> str:
 
 def replaying(source: str, answers: Mapping[str, Sequence[str]]) -> str:
     """Each function does nothing but return the next of its `answers`, which are source text."""
-    defined = _definitions(ast.parse(source))
+    defined = _definitions(parse(source))
     parts = [source]
     for name, values in answers.items():
         if isinstance(node := defined[name], Function):
@@ -42,7 +44,7 @@ def replaying(source: str, answers: Mapping[str, Sequence[str]]) -> str:
 
 
 def plain_functions(source: str, names: Sequence[str]) -> bool:
-    defined = _definitions(ast.parse(source))
+    defined = _definitions(parse(source))
     return all(isinstance(node := defined.get(name), Function) and not is_generator(node) for name in names)
 
 
@@ -65,7 +67,7 @@ def _definitions(tree: ast.Module) -> dict[str, ast.stmt]:
 def _with_body(function: Function, body: str) -> str:
     function = copy.copy(function)
     kept = function.body[:1] if ast.get_docstring(function) else []
-    function.body = kept + ast.parse(body).body
+    function.body = kept + parse(body).body
     return ast.unparse(function)
 
 

@@ -25,7 +25,8 @@ WORTHLESS = {
     "pasted": (f"{DOUBLE}\n{GOOD}", "their own `double`"),
     "pasted inside": (as_test("double = lambda n: 4\nassert double(2) == 4"), "their own `double`"),
     "mocked": (
-        "def test_it(monkeypatch):\n    monkeypatch.setattr(__name__ + '.double', abs)\n    assert double(2) == 2",
+        "def test_it(monkeypatch):\n"
+        "    monkeypatch.setattr(__name__ + '.double', abs)\n    assert double(2) == 2",
         "Do not mock",
     ),
     "no assert": (as_test("double(2) + 1"), "assert nothing"),
@@ -35,7 +36,8 @@ WORTHLESS = {
     "swallowed": (GOOD + as_test("try: assert double(2) == 5\nexcept Exception: pass"), "got 4, wanted 5"),
     "in a thread": (
         as_test(
-            "import threading\ndef go(): assert double(2) == 5\nt = threading.Thread(target=go)\nt.start(); t.join()"
+            "import threading\ndef go(): assert double(2) == 5\n"
+            "t = threading.Thread(target=go)\nt.start(); t.join()"
         ),
         "hid it",
     ),

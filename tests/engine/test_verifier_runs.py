@@ -153,8 +153,16 @@ def test_a_suite_that_cannot_be_imported_is_one_case(shared_verifier, broken, er
     ]
 
 
-def test_a_component_named_like_a_test_is_not_collected(shared_verifier):
-    result = run(shared_verifier, as_test("assert test_runner(1) == 1"), "def test_runner(n): return n")
+@pytest.mark.parametrize(
+    ("source", "body"),
+    [
+        ("def test_runner(n): return n", "assert test_runner(1) == 1"),
+        ("async def test_link(): return 1", "import asyncio\nassert asyncio.run(test_link()) == 1"),
+        ("class TestPlan:\n    def test_count(self, n): return n", "assert TestPlan().test_count(1) == 1"),
+    ],
+)
+def test_a_component_named_like_a_test_is_not_collected(shared_verifier, source, body):
+    result = run(shared_verifier, as_test(body), source)
     assert [(case.name, case.passed) for case in result.cases] == [("test_it", True)]
 
 
@@ -169,6 +177,13 @@ def test_coverage_and_mutants_tell_thin_tests_from_thorough(shared_verifier):
     assert records[0].sandbox == shared_verifier.sandbox_name()
     quick = shared_verifier.check([thin], thin, measure=False).verification
     assert (quick.passed, quick.coverage, quick.mutants) == (True, None, 0)
+
+
+def test_the_codes_warnings_stay_off_the_terminal(shared_verifier, recwarn):
+    subject = specimen(HALF, as_test(r"assert half(len('\d')) == 1"))
+    subject = replace(subject, source_code=HALF + "\n" + r"_PATTERN = '\d'")
+    assert shared_verifier.check([subject], subject).passed
+    assert not [warning for warning in recwarn if "escape" in str(warning.message)]
 
 
 def test_check_each_reads_its_jobs_lazily(shared_verifier):

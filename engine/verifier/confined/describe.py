@@ -1,6 +1,6 @@
 """Values and exceptions as short text that is the same on every run, and values as JSON."""
 
-import collections.abc
+import collections
 import dataclasses
 import datetime
 import enum
@@ -10,7 +10,7 @@ import linecache
 import math
 import re
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from types import FrameType
 from typing import Any
 
@@ -65,7 +65,7 @@ def plain(value: Any, depth: int = 0) -> Any:
         return {k if isinstance(k, str) else show(k): plain(v, depth + 1) for k, v in value.items()}
     if isinstance(value, set | frozenset):
         value = _ordered(value)
-    elif isinstance(value, range | Iterator | collections.abc.MappingView):
+    elif isinstance(value, range | Iterator | KeysView | ValuesView | ItemsView):
         value = list(itertools.islice(value, MAX_ITEMS))
     if isinstance(value, list | tuple | collections.deque):
         return [plain(item, depth + 1) for item in value]

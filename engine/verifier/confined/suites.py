@@ -71,7 +71,8 @@ class Plugin:
         outcome = "passed" if call.excinfo is None else "failed"
         if call.excinfo and isinstance(call.excinfo.value, pytest.skip.Exception | unittest.SkipTest):
             outcome = "skipped"
-        return pytest.TestReport(item.nodeid, ("", 0, item.name), {}, outcome, None, call.when)
+        phase: Any = call.when
+        return pytest.TestReport(item.nodeid, ("", 0, item.name), {}, outcome, None, phase)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Any:
@@ -208,7 +209,7 @@ def _load(source: str, name: str, filename: str) -> types.ModuleType:
     classes = [v for v in vars(module).values() if inspect.isclass(v) and v.__module__ == name]
     for holder in [module, *(c for c in classes if not issubclass(c, unittest.IsolatedAsyncioTestCase))]:
         for key, value in list(vars(holder).items()):
-            if key.startswith("test") and inspect.iscoroutinefunction(value):
+            if key.startswith("test") and inspect.iscoroutinefunction(value) and value.__module__ == name:
                 setattr(holder, key, awaiting.blocking(value))
     return module
 
@@ -228,15 +229,10 @@ def _collect(module: types.ModuleType) -> Iterator[pytest.Item]:
         for node in collector.collect():
             if isinstance(node, pytest.Collector):
                 yield from descend(node)
-            elif not _is_component(getattr(node, "function", None)):
+            else:
                 yield node
 
     return descend(suite)
-
-
-def _is_component(function: object) -> bool:
-    """A component may be called `test_runner`, and is no test for being imported by one."""
-    return str(getattr(function, "__module__", "")).startswith(f"{package.NAME}._")
 
 
 def _run_item(item: pytest.Item, following: pytest.Item | None) -> None:

@@ -1,0 +1,120 @@
+"""The commands that keep running: the web service, a worker, and the MCP server."""
+
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..planner import Toolcrib
+from ..registry.errors import SurroundingsError
+from ..registry.runs import Run
+from .options import Db, ModelName, Yes
+from .output import note
+from .progress import Display
+
+_EXTRAS = {"server": ("dbos", "fastapi", "jinja2", "python_multipart", "uvicorn"), "mcp": ("mcp",)}
+_WORKERS_REST = 30
+
+AllowRequirements = Annotated[
+    bool, typer.Option("--allow-requirements", help="Let callers name packages, which are then installed.")
+]
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs TOOLCRIB_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8000,
+    work: Annotated[
+        bool, typer.Option("--worker/--no-worker", help="Build here too, or leave that to workers.")
+    ] = True,
+    max_queue: Annotated[int, typer.Option(min=1, metavar="N", help="How many runs may wait.")] = 100,
+    allow_requirements: AllowRequirements = False,
+    model: ModelName = None,
+    yes: Yes = False,
+    db: Db = None,
+) -> None:
+    """Serve the web pages and the HTTP API."""
+    _require("server")
+    from ..server import hosting
+    from ..server.app import create_app
+    from ..server.service import Policy
+
+    policy = Policy(os.environ.pop("TOOLCRIB_TOKEN", "").strip(), max_queue, allow_requirements)
+    with (
+        hosting.listen(host, port, policy.token) as listener,
+        _unattended(db, model, yes) as crib,
+        _queue(crib, work=work, rest=0) as enqueue,
+    ):
+        app = create_app(crib, policy, enqueue)
+        note(f"Serving {crib.location} at {hosting.address(listener)}", "bold")
+        hosting.run(app, listener)
+
+
+def worker(model: ModelName = None, yes: Yes = False, db: Db = None) -> None:
+    """Build the runs that were submitted to a shared registry."""
+    _require("server")
+    with _unattended(db, model, yes) as crib, _queue(crib, work=True, rest=_WORKERS_REST):
+        note(f"Waiting for runs in {crib.location}", "bold")
+        threading.Event().wait()
+
+
+def mcp(
+    allow_requirements: AllowRequirements = False, model: ModelName = None, yes: Yes = False, db: Db = None
+) -> None:
+    """Serve a coding agent over MCP, on standard input and output."""
+    _require("mcp")
+    from ..server.mcp_tools import create_server
+
+    with _unattended(db, model, yes) as crib:
+        create_server(crib, Path.cwd(), allow_requirements=allow_requirements).run("stdio")
+
+
+def _require(extra: str) -> None:
+    if missing := [module for module in _EXTRAS[extra] if find_spec(module) is None]:
+        raise SurroundingsError(
+            f"This command needs the `{extra}` extra: {', '.join(missing)} cannot be imported.",
+            f"Install it: pip install 'toolcrib[{extra}]'",
+        )
+
+
+@contextmanager
+def _unattended(db: str | None, model: str | None, yes: bool) -> Iterator[Toolcrib]:
+    """Nobody watches a server's terminal, so a question there would stall a run for good."""
+    with Display() as display, Toolcrib(db, listener=display, consent=lambda _: yes, model=model) as crib:
+        yield crib
+
+
+@contextmanager
+def _queue(crib: Toolcrib, *, work: bool, rest: float) -> Iterator[Callable[[Run], None]]:
+    from ..server.workers import RunQueue, log
+
+    log.addHandler(_Notes())
+    log.propagate = False
+    queue = RunQueue(crib, work=work, rest=rest)
+    try:
+        with queue:
+            yield queue.put
+    except KeyboardInterrupt:
+        if (run := queue.running) is None:
+            raise
+        note(f"Run {run} goes on from its last finished step when a worker is next there.", "yellow")
+        sys.stderr.flush()
+        # Closing the sandbox and the model under the run would be recorded as its failure.
+        os._exit(130)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        Display.current.clear()
+        note(record.getMessage(), "yellow")
+
+
+COMMANDS = {"serve": serve, "worker": worker, "mcp": mcp}

@@ -1,0 +1,147 @@
+"""`add`: a user's module and its tests become components."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..registry.drafts import unbound
+from ..registry.errors import InputError
+from ..registry.fixtures import with_conftest
+from ..registry.imports import missing_modules
+from ..registry.records import Author, Component
+from ..registry.source import parse_file
+from ..registry.split import Part, drafts, split
+from ..registry.testfile import TestFile
+from ..registry.text import read_text
+from . import requiring
+from .allotting import inner_tests
+from .delivery import Delivery
+from .intake import check_retired, latest, repinned
+from .results import Failure, Result
+
+if TYPE_CHECKING:
+    from ..registry.store import Store
+    from .events import Listener
+    from .verifier import Verifier
+
+MAX_CHARACTERS = 2_000_000
+
+Text = str | PathLike[str]
+"""A `str` is code, and a path is a file."""
+
+
+def add(
+    store: Store,
+    verifier: Verifier,
+    source: Text,
+    *,
+    tests: Text | None = None,
+    update: bool = False,
+    retire: Sequence[str] = (),
+    requirements: Sequence[str] = (),
+    author: Author = "user",
+    listener: Listener = lambda event: None,
+) -> Result:
+    """Stores each definition that passes its tests. A clash of names is raised before any is stored."""
+    if not isinstance(source, str) and (Path(source).is_dir() or Path(source).suffix in (".json", ".toml")):
+        from .importing import add_export
+
+        if tests is not None or retire or requirements:
+            raise InputError("An export brings its own tests and requirements.", "Give the folder alone.")
+        return add_export(store, verifier, Path(source), listener)
+    if retire and not update:
+        raise InputError("--retire applies to an update.", "Pass --update too.")
+    text, filename = _read(source, "source")
+    module = split(text, filename)
+    if not module.parts:
+        meant_path = isinstance(source, str) and source.strip().endswith(".py")
+        hint = "A str is taken as code: pass a Path." if meant_path else "Check that it is the right file."
+        raise InputError(f"{filename} has no public function, class or constant.", hint)
+    parts = [_under_stored_name(store, part) for part in module.parts]
+    stored = {part.names[0]: old for part in parts if (old := latest(store, part.names[0]))}
+    check_retired(store, list(stored), retire)
+    packages = requiring.merged(requirements, [r for old in stored.values() for r in old.requirements])
+    provided = verifier.provided_modules(packages)
+
+    home = "" if isinstance(source, str) else _module_name(Path(source))
+    files, unreadable = inner_tests(text, module, author, home, provided)
+    if tests is not None:
+        files.insert(0, _test_file(tests, author, parts, home, provided))
+    bound = [_with_stored_pins(each, stored.get(each.name)) for each in drafts(parts, store.find, provided)]
+    delivery = Delivery(store, verifier, listener, bound, files)
+    delivery.require(requiring.shares(verifier, packages, requirements, delivery.imports()))
+    result = delivery.run(
+        {each.name: why for each in bound if (why := _unfit(each, provided))}, update, retire
+    )
+
+    skipped = (*result.skipped, *unreadable, *(Failure(name, reason) for name, reason in module.left_out))
+    if not result.components and not result.failures:
+        hint = "Give tests with --tests FILE, or write doctests in the docstrings."
+        result = replace(
+            result, failures=(Failure(filename, "Nothing was stored: nothing has a test.", hint),)
+        )
+    return replace(result, skipped=skipped)
+
+
+def _read(given: Text, label: str) -> tuple[str, str]:
+    if not isinstance(given, str):
+        return read_text(Path(given)), str(given)
+    if len(given) > MAX_CHARACTERS:
+        raise InputError(f"The {label} is longer than {MAX_CHARACTERS:,} characters.", "Split it.")
+    return re.sub(r"\r\n?", "\n", given.lstrip("\ufeff")), label
+
+
+def _module_name(path: Path) -> str:
+    return path.resolve().parent.name if path.stem == "__init__" else path.stem
+
+
+def _test_file(
+    given: Text, author: Author, parts: Sequence[Part], home: str, provided: Collection[str]
+) -> TestFile:
+    def read(text: str, filename: str) -> TestFile:
+        subjects = {name for part in parts for name in part.holds}
+        return TestFile.read(text, author, filename=filename, subjects=subjects, home=home, provided=provided)
+
+    text, filename = _read(given, "tests")
+    file = read(text, filename)
+    if not file.tests:
+        raise InputError(
+            f"{filename}, line 1: it has no test.", "Write functions named test_..., or asserts."
+        )
+    conftest = None if isinstance(given, str) else Path(given).with_name("conftest.py")
+    if conftest and conftest.is_file() and conftest != Path(given):
+        shared = read_text(conftest)
+        parse_file(shared, str(conftest))
+        return read(with_conftest(text, shared), f"{filename} with {conftest.name}")
+    return file
+
+
+def _under_stored_name(store: Store, part: Part) -> Part:
+    """A component with several names keeps the one it is stored under, however the file is reordered."""
+    if len(part.names) == 1:
+        return part
+    return replace(part, names=tuple(sorted(part.names, key=lambda name: latest(store, name) is None)))
+
+
+def _with_stored_pins(draft: Component, old: Component | None) -> Component:
+    """Unchanged code keeps its pins to the rest of the registry: moving those is for `upgrade`."""
+    if old is None or old.source_code != draft.source_code:
+        return draft
+    outside = {pin.name for pin in draft.pins if pin.version != draft.version}
+    return repinned(draft, {pin.name: pin.version for pin in old.pins if pin.name in outside})
+
+
+def _unfit(draft: Component, provided: Collection[str]) -> Failure | None:
+    if modules := missing_modules(draft.source_code, provided):
+        reason = f"It imports {', '.join(f'`{module}`' for module in modules)}, which is not available."
+        hint = "If that is a package, name it with --with. If it is your own module, add it first."
+        return Failure(draft.name, reason, hint)
+    if names := unbound(draft):
+        reason = f"It uses {', '.join(f'`{name}`' for name in names)}, which nothing defines."
+        return Failure(draft.name, reason, "Define or import it, or add it to the registry first.")
+    return None

@@ -1,0 +1,44 @@
+"""What the API, the pages and MCP say alike."""
+
+from typing import Any
+
+from ..planner import Toolcrib
+from ..registry.records import Component, Evidence, Kind
+from ..registry.runs import Run
+
+ACTIVE = ("queued", "running", "interrupted")
+"""The statuses of a run that has not ended."""
+
+
+def find(
+    crib: Toolcrib, text: str, kind: Kind | None, evidence: Evidence | None, after: str, limit: int
+) -> tuple[list[Component], str | None]:
+    """The best matches of `text`, or without it a page by name; and where the next page starts."""
+    if text.strip():
+        return crib.search(text, kind=kind, evidence=evidence, limit=limit), None
+    found = list(crib.list(kind=kind, evidence=evidence, after=after, limit=limit + 1))
+    return found[:limit], found[limit - 1].name if len(found) > limit else None
+
+
+def recent(
+    crib: Toolcrib, status: str | None, before: int | None, limit: int
+) -> tuple[list[Run], int | None]:
+    found = crib.runs(limit=limit + 1, status=status, before=before)
+    return found[:limit], found[limit - 1].id if len(found) > limit else None
+
+
+def component_json(crib: Toolcrib, ref: str) -> dict[str, Any]:
+    component = crib.get(ref)
+    return component.to_json(full=True) | {
+        "versions": [each.id for each in crib.history(component.name)],
+        "dependents": [each.id for each in crib.dependents(component.id)],
+    }
+
+
+def run_json(run: Run) -> dict[str, Any]:
+    result = run.result or {}
+    return {
+        **{key: getattr(run, key) for key in ("id", "task", "status", "created_at", "updated_at")},
+        **{key: result.get(key, []) for key in ("components", "failures", "skipped")},
+        "error": result.get("error", "") if run.status == "error" else "",
+    }

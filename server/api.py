@@ -1,0 +1,177 @@
+"""The JSON API. A route that is here is kept for good."""
+
+import io
+import json
+import re
+import tempfile
+import time
+import zipfile
+from collections.abc import AsyncIterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import anyio
+from fastapi import APIRouter, Header, Query, Response, Security
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse, StreamingResponse
+from fastapi.security import HTTPBearer
+
+from ..registry.records import Evidence, Kind
+from . import answers, schemas
+from .service import Served, Service
+
+PREFIX = "/api/v1"
+POLL = 0.3
+KEEP_ALIVE = 15.0
+
+Limit = Annotated[int, Query(ge=1, le=200)]
+Refs = Annotated[list[str], Query(min_length=1, max_length=100, description="Repeat it for each component.")]
+_BINARY = {"schema": {"type": "string", "format": "binary"}}
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        # Escaped, since a test's output may hold a lone surrogate, which UTF-8 cannot carry.
+        return json.dumps(content).encode()
+
+
+router = APIRouter(
+    prefix=PREFIX,
+    # This only describes the scheme; the guard enforces it.
+    dependencies=[Security(HTTPBearer(auto_error=False, description="The server's token, if it has one."))],
+    responses={
+        "4XX": {"model": schemas.Error, "description": "The request must change, or wait (429)."},
+        503: {"model": schemas.Error, "description": "The database or the sandbox failed."},
+    },
+)
+
+
+@router.get("/components", response_model=schemas.ComponentPage)
+def list_components(
+    service: Served,
+    q: Annotated[str, Query(max_length=2000)] = "",
+    kind: Kind | None = None,
+    evidence: Evidence | None = None,
+    after: str = "",
+    limit: Limit = 50,
+) -> Response:
+    """The newest version of each component: by name and in pages, or with `q` the best matches first."""
+    found, following = answers.find(service.crib, q, kind, evidence, after, limit)
+    return Json({"components": [each.to_json() for each in found], "next": following})
+
+
+@router.post("/components", response_model=schemas.Result)
+def add_components(service: Served, body: schemas.AddRequest) -> Response:
+    """Verifies a module's definitions, and stores those that pass. The rest are listed as `failures`."""
+    service.check_requirements(body.requirements)
+    with service.sandbox_job():
+        result = service.crib.add(**dict(body), author="user")
+    return Json({key: value for key, value in result.to_json().items() if key != "run"})
+
+
+@router.get("/components/{ref}", response_model=schemas.FullComponent)
+def show_component(service: Served, ref: str) -> Response:
+    """`ref` is `name`, `name@1` or `name@1.2.0`."""
+    return Json(answers.component_json(service.crib, ref))
+
+
+@router.post("/components/{ref}/call", response_model=schemas.Returned)
+def call_component(service: Served, ref: str, body: schemas.CallRequest) -> Response:
+    """Calls it in the sandbox. An exception that it raises is part of the answer."""
+    with service.sandbox_job():
+        return Json(service.crib.call(ref, body.args, body.kwargs).to_json())
+
+
+@router.get("/export", response_class=Response, responses={200: {"content": {"application/zip": _BINARY}}})
+def download_export(
+    service: Served,
+    ref: Refs,
+    name: Annotated[str, Query(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=64)] = "mytools",
+) -> Response:
+    """A zip file that holds the package `name`, with these components, their dependencies and tests."""
+    archive = io.BytesIO()
+    with service.sandbox_job(), tempfile.TemporaryDirectory() as folder:
+        service.crib.export(*ref, to=Path(folder, name))
+        with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as files:
+            for path in sorted(Path(folder, name).rglob("*")):
+                files.write(path, path.relative_to(folder))
+    return _download(archive.getvalue(), f"{name}.zip")
+
+
+@router.get("/wheel", response_class=Response, responses={200: {"content": {"application/zip": _BINARY}}})
+def download_wheel(
+    service: Served,
+    ref: Refs,
+    name: Annotated[str, Query(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", max_length=64)] = "mytools",
+    version: Annotated[str, Query(pattern=r"^[0-9][0-9a-z.+]*$", max_length=32)] = "1.0.0",
+) -> Response:
+    """A wheel that pip installs. Keep the file name that comes with it."""
+    with service.sandbox_job(), tempfile.TemporaryDirectory() as folder:
+        wheel = service.crib.wheel(*ref, name=name, to=folder, version=version)
+        return _download(wheel.read_bytes(), wheel.name)
+
+
+@router.get("/runs", response_model=schemas.RunPage)
+def list_runs(
+    service: Served, status: schemas.Status | None = None, before: int | None = None, limit: Limit = 50
+) -> Response:
+    """Newest first."""
+    found, following = answers.recent(service.crib, status, before, limit)
+    return Json({"runs": [answers.run_json(run) for run in found], "next": following})
+
+
+@router.post("/runs", response_model=schemas.Run, status_code=202)
+def submit_run(service: Served, body: schemas.RunRequest) -> Response:
+    """Queues a task for the model."""
+    run = service.submit(**dict(body))
+    return Json(answers.run_json(run), 202, {"Location": f"{PREFIX}/runs/{run.id}"})
+
+
+@router.get("/runs/{run}", response_model=schemas.Run)
+def show_run(service: Served, run: int) -> Response:
+    """Its components and failures are there once it has ended."""
+    return Json(answers.run_json(service.crib.run(run)))
+
+
+@router.post("/runs/{run}/cancel", response_model=schemas.Run)
+def cancel_run(service: Served, run: int) -> Response:
+    """A queued run is cancelled at once, a running one in a second or so. Finished steps are kept."""
+    service.crib.cancel(run)
+    return Json(answers.run_json(service.crib.run(run)))
+
+
+@router.get(
+    "/runs/{run}/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}}
+)
+def follow_run(service: Served, run: int, last_event_id: Annotated[int, Header(ge=0)] = 0) -> Response:
+    """Server-sent events, from the first or from past `Last-Event-ID`. The last is `end`, with the run."""
+    service.crib.run(run)
+    return StreamingResponse(
+        _follow(service, run, last_event_id),
+        media_type="text/event-stream",
+        headers={"X-Accel-Buffering": "no"},
+    )
+
+
+async def _follow(service: Service, number: int, after: int) -> AsyncIterator[str]:
+    spoke = time.monotonic()
+    while not service.closing.is_set():
+        # The status is read first, so that no event before the end can be missed.
+        run = await run_in_threadpool(service.crib.run, number)
+        for serial, event in await run_in_threadpool(service.crib.events, number, after):
+            kind = re.sub(r"(?<=.)(?=[A-Z])", "_", type(event).__name__).lower()
+            yield f"id: {serial}\nevent: {kind}\ndata: {json.dumps(asdict(event))}\n\n"
+            after = serial
+        if run.status not in answers.ACTIVE:
+            yield f"event: end\ndata: {json.dumps(answers.run_json(run))}\n\n"
+            return
+        if time.monotonic() - spoke > KEEP_ALIVE:
+            spoke = time.monotonic()
+            yield ": waiting\n\n"
+        await anyio.sleep(POLL)
+
+
+def _download(content: bytes, filename: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
+    return Response(content, media_type="application/zip", headers=headers)

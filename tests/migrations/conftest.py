@@ -1,0 +1,3 @@
+from stored import location, store
+
+__all__ = ["location", "store"]

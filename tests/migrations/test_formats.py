@@ -1,0 +1,110 @@
+import random
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from sqlalchemy import TableClause, inspect
+from stored import connect, drain, ids, migrate, part, pretend_second_format, spawn, sql
+
+from toolcrib.registry import formats, tables
+from toolcrib.registry.errors import DatabaseError
+from toolcrib.registry.store import Store
+
+
+@pytest.fixture
+def first_format(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "old.db")) as connection:
+        connection.executescript((Path(__file__).parent / "format_1.sql").read_text("utf-8"))
+    return str(tmp_path / "old.db")
+
+
+def test_a_registry_of_format_1_opens(first_format):
+    with Store(first_format) as store:
+        top = store.by_request("Расстояние между точками")
+        assert ids(store.closure([top])) == ["Point@1.0.0", "distance@1.0.0"]
+        assert ids(store.search("расстояния")) == ids(store.search("measuring")) == [top.id]
+        assert (top.evidence, store.get("Point@1.1.0").yanked) == ("self-tested", True)
+        assert store.next_version("Point", "major") == "3.0.0"
+        run = store.runs.finished("key")
+        assert (run.steps, store.runs.events(run.id)[0].kind) == ({"step": ("created", top.id)}, "Notice")
+        assert store.conversations.turns(1)[0].data == {"text": "hello"}
+        assert store.put([top])[0].hash == top.hash
+        store.put([part("distance@1.0.1")])
+        assert ids(store.search("расстояния")) == ["distance@1.0.1"]
+
+
+def test_an_old_registry_ends_up_with_the_schema_of_a_new_one(first_format):
+    for location in (first_format, "new.db"):
+        Store(location).close()
+    schemas = [
+        sql(each, "SELECT sql FROM sqlite_master WHERE sql NOT NULL ORDER BY name")
+        for each in (first_format, "new.db")
+    ]
+    old, new = (["".join(statement.split()) for (statement,) in schema] for schema in schemas)
+    assert old == new
+
+
+def test_the_migrations_make_the_tables_that_queries_use(store, location):
+    used = {each.name: set(each.c.keys()) for each in vars(tables).values() if isinstance(each, TableClause)}
+    with connect(location) as connection:
+        made = {
+            name: {each["name"] for each in columns}
+            for (_, name), columns in inspect(connection).get_multi_columns().items()
+        }
+    assert made == used | {"alembic_version": {"version_num"}}
+    assert sql(location, "SELECT format FROM toolcrib_format") == [(formats.FORMAT,)]
+
+
+def backed_up(location):
+    if "://" in location:
+        return sql(
+            location,
+            "SELECT format, id FROM public_format_1_bak.toolcrib_format, public_format_1_bak.components",
+        )
+    return sql(f"{location}.format-1.bak", "SELECT format, id FROM toolcrib_format, components")
+
+
+def test_migrating_backs_up_first(store, location, tmp_path, monkeypatch):
+    store.put([part("a")])
+    pretend_second_format(tmp_path / "scripts", monkeypatch.setattr)
+    Store(location).close()
+    assert sql(location, "SELECT format, note FROM toolcrib_format, components") == [(2, "a")]
+    assert backed_up(location) == [(1, "a@1.0.0")]
+
+
+def test_no_backup_means_no_migration(first_format, tmp_path, monkeypatch):
+    before = Path(first_format).read_bytes()
+    Path(f"{first_format}.format-1.bak").mkdir()
+    pretend_second_format(tmp_path / "scripts", monkeypatch.setattr)
+    with pytest.raises(DatabaseError, match="backup"):
+        Store(first_format)
+    assert Path(first_format).read_bytes() == before
+    assert not list(tmp_path.glob("*.partial"))
+
+
+@pytest.mark.parametrize("start", [0, 1])
+def test_kill_9_in_the_middle_of_a_migration(location, tmp_path, monkeypatch, start):
+    if start:
+        with Store(location) as store:
+            store.put([part("a")])
+    pretend_second_format(tmp_path / "scripts", monkeypatch.setattr)
+    chance, delay, said = random.Random(0), 0.01, []
+    # Ever later, so that the kills are spread over the migration however fast the machine is.
+    while "done" not in said:
+        process, pipe = spawn(migrate, location, tmp_path / "scripts")
+        pipe.recv()
+        pipe.poll(delay := delay * chance.uniform(1.2, 1.7))
+        process.kill()
+        said = drain(pipe)
+        process.join()
+        with connect(location) as connection:
+            schema = inspect(connection).get_multi_columns()
+        if schema:
+            [(found,)] = sql(location, "SELECT format FROM toolcrib_format")
+            assert found in (start, 2)
+            assert any(column["name"] == "note" for column in schema[None, "components"]) == (found == 2)
+        assert delay < 60
+    with Store(location) as store:
+        assert ids(store.list()) == ["a@1.0.0"] * start
+    assert not start or backed_up(location) == [(1, "a@1.0.0")]

@@ -1,0 +1,146 @@
+"""Real `serve` and `worker` processes, for the service's tests and its benchmark."""
+
+import os
+import re
+import ssl
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import uuid
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+from sqlalchemy import create_engine, make_url
+
+PATIENCE = 120
+
+
+def eventually(condition, what="the condition"):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.1)
+    return value
+
+
+class Process:
+    """A toolcrib command that keeps running. It is started at once; `ready` waits until it is up."""
+
+    def __init__(self, *arguments, db, model, **variables):
+        self._folder = tempfile.TemporaryDirectory()
+        self._log = Path(self._folder.name, "log")
+        own = {"TOOLCRIB_DB": str(db), "TOOLCRIB_HOME": self._folder.name, "OLLAMA_HOST": model.url}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("TOOLCRIB_", "OPENAI_"))}
+        with self._log.open("w") as log:
+            self.popen = subprocess.Popen(
+                [sys.executable, "-m", "toolcrib.cli", *arguments],
+                env=inherited | own | variables,
+                cwd=self._folder.name,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        self.url = self.http = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        if self.http:
+            self.http.close()
+        self.popen.terminate()
+        try:
+            self.popen.wait(30)
+        finally:
+            self.kill()
+            self._folder.cleanup()
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def ready(self):
+        def announced():
+            assert self.popen.poll() is None, self.log
+            return re.search(r"^Serving .* at (\S+)\n|^Waiting for runs", self.log, re.MULTILINE)
+
+        self.url = eventually(announced, "the process to start")[1]
+        self.http = self.url and httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
+        return self
+
+    def kill(self):
+        self.popen.kill()
+        self.popen.wait()
+
+    def submit(self, task, **options):
+        response = self.http.post("/api/v1/runs", json={"task": task, "plan": False, "new": True, **options})
+        assert response.status_code == 202, response.text
+        return response.json()["id"]
+
+    def ended(self, run, statuses=("done", "failed", "error", "cancelled")):
+        def look():
+            found = self.http.get(f"/api/v1/runs/{run}").json()
+            return found["status"] in statuses and found
+
+        return eventually(look, f"run {run}")
+
+
+def serve(*arguments, **options):
+    return Process("serve", "--port", "0", *arguments, **options)
+
+
+def adder_task(number):
+    return f"Write add_{number}, which adds {number} to a number"
+
+
+def adder(body):
+    """A model's right answer to the last `adder_task` in a chat."""
+    n = int(re.findall(r"which adds (\d+) to", "".join(each["content"] for each in body["messages"]))[-1])
+    return {
+        "description": f"Gives a number plus {n}.",
+        "source_code": f"def add_{n}(number: int) -> int:\n    return number + {n}\n",
+        "test_code": f"def test_it():\n    assert add_{n}(1) == {n + 1}\n    assert add_{n}(-{n}) == 0\n",
+    }
+
+
+def read_during(url, paths, readers, wait):
+    """Has each reader go through `paths` until `wait()` returns, and counts the statuses that they got."""
+    context = ssl.create_default_context()  # Each client would load the certificates again.
+    over = threading.Event()
+
+    def read(start):
+        statuses = Counter()
+        with httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False, verify=context) as client:
+            while not statuses or not over.is_set():
+                try:
+                    statuses[client.get(paths[(start + statuses.total()) % len(paths)]).status_code] += 1
+                except httpx.HTTPError as error:
+                    statuses[type(error).__name__] += 1
+        return statuses
+
+    with ThreadPoolExecutor(readers) as pool:
+        counts = pool.map(read, range(readers))
+        try:
+            wait()
+        finally:
+            over.set()
+        return sum(counts, Counter())
+
+
+@contextmanager
+def postgres_database(superuser):
+    """The URL of a new, empty database, which is dropped afterwards."""
+    url, name = make_url(superuser).set(drivername="postgresql+psycopg"), f"service_{uuid.uuid4().hex}"
+    engine = create_engine(url, isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        try:
+            yield url.set(database=name).render_as_string(hide_password=False)
+        finally:
+            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    engine.dispose()

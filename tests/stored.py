@@ -1,0 +1,152 @@
+"""Registries on both databases, components to put in them, and writers for other processes."""
+
+import multiprocessing
+import os
+import shutil
+import uuid
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from sqlalchemy import NullPool, create_engine, make_url
+
+from toolcrib.registry import formats
+from toolcrib.registry.records import Component, Pin, Suite, Verification
+from toolcrib.registry.store import Store
+
+POSTGRES = os.environ.get("TOOLCRIB_TEST_POSTGRES", "")
+PASSED = Verification(passed=True, user_tested=False, tests=1, python="3.11.0", sandbox="limits")
+FAILED = replace(PASSED, passed=False)
+
+SECOND_FORMAT = """
+import time
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+def upgrade():
+    op.execute("ALTER TABLE components ADD COLUMN note TEXT")
+    time.sleep(0.02)
+    op.execute("UPDATE components SET note = name")
+    op.execute("UPDATE toolcrib_format SET format = 2")
+    time.sleep(0.02)
+"""
+
+
+def pins(*ids):
+    return tuple(Pin(name, version, (name,)) for name, version in (each.split("@") for each in ids))
+
+
+def part(ref, *needs, tests=(), also=(), **fields):
+    """`needs` are the ids that it pins, `tests` those that its suite pins, `also` its further names."""
+    name, _, version = ref.partition("@")
+    usual = Component(
+        name=name,
+        kind="function",
+        signature=f"{name}()",
+        description="",
+        source_code=f"def {name}():\n    pass\n",
+        names=(name, *also),
+        version=version or "1.0.0",
+        pins=pins(*needs),
+        suites=(Suite("def test_it(): ...", "model", pins(*tests)),),
+        verification=PASSED,
+    )
+    return replace(usual, **fields)
+
+
+def ids(components):
+    return [component.id for component in components]
+
+
+@contextmanager
+def connect(location):
+    url = (
+        make_url(location).set(drivername="postgresql+psycopg")
+        if "://" in location
+        else f"sqlite:///{location}"
+    )
+    with create_engine(url, poolclass=NullPool, isolation_level="AUTOCOMMIT").connect() as connection:
+        yield connection
+
+
+def sql(location, statement):
+    with connect(location) as connection:
+        result = connection.exec_driver_sql(statement)
+        return [tuple(row) for row in result] if result.returns_rows else None
+
+
+@contextmanager
+def postgres_database():
+    name = f"toolcrib_test_{uuid.uuid4().hex}"
+    sql(POSTGRES, f"CREATE DATABASE {name}")
+    yield make_url(POSTGRES).set(database=name).render_as_string(hide_password=False)
+    sql(POSTGRES, f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgres"] if POSTGRES else ["sqlite"])
+def location(request, tmp_path):
+    if request.param == "sqlite":
+        yield str(tmp_path / "registry.db")
+    else:
+        with postgres_database() as url:
+            yield url
+
+
+@pytest.fixture
+def store(location):
+    with Store(location) as opened:
+        yield opened
+
+
+def pretend_second_format(folder, patch=setattr):
+    """Makes this process a release with one more migration, whose scripts are in `folder`."""
+    from toolcrib.migrations import runner
+
+    if not folder.exists():
+        shutil.copytree(Path(runner.__file__).parent, folder)
+        (folder / "versions" / "0002_note.py").write_text(SECOND_FORMAT)
+    patch(runner, "SCRIPTS", folder)
+    patch(formats, "FORMAT", 2)
+
+
+def spawn(work, *arguments):
+    """Starts `work(pipe, *arguments)` in a process; returns the process and the pipe's other end."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["pytest", "toolcrib.registry.store", "toolcrib.migrations.runner"])
+    ours, theirs = context.Pipe()
+    process = context.Process(target=work, args=(theirs, *arguments), daemon=True)
+    process.start()
+    theirs.close()
+    return process, ours
+
+
+def drain(pipe):
+    """All that the process sends until it ends."""
+    received = []
+    try:
+        while pipe.poll(120):
+            received.append(pipe.recv())
+    except EOFError:
+        return received
+    raise TimeoutError
+
+
+def write_pairs(pipe, location, prefix, count):
+    """Stores two components and finishes a step at a time, and acknowledges each commit."""
+    with Store(location) as store:
+        run = store.runs.start(prefix, {})
+        for n in range(count):
+            low = part(f"{prefix}_{n}_low", description="shared words")
+            store.put([part(f"{prefix}_{n}_high", low.id), low], step=(run, str(n), "created"))
+            pipe.send(f"{prefix}_{n}_high")
+
+
+def migrate(pipe, location, scripts=None):
+    if scripts:
+        pretend_second_format(scripts)
+    pipe.send("starting")
+    Store(location).close()
+    pipe.send("done")
