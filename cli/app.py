@@ -9,16 +9,18 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from ..registry.errors import InputError, ToolcribError
+from ..registry.errors import InputError, ToolcribError, UnsolvedError
 from .options import Db
 from .output import note
 
 # Help's panels, and the module that holds the commands of each, in its COMMANDS.
 _PANELS = {
     "Build": "build",
+    "Ask": "ask",
     "Look up": "query",
     "Reuse": "ship",
     "Maintain": "maintain",
+    "Serve": "serve",
     "Set up": "setup",
 }
 
@@ -87,7 +89,7 @@ def _explain(error: Exception) -> int:
         note(f"error: {error.message}", "red")
         if error.hint:
             note(error.hint)
-        return 2 if isinstance(error, InputError) else 3
+        return 2 if isinstance(error, InputError) else 1 if isinstance(error, UnsolvedError) else 3
     note(f"error: {type(error).__name__}: {error}", "red")
     if not isinstance(error, OSError):
         note("This is a fault in toolcrib. Run the command again with --debug, and report the traceback.")

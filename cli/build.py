@@ -22,7 +22,13 @@ from .results import finish
 DEMO = "Create a function that computes a factorial"
 
 Task = Annotated[str | None, typer.Argument(help="What to build, in your own words.", show_default=False)]
-File = Annotated[Path | None, typer.Option("--file", metavar="FILE", help="Read the task from a file.")]
+File = Annotated[
+    Path | None, typer.Option("--file", metavar="FILE", help="Read the task, or Python stubs, from a file.")
+]
+Context = Annotated[
+    list[Path] | None,
+    typer.Option("--context", metavar="FILE", help="A module of yours to build on. It is read, not run."),
+]
 Examples = Annotated[
     list[str] | None,
     typer.Option("--example", metavar="EXPR", help='It must hold, such as "double(2) == 4".'),
@@ -40,6 +46,7 @@ def build(
     file: File = None,
     tests: Tests = None,
     example: Examples = None,
+    context: Context = None,
     no_plan: Annotated[bool, typer.Option("--no-plan", help="Build the task as one component.")] = False,
     plan: Annotated[Path | None, typer.Option("--plan", metavar="FILE", help="Follow this plan.")] = None,
     update: Annotated[
@@ -59,13 +66,15 @@ def build(
     """Build, verify and store what a task asks for, or reuse what is there."""
     if plan and no_plan:
         raise InputError("--plan and --no-plan exclude each other.", "Choose one.")
-    text = "" if plan and task is None and file is None else _task(task, file)
+    text, stubs = ("", None) if plan and task is None and file is None else _task(task, file)
     with _open(db, yes, attempts=attempts, effort=effort, model=model, fallback_model=fallback_model) as crib:
         result = crib.build(
             text,
             tests=tests,
             examples=example or (),
             plan=plan or not no_plan,
+            stubs=stubs,
+            context=context or (),
             update=update,
             new=new,
             retire=retire or (),
@@ -79,6 +88,7 @@ def plan(
     file: File = None,
     tests: Tests = None,
     example: Examples = None,
+    context: Context = None,
     requirements: With = None,
     model: ModelName = None,
     yes: Yes = False,
@@ -86,9 +96,16 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="A plan is always JSON.")] = True,
 ) -> None:
     """Print a task's plan as JSON, to edit and pass to `build --plan`."""
-    text = _task(task, file)
+    text, stubs = _task(task, file)
     with _open(db, yes, model=model) as crib:
-        found = crib.plan(text, tests=tests, examples=example or (), requirements=requirements or ())
+        found = crib.plan(
+            text,
+            tests=tests,
+            examples=example or (),
+            stubs=stubs,
+            context=context or (),
+            requirements=requirements or (),
+        )
     show_json(found.to_json())
 
 
@@ -175,7 +192,12 @@ def _choose(question: str, options: Sequence[str]) -> str | None:
     return lettered.get(answer, answer) or None
 
 
-def _task(task: str | None, file: Path | None) -> str:
+def _task(task: str | None, file: Path | None) -> tuple[str, Path | None]:
+    """The task's words, and the file of stubs if there is one."""
+    return (task or "", file) if file and file.suffix in (".py", ".pyi") else (_words(task, file), None)
+
+
+def _words(task: str | None, file: Path | None) -> str:
     if file:
         return "\n\n".join(filter(None, [task, read_text(file)]))
     if task == "-" or (task is None and not attended()):

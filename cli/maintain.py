@@ -51,7 +51,8 @@ def verify(refs: Refs = None, db: Db = None, as_json: Json = False) -> None:
         show_json({"components": rows, "failures": failures})
     else:
         show(
-            f"{count(passed + len(failures), 'version')} verified: {passed:,} passed, {len(failures):,} failed."
+            f"{count(passed + len(failures), 'version')} verified: "
+            f"{passed:,} passed, {len(failures):,} failed."
         )
     if failures:
         raise typer.Exit(1)

@@ -24,6 +24,7 @@ class Display:
         self._since = 0.0
         self._tenths: dict[str, int] = {}
         self._steps: list[str] = []
+        self.acted: list[events.Acted] = []
 
     def __enter__(self) -> Self:
         Display.current = self
@@ -37,7 +38,8 @@ class Display:
         with self._lock:
             if isinstance(event, events.Writing):
                 doing = f"writing, {count(event.tokens, 'token')}" if event.tokens else "the model is reading"
-                self._set(f"{event.step}, attempt {event.attempt}: {doing}", restart=not event.tokens)
+                place = "" if event.step == "agent" else f"{event.step}, attempt {event.attempt}: "
+                self._set(place + doing, restart=not event.tokens)
             elif isinstance(event, events.Progress):
                 self._progress(event)
             else:
@@ -80,6 +82,10 @@ class Display:
                 )
                 if event.report:
                     note(textwrap.indent("\n".join(event.report.split("\n")[:4]), "    "), "dim")
+            case events.Acted(tool, detail, result, ok):
+                self.acted.append(event)
+                note(f"{tool}: {headline(detail)}", "cyan")
+                note(f"  {headline(result, 200)}", "dim" if ok else "yellow")
             case events.StepEnded(step, "blocked", _, reason):
                 note(f"Skipped {step}: {reason}", "yellow")
             case events.RunEnded(run, "interrupted" | "error" as status):

@@ -19,12 +19,12 @@ def finish(result: Result, as_json: bool, *, code: bool = False) -> None:
     if as_json:
         show_json(result.to_json())
     else:
-        _describe(result, code)
+        describe(result, code)
     if not result.ok:
         raise typer.Exit(1)
 
 
-def _describe(result: Result, code: bool) -> None:
+def describe(result: Result, code: bool = False) -> None:
     for component in result.components:
         show((f"{component.outcome} ", "green"), (component.id, "bold"), f"  {component.signature}")
         show("  ", (component.evidence, EVIDENCE_STYLES[component.evidence]), f": {proof(component)}")

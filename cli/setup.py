@@ -16,27 +16,17 @@ from .progress import Display
 
 def init(db: Db = None, as_json: Json = False) -> None:
     """Make a registry in this folder, for this project and the folders below it."""
-    with Display() as display:
-        in_use = load_settings(listener=display).db
-        location = load_settings({"db": db}).db if db else str(Path("registry.db").absolute())
+    location = load_settings({"db": db}).db if db else str(Path("registry.db").absolute())
     existed = "://" in location or Path(location).exists()
     with Store(location) as store:
         if as_json:
             show_json({"database": store.location, "created": not existed, "components": store.count()})
+        elif existed:
+            show(f"{store.location} holds {count(store.count(), 'component')}.")
         else:
-            show(
-                f"{store.location} holds {count(store.count(), 'component')}."
-                if existed
-                else f"Made {location}"
-            )
-    if (
-        not db
-        and in_use != location == str(Path("registry.db").absolute())
-        and load_settings().db != location
-    ):
-        note(
-            "A setting such as TOOLCRIB_DB names another registry, and commands will use that one.", "yellow"
-        )
+            show(f"Made {location}")
+    if not db and load_settings().db != location:
+        note("A setting such as TOOLCRIB_DB names another registry; commands will use that one.", "yellow")
 
 
 def doctor(model: ModelName = None, db: Db = None, as_json: Json = False) -> None:

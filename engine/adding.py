@@ -56,7 +56,7 @@ def add(
         return add_export(store, verifier, Path(source), listener)
     if retire and not update:
         raise InputError("--retire applies to an update.", "Pass --update too.")
-    text, filename = _read(source, "source")
+    text, filename = read_code(source, "source")
     module = split(text, filename)
     if not module.parts:
         meant_path = isinstance(source, str) and source.strip().endswith(".py")
@@ -76,7 +76,7 @@ def add(
     delivery = Delivery(store, verifier, listener, bound, files)
     delivery.require(requiring.shares(verifier, packages, requirements, delivery.imports()))
     result = delivery.run(
-        {each.name: why for each in bound if (why := _unfit(each, provided))}, update, retire
+        {each.name: why for each in bound if (why := unfit(each, provided))}, update, retire
     )
 
     skipped = (*result.skipped, *unreadable, *(Failure(name, reason) for name, reason in module.left_out))
@@ -88,7 +88,20 @@ def add(
     return replace(result, skipped=skipped)
 
 
-def _read(given: Text, label: str) -> tuple[str, str]:
+def read_tests(given: Text) -> tuple[str, str]:
+    """Like `read_code`, with the fixtures that a `conftest.py` beside the file provides."""
+    text, filename = read_code(given, "tests")
+    conftest = None if isinstance(given, str) else Path(given).with_name("conftest.py")
+    if not text.strip() or not conftest or not conftest.is_file() or conftest == Path(given):
+        return text, filename
+    shared = read_text(conftest)
+    parse_file(text, filename)
+    parse_file(shared, str(conftest))
+    return with_conftest(text, shared), filename
+
+
+def read_code(given: Text, label: str) -> tuple[str, str]:
+    """The text, and what to call it in messages."""
     if not isinstance(given, str):
         return read_text(Path(given)), str(given)
     if len(given) > MAX_CHARACTERS:
@@ -103,21 +116,12 @@ def _module_name(path: Path) -> str:
 def _test_file(
     given: Text, author: Author, parts: Sequence[Part], home: str, provided: Collection[str]
 ) -> TestFile:
-    def read(text: str, filename: str) -> TestFile:
-        subjects = {name for part in parts for name in part.holds}
-        return TestFile.read(text, author, filename=filename, subjects=subjects, home=home, provided=provided)
-
-    text, filename = _read(given, "tests")
-    file = read(text, filename)
+    text, filename = read_tests(given)
+    subjects = {name for part in parts for name in part.holds}
+    file = TestFile.read(text, author, filename=filename, subjects=subjects, home=home, provided=provided)
     if not file.tests:
-        raise InputError(
-            f"{filename}, line 1: it has no test.", "Write functions named test_..., or asserts."
-        )
-    conftest = None if isinstance(given, str) else Path(given).with_name("conftest.py")
-    if conftest and conftest.is_file() and conftest != Path(given):
-        shared = read_text(conftest)
-        parse_file(shared, str(conftest))
-        return read(with_conftest(text, shared), f"{filename} with {conftest.name}")
+        hint = "Write functions named test_..., or asserts."
+        raise InputError(f"{filename}, line 1: it has no test.", hint)
     return file
 
 
@@ -136,7 +140,8 @@ def _with_stored_pins(draft: Component, old: Component | None) -> Component:
     return repinned(draft, {pin.name: pin.version for pin in old.pins if pin.name in outside})
 
 
-def _unfit(draft: Component, provided: Collection[str]) -> Failure | None:
+def unfit(draft: Component, provided: Collection[str]) -> Failure | None:
+    """Why the draft could not even be imported."""
     if modules := missing_modules(draft.source_code, provided):
         reason = f"It imports {', '.join(f'`{module}`' for module in modules)}, which is not available."
         hint = "If that is a package, name it with --with. If it is your own module, add it first."

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..registry.records import Component
 from ..registry.testfile import TestFile
+from .context import Context
 from .settings import Settings
 
 
@@ -19,6 +20,7 @@ class Brief:
     label: str
     task: str
     request: str
+    context: Context
     names: tuple[str, ...] = ()
     signature: str = ""
     goal: str = ""

@@ -19,7 +19,7 @@ Closure = Callable[[Component], list[Component]]
 
 @dataclass(frozen=True)
 class Carried:
-    """`left` says why each test stays behind. `refusing` pairs the user's failing tests with their reports."""
+    """`left` says why each test stays behind. `refusing` pairs the user's failing tests with reports."""
 
     suites: tuple[Suite, ...] = ()
     left: tuple[str, ...] = ()

@@ -160,7 +160,7 @@ class Delivery:
         return borrowed if borrowed or name in self._old else self._stored_tests_above(name)
 
     def _stored_tests_above(self, name: str) -> list[Claim]:
-        """For a new helper in an update that brings no tests: those that its dependents have in the registry."""
+        """For a new helper in an update that brings no tests: the stored ones of its dependents."""
         above = [
             old for other, old in self._old.items() if name in self._below[other] and self._is_alive(other)
         ]

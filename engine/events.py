@@ -88,6 +88,16 @@ class RunEnded(Event):
     status: str
 
 
+@dataclass(frozen=True)
+class Acted(Event):
+    """The agent used a tool. `result` is what the model was told."""
+
+    tool: str
+    detail: str
+    result: str
+    ok: bool
+
+
 Listener = Callable[[Event], None]
 
 Consent = Callable[[str], bool]

@@ -29,11 +29,15 @@ def admit(
     update: bool = False,
     retire: Sequence[str] = (),
     step: Step | None = None,
+    below: Sequence[Component] = (),
 ) -> Delivered | Failure:
-    """Stores a draft that passes. A taken name needs `update`; `retire` names old tests to leave behind."""
+    """Stores a draft that passes, with the drafts `below` that it needs.
+
+    A taken name needs `update`; `retire` names old tests to leave behind.
+    """
     check_retired(store, [draft.name], retire)
-    found = admit_together(store, verifier, [draft], update=update, retire=retire, step=step)
-    return found.failures[0] if found.failures else found.components[0]
+    found = admit_together(store, verifier, [*below, draft], update=update, retire=retire, step=step)
+    return found.failures[-1] if found.failures else found.components[-1]
 
 
 def attach(
@@ -255,13 +259,13 @@ def _overtaken(store: Store, drafts: Sequence[Component], stored: Mapping[str, C
 
 
 def _store(store: Store, entries: Sequence[_Entry], step: Step | None) -> list[Delivered]:
-    first = entries[0]
+    last = entries[-1]
     fresh = [entry.subject for entry in entries if not entry.proven]
     if fresh:
-        store.put(fresh, step=(*step, first.outcome) if step and not first.proven else None)
+        store.put(fresh, step=(*step, last.outcome) if step and not last.proven else None)
     for entry in entries:
         if entry.proven and entry.subject.request:
             store.remember(entry.subject.id, entry.subject.request)
-    if step and first.proven:
-        store.runs.finish_step(*step, first.outcome, first.subject.id)
+    if step and last.proven:
+        store.runs.finish_step(*step, last.outcome, last.subject.id)
     return [delivered(store.get(entry.subject.id), entry.outcome) for entry in entries]

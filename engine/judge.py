@@ -1,6 +1,6 @@
 """Decides between candidates from what they were seen to do. It runs nothing.
 
-A model's tests are often wrong, and a few examples let wrong code through. But wrong programs tend to be wrong
+A model's tests are often wrong, and a few examples let wrong code through. But wrong programs go wrong
 in different ways, so agreement between candidates that were drawn apart is evidence of its own.
 """
 

@@ -1,7 +1,6 @@
 """Makes a draft out of a model's code, mending whatever needs no model."""
 
 import ast
-import contextlib
 import io
 import itertools
 import re
@@ -21,12 +20,13 @@ from ..registry.stdlib import import_for
 from ..registry.testfile import TestFile
 from ..registry.testform import is_test, is_test_class
 from .brief import Brief
+from .holding import held
 from .replies import UnusableError, unfenced
 from .wording import say
 
 
 def parsable(code: str) -> str:
-    """The code itself if it parses, else the first harmless rewriting that does. Raises the first SyntaxError."""
+    """The code if it parses, else the first harmless rewriting that does. Raises SyntaxError."""
     code = code.replace("\r\n", "\n")
     plain = textwrap.dedent(unfenced(code))
     escaped = re.sub(r"\\([nt\"'\\])", lambda m: {"n": "\n", "t": "\t"}.get(m[1], m[1]), plain)
@@ -66,7 +66,10 @@ def make_draft(
         raise UnusableError(say("step.missing_name", name=missing[0]))
     if foreign := foreign_modules(code, brief.modules):
         raise UnusableError(say("step.unknown_import", module=foreign[0] or "."))
-    code = _held_to(code, subject, brief.signature) if brief.signature else code
+    code = held(code, subject, brief.signature, brief.task, offered)
+    code = _needed(
+        source.with_imports(code, brief.context.imports(source.free_names(code))), {subject, *names}
+    )
     # A caller cannot do without the helper classes that the signature mentions.
     mentioned = set(re.findall(r"\w+", signature(definition(code, subject))))
     classes = [s.node.name for s in source.statements(code) if isinstance(s.node, ast.ClassDef)]
@@ -173,6 +176,8 @@ def _subject(
     ]
     if not fresh:
         again = [name for name, _ in public if name in needed]
+        if again and brief.signature.startswith("class "):
+            return again[0]
         raise UnusableError(say("step.only_existing", name=again[0]) if again else say("step.no_definition"))
     used = {name for _, s in fresh for name in s.reads - s.binds}
     if names:
@@ -217,26 +222,6 @@ def _without_invented_imports(code: str, own: set[str], offered: Lookup, stored:
                 node.names = rest
                 edits.append((node, ast.unparse(node) if rest else "" if node in tree.body else "pass"))
     return source.replace(code, edits)
-
-
-def _held_to(code: str, name: str, wanted: str) -> str:
-    """Puts the wanted header on a function that takes the same parameters."""
-    node = definition(code, name)
-    with contextlib.suppress(SyntaxError):
-        header = f"async def {wanted[6:]}" if wanted.startswith("async ") else f"def {wanted}"
-        model = source.parse(f"{header}: ...").body[0]
-        if isinstance(model, Function) and name[0].islower() and signature(node) != signature(model):
-            if not isinstance(node, Function) or _parameters(node) != _parameters(model):
-                raise UnusableError(say("step.wrong_signature", signature=wanted))
-            node.args, node.returns = model.args, model.returns
-            held = type(model)(**{**dict(ast.iter_fields(node)), "decorator_list": []})
-            return parsable(source.replace(code, [(node, ast.unparse(ast.fix_missing_locations(held)))]))
-        return code
-    raise UnusableError(say("step.wrong_signature", signature=wanted))
-
-
-def _parameters(node: Function) -> list[str]:
-    return [argument.arg for argument in ast.walk(node.args) if isinstance(argument, ast.arg)]
 
 
 def _uses(code: str, brief: Brief) -> bool:

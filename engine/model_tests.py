@@ -19,7 +19,7 @@ MAX_TESTS = 24
 def model_tests(
     text: str, draft: Component, own: str, lookup: Lookup, modules: Collection[str]
 ) -> TestFile | None:
-    """The distinct tests in `text` that use the draft, which the model called `own`; None if there are none."""
+    """The distinct tests in `text` that use the draft, which the model called `own`."""
     code = renamed(_longest_valid_start(text), own, draft.name)
     found = source.statements(code)
     mentioned = {name for statement in found for name in statement.reads | statement.binds}
@@ -55,7 +55,7 @@ def _one_claim_each(code: str) -> str:
     for node in source.parse(code).body:
         if not isinstance(node, source.Function) or not is_test(node) or node.decorator_list:
             continue
-        parts, name, texts = _parts(node.body), node.name, []
+        parts, name, texts = _parts([_as_meant(line) for line in node.body]), node.name, []
         for number, body in enumerate(parts, 1):
             node.name, node.body = name if len(parts) == 1 else f"{name}_{number}", body
             while node.name in taken:
@@ -63,11 +63,28 @@ def _one_claim_each(code: str) -> str:
             taken.add(node.name)
             texts.append(ast.unparse(node))
         edits.append((node, "\n\n\n".join(texts)))
-    return source.replace(code, edits)
+    code = source.replace(code, edits)
+    return source.with_imports(code, ["import pytest"] if "pytest" in source.free_names(code) else [])
+
+
+def _as_meant(line: ast.stmt) -> ast.stmt:
+    """`f(-1) == ValueError()` means that it raises, and `area == 78.54` that it holds to those digits."""
+    if not (isinstance(line, ast.Assert) and isinstance(test := line.test, ast.Compare)):
+        return line
+    if len(test.ops) > 1 or not isinstance(test.ops[0], ast.Eq | ast.Is):
+        return line
+    got, wanted = ast.unparse(test.left), ast.unparse(test.comparators[0])
+    if error := re.fullmatch(r"(\w*(?:Error|Exception))(?:\(.*\))?", wanted):
+        is_call = isinstance(test.left, ast.Call) and not got.startswith("type(")
+        return ast.parse(f"with pytest.raises({error[1]}):\n    {got}").body[0] if is_call else line
+    if (digits := re.fullmatch(r"-?\d+\.(\d{2,})", wanted)) and isinstance(test.ops[0], ast.Eq):
+        margin = f"abs=5e-{len(digits[1]) + 1}" if len(digits[1]) < 9 else "rel=1e-8"
+        test.comparators = [ast.parse(f"pytest.approx({wanted}, {margin})", mode="eval").body]
+    return line
 
 
 def _parts(body: list[ast.stmt]) -> list[list[ast.stmt]]:
-    """Each claim with the set-up before it. A claim that calls a method may change state, so it splits nothing."""
+    """Each claim with the set-up before it. Claims that call methods may change state, and stay whole."""
     claims = [
         line for line in body if isinstance(line, ast.Assert) or "raises" in ast.unparse(line).split("\n")[0]
     ]

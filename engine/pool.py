@@ -68,7 +68,7 @@ class Pool:
         return [candidate for candidate in self.candidates if not candidate.faults and not candidate.refusal]
 
     def choose(self, *, final: bool) -> Candidate | None:
-        """The candidate to store. Unless `final`, a lone pass waits for a second opinion where one can be had."""
+        """The candidate to store. Unless `final`, a lone pass waits for a second opinion."""
         passers = self.passers()
         conduct = self.conduct(passers)
         if self.given:

@@ -1,4 +1,4 @@
-"""Fresh inputs in the style of those in the tests. Candidates are compared on them, with no expected values."""
+"""Fresh inputs in the style of those in the tests. Candidates are compared on them."""
 
 import ast
 import random
@@ -9,7 +9,7 @@ COUNT = 40
 
 
 def probes(tests: Iterable[str], name: str) -> list[str]:
-    """Calls of `name`: those in the tests whose arguments are literals, and variations that keep their types."""
+    """Calls of `name`: those in the tests with literal arguments, and variations that keep their types."""
     seeds = [call for code in tests for call in _literal_calls(code, name)]
     if not seeds:
         return []

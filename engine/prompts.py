@@ -22,11 +22,15 @@ def reply_schema(fields: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def step_messages(*sections: str) -> Messages:
+def step_messages(sections: Sequence[str], *, tests: bool) -> Messages:
+    """A model that has seen tests in the example writes some anyway, so without `tests` it sees none."""
+    example = {
+        key: text for key, text in template("step")["example_reply"].items() if tests or key != "test_code"
+    }
     return (
-        ("system", say("step.system")),
+        ("system", say("step.system", tests=f"\n{say('step.tests_field')}" if tests else "")),
         ("user", say("step.example_task")),
-        ("assistant", json.dumps(template("step")["example_reply"])),
+        ("assistant", json.dumps(example)),
         ("user", "\n\n".join(section for section in sections if section)),
     )
 

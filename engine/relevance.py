@@ -1,7 +1,7 @@
 """Which stored components bear on a task, and which of them a prompt can hold together."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..registry.errors import ConflictError
@@ -48,12 +48,17 @@ class Finder:
         telling = [word for word in task.split()[:200] if keywords(word)]
         return self.store.search(" ".join(telling) or task, limit=limit, embedder=self.embedder)
 
-    def together(self, needed: Sequence[Component], optional: Sequence[Component]) -> list[Component]:
+    def together(
+        self,
+        needed: Sequence[Component],
+        optional: Sequence[Component],
+        unstored: Callable[[Sequence[Component]], list[Component]] = lambda roots: [],
+    ) -> list[Component]:
         """The closure of `needed` and of each optional component that is compatible with it, in order."""
-        roots, closure = list(needed), self.store.closure(needed)
+        roots, closure = list(needed), self.store.closure([*needed, *unstored(needed)])
         for component in optional:
             try:
-                closure = self.store.closure([*roots, component])
+                closure = self.store.closure([*roots, component, *unstored([*roots, component])])
             except ConflictError:
                 continue
             roots.append(component)

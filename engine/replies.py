@@ -37,10 +37,8 @@ def read_json(reply: Reply, schema: Mapping[str, Any]) -> dict[str, Any]:
 
 def read_component(reply: Reply) -> dict[str, str]:
     """The reply's text fields; `source_code` is among them."""
-    if reply.ending == "stop":
-        data = _object(reply.text) or _fenced(reply.text)
-    else:
-        data = _finished_part(reply)
+    whole = reply.ending == "stop"
+    data = (_object(reply.text) or _fenced(reply.text)) if whole else _finished_part(reply)
     valid = _valid(data, _COMPONENT)
     return {
         key: valid[key].encode(errors="replace").decode()

@@ -9,6 +9,7 @@ from ..registry.records import Component
 from ..registry.source import Function
 from ..registry.testfile import TestFile
 from .brief import Brief
+from .holding import keeps
 from .intake import attach
 from .mending import aliased
 from .relevance import Finder, named_by
@@ -36,6 +37,10 @@ def adopt(
     """Finishes the step with a stored component, if it passes the step's tests."""
     alias = {name: component.name for name in brief.names[:1] if name not in component.names}
     if component.evidence == "failing" or not set(brief.names[1:]) <= set(component.names):
+        return None
+    if brief.signature and not keeps(component.source_code, component.name, brief.signature):
+        return None
+    if any(not finder.store.find(name) for file in brief.tests for name in file.needs - {*brief.names}):
         return None
     suites = tuple(aliased(file, alias).suite(component, finder.store.find) for file in brief.tests)
     if suites:

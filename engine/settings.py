@@ -39,6 +39,9 @@ class Settings:
     test_timeout: float = 10.0
     memory_mb: int = 1024
     embeddings: bool = False
+    ask_steps: int = 8
+    ask_seconds: float = 900.0
+    frozen: bool = False
 
 
 _TYPES: dict[str, Any] = {each.name: each.type for each in fields(Settings)}

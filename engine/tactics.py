@@ -1,4 +1,4 @@
-"""What to ask next. Every request stands alone, so nothing grows and the server's cache holds its beginning."""
+"""What to ask next. Every request stands alone, so nothing grows and the server's cache is hit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,18 +8,24 @@ from ..registry.interface import stub
 from ..registry.records import Component
 from .brief import Brief
 from .events import Listener, Notice
+from .mending import shape
 from .models import Prompt
+from .pool import Candidate, Pool
 from .prompts import Messages, estimate_tokens, reply_schema, size, step_messages, test_excerpts
 from .wording import say
 
 ROOM = 768
 LEAST_ROOM = 256
 VARIED = 0.8
+BOLD = 1.1
 
 
 @dataclass(frozen=True)
 class Move:
-    """A fresh draw, or with `report` an answer to a fault; with `code` too, a repair of that code."""
+    """A fresh draw, or with `report` an answer to a fault; with `code` too, a repair of that code.
+
+    It is `stuck` once the model has written the same failing program twice.
+    """
 
     wants_tests: bool
     report: str = ""
@@ -27,8 +33,31 @@ class Move:
     stuck: bool = False
 
 
+def next_move(pool: Pool, last: Move, candidate: Candidate | None, report: str) -> Move:
+    """Repairs where that stands a chance, and otherwise draws afresh.
+
+    A small model that is shown its wrong code mostly copies it, while a large one mends it. So a repair gets
+    one turn, and more only while it gains ground.
+    """
+    tried = len(pool.candidates)
+    wants_tests = not pool.given and (not pool.files or tried % 2 == 0)
+    if candidate is None or not (pool.given or pool.files or candidate.refusal):
+        return Move(wants_tests, "" if last.report else report, stuck=last.stuck)
+    if candidate.refusal:
+        return Move(not pool.given, report, candidate.draft.source_code)
+    shapes = [shape(other.draft) for other in pool.candidates if other.report]
+    stuck, best = len(set(shapes)) < len(shapes), pool.best()
+    gained = bool(last.code) and candidate is best
+    crashed = not candidate.passes and any(c.error != "AssertionError" for c in candidate.doubts.values())
+    if best and best.faults and (gained or (tried == 2 and not last.code)):
+        return Move(False, best.report, best.draft.source_code, stuck)
+    if crashed and tried == 1:
+        return Move(True, report, candidate.draft.source_code, stuck)
+    return Move(wants_tests, stuck=stuck)
+
+
 class Prompter:
-    """`offer` is dependencies first. Its members that `required` does not name may be left out to make room."""
+    """`offer` is dependencies first. What `required` does not name may be left out to make room."""
 
     def __init__(
         self, brief: Brief, offer: Sequence[Component], required: set[str], listener: Listener
@@ -52,12 +81,12 @@ class Prompter:
                 tail.append(answer)
                 break
         messages = self._messages(*tail)
-        if move.report or move.stuck:
+        if move.report:
             self._others += 1
-            temperature, seed = 1.0 if move.stuck else 0.4, 1000 + self._others
+            temperature, seed = 0.4 if move.code else VARIED, 1000 + self._others
         else:
             self._draws += 1
-            temperature, seed = VARIED if self._draws > 1 else 0.0, self._draws
+            temperature, seed = 0.0 if self._draws == 1 else BOLD if move.stuck else VARIED, self._draws
         fields = ["source_code", *["test_code"] * move.wants_tests, *["description"] * (seed == 1)]
         room = max(min(self._room, context - size(messages)), 64)
         return Prompt(messages, reply_schema(fields), room, temperature, seed)
@@ -103,4 +132,5 @@ class Prompter:
             say("step.must_pass", tests="\n".join(self._excerpts)) if self._excerpts else "",
         ]
         known = not brief.goal and self.define in "".join(sections[2:])
-        return step_messages(*sections, "" if known else say("step.define", signature=self.define), *tail)
+        define = "" if known or not self.define else say("step.define", signature=self.define)
+        return step_messages([*sections, define, *tail], tests=not brief.tests)

@@ -16,15 +16,19 @@ from ..registry.errors import InputError, ModelError, NotFoundError
 from .library import Library
 
 if TYPE_CHECKING:
+    from ..engine.bench import Choose
     from ..engine.events import Consent, Event, Listener
     from ..engine.models import Model
     from ..engine.relevance import Finder
     from ..engine.results import Result
-    from ..engine.step import Choose
+    from ..registry.conversations import Conversation
     from ..registry.records import Author
     from ..registry.runs import Run
+    from .chat import Chat
+    from .lending import Tools
     from .plan import Plan
     from .request import Request
+    from .submitting import Text
 
 
 class Toolcrib(Library):
@@ -41,9 +45,9 @@ class Toolcrib(Library):
     ) -> None:
         """Opens a registry, creating or migrating it if need be.
 
-        `listener` is given progress events. `consent` answers yes-or-no questions, such as whether to download
-        a model; without it the answer is no. `choose` answers questions with options, such as which of two
-        results is right. Other keywords are settings, and outrank those in files.
+        `listener` is given progress events. `consent` answers yes-or-no questions, such as whether to
+        download a model; without it the answer is no. `choose` answers questions with options, such as
+        which of two results is right. Other keywords are settings, and outrank those in files.
         """
         super().__init__(db, listener=listener, consent=consent, **settings)
         self._choose = choose
@@ -60,9 +64,11 @@ class Toolcrib(Library):
         self,
         task: str = "",
         *,
-        tests: str | PathLike[str] | None = None,
+        tests: Text | None = None,
         examples: Sequence[str] = (),
         plan: bool | Plan | PathLike[str] = True,
+        stubs: Text | None = None,
+        context: Sequence[Text] = (),
         update: str = "",
         new: bool = False,
         retire: Sequence[str] = (),
@@ -71,27 +77,22 @@ class Toolcrib(Library):
     ) -> Result:
         """Reuses or builds what the task asks for. A step that does not verify is in the result's `failures`.
 
-        For `tests`, a `Path` is a file and a `str` is code; `author` says who wrote them. `plan` is whether
-        the task may be split, or the plan to follow.
+        For `tests`, `stubs` and `context`, a `Path` is a file and a `str` is code. `author` says who wrote
+        the tests. `plan` is whether the task may be split, or the plan to follow.
         """
-        given: dict[str, Any] = {
-            "tests": tests,
-            "examples": examples,
-            "plan": plan,
-            "update": update,
-            "new": new,
-        }
-        return self.resume(
-            self.submit(task, retire=retire, requirements=requirements, author=author, **given)
-        )
+        given: dict[str, Any] = {"tests": tests, "examples": examples, "plan": plan, "stubs": stubs}
+        given |= {"context": context, "update": update, "new": new, "retire": retire}
+        return self.resume(self.submit(task, requirements=requirements, author=author, **given))
 
     def submit(
         self,
         task: str = "",
         *,
-        tests: str | PathLike[str] | None = None,
+        tests: Text | None = None,
         examples: Sequence[str] = (),
         plan: bool | Plan | PathLike[str] = True,
+        stubs: Text | None = None,
+        context: Sequence[Text] = (),
         update: str = "",
         new: bool = False,
         retire: Sequence[str] = (),
@@ -99,44 +100,68 @@ class Toolcrib(Library):
         author: Author = "user",
     ) -> int:
         """Checks and records what `build` would do, without a model. `resume` carries the run out."""
-        from ..registry.text import read_text
-        from .job import Job
-        from .plan import Plan, plan_from_json, read_plan
+        from .submitting import read_request
 
-        if isinstance(plan, Plan):
-            given = plan_from_json(plan.to_json())
-        else:
-            given = None if isinstance(plan, bool) else read_plan(read_text(Path(plan)), str(plan))
-        if given and update:
-            raise InputError("--update changes one component, so it takes no plan.", "Leave out --plan.")
-        if given:
-            task = task or given.task or "; ".join(step.description for step in given.steps)
-        request = replace(
-            self._request(task, tests, examples, requirements),
-            planning="given" if given else "auto" if plan else "none",
-            update=update,
-            new=new,
-            retire=_several(retire),
-            author=author,
-        )
-        Job(self._finder, self._verifier, request, given)
-        stored = request.to_json() | {"plan": given and given.to_json()}
-        return self._store.runs.start(request.task, stored, status="queued")
+        request, given = read_request(task, tests, examples, requirements, context, plan, stubs, update)
+        retired = (retire,) if isinstance(retire, str) else tuple(retire)
+        return self._queue(replace(request, new=new, retire=retired, author=author), given)
 
     def plan(
         self,
-        task: str,
+        task: str = "",
         *,
-        tests: str | PathLike[str] | None = None,
+        tests: Text | None = None,
         examples: Sequence[str] = (),
+        stubs: Text | None = None,
+        context: Sequence[Text] = (),
         requirements: Sequence[str] = (),
     ) -> Plan:
         """The steps that `build` would take."""
         from ..engine.asking import Asker
         from .job import Job
+        from .submitting import read_request
 
-        job = Job(self._finder, self._verifier, self._request(task, tests, examples, requirements), None)
-        return job.plan(Asker(self._model, self._listener))
+        request, given = read_request(task, tests, examples, requirements, context, stubs=stubs)
+        job = Job(self._finder, self._verifier, request, given)
+        return job.arranged(given) if given else job.plan(Asker(self._model, self._listener))
+
+    def ask(
+        self,
+        question: str,
+        *,
+        returns: Any = str,
+        tools: Tools = (),
+        allow: Sequence[str] = (),
+        folder: str | PathLike[str] = ".",
+    ) -> Any:
+        """Answers a question with the registry, the folder's files and `tools`, as a valid `returns`.
+
+        Raises UnsolvedError if the agent runs out of steps or time. See `chat` for the other arguments.
+        """
+        with self.chat(tools=tools, allow=allow, folder=folder) as chat:
+            return chat.ask(question, returns=returns)
+
+    def chat(
+        self,
+        conversation: int | None = None,
+        *,
+        tools: Tools = (),
+        allow: Sequence[str] = (),
+        approve: Consent | None = None,
+        folder: str | PathLike[str] = ".",
+    ) -> Chat:
+        """Starts a conversation with the agent, or continues a stored one. Close it when done.
+
+        `tools` are functions of yours that it may call; they run in this process. It writes a file only
+        if `allow` holds "write_file", or if `approve` agrees to the diff.
+        """
+        from .chat import Chat
+
+        return Chat(self, conversation, tools, allow, approve, Path(folder))
+
+    def conversations(self, *, limit: int = 20) -> builtins.list[Conversation]:
+        """The one that was last spoken in comes first."""
+        return self._store.conversations.recent(limit)
 
     def resume(self, run: int | None = None, *, force: bool = False, replan: bool = False) -> Result:
         """Carries out a run's unfinished steps; by default those of the newest run that has some.
@@ -197,31 +222,20 @@ class Toolcrib(Library):
     def _model(self, name: str = "") -> Model:
         from ..engine.models import connect
 
+        if self._settings.frozen:
+            raise InputError("The setting `frozen` forbids calling a model.", "Unset it to build.")
         with self._connecting:
             if name not in self._models:
                 opened = connect(self._settings, self._listener, self._consent, model=name)
                 self._models[name] = self._connections.enter_context(opened)
             return self._models[name]
 
-    def _request(
-        self,
-        task: str,
-        tests: str | PathLike[str] | None,
-        examples: Sequence[str],
-        requirements: Sequence[str],
-    ) -> Request:
-        from ..registry.text import read_text
-        from .request import Request
+    def _queue(self, request: Request, plan: Plan | None) -> int:
+        from .job import Job
 
-        code, name = (read_text(Path(tests)), str(tests)) if isinstance(tests, PathLike) else (tests, "tests")
-        if code is not None and not code.strip():
-            raise InputError(f"{name}, line 1: there is no test in this file.", "Write one, or leave it out.")
-        task = task.replace("\r\n", "\n").replace("\0", "").strip()
-        return Request(task, code or "", name, _several(examples), requirements=_several(requirements))
-
-
-def _several(values: Sequence[str]) -> tuple[str, ...]:
-    return (values,) if isinstance(values, str) else tuple(values)
+        Job(self._finder, self._verifier, request, plan)
+        stored = request.to_json() | {"plan": plan and plan.to_json()}
+        return self._store.runs.start(request.task, stored, status="queued")
 
 
 def _as_it_is(run: Run) -> Run:

@@ -52,7 +52,7 @@ def is_abandoned(run: Run) -> bool:
 
 
 def _identity(pid: int) -> str:
-    """Host, process id and, where the system tells it, start time, since ids are used again. Empty if gone."""
+    """Host, process id and, if known, start time, since ids are used again. Empty if it is gone."""
     try:
         with open(f"/proc/{pid}/stat", "rb") as file:
             state, *rest = file.read().rpartition(b")")[2].split()

@@ -1,10 +1,12 @@
 """A request read against the registry: which steps it needs, and what each is to be held to."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..engine.asking import Asker
 from ..engine.brief import Brief
+from ..engine.context import Context
 from ..engine.events import Notice
 from ..engine.intake import check_retired
 from ..engine.mending import aliased
@@ -29,10 +31,12 @@ class Job:
         requirements = (*(self.current.requirements if self.current else ()), *request.requirements)
         self._requirements = tuple(dict.fromkeys(requirements))
         self._modules = verifier.provided_modules(self._requirements) if self._requirements else frozenset()
+        self._context = Context(self._store, request.context, self._modules)
         given = plan.steps if plan and request.planning == "given" else ()
         subjects = {
             *(s.name for s in given),
             *(self.current.names if self.current else ()),
+            *(name for member in self._context.members for name in member.names),
             request.stated_name,
         }
         subjects.discard("")
@@ -45,7 +49,7 @@ class Job:
                     TestFile.read(text, request.author, subjects=subjects, provided=self._modules)
                 )
         self._tested = sorted({name for file in self._files for name in file.needs})
-        self._missing = [name for name in self._tested if not self._store.find(name)]
+        self._missing = [name for name in self._tested if not self._known(name)]
         if self._files and not self._tested:
             raise InputError(
                 "The tests do not use anything that could be built.", "Call the component in them."
@@ -105,14 +109,19 @@ class Job:
         alias = {name: c.name for name, c in made.items() if name not in c.names and name != step.name}
         tests = tuple(aliased(file, alias) for file in self.tests_of(step, plan))
         wanted = [*step.dependencies, *sorted(name for file in tests for name in file.needs)]
-        needed = [made.get(name) or self._store.find(name) for name in wanted if name not in names]
-        needed += self._finder.mentioned(step.description)
+        # Earlier steps may have stored some of the user's definitions.
+        context = Context(self._store, self.request.context, self._modules)
+        wanted += [word for word in re.findall(r"\w+", step.key) if context.find(word)]
+        wanted += re.findall(r"\b[A-Z]\w+", step.signature)
+        needed = self._finder.mentioned(step.description)
+        needed += [made.get(n) or context.find(n) or self._store.find(n) for n in wanted if n not in names]
         unique = {c.name: c for c in needed if c and not set(c.names) & set(names)}
-        request = step.description if alone else f"{plan.task}\n{step.name}: {step.description}"
+        request = step.key if alone or step.signature else f"{plan.task}\n{step.name}: {step.description}"
         return Brief(
             label=step.label,
             task=step.description,
-            request=f"{self.current.name}: {request}" if self.current else request,
+            request=f"{self.current.name}: {request}" if self.current and not step.signature else request,
+            context=context,
             names=tuple(dict.fromkeys((*self.current.names, *names))) if self.current else names,
             signature=step.signature,
             goal="" if alone or plan.task == step.description else plan.task,
@@ -128,6 +137,9 @@ class Job:
         """Whether the user chose this name, so that another one would not do."""
         return name in self._tested or name == self.request.stated_name or self.request.planning == "given"
 
+    def _known(self, name: str) -> Component | None:
+        return self._context.find(name) or self._store.find(name)
+
     def _one_step(self, dependencies: tuple[str, ...] = ()) -> Plan:
         return Plan(self.request.task, (PlanStep(self._subject(), self.request.task, dependencies),))
 
@@ -135,18 +147,19 @@ class Job:
         if self.current:
             return self.current.name
         stated = self.request.stated_name
-        if stated in self._tested or not self._tested:
+        tested = [name for name in self._tested if not self._context.find(name)]
+        if stated in tested or not tested:
             return stated
         if self._missing:
             return max(self._missing, key=lambda name: name[0].islower())
-        closure = self._store.closure([self._store.get(name) for name in self._tested])
-        return next(name for member in reversed(closure) for name in member.names if name in self._tested)
+        closure = self._store.closure([self._store.get(name) for name in tested])
+        return next(name for member in reversed(closure) for name in member.names if name in tested)
 
     def _check(self, steps: Sequence[PlanStep]) -> None:
         planned = {step.name for step in steps}
         for step in steps:
             for name in step.dependencies:
-                if name not in planned and not self._store.find(name):
+                if name not in planned and not self._known(name):
                     message = f"The step {step.name} depends on {name}, which is neither a step nor stored."
                     raise InputError(message, "Add a step for it, or remove the dependency.")
         if unplanned := [name for name in self._missing if name not in planned]:

@@ -170,7 +170,7 @@ class Library:
         return export(self._store, self._verifier, refs, Path(to))
 
     def sync(self, folder: str | PathLike[str], *, check: bool = False) -> Shipment:
-        """Brings an export up to date within compatible versions; with `check`, only says what would change."""
+        """Brings an export up to date within compatible versions; `check` only says what would change."""
         from ..engine.shipping import sync
 
         return sync(self._store, self._verifier, Path(folder), check=check)

@@ -6,12 +6,12 @@ from typing import Any
 
 from ..engine import events
 from ..engine.asking import Asker, Cancelled
+from ..engine.bench import Bench, Choose
 from ..engine.brief import Budget
 from ..engine.models import Model
 from ..engine.relevance import Finder
 from ..engine.results import Failure, Result
 from ..engine.settings import Settings
-from ..engine.step import Bench, Choose
 from ..engine.verifier import Verifier
 from ..registry.errors import DatabaseError
 from ..registry.runs import Run

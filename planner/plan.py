@@ -49,6 +49,11 @@ class PlanStep:
     def label(self) -> str:
         return self.name or "component"
 
+    @property
+    def key(self) -> str:
+        """The wording by which a stub's component is found again."""
+        return f"{self.signature}\n{self.description}".strip()
+
 
 @dataclass(frozen=True)
 class Plan:

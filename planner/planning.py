@@ -46,7 +46,10 @@ _ACCEPTED = {
     "properties": {"steps": {"type": "array", "maxItems": 50, "items": STEP_SCHEMA}},
     "required": ["steps"],
 }
-_CHORE_NAME = r"(?i)^(test_.*|((write|add|run|create)_?)?(unit_?)?(tests?|testing|docs|documentation|readme|main|setup))$"
+_CHORE_NAME = (
+    r"(?i)^(test_.*|((write|add|run|create)_?)?(unit_?)?"
+    r"(tests?|testing|docs|documentation|readme|main|setup))$"
+)
 _CHORE_TEXT = (
     r"(?i)^(write|add|run|create|install|set up)\b.{0,12}\b(tests|documentation|readme|dependencies)\b"
 )

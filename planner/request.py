@@ -25,7 +25,10 @@ _SEVERAL = (
 
 @dataclass(frozen=True)
 class Request:
-    """`planning` is "auto", "none" for one step, or "given" when the user brought the plan."""
+    """`planning` is "auto", "none" for one step, or "given" when the user brought the plan.
+
+    `context` holds the name and the text of each of the user's modules that may be built on.
+    """
 
     task: str
     tests: str = ""
@@ -37,6 +40,7 @@ class Request:
     retire: tuple[str, ...] = ()
     requirements: tuple[str, ...] = ()
     author: Author = "user"
+    context: tuple[tuple[str, str], ...] = ()
 
     def __post_init__(self) -> None:
         if not self.task.strip():
@@ -55,6 +59,7 @@ class Request:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Request":
         known = {key: value for key, value in data.items() if key in cls.__dataclass_fields__}
+        known["context"] = [tuple(module) for module in known.get("context", ())]
         return cls(**known | {key: tuple(value) for key, value in known.items() if isinstance(value, list)})
 
     def to_json(self) -> dict[str, Any]:

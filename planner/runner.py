@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import cast
 
 from ..engine import events
+from ..engine.bench import Bench
 from ..engine.brief import Brief
 from ..engine.relevance import about, keywords
 from ..engine.results import Delivered, Failure, Outcome, Result, delivered
 from ..engine.reuse import adopt, reuse
-from ..engine.step import Bench, Step
+from ..engine.step import Step
 from ..engine.upkeep import upgrade
 from ..engine.wording import say
 from ..registry.errors import ConflictError
@@ -21,7 +22,7 @@ from .planning import ask_for_steps
 
 
 class Runner:
-    """`stop` is set when a step raises, so that the others end too. With `replan`, a failed step is split once."""
+    """`stop` is set when a step raises, so that the others end too. `replan` splits failed steps, once."""
 
     def __init__(
         self, bench: Bench, job: Job, run: Run, plan: Plan, stop: threading.Event, *, replan: bool

@@ -15,7 +15,7 @@ Lookup = Callable[[str], Component | None]
 def draft(source: str, names: Sequence[str], lookup: Lookup, *, shadowed: Collection[str] = ()) -> Component:
     """Binds each free name: to a builtin, else a component on offer, else the standard library.
 
-    `shadowed` lists builtins that the source is known to mean as components. What stays unbound is in `unbound`.
+    `shadowed` lists builtins that the source is known to mean as components.
     """
     free = free_names(source) - (BUILTINS - set(shadowed))
     pins = pins_for(free, lookup)

@@ -25,6 +25,10 @@ class ConflictError(InputError):
     """The request clashes with what is stored: a taken name, two majors of one name, a cycle."""
 
 
+class UnsolvedError(ToolcribError):
+    """The model was tried and did not succeed, where the caller expects a value, not a result."""
+
+
 class SurroundingsError(ToolcribError):
     """Something outside the request failed; the same request may work later."""
 

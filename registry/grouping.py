@@ -11,7 +11,7 @@ from .source import Definition, Function, Import, Statement, declared_global
 
 
 def groups(found: Sequence[Statement], public: Collection[str]) -> list[list[Statement]]:
-    """Dependencies first. Each has a public name; a stateless private helper is in every group that uses it."""
+    """Dependencies first. Each has a public name; a stateless private helper is in each group using it."""
     ties = _Ties(found, public)
     ties.tie_names()
     ties.tie_effects()

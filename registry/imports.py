@@ -24,12 +24,12 @@ def trimmed(statement: Statement, text: str, names: Collection[str]) -> str:
 
 
 def missing_modules(text: str, provided: Collection[str]) -> list[str]:
-    """What the code must import and cannot. An import with a fallback, or for type checkers, may be absent."""
+    """What the code must import and cannot. One with a fallback, or for type checkers, may be absent."""
     return sorted({module for node in _required(source.parse(text)) for module in _foreign(node, provided)})
 
 
 def relinked(text: str, lookup: Lookup, provided: Collection[str]) -> tuple[str, set[str]]:
-    """Drops the imports that name components, such as `from mytools import slugify`. Gives those names too."""
+    """Drops the imports that name components, such as `from mytools import slugify`. Gives the names too."""
     tree = source.parse(text)
     local = {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     local |= {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)}

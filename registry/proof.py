@@ -4,7 +4,7 @@ from .records import Component
 
 
 def proof(component: Component) -> str:
-    """One line, such as "4 tests pass, yours among them; they run 100% of its lines and catch 7 of 8 mutants"."""
+    """One line: how many tests pass, whose they are, their coverage and the mutants that they catch."""
     found = component.verification
     if found is None or not found.passed:
         return "its last verification failed"

@@ -262,7 +262,7 @@ def _copied_into_class(node: ast.stmt) -> Iterator[str]:
 
 
 def _annotated(node: ast.stmt) -> Iterator[str]:
-    """Names in annotations that the symbol table misses: quoted ones, and the type in a field `date: date`."""
+    """Names in annotations that the symbol table misses: quoted ones, and the type in `date: date`."""
     for owner in ast.walk(node):
         annotation = getattr(owner, "annotation", None) or getattr(owner, "returns", None)
         if annotation is None or any(word in ast.unparse(annotation) for word in ("Literal[", "Annotated[")):

@@ -161,7 +161,7 @@ def _is_demo(statement: Statement) -> bool:
 
 
 def _public(found: Sequence[Statement], code: Sequence[Statement], testing: Sequence[Statement]) -> set[str]:
-    """What `__all__` lists, or else what has no underscore. Loggers, loop variables and the like are private."""
+    """What `__all__` lists, or else what has no underscore. Loggers and loop variables are private."""
     listing = [s.node for s in found if "__all__" in s.binds | s.reads and _is_dressing(s)]
     listed = {n.value for node in listing for n in ast.walk(node) if isinstance(n, ast.Constant)}
     scripted = {name for s in found if s in testing or _is_demo(s) for name in s.reads}

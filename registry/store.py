@@ -174,12 +174,12 @@ class Store:
     ) -> builtins.list[Component]:
         """Stores verified, numbered components, all or none. Storing the same code again only adds its proof.
 
-        `step` is a run, a step's name and its outcome; the step is finished with the first component.
+        `step` is a run, a step's name and its outcome; the step is finished with the last component.
         """
         with self._database.write() as connection:
             serials = writes.put(connection, components)
             if step:
-                finish_step(connection, *step, components[0].id if components else "")
+                finish_step(connection, *step, components[-1].id if components else "")
             return rows.load(connection, serials)
 
     def record(

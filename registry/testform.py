@@ -1,4 +1,4 @@
-"""Rewrites a test file just enough that pytest can run it against components. What it asserts never changes."""
+"""Rewrites a test file so that pytest can run it against components. What it asserts never changes."""
 
 import ast
 import re
@@ -14,7 +14,8 @@ from .source import Definition, Function, Import, Statement
 LIBRARIES = frozenset(
     re.findall(
         r"\w+",
-        "attr attrs bs4 dateutil django faker flask freezegun httpx hypothesis mock numpy pandas parameterized "
+        "attr attrs bs4 dateutil django faker flask freezegun httpx hypothesis mock numpy pandas "
+        "parameterized "
         "PIL pydantic pytest_asyncio pytest_mock pytz requests scipy sklearn sqlalchemy sympy torch yaml",
     )
 )

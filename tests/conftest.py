@@ -43,12 +43,25 @@ def seen():
 
 
 @pytest.fixture
-def crib(server, seen, shared_verifier, tmp_path):
-    with Toolcrib(tmp_path / "registry.db", listener=seen.append) as opened:
+def open_crib(server, seen, shared_verifier, tmp_path):
+    """Opens the test's registry, with any settings."""
+    opened = []
+
+    def open_(**options):
+        opened.append(Toolcrib(tmp_path / "registry.db", listener=seen.append, **options))
         # Starting a fork server for each test would triple the suite's time.
-        opened._started_verifier = shared_verifier
-        yield opened
-        opened._started_verifier = None
+        opened[-1]._started_verifier = shared_verifier
+        return opened[-1]
+
+    yield open_
+    for each in opened:
+        each._started_verifier = None
+        each.close()
+
+
+@pytest.fixture
+def crib(open_crib):
+    return open_crib()
 
 
 @dataclass

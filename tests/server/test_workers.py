@@ -16,7 +16,9 @@ def versions(crib):
 
 def test_another_worker_finishes_the_run_of_one_that_is_killed_in_mid_step(database, tmp_path):
     plan = tmp_path / "plan.json"
-    plan.write_text(json.dumps({"steps": [{"name": f"add_{n}", "description": adder_task(n)} for n in (1, 2)]}))
+    plan.write_text(
+        json.dumps({"steps": [{"name": f"add_{n}", "description": adder_task(n)} for n in (1, 2)]})
+    )
     first_step = adder({"messages": [{"content": adder_task(1)}]})
     second_step = adder({"messages": [{"content": adder_task(2)}]})
     with ExitStack() as stack:

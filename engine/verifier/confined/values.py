@@ -12,7 +12,7 @@ from types import FrameType
 from typing import Any
 
 from ...sandbox.wire import Message, Wire
-from . import clock, describe, package
+from . import clock, describe, files, package
 
 _MAX_PRINTED = 1 << 20
 
@@ -51,7 +51,10 @@ def converse(wire: Wire) -> None:
     def obey(order: Message) -> Any:
         if "files" in order:
             _load(order, wire, scope)
-            return scope.update({name: _borrowed(name, wire) for name in order["lent"]})
+            lent = {name: _borrowed(name, wire) for name in order["lent"]}
+            if "read_file" in lent and "read_file" not in scope:
+                files.redirect(lent["read_file"], lent["write_file"], lent["find_files"])
+            return scope.update(lent)
         scope.update(order["variables"])
         return _settle(_execute(order["code"], scope))
 

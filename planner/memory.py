@@ -1,0 +1,71 @@
+"""A conversation, and the part of it that a prompt has room for."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ..engine.prompts import Messages, size
+from ..engine.wording import say, template
+from ..registry.conversations import Turn
+from ..registry.errors import InputError
+
+
+@dataclass
+class Exchange:
+    """One question. `opening` is the question with what the model was told for it.
+
+    `steps` pairs each action with its result, and `answer` is the last action, if it came to one.
+    """
+
+    question: str
+    opening: str
+    steps: list[tuple[str, str]] = field(default_factory=list)
+    answer: str = ""
+
+    def messages(self, skip: int = 0) -> Messages:
+        steps = [(role, text) for step in self.steps[skip:] for role, text in zip(_ROLES, step, strict=True)]
+        return (("user", self.opening), *steps, *[("assistant", self.answer)] * bool(self.answer))
+
+    def gist(self) -> Messages:
+        return ("user", say("agent.question", question=self.question)), ("assistant", self.answer)
+
+
+_ROLES = ("assistant", "user")
+
+
+def recalled(turns: Iterable[Turn]) -> list[Exchange]:
+    """The stored exchanges, without their steps: the variables that those made are gone."""
+    exchanges: list[Exchange] = []
+    for turn in turns:
+        if turn.role == "question":
+            exchanges.append(Exchange(turn.data["text"], say("agent.question", question=turn.data["text"])))
+        elif turn.role == "answer" and exchanges:
+            exchanges[-1].answer = json.dumps(turn.data["action"], ensure_ascii=False)
+    return exchanges
+
+
+def fitted(exchanges: Sequence[Exchange], limit: int) -> tuple[Messages, str]:
+    """The prompt for the last exchange, and in words what had to be left out.
+
+    The steps of earlier questions go first, oldest first; then those questions; then this one's oldest steps.
+    """
+    examples = [
+        (role, text if isinstance(text, str) else json.dumps(text))
+        for turn in template("agent")["examples"]
+        for role, text in turn.items()
+    ]
+    start, current = (("system", say("agent.system")), *examples), exchanges[-1]
+    earlier = [exchange for exchange in exchanges[:-1] if exchange.answer]
+    parts = [exchange.messages() for exchange in earlier]
+    over = size(start) + size(current.messages()) + sum(map(size, parts)) - limit
+    left_out = ""
+    for shorter, words in ((Exchange.gist, "the steps of"), (lambda exchange: (), "all of")):
+        for at, exchange in enumerate(earlier):
+            if over > 0:
+                over, parts[at] = over - size(parts[at]) + size(shorter(exchange)), shorter(exchange)
+                left_out = f"{words} the first {at + 1} of the earlier questions"
+    before = (*start, *(message for part in parts for message in part))
+    for skip in range(max(len(current.steps), 1)):
+        if size(messages := (*before, *current.messages(skip))) <= limit:
+            return messages, f"the first {skip} of this question's steps" if skip else left_out
+    raise InputError("The question does not fit the model's context.", "Shorten it, or raise `context`.")

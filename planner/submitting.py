@@ -1,0 +1,66 @@
+"""Reads the texts and files that a caller gives into a request, and into a plan if they hold one."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TypeVar
+
+from ..engine.adding import Text, read_code, read_tests
+from ..registry.errors import InputError
+from ..registry.source import parse_file
+from ..registry.text import read_text
+from .plan import Plan, plan_from_json, read_plan
+from .request import Request
+from .stubs import read_stubs
+
+T = TypeVar("T")
+
+
+def read_request(
+    task: str,
+    tests: Text | None,
+    examples: Sequence[str],
+    requirements: Sequence[str],
+    context: Sequence[Text],
+    plan: bool | Plan | PathLike[str] = True,
+    stubs: Text | None = None,
+    update: str = "",
+) -> tuple[Request, Plan | None]:
+    task = task.replace("\r\n", "\n").replace("\0", "").strip()
+    code, name = ("", "tests") if tests is None else read_tests(tests)
+    if tests is not None and not code.strip():
+        raise InputError(f"{name}, line 1: there is no test in this file.", "Write one, or leave it out.")
+    modules = [read_code(module, "context")[::-1] for module in _several(context)]
+    given = _given(plan)
+    if given and (update or stubs is not None):
+        raise InputError("A plan goes with neither --update nor stubs.", "Leave out --plan.")
+    if stubs is not None:
+        called = [n.func for n in ast.walk(parse_file(code, name)) if isinstance(n, ast.Call)]
+        names = {Request(task).stated_name} - {""} if task else set()
+        names = names or {n.id for n in called if isinstance(n, ast.Name) and not n.id.endswith("Error")}
+        given, rest = read_stubs(read_code(stubs, "stubs")[::-1], modules, task, names)
+        modules.append(rest)
+        steps = [replace(step, dependencies=()) for step in given.steps if step.name == update]
+        if update and not steps:
+            raise InputError(f"{rest[0]} has no stub named {update}.", "Name one of its stubs in --update.")
+        given = Plan(task, tuple(steps) or given.steps)
+        task = f"Stubs: {', '.join(step.name for step in given.steps)}"
+    elif given:
+        task = task or given.task or "; ".join(step.description for step in given.steps)
+    planning = "given" if given else "auto" if plan else "none"
+    request = Request(task, code, name, _several(examples), planning, update)
+    return replace(request, requirements=_several(requirements), context=tuple(modules)), given
+
+
+def _given(plan: bool | Plan | PathLike[str]) -> Plan | None:
+    if isinstance(plan, Plan):
+        return plan_from_json(plan.to_json())
+    return None if isinstance(plan, bool) else read_plan(read_text(Path(plan)), str(plan))
+
+
+def _several(values: Sequence[T]) -> tuple[T, ...]:
+    """One string or path is taken as a list of one."""
+    one: tuple[T, ...] = (values,)  # pyright: ignore[reportAssignmentType]
+    return one if isinstance(values, str | PathLike) else tuple(values)

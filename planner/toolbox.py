@@ -1,0 +1,181 @@
+"""Carries out the agent's actions. Whatever goes wrong with one is its result, for the model to read."""
+
+import ast
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..engine.mending import parsable
+from ..engine.relevance import Finder
+from ..engine.results import Result
+from ..engine.verifier import Verifier
+from ..engine.wording import say
+from ..registry import source
+from ..registry.errors import InputError
+from ..registry.records import Component
+from ..registry.stdlib import import_for
+from .lending import Lent
+from .workspace import Workspace
+
+SHOWN = 600
+"""How many characters of a result the model sees. The whole of it stays in the sandbox."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """If code ran, `code` is that code, and `value` is the text of its last expression."""
+
+    ok: bool
+    text: str
+    code: str = ""
+    value: str = ""
+
+
+@dataclass
+class Toolbox:
+    """`functions` are the components that the model was told of, and `files` the texts in its variables."""
+
+    finder: Finder
+    verifier: Verifier
+    workspace: Workspace
+    lent: Mapping[str, Lent]
+    build: Callable[[str], Result]
+    functions: dict[str, Component] = field(default_factory=dict)
+    files: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        own = {"read_file": self.workspace.read, "write_file": self._write, "find_files": self.workspace.find}
+        self._session = self.verifier.session([], {**self.lent, **own})
+        self._loaded: dict[str, Component] = {}
+        self._variables = {*self.lent, *own}
+        self._unsent: dict[str, str] = {}
+        self._written: list[str] = []
+
+    def close(self) -> None:
+        self._session.close()
+
+    def introduce(self, question: str) -> tuple[str, bool]:
+        """What the model should know for this question, and whether that includes files that it names."""
+        quoted = re.findall(r"[\"'`“‘]([^\"'`”’]+)", question)
+        words = [word.strip("\"'`“”‘’()[],;:?!").rstrip(".?") for word in question.split()[:200]]
+        paths = list(dict.fromkeys(filter(self.workspace.has, [*quoted, *words])))[:8]
+        files = [self._guarded(self._read_file, path=path, shown=SHOWN // 4).text for path in paths]
+        for path in paths:
+            question = question.replace(path, "")
+        stored = [*self.finder.mentioned(question), *self.finder.related(question)]
+        lines = [*(lent.summary for lent in self.lent.values()), *self._offer(stored)]
+        functions = say("agent.functions", lines="\n".join(lines)) if lines else say("agent.no_functions")
+        return "\n".join([*files, functions]), bool(paths)
+
+    def act(self, action: Mapping[str, Any]) -> Outcome:
+        arguments = {key: value for key, value in action.items() if key != "tool"}
+        return self._guarded(getattr(self, f"_{action['tool']}"), **arguments)
+
+    def _guarded(self, tool: Callable[..., Outcome], **arguments: Any) -> Outcome:
+        try:
+            return tool(**arguments)
+        except InputError as error:
+            return Outcome(False, say("agent.error", problem=str(error)))
+
+    def _search(self, text: str) -> Outcome:
+        lines = self._offer([hit for hit in self.finder.hits(text, 5) if hit.evidence != "failing"])
+        return Outcome(
+            True, say("agent.functions", lines="\n".join(lines)) if lines else say("agent.no_hits")
+        )
+
+    def _build(self, task: str) -> Outcome:
+        result = self.build(task)
+        if not result.ok:
+            return Outcome(False, say("agent.not_built", problem=_clipped(result.failures[0].reason, 200)))
+        return Outcome(True, say("agent.functions", lines="\n".join(self._offer(list(result.components)))))
+
+    def _call(self, name: str, arguments: str) -> Outcome:
+        given = arguments.strip()
+        return self._python(given if given.startswith(f"{name}(") else f"{name}({given})")
+
+    def _find_files(self, pattern: str) -> Outcome:
+        return self._python(f"find_files({pattern or '*'!r})")
+
+    def _read_file(self, path: str, shown: int = 3 * SHOWN) -> Outcome:
+        text, name = self.workspace.read(path), re.sub(r"\W", "_", path.rpartition("/")[2], flags=re.ASCII)
+        name = name if name[0].isalpha() and "_" in name else f"file_{name}"
+        while self.files.get(name, (path,))[0] != path:
+            name += "_2"
+        self.files[name], self._unsent[name] = (path, text), text
+        self._variables.add(name)
+        start = repr(text[:shown]) + "..." * (len(text) > shown)
+        return Outcome(True, say("agent.file", name=name, path=path, start=start))
+
+    def _write_file(self, path: str, content: str) -> Outcome:
+        if content.strip() in self._variables:
+            return self._python(f"write_file({path!r}, str({content.strip()}))")
+        return Outcome(True, self.workspace.write(path, content))
+
+    def _write(self, path: str, text: str) -> str:
+        """Code may swallow a refusal, so the model is told of each write regardless."""
+        if not isinstance(path, str) or not isinstance(text, str):
+            raise InputError("write_file takes a path and a text.")
+        try:
+            self._written.append(self.workspace.write(path, text))
+        except InputError as error:
+            self._written.append(str(error))
+            raise
+        return self._written[-1]
+
+    def _python(self, code: str) -> Outcome:
+        code = self._bound(_with_result(code))
+        self._written.clear()
+        value = self._session.execute(code, self._unsent)
+        # A process that ends takes its variables along, but the files can be given again.
+        self._unsent = {n: text for n, (_, text) in self.files.items() if "variables are gone" in value.text}
+        printed = [_clipped(value.output.strip(), SHOWN)] if value.output.strip() else []
+        if not value.ok:
+            return Outcome(
+                False, "\n".join([*printed, say("agent.error", problem=_clipped(value.text, SHOWN))])
+            )
+        self._variables.update(name for statement in source.statements(code) for name in statement.binds)
+        shown = [] if value.text == "None" and (printed or self._written) else [_clipped(value.text, SHOWN)]
+        notes = [note for note in self._written if note not in value.text]
+        return Outcome(
+            True, say("agent.result", text="\n".join([*printed, *notes, *shown])), code, value.text
+        )
+
+    def _bound(self, code: str) -> str:
+        """Brings in the components and the standard modules that the code uses without importing."""
+        lines = []
+        for name in sorted(source.free_names(code) - source.BUILTINS - self._variables):
+            line = None if name in self.functions else import_for(name, code)
+            if not line and (component := self.functions.get(name) or self.finder.usable(name)):
+                loaded = self._loaded | {component.name: component}
+                self._session.load(self.finder.store.closure(list(loaded.values())))
+                self._loaded = loaded
+            lines += [line] if line else []
+        return source.with_imports(code, lines)
+
+    def _offer(self, components: list[Component]) -> list[str]:
+        fresh = {component.name: component for component in components if component.name not in self.lent}
+        self.functions |= fresh
+        return [
+            f"{each.signature}  # {each.description[:160]}".removesuffix("  # ") for each in fresh.values()
+        ]
+
+
+def _with_result(code: str) -> str:
+    """The code, ending in a line that keeps its result in `result` and one that shows it."""
+    try:
+        body = source.parse(parsable(code)).body
+    except SyntaxError as error:
+        raise InputError(f"SyntaxError: {error.msg}: {(error.text or '').strip()[:120]}") from None
+    last = body[-1] if body else None
+    if isinstance(last, ast.Expr | ast.Return) and (value := last.value):
+        printing = isinstance(value, ast.Call) and ast.unparse(value.func) == "print" and len(value.args) == 1
+        value = value.args[0] if printing and isinstance(value, ast.Call) else value
+        body[-1:] = ast.parse(f"result = ({ast.unparse(value)})\nresult").body
+    elif isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
+        body += ast.parse(f"result = {last.targets[0].id}\nresult").body
+    return "\n".join(map(ast.unparse, body))
+
+
+def _clipped(text: str, room: int) -> str:
+    return text if len(text) <= room else text[:room] + say("agent.clipped", count=f"{len(text) - room:,}")
