@@ -19,6 +19,19 @@ from .results import Failure
 Module = tuple[str, str]
 """A file's name and its text."""
 
+_OUTLINE = """\
+import inspect
+
+
+def parameters(kind, name):
+    member = inspect.getattr_static(kind, name)
+    function = getattr(member, "fget", None) or getattr(member, "__func__", member)
+    return sorted(inspect.signature(function).parameters)
+
+
+def test_declares_its_methods():
+"""
+
 
 class Context:
     """`members` come dependencies first. One that is stored with the same code appears as that version."""
@@ -114,12 +127,11 @@ class Context:
             owner = self._lookup(name)
             return owner and definition(owner.source_code, name)
 
-        methods = contracts.promised(classes(member.name), classes)
-        lines = [f"    assert declared({member.name}, {name!r}) == {name!r}" for name in methods]
-        helper = "def declared(kind, name):\n    found = getattr(kind, name)\n"
-        helper += "    return getattr(found, 'fget', found).__name__\n"
-        code = "\n".join([helper, "", "def test_declares_its_methods():", *lines, ""])
-        return [TestFile.read(code, "model", subjects=member.names)] if lines else []
+        lines = [
+            f"    assert parameters({member.name}, {name!r}) == {contracts.parameter_names(method)!r}\n"
+            for name, method in contracts.promised(classes(member.name), classes).items()
+        ]
+        return [TestFile.read(_OUTLINE + "".join(lines), "model", subjects=member.names)] if lines else []
 
     def _lookup(self, name: str) -> Component | None:
         return self._by_name.get(name) or self._store.find(name)

@@ -56,6 +56,10 @@ def header(method: Function) -> str:
     return "".join(f"@{kind} " for kind in kinds) + signature(method)
 
 
+def parameter_names(node: Function) -> list[str]:
+    return sorted(argument.arg for argument in ast.walk(node.args) if isinstance(argument, ast.arg))
+
+
 def _answers(given: Function, wanted: Function) -> bool:
     kinds = {"property", "classmethod", "staticmethod"}
     if type(given) is not type(wanted) or decorators(given) & kinds != decorators(wanted) & kinds:

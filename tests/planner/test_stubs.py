@@ -79,10 +79,7 @@ def test_context_is_shown_without_bodies_is_not_run_and_only_the_needed_part_is_
     server.add(reply(DISTANCE, DISTANCE_TESTS))
     assert ids(crib.build("Write a function for distance", context=[Path("shapes.py")])) == ["distance@1.0.0"]
     assert "def unused(n)" in asked(server) and "12345" not in asked(server)
-    assert [c.name for c in crib.list()] == ["distance", "Point"] or [c.name for c in crib.list()] == [
-        "Point",
-        "distance",
-    ]
+    assert {c.name for c in crib.list()} == {"distance", "Point"}
     assert not Path("ran").exists()
 
 
