@@ -11,7 +11,10 @@ Claim = tuple[int, str]
 """One of the model's tests: the number of its file, and its name."""
 
 ALIKE = 0.9
-"""The share of probes on which two candidates must give the same answer."""
+"""The share of probes on which two candidates must give the same answer to overrule a test.
+
+To confirm a pass of the user's tests they must agree on all: nearly right code differs on only a few.
+"""
 
 OVERRULING = ((3, 0.2), (2, 0.6))
 """So many candidates that agree overrule the claims they fail, if they pass this share of all claims."""
@@ -26,14 +29,14 @@ class Conduct:
     answers: tuple[str | None, ...]
 
 
-def alike(one: Conduct, other: Conduct) -> bool:
+def alike(one: Conduct, other: Conduct, share: float = ALIKE) -> bool:
     pairs = [pair for pair in zip(one.answers, other.answers, strict=True) if pair != (None, None)]
-    return one.passes == other.passes and sum(a == b for a, b in pairs) >= ALIKE * len(pairs)
+    return one.passes == other.passes and sum(a == b for a, b in pairs) >= share * len(pairs)
 
 
 def by_given_tests(passers: Sequence[Conduct], *, final: bool) -> int | None:
     """Which candidate to take of those that pass the user's tests; None asks for another opinion."""
-    support = [sum(alike(one, other) for other in passers) for one in passers]
+    support = [sum(alike(one, other, 1) for other in passers) for one in passers]
     if not passers or (max(support) < 2 and not final):
         return None
     return max(range(len(passers)), key=lambda i: (support[i], _closeness(passers[i], passers), -i))

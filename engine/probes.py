@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterable
 from typing import Any
 
-COUNT = 40
+COUNT = 80
 
 
 def probes(tests: Iterable[str], name: str) -> list[str]:

@@ -55,7 +55,8 @@ def test_the_finished_part_of_a_repeating_reply_is_kept(crib, server):
         reply(DOUBLE, "assert double(3) == 6"),
         reply(
             DOUBLE,
-            "import unittest\nclass T(unittest.TestCase):\n def test_a(self):\n  self.assertEqual(double(3), 6)",
+            "import unittest\nclass T(unittest.TestCase):\n"
+            " def test_a(self):\n  self.assertEqual(double(3), 6)",
         ),
         reply(f"{DOUBLE}\nprint(double(int(input())))\n", DOUBLE_TESTS),
         reply(f"{DOUBLE}\n{DOUBLE_TESTS}"),

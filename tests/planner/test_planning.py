@@ -65,7 +65,8 @@ def test_a_printed_plan_can_be_edited_and_followed(crib, server):
 
 def test_a_plan_of_format_1_opens(crib, server):
     Path("plan.json").write_text(
-        '{"format": 1, "task": "Points", "steps": [{"name": "Point", "description": "A point.", "dependencies": []},'
+        '{"format": 1, "task": "Points",'
+        ' "steps": [{"name": "Point", "description": "A point.", "dependencies": []},'
         '{"name": "distance", "description": "How far.", "dependencies": ["Point"],'
         ' "signature": "distance(a: Point, b: Point) -> float"}]}'
     )

@@ -14,7 +14,8 @@ DISTANCE_STUB = (
     'def distance(a: Point, b: Point) -> float:\n    """How far apart.\n\n'
     '    >>> distance(Point(0, 0), Point(3, 4))\n    5.0\n    """\n'
 )
-METHODS = "    {0}\n    def get(self, key: str) -> int | None: ...\n    {0}\n    def put(self, key: str, value: int): ...\n"
+METHODS = "    {0}\n    def get(self, key: str) -> int | None: ...\n"
+METHODS += "    {0}\n    def put(self, key: str, value: int): ...\n"
 ABSTRACT = "from abc import ABC, abstractmethod\nclass Cache(ABC):\n" + METHODS.format("@abstractmethod")
 PROTOCOL = "from typing import Protocol\nclass Cache(Protocol):\n" + METHODS.format("")
 GET = (
@@ -126,7 +127,8 @@ def test_implement_builds_on_first_use_and_frozen_only_looks_up(server):
 
 
 def test_implement_hands_back_the_callers_own_types(server):
-    stub = 'async def flip(p: Point) -> Point:\n    """Swap.\n\n    >>> asyncio.run(flip(Point(1, 2))).x\n    2\n    """\n'
+    stub = 'async def flip(p: Point) -> Point:\n    """Swap.\n\n'
+    stub += '    >>> asyncio.run(flip(Point(1, 2))).x\n    2\n    """\n'
     server.add(reply("async def flip(p):\n    return Point(p.y, p.x)"))
     app = imported(POINT + stub)
     assert asyncio.run(app.flip(app.Point(3, 4))) == app.Point(4, 3)
