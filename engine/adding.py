@@ -14,7 +14,7 @@ from ..registry.errors import InputError
 from ..registry.fixtures import with_conftest
 from ..registry.imports import missing_modules
 from ..registry.records import Author, Component
-from ..registry.source import parse_file
+from ..registry.source import check_size, parse_file
 from ..registry.split import Part, drafts, split
 from ..registry.testfile import TestFile
 from ..registry.text import read_text
@@ -48,12 +48,14 @@ def add(
     listener: Listener = lambda event: None,
 ) -> Result:
     """Stores each definition that passes its tests. A clash of names is raised before any is stored."""
+    retire = [retire] if isinstance(retire, str) else retire
+    requirements = [requirements] if isinstance(requirements, str) else requirements
     if not isinstance(source, str) and (Path(source).is_dir() or Path(source).suffix in (".json", ".toml")):
         from .importing import add_export
 
-        if tests is not None or retire or requirements:
-            raise InputError("An export brings its own tests and requirements.", "Give the folder alone.")
-        return add_export(store, verifier, Path(source), listener)
+        if tests is not None or retire:
+            raise InputError("An export brings its own tests.", "Leave out --tests and --retire.")
+        return add_export(store, verifier, Path(source), listener, requirements=requirements, update=update)
     if retire and not update:
         raise InputError("--retire applies to an update.", "Pass --update too.")
     text, filename = read_code(source, "source")
@@ -73,7 +75,8 @@ def add(
     if tests is not None:
         files.insert(0, _test_file(tests, author, parts, home, provided))
     bound = [_with_stored_pins(each, stored.get(each.name)) for each in drafts(parts, store.find, provided)]
-    delivery = Delivery(store, verifier, listener, bound, files)
+    spare = {name for names, _ in module.left_out for name in names.split(", ")}
+    delivery = Delivery(store, verifier, listener, bound, files, spare)
     delivery.require(requiring.shares(verifier, packages, requirements, delivery.imports()))
     result = delivery.run(
         {each.name: why for each in bound if (why := unfit(each, provided))}, update, retire
@@ -91,6 +94,7 @@ def add(
 def read_tests(given: Text) -> tuple[str, str]:
     """Like `read_code`, with the fixtures that a `conftest.py` beside the file provides."""
     text, filename = read_code(given, "tests")
+    check_size(text, filename)
     conftest = None if isinstance(given, str) else Path(given).with_name("conftest.py")
     if not text.strip() or not conftest or not conftest.is_file() or conftest == Path(given):
         return text, filename

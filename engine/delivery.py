@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import networkx as nx
 
-from ..registry.records import Component
+from ..registry.errors import ConflictError
+from ..registry.records import DRAFT, Component
 from ..registry.source import imported_modules, statements
 from ..registry.testfile import TestFile
 from .allotting import Claim, claims, suites
@@ -33,7 +34,10 @@ class Delivery:
         listener: Listener,
         drafts: Sequence[Component],
         files: Sequence[TestFile],
+        spare: Collection[str] = (),
     ) -> None:
+        """`spare` are the names that the module defines and no draft holds."""
+        self._spare = spare
         self._store, self._verifier, self._listener = store, verifier, listener
         self._drafts = {draft.name: draft for draft in drafts}
         self._old = {name: old for name in self._drafts if (old := latest(store, name))}
@@ -94,7 +98,7 @@ class Delivery:
                 repinned(replace(d, suites=suites(d, tests[d.name], self._lookup)), versions) for d in drafts
             ]
             retiring = () if self._same.keys() >= set(batch) else retire
-            result = admit_together(self._store, self._verifier, drafts, update=update, retire=retiring)
+            result = self._admit(drafts, update, retiring)
             self._done |= {component.name: component for component in result.components}
             if result.failures:
                 # A borrowed test that fails is its owner's fault.
@@ -102,6 +106,15 @@ class Delivery:
                 self._failed |= {failure.name: failure for failure in blamed or result.failures}
                 return True
         return False
+
+    def _admit(self, drafts: Sequence[Component], update: bool, retire: Sequence[str]) -> Result:
+        """A conflict, such as two majors, fails this batch alone: others may be stored already."""
+        try:
+            return admit_together(self._store, self._verifier, drafts, update=update, retire=retire)
+        except ConflictError as error:
+            reason = error.message.replace(f"@{DRAFT}", "")
+            named = [draft for draft in drafts if draft.id in error.message] or drafts
+            return Result(failures=tuple(Failure(draft.name, reason, error.hint) for draft in named))
 
     def _batches(self, tests: Mapping[str, Sequence[Claim]]) -> Iterator[list[str]]:
         """Components whose tests reach each other are stored in one transaction."""
@@ -175,8 +188,11 @@ class Delivery:
         lacking: dict[str, list[str]] = {}
         idle = []
         for claim in list(self._claims):
-            missing = [name for name in sorted(claim.file.tests[claim.name]) if not self._lookup(name)]
-            if missing:
+            outside = sorted(claim.file.tests[claim.name] - self._holders.keys())
+            if spare := [name for name in outside if name in self._spare]:
+                idle.append(Failure(claim.name, f"This test needs {spare[0]}, which is left out."))
+                self._claims.remove(claim)
+            elif missing := [name for name in outside if not self._lookup(name)]:
                 lacking.setdefault(missing[0], []).append(claim.name)
                 self._claims.remove(claim)
             elif not claim.uses:

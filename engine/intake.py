@@ -107,6 +107,10 @@ def unchanged(
 def check_free(store: Store, drafts: Sequence[Component], update: bool) -> None:
     """Raises ConflictError unless these changed drafts may take their names."""
     if not update and (taken := _latest_of(store, drafts)):
+        same = (old for d in drafts if (old := taken.get(d.name)) and old.source_code == d.source_code)
+        if hidden := next((old for old in same if old.yanked), None):
+            hint = f"`toolcrib yank --undo {hidden.id}` restores it, and --update stores it as a new major."
+            raise ConflictError(f"{hidden.id} has this code, and is yanked.", hint)
         ids = ", ".join(old.id + " (yanked)" * old.yanked for old in taken.values())
         hint = "Pass --update to store the new code as the next version, or choose another name."
         raise ConflictError(

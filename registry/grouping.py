@@ -120,7 +120,7 @@ class _Ties:
         if self._exports(group):
             return False
         if any(_imports(s.node) for s in group):
-            return not any(isinstance(s.node, Definition) for s in group)
+            return all(sharing.copyable(s, ()) for s in group if isinstance(s.node, Definition))
         users = [user for s in group for name in s.binds for user in self._readers.get(name, [])]
         return all(sharing.copyable(statement, users) for statement in group)
 

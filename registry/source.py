@@ -14,6 +14,8 @@ from itertools import pairwise
 
 from .errors import InputError
 
+MAX_LINES = 20_000
+MAX_STATEMENTS = 2_000
 MAX_NESTING = 200
 BUILTINS = frozenset(dir(builtins)) - {"_"} | {"__file__", "__class__", "__path__", "__builtins__"}
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -46,6 +48,17 @@ def parse_file(text: str, filename: str) -> ast.Module:
     except SyntaxError as error:
         place = f"{filename}, line {error.lineno}" if error.lineno else filename
         raise InputError(f"{place}: {error.msg}.", "Correct the file and try again.") from error
+
+
+def check_size(text: str, filename: str) -> None:
+    """Refuses a file that is too long, before any costly look at it. Bad syntax is left to `parse_file`."""
+    hint = "Split it into several files."
+    if text.rstrip("\n").count("\n") >= MAX_LINES:
+        raise InputError(f"{filename} has more than {MAX_LINES:,} lines.", hint)
+    unparsable = contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError)
+    with unparsable, warnings.catch_warnings(action="ignore"):
+        if len(ast.parse(text).body) > MAX_STATEMENTS:
+            raise InputError(f"{filename} has more than {MAX_STATEMENTS:,} top-level statements.", hint)
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,10 @@ from dataclasses import dataclass, replace
 
 from . import fixtures, imports, sharing, source
 from .drafts import Lookup, draft
-from .errors import InputError
 from .grouping import groups
 from .records import Component
 from .source import BUILTINS, Definition, Function, Import, Statement
 from .testform import checks, is_fixture, is_test, is_test_class
-
-MAX_STATEMENTS = 2_000
 
 _PLUMBING = ("getLogger", "TypeVar", "TypeVarTuple", "ParamSpec")
 _OFTEN_SHADOWED = frozenset(["abs", "all", "any", "compile", "max", "min", "open", "pow", "round", "sum"])
@@ -53,9 +50,8 @@ class Split:
 
 def split(text: str, filename: str = "source") -> Split:
     """Raises InputError for bad syntax. Nothing is run."""
-    if len(source.parse_file(text, filename).body) > MAX_STATEMENTS:
-        message = f"{filename} has more than {MAX_STATEMENTS:,} top-level statements."
-        raise InputError(message, "Split it into several files.")
+    source.check_size(text, filename)
+    source.parse_file(text, filename)
     text = source.one_per_line(text)
     found = _with_comments(source.statements(text), text)
     importing = [s for s in found if isinstance(s.node, Import) or _is_optional_star(s)]
@@ -73,6 +69,10 @@ def split(text: str, filename: str = "source") -> Split:
     tests = sorted({*testing, *helping} - set(settings), key=lambda s: s.first) if testing else []
     spare -= {s for s in settings if any(s.text(text) in part.source for part in parts)}
     left_out = [_why(s, text) for s in found if (s in spare and s not in tests) or _is_demo(s)]
+    # Such an import can replace the file's own definitions, as an accelerator does, so say that it is gone.
+    stars = [n for s in importing for n in ast.walk(s.node) if isinstance(n, Import) and source.has_star(n)]
+    dropped = [line for line in map(ast.unparse, stars) if not any(line in part.source for part in parts)]
+    left_out += [(line, "The definitions are stored as written here, without it.") for line in dropped]
     header = "".join(f"{ast.unparse(s.node)}\n" for s in found if isinstance(s.node, Import))
     return Split(parts, source.join(tests, text), header, tuple(dict.fromkeys(filter(None, left_out))))
 

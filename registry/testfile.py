@@ -56,6 +56,9 @@ class TestFile:
         exact = (imported or modules) and not by_model and not source.has_star(tree)
         builtins = BUILTINS if exact else BUILTINS - set(subjects)
         free = source.free_names(code) - imported.keys() - modules - builtins
+        if home in free and home not in subjects:
+            # Doctests often say `textwrap.fill(...)` about their own module, and never import it.
+            modules, free = modules | {home}, free - {home}
         lines = {name: import_for(name, code, values_only=not subjects) for name in free - set(subjects)}
         if not (subjects or imported or modules) and all(lines.values()):
             lines = {name: line for name, line in lines.items() if not line.startswith("from")}

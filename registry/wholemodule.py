@@ -15,7 +15,14 @@ class {CLASS}:
 
         package = __package__.rpartition(".")[0]
         found = filter(None, (sys.modules.get(f"{{package}}.{{name}}") for name in modules))
-        vars(self).update(__name__=f"{{__name__}}.{{alias}}", _spaces=[vars(m) for m in found], _homes={{}})
+        object.__setattr__(self, "__name__", f"{{__name__}}.{{alias}}")
+        object.__setattr__(self, "_spaces", [vars(module) for module in found])
+        object.__setattr__(self, "_homes", {{}})
+
+    @property
+    def __dict__(self):
+        # A patch looks here for the value to put back, and deletes the name if there is none.
+        return {{name: value for space in reversed(self._spaces) for name, value in space.items()}}
 
     def _holding(self, name):
         spaces = [space for space in self._spaces if name in space]
