@@ -1,0 +1,220 @@
+"""`add`, on modules and tests as people write them."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from parts import alone
+from replies import ids
+
+from toolcrib.planner import InputError
+
+DOUBLE = "def double(n):\n    return n * 2\n"
+QUAD = "def quad(n):\n    return double(double(n))\n"
+TEST_DOUBLE = "def test_double():\n    assert double(3) == 6\n"
+TEST_QUAD = "def test_quad():\n    assert quad(3) == 12\n"
+BANK = """\
+class Overdrawn(Exception):
+    pass
+
+
+class BankAccount:
+    def __init__(self, balance=0):
+        self.balance = balance
+
+    def withdraw(self, amount):
+        if amount > self.balance:
+            raise Overdrawn(amount)
+        self.balance -= amount
+"""
+
+
+def add(crib, source, tests=None, name="mod", **options):
+    Path(f"{name}.py").write_text(source)
+    Path("test_mod.py").write_text(tests or "")
+    return crib.add(Path(f"{name}.py"), tests=Path("test_mod.py") if tests else None, **options)
+
+
+def reasons(found):
+    return {each.name: each.reason for each in found}
+
+
+def exported_tests_pass(crib):
+    crib.export(to="tools")
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tools"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+def test_each_definition_gets_its_edges_and_its_tests(crib):
+    Path("conftest.py").write_text("import pytest\n@pytest.fixture\ndef three():\n    return 3\n")
+    tests = """\
+import unittest
+import pytest
+from mod import double, quad
+
+@pytest.mark.parametrize("factor", [1, 2])
+def test_quad(three, factor):
+    assert quad(three * factor) == 12 * factor
+
+class Doubling(unittest.TestCase):
+    def test_double(self):
+        self.assertEqual(double(4), 8)
+"""
+    result = add(crib, QUAD + DOUBLE + "def spare():\n    pass\n", tests)
+    assert ids(result) == ["double@1.0.0", "quad@1.0.0"]
+    double, quad = result.components
+    assert quad.dependencies == ("double@1.0.0",)
+    assert [(c.evidence, c.verification.tests) for c in result.components] == [
+        ("user-tested", 1),
+        ("user-tested", 2),
+    ]
+    assert "three" not in double.test_code and "Doubling" not in quad.test_code
+    assert reasons(result.skipped) == {"spare": "It has no test."}
+    again = add(crib, QUAD + DOUBLE, tests)
+    assert [(c.outcome, len(c.suites)) for c in again.components] == [("reused", 1)] * 2
+    Path("conftest.py").unlink()
+    exported_tests_pass(crib)
+
+
+@pytest.mark.parametrize(
+    ("line", "prefix"),
+    [
+        ("from src.code_solution import BankAccount, Overdrawn", ""),
+        ("from solution import *", ""),
+        ("import bank", "bank."),
+        ("from app import bank", "bank."),
+    ],
+)
+def test_tests_run_wherever_they_import_from(crib, line, prefix):
+    tests = f"""\
+import pytest
+{line}
+def test_withdraw():
+    account = {prefix}BankAccount(5)
+    account.withdraw(2)
+    assert account.balance == 3
+    with pytest.raises({prefix}Overdrawn):
+        account.withdraw(4)
+"""
+    assert ids(add(crib, BANK, tests, "bank")) == ["Overdrawn@1.0.0", "BankAccount@1.0.0"]
+
+
+@pytest.mark.parametrize("name", ["mod", "textwrap"])
+def test_a_doctest_may_name_its_own_module(crib, name):
+    source = f'def double(n):\n    """\n    >>> {name}.double(2)\n    4\n    """\n    return n * 2\n'
+    result = add(crib, source, name=name)
+    assert ids(result) == ["double@1.0.0"] and not result.skipped
+    assert not add(crib, source.replace("    4", "    5").replace("double", "twice"), name=name).ok
+
+
+def test_patches_reach_across_the_split_and_are_undone(crib):
+    source = "import time\nLIMIT = 3\ndef now():\n    return time.time()\n"
+    source += "def stamp():\n    return f'{now()}:{LIMIT}'\n"
+    tests = """\
+from unittest.mock import patch
+import mod
+
+def test_monkeypatch(monkeypatch):
+    monkeypatch.setattr(mod, "now", lambda: 5)
+    assert mod.stamp() == "5:3"
+
+@patch("mod.LIMIT", 4)
+@patch("mod.time.time", return_value=1)
+def test_patch(clock):
+    assert mod.stamp() == "1:4"
+
+def test_undone():
+    assert mod.stamp().endswith(":3") and mod.now() > 5
+"""
+    assert ids(add(crib, source, tests)) == ["LIMIT@1.0.0", "now@1.0.0", "stamp@1.0.0"]
+    exported_tests_pass(crib)
+
+
+def test_tests_of_private_names(crib):
+    source = "def _twice(n):\n    return n * 2\ndef _old():\n    pass\ndef double(n):\n    return _twice(n)\n"
+    tests = "def test_twice():\n    assert _twice(1) == 2\ndef test_old():\n    assert not _old()\n"
+    result = add(crib, source, TEST_DOUBLE + tests)
+    assert ids(result) == ["double@1.0.0"] and result.components[0].verification.tests == 2
+    assert reasons(result.skipped)["test_old"] == "This test needs _old, which is left out."
+
+
+def test_a_failure_stops_only_its_dependents(crib):
+    source = DOUBLE + QUAD + "ONE = 1\nimport fastslugz\ndef slug():\n    return fastslugz.go()\n"
+    tests = TEST_DOUBLE.replace("6", "7") + TEST_QUAD + "assert ONE == 1\nassert slug()\nassert absent()\n"
+    result = add(crib, source, tests)
+    failures = reasons(result.failures)
+    assert [c.id for c in crib.list()] == ["ONE@1.0.0"]
+    assert "got 6, wanted 7" in failures["double"] and "`fastslugz`" in failures["slug"]
+    assert "did not run" in failures["absent"]
+    assert reasons(result.skipped) == {"quad": "It needs double, which failed."}
+
+
+def test_nothing_without_a_test_is_stored(crib):
+    assert "nothing has a test" in add(crib, DOUBLE).failures[0].reason
+    assert not add(crib, DOUBLE, "import pytest\n@pytest.mark.skip\n" + TEST_DOUBLE).ok
+    assert not list(crib.list())
+
+
+def test_an_import_of_a_module_that_was_added_becomes_an_edge(crib):
+    add(crib, DOUBLE, TEST_DOUBLE, "maths")
+    [quad] = add(crib, "import maths\n" + QUAD.replace("double", "maths.double"), TEST_QUAD).components
+    assert (quad.dependencies, quad.source_code) == (("double@1.0.0",), QUAD)
+
+
+def test_awkward_names(crib):
+    source = "def json(x):\n    return x + 1\ndef list(x):\n    return [x]\n"
+    source += "def test_runner(x):\n    return x * 2\n"
+    source += "class Point:\n    x = 1\ndef point():\n    return Point()\n"
+    checks = ["json(1) == 2", "list(1) == [1]", "test_runner(2) == 4", "point().x == 1"]
+    assert len(ids(add(crib, source, "from mod import *\n" + "".join(f"assert {c}\n" for c in checks)))) == 5
+    exported_tests_pass(crib)
+    assert alone("import json, tools; print(tools.json(1), json.dumps(tools.list(1)))") == "2 [1]"
+
+
+def test_a_hostile_description_stays_text(crib):
+    words = '<script> [bold] """ \\'
+    assert add(crib, f"# {words}\n{DOUBLE}", TEST_DOUBLE).components[0].description == words
+    crib.export(to="tools")
+    assert alone("import tools._double as module; print(module.__doc__)") == words
+
+
+@pytest.mark.parametrize(
+    ("encoding", "ending", "head"),
+    [("utf-8-sig", "\r\n", ""), ("utf-16", "\r\n", ""), ("latin-1", "\r", "# -*- coding: latin-1 -*-\n")],
+)
+def test_files_read_the_same_however_they_are_saved(crib, encoding, ending, head):
+    source, tests = "def café():\n\treturn 'é'\n", "def test_it():\n\tassert café() == '\\xe9'\n"
+    paths = Path("my code.py"), Path("my tests.py")
+    for path, text in zip(paths, (source, tests), strict=True):
+        path.write_text(head + text, encoding=encoding, newline=ending)
+    [stored] = crib.add(paths[0], tests=paths[1]).components
+    assert (stored.source_code, stored.evidence) == (source, "user-tested")
+
+
+BAD = {
+    r"mod\.py, line 2": ("def f():\nreturn 1\n", TEST_DOUBLE),
+    r"test_mod\.py, line 2": (DOUBLE, "def test_it():\n    assert (\n"),
+    r"test_mod\.py, line 1: it has no test": (DOUBLE, "import os\n"),
+    r"test_mod\.py, line 1: .*`numpy`": (DOUBLE, "import numpy\n" + TEST_DOUBLE),
+    "no public function": ("_x = 1\n", TEST_DOUBLE),
+    "larger than 2,000,000 bytes": ("#" * 2_000_001, TEST_DOUBLE),
+    r"test_mod\.py has more than 20,000 lines": (DOUBLE, "assert double(1) == 2\n" * 90_000),
+    r"test_mod\.py has more than 2,000 top": (DOUBLE, "assert double(1) == 2\n" * 2_001),
+    r"test_mod\.py: nested more than 200": (DOUBLE, "assert " + "+".join("1" * 5_000)),
+}
+
+
+@pytest.mark.parametrize("message", BAD)
+def test_bad_input_is_refused_quickly(crib, message):
+    started = time.process_time()
+    with pytest.raises(InputError, match=message):
+        add(crib, *BAD[message])
+    assert time.process_time() - started < 2
+
+
+def test_a_path_given_as_a_str_is_explained(crib):
+    with pytest.raises(InputError, match="pass a Path"):
+        crib.add("mod.py")

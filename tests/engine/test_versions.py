@@ -1,0 +1,158 @@
+"""Updates, the numbers that they get, and exports that are added to another registry."""
+
+from pathlib import Path
+
+import pytest
+from parts import part
+from replies import ids
+
+from toolcrib.planner import InputError, Toolcrib
+
+DOUBLE = "def double(n):\n    return n * 2\n"
+QUAD = "def quad(n):\n    return double(double(n))\n"
+TEST_DOUBLE = "def test_double():\n    assert double(3) == 6\n"
+TEST_QUAD = "def test_quad():\n    assert quad(3) == 12\n"
+SUM = DOUBLE.replace("n * 2", "n + n")
+TRIPLING, TEST_TRIPLING = DOUBLE.replace("2", "3"), TEST_DOUBLE.replace("6", "9")
+
+
+def update(crib, source, **options):
+    result = crib.add(source, update=True, **options)
+    assert result.ok, result.failures
+    return [f"{c.id} {c.reason}" for c in result.components if c.outcome != "reused"]
+
+
+@pytest.fixture
+def other(shared_verifier, tmp_path):
+    with Toolcrib(tmp_path / "other.db") as second:
+        second._started_verifier = shared_verifier
+        yield second
+        second._started_verifier = None
+
+
+def test_bumps_come_with_reasons_and_the_old_tests_go_along(crib):
+    crib.add(DOUBLE, tests=TEST_DOUBLE)
+    with pytest.raises(InputError, match="--update"):
+        crib.add("ONE = 1\n" + SUM, tests="assert ONE == 1")
+    assert len(list(crib.list())) == 1
+    assert update(crib, DOUBLE) == []
+    assert update(crib, SUM) == ["double@1.0.1 patch: the code changed, and its interface did not"]
+    wider = "def double(n, by=2):\n    return n * by\n"
+    assert update(crib, wider) == ["double@1.1.0 minor: optional parameter `by` was added"]
+    assert update(crib, DOUBLE) == ["double@2.0.0 major: parameter `by` was removed"]
+    assert [(c.verification.tests, c.evidence) for c in crib.history("double")] == [(1, "user-tested")] * 4
+    assert "-    return n * 2\n+    return n + n\n" in crib.diff("double@1.0.0", "double_1_0_1")
+
+
+def test_a_test_of_the_users_refuses_an_update_until_it_is_retired(crib):
+    crib.add(DOUBLE, tests=TEST_DOUBLE)
+    [failure] = crib.add(TRIPLING, tests=TEST_TRIPLING, update=True).failures
+    assert "got 9, wanted 6" in failure.reason and failure.hint.endswith("--retire test_double")
+    with pytest.raises(InputError, match="stored tests are test_double"):
+        crib.add(TRIPLING, update=True, retire=["test_duble"])
+    with pytest.raises(InputError, match="--update"):
+        crib.add(TRIPLING, retire=["test_double"])
+    assert not crib.add(TRIPLING, update=True, retire=["test_double"]).ok
+    done = update(crib, TRIPLING, tests=TEST_TRIPLING, retire="test_double")
+    assert done == ["double@2.0.0 major: the test `test_double` was retired"]
+    assert "== 6" in crib.get("double@1").test_code and "== 6" not in crib.get("double").test_code
+
+
+def test_a_models_test_that_fails_makes_a_major(crib):
+    crib.add(DOUBLE, tests=TEST_DOUBLE, author="model")
+    done = update(crib, TRIPLING, tests=TEST_TRIPLING)
+    assert done == ["double@2.0.0 major: the old test `test_double` fails"]
+
+
+def test_a_new_test_joins_the_stored_version_only_if_it_passes(crib):
+    crib.add(DOUBLE, tests=TEST_DOUBLE, author="model")
+    assert not crib.add(DOUBLE, tests="assert double(1) == 3").ok
+    assert crib.get("double").evidence == "self-tested"
+    assert ids(crib.add(DOUBLE, tests="assert double(1) == 2")) == ["double@1.0.0"]
+    assert crib.get("double").evidence == "user-tested"
+
+
+def test_dependents_in_the_same_file_follow(crib):
+    crib.add(DOUBLE + QUAD, tests=TEST_QUAD)
+    assert update(crib, SUM + QUAD)[1] == "quad@1.0.1 patch: now uses double@1.0.1"
+    assert [c.id for c in crib.prune()] == ["double@1.0.0", "quad@1.0.0"]
+
+
+def test_two_majors_fail_only_the_definition_that_needs_both(crib):
+    crib.add(DOUBLE + QUAD, tests=TEST_DOUBLE + TEST_QUAD)
+    update(crib, "def double(x):\n    return x * 2\n")
+    source = "ONE = 1\ndef six(n):\n    return quad(n) + double(n)\n"
+    result = crib.add(source, tests="assert ONE == 1\nassert six(1) == 6")
+    assert [c.id for c in result.components] == ["ONE@1.0.0"]
+    assert "six -> double@2.0.0, and six -> quad@1.0.0 -> double@1.0.0" in result.failures[0].reason
+
+
+def test_a_yanked_or_pruned_number_is_not_used_again(crib):
+    crib.add(DOUBLE, tests=TEST_DOUBLE)
+    update(crib, SUM)
+    crib.yank("double")
+    assert [c.id for c in crib.prune()] == ["double@1.0.1"]
+    assert update(crib, SUM)[0].startswith("double@1.0.2 ")
+    crib.yank("double")
+    crib.yank("double")
+    with pytest.raises(InputError, match=r"yank --undo double@1\.0\.2"):
+        crib.add(SUM, tests=TEST_DOUBLE)
+    assert update(crib, SUM, tests=TEST_DOUBLE) == ["double@2.0.0 major: every earlier version is yanked"]
+
+
+@pytest.mark.xfail(strict=True, reason="a package runs a lent test against another major than it pins")
+def test_a_helper_that_borrowed_a_retired_test_can_still_be_exported(crib):
+    crib.add(DOUBLE + QUAD, tests=TEST_QUAD)
+    changed = DOUBLE + QUAD.replace("double(double(n))", "double(n) * 3")
+    update(crib, changed, tests=TEST_QUAD.replace("12", "18"), retire=["test_quad"])
+    assert [c.id for c in crib.export("quad", to="tools").components] == ["double@1.0.0", "quad@2.0.0"]
+
+
+def test_an_export_keeps_its_ids_tests_and_authors_in_another_registry(crib, other):
+    crib.add(DOUBLE, tests=TEST_DOUBLE, author="model")
+    crib.add(QUAD, tests=TEST_QUAD)
+    update(crib, SUM)
+    crib.yank("double@1.0.0")
+    crib.export(to="backup")
+    assert sorted(ids(other.add(Path("backup")))) == ["double@1.0.0", "double@1.0.1", "quad@1.0.0"]
+
+    def facts(registry):
+        versions = registry.history("double") + registry.history("quad")
+        return [(c.id, c.hash, c.suites, c.evidence, c.reason, c.yanked) for c in versions]
+
+    assert facts(other) == facts(crib)
+    assert {c.outcome for c in other.add(Path("backup")).components} == {"reused"}
+    Path("backup/_quad.py").write_text("quad = None\n")
+    with pytest.raises(InputError, match="was edited"):
+        other.add(Path("backup"))
+    assert other.add(Path("backup/toolcrib.json")).ok
+
+
+def test_an_export_is_verified_again_and_replaces_nothing(crib, other):
+    crib.add(DOUBLE + QUAD, tests=TEST_DOUBLE + TEST_QUAD)
+    part(crib, "ONE = 2", "ONE == 1")
+    crib.export(to="backup")
+    other.add(SUM, tests=TEST_DOUBLE)
+    failures = {failure.name: failure.reason for failure in other.add(Path("backup")).failures}
+    assert "other code" in failures["double@1.0.0"] and "needs double@1.0.0" in failures["quad@1.0.0"]
+    assert "got 2, wanted 1" in failures["ONE@1.0.0"]
+    assert [c.source_code for c in other.list()] == [SUM]
+
+
+def test_an_export_needs_update_to_continue_a_namesake(crib, other):
+    part(crib, SUM, "double(3) == 6", "1.0.1")
+    crib.export(to="backup")
+    other.add(DOUBLE, tests=TEST_DOUBLE)
+    assert "--update" in other.add(Path("backup")).failures[0].hint
+    assert ids(other.add(Path("backup"), update=True)) == ["double@1.0.1"]
+
+
+def test_an_exports_requirement_needs_the_users_word(crib, other, monkeypatch):
+    from toolcrib.engine.sandbox import environments
+
+    ensure = environments.ensure
+    monkeypatch.setattr(environments, "ensure", lambda requirements, *rest: ensure((), *rest))
+    part(crib, DOUBLE, "double(3) == 6", requirements=("attrs",))
+    crib.export(to="backup")
+    assert other.add(Path("backup")).failures[0].hint.endswith("--with attrs")
+    assert ids(other.add(Path("backup"), requirements=["attrs"])) == ["double@1.0.0"]
