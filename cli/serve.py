@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from ..planner import Toolcrib
-from ..registry.errors import SurroundingsError
+from ..registry.errors import SurroundingsError, install_hint
 from ..registry.runs import Run
 from .options import Db, ModelName, Yes
 from .output import note
@@ -81,7 +81,7 @@ def _require(extra: str) -> None:
     if missing := [module for module in _EXTRAS[extra] if find_spec(module) is None]:
         raise SurroundingsError(
             f"This command needs the `{extra}` extra: {', '.join(missing)} cannot be imported.",
-            f"Install it: pip install 'toolcrib[{extra}]'",
+            install_hint(extra),
         )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from ..registry.errors import ModelError
+from ..registry.errors import ModelError, install_hint
 from ..registry.semantic import Embedder
 from .events import Listener, Notice, Progress
 
@@ -20,8 +20,8 @@ def load_embedder(listener: Listener) -> Embedder:
     """Downloads the model if the Hugging Face cache does not hold it."""
     if missing := [name for name in ("numpy", "onnxruntime", "tokenizers") if find_spec(name) is None]:
         raise ModelError(
-            f"Search by meaning needs {', '.join(missing)}.",
-            "Install toolcrib[embeddings], or turn embeddings off.",
+            f"Search by meaning needs the `embeddings` extra: {', '.join(missing)} cannot be imported.",
+            f"{install_hint('embeddings')}, or turn embeddings off.",
         )
     return _Encoder(*(_cached() or _download(listener)), listener=listener)
 

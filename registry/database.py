@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, exc, make_url
 
 from . import formats
-from .errors import DatabaseError, InputError
+from .errors import DatabaseError, InputError, install_hint
 
 LOCK_TIMEOUT = 60.0
 """Seconds to wait for another writer."""
@@ -136,7 +136,7 @@ class Database:
             )
         except ImportError as error:
             raise DatabaseError(
-                "A registry on PostgreSQL needs the psycopg driver.", "Install toolcrib[postgres]."
+                "A registry on PostgreSQL needs the psycopg driver.", install_hint("postgres")
             ) from error
 
 

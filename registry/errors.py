@@ -43,3 +43,8 @@ class ModelError(SurroundingsError):
 
 class SandboxError(SurroundingsError):
     """Code cannot be run under confinement."""
+
+
+def install_hint(extra: str) -> str:
+    """toolcrib is on no package index, where its name may be someone else's."""
+    return f'Install it from toolcrib\'s checkout: pip install ".[{extra}]"'

@@ -65,5 +65,5 @@ def test_the_second_repository_is_tried_and_a_broken_file_is_named(hub, tmp_path
 
 def test_without_the_extra(monkeypatch):
     monkeypatch.setattr(embeddings, "find_spec", lambda name: None)
-    with pytest.raises(ModelError, match=r"toolcrib\[embeddings\]"):
+    with pytest.raises(ModelError, match=r"\.\[embeddings\]"):
         load_embedder(lambda _: None)

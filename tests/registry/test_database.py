@@ -171,3 +171,9 @@ def test_no_message_shows_a_password(url):
         with pytest.raises(ToolcribError) as raised:
             Store(url.format(secret="hunter2"[::-1], port=not_listening.getsockname()[1]))
     assert "2retnuh" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_missing_driver_is_installed_from_the_checkout(monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    with pytest.raises(DatabaseError, match=r'pip install "\.\[postgres\]"'):
+        Store("postgresql:///never_reached")

@@ -84,4 +84,4 @@ def test_a_missing_extra_is_named(command, module, extra):
     script = f"import sys; sys.modules[{module!r}] = None; from toolcrib.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", script, command], capture_output=True, text=True)
     assert done.returncode == 3
-    assert f"toolcrib[{extra}]" in done.stderr
+    assert f'pip install ".[{extra}]"' in done.stderr
