@@ -5,13 +5,13 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..registry import folders, harness, manifest
-from ..registry.errors import ConflictError, InputError
+from ..registry.errors import ConflictError, InputError, SurroundingsError
 from ..registry.manifest import FILE_NAME, Manifest
 from ..registry.records import Component
 from ..registry.render import render
@@ -86,7 +86,7 @@ def export(store: Store, verifier: Verifier, refs: Sequence[str], folder: Path) 
 
 def sync(store: Store, verifier: Verifier, folder: Path, *, check: bool = False) -> Shipment:
     """Moves each member to the newest version of its major. With `check`, nothing is run or written."""
-    with _holding(folder):
+    with _holding(folder, lock=not check):
         if not (folder / FILE_NAME).is_file():
             raise InputError(
                 f"{folder} is not an export: it has no {FILE_NAME}.",
@@ -235,13 +235,27 @@ class _Site:
 
 
 @contextmanager
-def _holding(folder: Path) -> Iterator[None]:
+def _holding(folder: Path, *, lock: bool = True) -> Iterator[None]:
     """One writer at a time. The lock is kept outside the user's project."""
-    from filelock import FileLock
-
-    key = hashlib.sha256(os.fsencode(os.path.realpath(folder))).hexdigest()[:20]
-    with FileLock(cache_dir() / "exports" / f"{key}.lock"):
+    with ExitStack() as held:
+        if lock:
+            _lock(folder, held)
         try:
             yield
         except OSError as error:
             raise folders.unwritable(folder, error) from None
+
+
+def _lock(folder: Path, held: ExitStack) -> None:
+    from filelock import FileLock
+
+    # Folders share 16 locks. The files are never removed, and the service exports to a new folder each time.
+    key = hashlib.sha256(os.fsencode(os.path.realpath(folder))).hexdigest()[0]
+    path = cache_dir() / "exports" / f"{key}.lock"
+    try:
+        held.enter_context(FileLock(path))
+    except OSError as error:
+        raise SurroundingsError(
+            f"The lock {path} cannot be taken: {error.strerror or error}.",
+            "Nothing was written. Make that folder writable, or name another with TOOLCRIB_HOME.",
+        ) from None

@@ -14,6 +14,15 @@ from .records import Component
 
 _WIDTH = 88
 _TIER = 25
+# pytest loads these, so in the sandbox `import urllib` is enough for `urllib.parse`. Elsewhere it is not.
+_SUBMODULES = {
+    "collections": "abc",
+    "concurrent": "futures",
+    "email": "base64mime charset encoders errors header iterators message quoprimime utils",
+    "importlib": "abc machinery metadata resources util",
+    "unittest": "mock",
+    "urllib": "parse",
+}
 _NOT_TESTS = """\
 from contextlib import suppress
 
@@ -68,7 +77,8 @@ def render_module(component: Component) -> str:
     """The component's source, with its description on top and its dependencies imported."""
     source = component.source_code.strip("\n")
     tree, lines = ast.parse(source), source.split("\n")
-    imports = [
+    imports = [f"import {module}" for module in _unimported(component, tree)]
+    imports += [
         _import(module_name(pin.name), pin.names)
         for pin in sorted(component.pins, key=lambda pin: module_name(pin.name))
     ]
@@ -104,6 +114,23 @@ def _heading(description: str, tree: ast.Module) -> str:
     wrapper = textwrap.TextWrapper(_WIDTH - 3, break_long_words=False, break_on_hyphens=False)
     text = "\n".join(wrapper.fill(line) for line in description.strip().split("\n"))
     return docstring(text + "\n" if "\n" in text else text)
+
+
+def _unimported(component: Component, tree: ast.Module) -> list[str]:
+    """The submodules that the source reaches through a package, having imported only the package."""
+    if not any(package in component.source_code for package in _SUBMODULES):
+        return []
+    imported, used = set(), set()
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import(names=names):
+                imported.update(alias.name for alias in names if not alias.asname)
+            case ast.Attribute(value=ast.Name(id=package), attr=module):
+                used.add((package, module))
+    taken = {*component.names, *(name for pin in component.pins for name in pin.names)}
+    packages = {name.partition(".")[0] for name in imported} & _SUBMODULES.keys() - taken
+    found = {f"{p}.{module}" for p, module in used if p in packages and module in _SUBMODULES[p].split()}
+    return sorted(found - imported)
 
 
 def _end_of_imports(tree: ast.Module) -> int:

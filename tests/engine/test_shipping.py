@@ -332,3 +332,34 @@ def test_a_backup_keeps_what_one_package_cannot_hold(crib):
     assert len(json.loads((TOOLS / "toolcrib.json").read_text())["versions"]) == 8
     before = snapshot(TOOLS)
     assert crib.sync(TOOLS).was_current and snapshot(TOOLS) == before
+
+
+@pytest.mark.parametrize(
+    ("source", "value"),
+    [
+        ("import urllib\n\ndef f():\n    return urllib.parse.quote('a b')", "a%20b"),
+        ("def f():\n    import email\n    return email.utils.unquote('<a>')", "a"),
+        ("import concurrent\n\ndef f():\n    return concurrent.futures.Future.__name__", "Future"),
+    ],
+)
+def test_a_submodule_that_only_pytest_had_loaded_is_imported(crib, source, value):
+    assert crib.add(source, tests=f"def test_it():\n    assert f() == {value!r}").ok
+    crib.export("f", to=TOOLS)
+    assert alone("from tools import f; print(f())") == value
+
+
+def test_a_check_needs_no_cache_folder_and_an_export_says_that_it_does(crib, monkeypatch):
+    double(crib)
+    crib.export("double", to=TOOLS)
+    Path("file").touch()
+    monkeypatch.setenv("TOOLCRIB_HOME", str(Path("file").absolute()))
+    assert crib.sync(TOOLS, check=True).was_current
+    with pytest.raises(SurroundingsError, match="TOOLCRIB_HOME"):
+        crib.export("double", to=TOOLS)
+
+
+def test_exports_to_ever_new_folders_do_not_pile_up_locks(crib):
+    double(crib)
+    for n in range(40):
+        crib.export("double", to=f"tools{n}")
+    assert len(list(Path("toolcrib-home/cache/exports").iterdir())) <= 16
