@@ -74,7 +74,7 @@ def export(
         raise InputError("Say what to export.", "Either name components or pass --all.")
     with _shipping(db) as crib:
         shipment = crib.export(*refs or [], to=to)
-        names = [crib.get(ref).name for ref in refs or []] or [each.name for each in shipment.components[:3]]
+        names = _names(crib, refs or []) or [each.name for each in shipment.components[:3]]
         if as_json:
             show_json(shipment.to_json())
             return
@@ -82,7 +82,7 @@ def export(
         state = "already holds" if shipment.was_current else "holds"
         show(f"{to} {state} {count(len(shipment.components), 'component')}.")
         if names:
-            show(("Use it: ", "bold"), f"from {_dotted(to)} import {', '.join(dict.fromkeys(names))}")
+            show(("Use it: ", "bold"), f"from {_dotted(to)} import {', '.join(names)}")
         _remarks(shipment)
 
 
@@ -129,7 +129,7 @@ def wheel(
         if as_json:
             show_json({"path": str(path), "components": [member.to_json() for member in members]})
         else:
-            names = ", ".join(dict.fromkeys(crib.get(ref).name for ref in refs))
+            names = ", ".join(_names(crib, refs))
             show(("built ", "green"), (str(path), "bold"), f" with {count(len(members), 'component')}")
             show(("Use it: ", "bold"), f"pip install {shlex.quote(str(path))}")
             show(f"        from {import_name(name)} import {names}")
@@ -149,6 +149,12 @@ def _shipping(db: str | None) -> Iterator[Toolcrib]:
         note(f"error: {error.message}", "red")
         note(error.hint)
         raise typer.Exit(1) from None
+
+
+def _names(crib: Toolcrib, refs: list[str]) -> list[str]:
+    from ..engine.calling import name_meant
+
+    return list(dict.fromkeys(name_meant(crib.get(ref), ref) for ref in refs))
 
 
 def _changes(shipment: Shipment, mood: str = "") -> None:

@@ -38,7 +38,7 @@ def call(
 ) -> Returned:
     """A coroutine is awaited, an iterator is read into a list, and a constant is its own result."""
     component = store.get(ref)
-    name = _callee(component, ref)
+    name = name_meant(component, ref)
     closure = store.closure([component])
     in_scope = {each for member in closure for each in member.names}
     guests: list[Component] = []
@@ -57,7 +57,7 @@ def call(
     return Returned(value.ok, value.text, value.data, value.output, value.error)
 
 
-def _callee(component: Component, ref: str) -> str:
+def name_meant(component: Component, ref: str) -> str:
     """A reference may use any of the names that a component exports."""
     spelt = ref.strip().partition("@")[0]
     choices = (spelt, spelt.removesuffix("_" + component.version.replace(".", "_")))

@@ -42,3 +42,9 @@ def test_export_needs_names_or_all_and_refuses_what_fails(cli, crib):
 def test_wheel(cli, crib):
     double(crib)
     assert Path(cli("wheel", "double", "--name", "my-tools", "--to", "out", "--json").json["path"]).is_file()
+
+
+def test_the_import_that_is_shown_has_the_name_that_was_asked_for(cli, crib):
+    source = "def even(n):\n    return n == 0 or odd(n - 1)\ndef odd(n):\n    return n != 0 and even(n - 1)"
+    part(crib, source, names=("even", "odd"))
+    assert "from tools import odd\n" in cli("export", "odd@1", "--to", "tools").out
