@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from ...registry.errors import ToolcribError
+from ...registry.errors import InputError, ToolcribError
 from ...registry.records import Component, Verification
 from ..events import Listener
 from ..sandbox import environments
@@ -85,12 +85,15 @@ class Verifier:
     def check_each(
         self, jobs: Iterable[tuple[Sequence[Component], Component]], *, measure: bool = True
     ) -> Iterator[tuple[Component, Verdict]]:
-        """Checks on all cores, and yields in the order given, reading only a few jobs ahead."""
+        """Checks on all cores, and yields in the order given, reading only a few jobs ahead.
+
+        A subject whose requirements can no longer be had fails, so that the others are still checked.
+        """
         started: deque[tuple[Component, Future[Verdict]]] = deque()
         workers = ThreadPoolExecutor(cores())
         try:
             for closure, subject in jobs:
-                started.append((subject, workers.submit(self.check, closure, subject, measure=measure)))
+                started.append((subject, workers.submit(self._check_one, closure, subject, measure)))
                 while started and (len(started) >= 4 * cores() or started[0][1].done()):
                     first, verdict = started.popleft()
                     yield first, verdict.result()
@@ -111,6 +114,12 @@ class Verifier:
         """Confined code can call the `lent` functions by name; they run here, on JSON arguments."""
         return Session(self._pool, self._job, closure, lent or {})
 
+    def _check_one(self, closure: Sequence[Component], subject: Component, measure: bool) -> Verdict:
+        try:
+            return self.check(closure, subject, measure=measure)
+        except InputError as error:
+            return Verdict(_record(self.sandbox_name(), error.message), fault="code")
+
     def _job(self, closure: Sequence[Component]) -> Job:
         if self._warming:
             self._warming.join()  # Sooner done than a second server would be.
@@ -121,18 +130,17 @@ def _including(closure: Sequence[Component], subjects: Sequence[Component]) -> l
     return list({member.name: member for member in (*closure, *subjects)}.values())
 
 
+def _record(means: str, report: str) -> Verification:
+    """A failed verification in which no test ran."""
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    return Verification(False, False, 0, platform.python_version(), means, report=report, at=now)
+
+
 def _verdict(server: ForkServer, job: Job, subject: Component, measure: bool) -> Verdict:
     trial = gates.Trial(server, job, subject)
     fault, report, user_tested = gates.judge(trial)
-    record = Verification(
-        passed=not fault,
-        user_tested=user_tested,
-        tests=sum(not case.skipped for case in trial.run.cases),
-        python=platform.python_version(),
-        sandbox=server.means,
-        report=report,
-        at=datetime.now(UTC).isoformat(timespec="seconds"),
-    )
+    tests = sum(not case.skipped for case in trial.run.cases)
+    record = replace(_record(server.means, report), passed=not fault, user_tested=user_tested, tests=tests)
     if measure and not fault:
         tried, killed = measures.mutation_score(trial)
         record = replace(record, coverage=measures.coverage(trial), mutants=tried, mutants_killed=killed)

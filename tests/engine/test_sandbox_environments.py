@@ -2,6 +2,7 @@ import zipfile
 from dataclasses import replace
 
 import pytest
+from parts import double, part
 from specimens import as_test, specimen
 
 from toolcrib.engine.sandbox import environments
@@ -64,3 +65,12 @@ def test_a_bad_requirement_is_the_callers_error(shared_verifier, bad):
 def test_what_is_installed_beside_toolcrib_is_not_importable(shared_verifier, statement):
     subject = specimen(f"def one():\n    {statement}\n    return 1", as_test("assert one() == 1"))
     assert [case.error for case in shared_verifier.run([subject], [subject]).cases] == ["ModuleNotFoundError"]
+
+
+def test_verify_marks_a_component_whose_requirement_is_gone_and_goes_on(crib, tmp_path):
+    gone = f"gadget @ {(tmp_path / 'gadget-1.0-py3-none-any.whl').as_uri()}"
+    part(crib, "import gadgetry\ndef size(): return gadgetry.SIZE", "size() == 7", requirements=(gone,))
+    double(crib)
+    first, second = crib.verify()
+    assert (first.evidence, second.evidence) == ("failing", "user-tested")
+    assert "Could not install gadget" in first.verification.report
