@@ -16,7 +16,8 @@ def proof(component: Component) -> str:
     else:
         text += " (written by a model)"
     if found.coverage is not None:
-        text += f"; {found.coverage:.0%} of lines run"
+        # Rounding must not claim that every line ran.
+        text += f"; {found.coverage if found.coverage == 1 else min(found.coverage, 0.99):.0%} of lines run"
     if found.mutants:
         text += f"; {found.mutants_killed} of {found.mutants} deliberate faults caught"
     return text
