@@ -113,7 +113,7 @@ def _replace(connection: Connection, old: list[Entry], new: list[Entry]) -> None
         for table in (vectors, newest):
             connection.execute(delete(table).where(table.c.component.in_(serials)))
     add(connection, newest, new)
-    add(connection, postings, _postings(new))
+    _post(connection, new)
     changes = Counter(term for entry in new for term in (EVERY, *entry["weights"]))
     changes.subtract(term for entry in old for term in (EVERY, *entry["weights"]))
     if changed := [{"term": term, "change": change} for term, change in sorted(changes.items()) if change]:
@@ -122,6 +122,14 @@ def _replace(connection: Connection, old: list[Entry], new: list[Entry]) -> None
         connection.execute(
             delete(terms).where(terms.c.term == bindparam("fewer"), terms.c.components == 0), fewer
         )
+
+
+def _post(connection: Connection, entries: list[Entry]) -> None:
+    """Straight to the driver, in key order: these are most of the rows that storing writes."""
+    values = sorted((term, weight, e["component"]) for e in entries for term, weight in e["weights"].items())
+    marks = "?, ?, ?" if connection.dialect.name == "sqlite" else "%s, %s, %s"
+    if values:
+        connection.exec_driver_sql(f"INSERT INTO postings (term, weight, component) VALUES ({marks})", values)
 
 
 def _postings(entries: list[Entry]) -> list[dict[str, Any]]:
