@@ -6,7 +6,6 @@ The functions are only indexed, never run. docs/search.md says where the data co
 """
 
 import argparse
-import gzip
 import hashlib
 import json
 import re
@@ -19,6 +18,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from tasks import rows
+
 from toolcrib.engine.embeddings import load_embedder
 from toolcrib.registry.records import Component, Verification
 from toolcrib.registry.semantic import Embedder
@@ -30,8 +31,7 @@ UNCHECKED = Verification(passed=True, user_tested=False, tests=0, python="", san
 
 
 def read(data: Path, name: str) -> list[dict[str, Any]]:
-    with gzip.open(data / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
+    return list(rows(data / f"{name}.jsonl.gz"))
 
 
 def as_component(code: str, number: int) -> Component:

@@ -5,19 +5,19 @@ sandbox, and their verdicts are compared with that same cold run, which is nearl
 """
 
 import argparse
-import ast
-import gzip
-import json
 import os
 import resource
 import statistics
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+
+from tasks import read_tasks, rows
 
 from toolcrib.engine.settings import Settings
 from toolcrib.engine.verifier import Verifier
@@ -41,23 +41,17 @@ CASES = {0: -1, 1: 0, 3: 1, 4: -1, 5: 2, 7: 3, 9: 4, 10: -1}
 
 
 def component(name: str, source: str, asserts: list[str], imports: list[str]) -> Component:
-    tests = [f"def test_{n}():\n    {line}" for n, line in enumerate(asserts)]
+    tests = [f"def test_{n}():\n{textwrap.indent(body, '    ')}" for n, body in enumerate(asserts)]
     suite = Suite("\n".join([*imports, f"from .. import {name}", *tests]) + "\n", "model")
-    return Component(name, "function", "", "", source, (name,), suites=(suite,))
+    return Component(name, "function", "", "", source, (name,), suites=(suite,), model="benchmark")
 
 
 def mbpp(folder: Path) -> Iterator[Component]:
-    with gzip.open(folder / "mbpp-sanitized-train.jsonl.gz", "rt") as lines:
-        for task in map(json.loads, lines):
-            defined = [
-                node.name for node in ast.parse(task["code"]).body if isinstance(node, ast.FunctionDef)
-            ]
-            used = {
-                node.id for node in ast.walk(ast.parse(task["test_list"][0])) if isinstance(node, ast.Name)
-            }
-            name = next(name for name in defined if name in used)
-            imports = [f"import {module}" for module in sorted(used & sys.stdlib_module_names - {name})]
-            yield component(name, task["code"], task["test_list"], imports)
+    """The reference solutions, each with its asserts as a model's tests."""
+    path = folder / "mbpp-sanitized-train.jsonl.gz"
+    for row, task in zip(rows(path), read_tasks(path), strict=True):
+        imports = [line for line in task.hidden.split("\n") if line.startswith("import ")]
+        yield component(task.name, row["code"], row["test_list"], imports)
 
 
 def cpu_seconds() -> float:
