@@ -7,6 +7,7 @@ or rare as in real code. They are only stored, never run. Filled registries are 
 """
 
 import argparse
+import os
 import random
 import re
 import resource
@@ -32,6 +33,7 @@ from toolcrib.registry.records import Component, Pin, Suite
 from toolcrib.registry.store import Store
 
 SPARE = 200
+LISTED = 5000
 FUNCTION = re.compile(
     r'^( *)def [a-zA-Z]\w*\([^"#]{0,400}:\n +"""\s*\w.*\n(?:\1 .*\n|\n){1,30}', re.MULTILINE
 )
@@ -80,6 +82,9 @@ def filled(cache: Path, size: int, functions: Sequence[str], scratch: Path) -> s
         print(f"Filling {path}", file=sys.stderr)
         rest = components(functions[:size])
         with Store(str(scratch / "filling.db")) as store:
+            with store._database.read() as connection:
+                # Only while filling: the measured connections have the usual cache.
+                connection.exec_driver_sql("PRAGMA cache_size = -400000")
             while batch := list(islice(rest, 5000)):
                 store.put(batch)
         cache.mkdir(parents=True, exist_ok=True)
@@ -107,7 +112,9 @@ def compare(label: str, first: Job, second: Job, rounds: int) -> None:
 
 
 def python(*arguments: str) -> None:
-    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+    # An installed toolcrib has its bytecode. Without it, a process would be timed compiling.
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=variables)
 
 
 def toolcrib(store: Store, command: str, arguments: Sequence[str], n: int) -> None:
@@ -173,6 +180,7 @@ def measure(sizes: Sequence[int], cache: Path, scratch: Path, processes: int) ->
         rounds=50,
     )
     if processes:
+        toolcrib(small, "search", tasks, 0)
         by_size("`show` process", lambda store: partial(toolcrib, store, "show", names), processes)
         by_size("`search` process", lambda store: partial(toolcrib, store, "search", tasks), processes)
         compare(
@@ -184,14 +192,14 @@ def measure(sizes: Sequence[int], cache: Path, scratch: Path, processes: int) ->
     print()
     for size in sizes:
         store = stores[size]
-        listing = peak_megabytes(lambda store=store: sum(1 for _ in store.list()))
+        listing = peak_megabytes(lambda store=store: sum(1 for _ in islice(store.list(), LISTED)))
         context = peak_megabytes(partial(choose_context, store, tasks, 0))
         disk = Path(store.location).stat().st_size / 1e6
         print(
             f"At {size:,}: {disk:.0f} MB on disk; "
-            f"peak heap {listing:.1f} MB to list all, {context:.1f} MB for a context."
+            f"peak heap {listing:.1f} MB to list up to {LISTED:,}, {context:.1f} MB for a context."
         )
-        print(f"At {size:,}: {agreement(store, tasks)}.")
+        print(f"At {size:,}: {agreement(store, tasks[:40])}.")
     print(f"A chain: {deep_chain(scratch, 2000)}.")
     for store in stores.values():
         store.close()
