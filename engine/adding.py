@@ -54,7 +54,8 @@ def add(
         from .importing import add_export
 
         if tests is not None or retire:
-            raise InputError("An export brings its own tests.", "Leave out --tests and --retire.")
+            message = f"{source} is taken for an export, which brings its own tests."
+            raise InputError(message, "Name a Python file, or leave out --tests and --retire.")
         return add_export(store, verifier, Path(source), listener, requirements=requirements, update=update)
     if retire and not update:
         raise InputError("--retire applies to an update.", "Pass --update too.")

@@ -120,7 +120,9 @@ def check_free(store: Store, drafts: Sequence[Component], update: bool) -> None:
     for name in (name for draft in drafts for name in draft.names):
         owner = store.find(name)
         if owner and owner.name not in own:
-            hint = f"Choose another name, or first --update or yank {owner.name}."
+            # A component can give up any of its names but the one that it is stored under.
+            way = "yank every version of" if name == owner.name else "--update or yank"
+            hint = f"Choose another name, or first {way} {owner.name}."
             raise ConflictError(f"The name {name} belongs to {owner.id}.", hint)
 
 

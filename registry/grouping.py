@@ -65,6 +65,7 @@ class _Ties:
                 changed |= self._writes[statement]
             elif not isinstance(node, ast.Assign | ast.AnnAssign) and not _is_demo(node, self._binders):
                 changed |= (methods & self._binders.keys()) or (set() if statement.binds else statement.reads)
+            changed |= self._set_up_by(statement)
             if isinstance(node, ast.ClassDef):
                 parents = map(sharing.root, [*node.bases, *(keyword.value for keyword in node.keywords)])
                 above = [s for s in self._reached(parents) if sharing.tracks_subclasses(s.node)]
@@ -115,6 +116,16 @@ class _Ties:
                 [sorted((s for key in keys for s in members[key]), key=lambda s: s.first)] if keys else []
             )
         return result
+
+    def _set_up_by(self, statement: Statement) -> set[str]:
+        """What a line such as `_install(Point)` may change through a parameter or a local variable."""
+        node = statement.node
+        name = sharing.called(node.value) if isinstance(node, ast.Expr) else ""
+        helpers = self._of([name]) if name.startswith("_") else []
+        if not any(sharing.written(s.node) - s.reads for s in helpers):
+            return set()
+        touched = statement.reads.union(*(s.reads for s in helpers))
+        return {n for n in touched if any(not isinstance(s.node, Function) for s in self._of([n]))} - {name}
 
     def _copyable(self, group: Sequence[Statement]) -> bool:
         if self._exports(group):

@@ -29,7 +29,8 @@ def step(crib, chance, folder):
     action = chance.choice(["add"] * 5 + ["upgrade", "cross", "yank", "prune", "export"]) if known else "add"
     if action == "add":
         names = chance.sample(NAMES, chance.choice([1, 1, 1, 2]))
-        source = "".join(definition(chance, name, known) for name in names)
+        # Two that called each other would be one component, which cannot take over two stored names.
+        source = "".join(definition(chance, name, [k for k in known if k != names[0]]) for name in names)
         crib.add(source, tests="".join(f"assert {name}(7) == 7\n" for name in names), update=True)
     elif action == "upgrade":
         crib.upgrade()

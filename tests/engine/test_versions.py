@@ -87,6 +87,12 @@ def test_two_majors_fail_only_the_definition_that_needs_both(crib):
     assert "six -> double@2.0.0, and six -> quad@1.0.0 -> double@1.0.0" in result.failures[0].reason
 
 
+def test_two_stored_components_cannot_become_one(crib):
+    crib.add(DOUBLE + QUAD, tests=TEST_DOUBLE + TEST_QUAD)
+    with pytest.raises(InputError, match="yank every version of quad"):
+        crib.add(DOUBLE.replace("n * 2", "n * 2 if n < 99 else quad(n) // 2") + QUAD, update=True)
+
+
 def test_a_yanked_or_pruned_number_is_not_used_again(crib):
     crib.add(DOUBLE, tests=TEST_DOUBLE)
     update(crib, SUM)

@@ -54,6 +54,19 @@ def test_a_part_keeps_its_comments_and_takes_only_its_imports():
     assert found["here"] == "import os\n\n\ndef here(): return os.sep\n"
 
 
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "def _fix(cls):\n    cls.x = 1\n_fix(A)\n",
+        "def _fix():\n    for cls in [A]:\n        cls.x = 1\n_fix()\ndel _fix\n",
+    ],
+)
+def test_a_private_call_that_sets_a_class_up_goes_with_it(setup):
+    module, space = split(f"class A: pass\nclass B: pass\n{setup}"), {}
+    exec(module.needed(["A"])[0].source, space)
+    assert (space["A"].x, len(module.parts), module.left_out) == (1, 2, ())
+
+
 def test_a_licence_stays_with_every_part():
     found = sources("# Copyright 2020 A. Person\n\ndef a(): pass\n\ndef b(): pass\n")
     assert [text.count("Copyright") for text in found.values()] == [1, 1]
