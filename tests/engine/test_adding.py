@@ -218,3 +218,12 @@ def test_bad_input_is_refused_quickly(crib, message):
 def test_a_path_given_as_a_str_is_explained(crib):
     with pytest.raises(InputError, match="pass a Path"):
         crib.add("mod.py")
+
+
+def test_what_was_added_can_be_found_and_called(crib):
+    source = "@dataclass\nclass Row:\n    cells: list\n"
+    source += "def parse_csv(line):\n    return Row(line.split(','))\n"
+    assert add(crib, source, "assert parse_csv('a,b').cells == ['a', 'b']").ok
+    assert [crib.search(text)[0].name for text in ("parse-csv", "parseCsv")] == ["parse_csv"] * 2
+    returned = crib.call("parse_csv", ["a"])
+    assert (returned.text, returned.value) == ("Row(cells=['a'])", {"cells": ["a"]})
