@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..engine.results import Result
     from ..engine.shipping import Shipment
     from ..engine.verifier import Verifier
-    from ..registry.search import Embedder
+    from ..registry.semantic import Embedder
 
 
 class Library:
@@ -116,7 +116,10 @@ class Library:
         `author` says who wrote the tests. `retire` names old tests that an update may leave behind.
         """
         from ..engine.adding import add
+        from ..engine.sandbox.environments import vouch
 
+        requirements = (requirements,) if isinstance(requirements, str) else requirements
+        vouch(requirements)
         return add(
             self._store,
             self._verifier,

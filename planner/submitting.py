@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..engine.adding import Text, read_code, read_tests
+from ..engine.sandbox.environments import vouch
 from ..registry.errors import InputError
 from ..registry.source import parse_file
 from ..registry.text import read_text
@@ -33,6 +34,7 @@ def read_request(
     if tests is not None and not code.strip():
         raise InputError(f"{name}, line 1: there is no test in this file.", "Write one, or leave it out.")
     modules = [read_code(module, "context")[::-1] for module in _several(context)]
+    vouch(_several(requirements))
     given = _given(plan)
     if given and (update or stubs is not None):
         raise InputError("A plan goes with neither --update nor stubs.", "Leave out --plan.")

@@ -85,7 +85,7 @@ class Toolbox:
         )
 
     def _build(self, task: str) -> Outcome:
-        result = self.build(task)
+        result = self.build(say("agent.on_text", task=task) if self.files else task)
         if not result.ok:
             return Outcome(False, say("agent.not_built", problem=_clipped(result.failures[0].reason, 200)))
         return Outcome(True, say("agent.functions", lines="\n".join(self._offer(list(result.components)))))

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from ...registry.errors import InputError, SandboxError
 from ..events import Listener, Notice
-from ..settings import cache_dir
+from ..settings import cache_dir, config_dir
 
 _installing = threading.Lock()
 _OFFLINE_SIGNS = ("NewConnectionError", "ConnectTimeout", "ProxyError", "SSLError", "Failed to fetch")
@@ -46,6 +46,17 @@ def ensure(requirements: Iterable[str], listener: Listener) -> Path | None:
     return folder
 
 
+def vouch(requirements: Iterable[str]) -> None:
+    """Remembers that the user named these. Only such a one may come from a URL or be built from source.
+
+    Either can run code unconfined, and a registry that records a requirement may have come with a clone.
+    """
+    for marker in map(_marker, requirements):
+        with contextlib.suppress(OSError):
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()
+
+
 def modules(folder: Path | None) -> frozenset[str]:
     """The top-level names that can be imported from an environment."""
     suffixes = tuple(importlib.machinery.all_suffixes())
@@ -55,6 +66,11 @@ def modules(folder: Path | None) -> frozenset[str]:
         if path.is_dir() or path.name.endswith(suffixes)
     )
     return frozenset(filter(str.isidentifier, names)) - {"__pycache__", "bin", "share", "include"}
+
+
+def _marker(requirement: str) -> Path:
+    digest = hashlib.sha256(_normalise(requirement).encode()).hexdigest()[:32]
+    return config_dir() / "trusted" / f"requirement-{digest}"
 
 
 def _normalise(text: str) -> str:
@@ -71,6 +87,10 @@ def _normalise(text: str) -> str:
 
 def _install(wanted: list[str], folder: Path, listener: Listener) -> None:
     names = ", ".join(wanted)
+    strangers = [requirement for requirement in wanted if not _marker(requirement).exists()]
+    if linked := [requirement for requirement in strangers if "@" in requirement]:
+        hint = "If you trust it, name it once with --with, on `add` or `build`."
+        raise InputError(f"The requirement {linked[0]} is a link, and you have not named it.", hint)
     listener(Notice(f"Installing {names} for the sandbox."))
     try:
         _sweep()
@@ -78,7 +98,7 @@ def _install(wanted: list[str], folder: Path, listener: Listener) -> None:
             target = os.path.join(staging, "packages")
             command = [*_installer(), "--quiet", "--target", target, *wanted]
             failure = _run([*command, "--only-binary", ":all:"], staging)
-            if failure and not any(sign in failure for sign in _OFFLINE_SIGNS):
+            if failure and not strangers and not any(sign in failure for sign in _OFFLINE_SIGNS):
                 listener(Notice(f"Found no wheels for all of {names}; trying source distributions."))
                 failure = _run(command, staging)
             if failure:

@@ -34,6 +34,9 @@ def test_a_requirement_is_installed_once_and_only_for_those_who_name_it(requirem
     subject = specimen(source, as_test("assert size() == 7"), requirements=(requirement,))
     notices = []
     with Verifier(Settings(), notices.append) as verifier:
+        with pytest.raises(InputError, match="you have not named it"):
+            verifier.check([subject], subject)
+        environments.vouch([requirement])
         assert verifier.provided_modules([requirement]) == {"gadgetry", "packaging"}
         assert verifier.check([subject], subject, measure=False).passed
         bare = replace(subject, requirements=())
@@ -43,6 +46,16 @@ def test_a_requirement_is_installed_once_and_only_for_those_who_name_it(requirem
             session.load([subject])
             assert session.execute("size() + n").data == 8
     assert len(notices) == 1
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_only_what_the_user_named_is_built_from_source(monkeypatch, named):
+    commands = []
+    monkeypatch.setattr(environments, "_run", lambda command, folder: commands.append(command) or "no wheel")
+    environments.vouch(["gadget"] if named else [])
+    with pytest.raises(InputError):
+        environments.ensure(["Gadget"], lambda event: None)
+    assert ["--only-binary" in command for command in commands] == [True, False][: 1 + named]
 
 
 @pytest.mark.parametrize("bad", ["--index-url=x", "two words", "", "gadget @ file:///missing/gadget.whl"])
