@@ -52,7 +52,7 @@ class Trial:
     def _product(self, task: Task, model: CachedModel, effort: str) -> list[Component]:
         with (
             tempfile.TemporaryDirectory() as folder,
-            CachedCrib(Path(folder, "registry.db"), model, effort=effort) as crib,
+            CachedCrib(Path(folder, "registry.db"), model, effort=effort, token_budget=self.budget) as crib,
         ):
             try:
                 result = crib.build(task.text, tests=(self.examples and task.examples) or None)
@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument("--set", default="humaneval", help=f"{' or '.join(SETS)}, or a file in the folder")
     parser.add_argument("--slice", help="which tasks, such as 0:30:2; a named set has 28 by default")
     parser.add_argument("--arms", nargs="+", default=ARMS, choices=ARMS)
-    parser.add_argument("--budget", type=int, default=1000, help="tokens a task, for the draws arm")
+    parser.add_argument("--budget", type=int, default=1000, help="no more is asked after so many tokens a task")
     parser.add_argument("--no-examples", action="store_true", help="give the product the task's text alone")
     parser.add_argument("--model", default="")
     parser.add_argument("--jobs", type=int, default=1, help="tasks at once, for a server that batches")

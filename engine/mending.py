@@ -30,7 +30,13 @@ def parsable(code: str) -> str:
     code = code.replace("\r\n", "\n")
     plain = textwrap.dedent(unfenced(code))
     escaped = re.sub(r"\\([nt\"'\\])", lambda m: {"n": "\n", "t": "\t"}.get(m[1], m[1]), plain)
-    forms = [code, plain, *[escaped] * ("\n" not in plain.strip()), plain.strip().strip("{}`")]
+    forms = [
+        code,
+        plain,
+        *[escaped] * ("\n" not in plain.strip()),
+        plain.strip().strip("{}`"),
+        _rejoined(plain),
+    ]
     errors = []
     for form in forms:
         try:
@@ -38,6 +44,21 @@ def parsable(code: str) -> str:
         except SyntaxError as error:
             errors.append(error)
     raise errors[1]
+
+
+def _rejoined(code: str) -> str:
+    """A `"\\n"` that was escaped once too few for JSON arrives as a line break inside the quotes."""
+    lines = code.split("\n")
+    for _ in range(100):
+        try:
+            source.parse("\n".join(lines))
+        except SyntaxError as error:
+            at = (error.lineno or 0) - 1
+            if re.match(r"unterminated (f-)?string literal", error.msg) and 0 <= at < len(lines) - 1:
+                lines[at : at + 2] = [f"{lines[at]}\\n{lines[at + 1]}"]
+                continue
+        break
+    return "\n".join(lines)
 
 
 def make_draft(

@@ -39,12 +39,14 @@ def model_tests(
 
 
 def _longest_valid_start(text: str) -> str:
-    lines = text.split("\n")[:400]
+    lines = text.split("\n")[:200]
     while lines:
         try:
             return parsable("\n".join(lines))
         except SyntaxError as error:
-            del lines[min(error.lineno or 1, len(lines)) - 1 :]
+            # The line of an open quote says nothing, as joining lines may have mended it.
+            cut = len(lines) if "unterminated" in error.msg else error.lineno or 1
+            del lines[min(cut, len(lines)) - 1 :]
     return ""
 
 

@@ -4,6 +4,8 @@ import re
 
 _ESCAPED_BLANK = re.compile(r"\\+[nrt]")
 _TEST_NAME = re.compile(r"def test\w*")
+_NUMBER = re.compile(r"\d+")
+_ASSERTS = 12
 _WINDOW = 8000
 _BLANKS = 160
 # Longer than honest repetition gets: a row of zeros, an empty board, twenty calls of roll(0).
@@ -15,16 +17,27 @@ _PROBE = 24
 def is_repeating(text: str) -> bool:
     """Whether `text`, which may be unfinished JSON, ends in a long run of blanks or of one repeated piece.
 
-    Only exact copies count, apart from the names of tests, so asserts that differ in a value never do.
+    In code only exact copies count. Tests are the bulk of a reply and their finished part is kept, so there
+    a loop that merely counts upward does too, and so does a long list of asserts.
     """
+    tests = text.partition('"test_code"')[2]
+    if '"description"' not in tests and (
+        tests.count("assert") > _ASSERTS
+        or _loops(_NUMBER.sub("0", tests.rpartition("assert")[2]), _SPAN // 3)
+    ):
+        return True
+    return _loops(text, _SPAN)
+
+
+def _loops(text: str, least: int) -> bool:
     tail = _ESCAPED_BLANK.sub("\n", text[-_WINDOW:]).rstrip("\\")
     if len(tail) - len(tail.rstrip()) >= _BLANKS:
         return True
     tail = _TEST_NAME.sub("def test", tail)
     probe, end = tail[-_PROBE:], len(tail) - 1
-    while len(tail) >= _SPAN and (start := tail.rfind(probe, 0, end)) >= 0:
+    while len(tail) >= least and (start := tail.rfind(probe, 0, end)) >= 0:
         period = len(tail) - _PROBE - start
-        span = max(_SPAN, period * (3 if period >= _LONG_BLOCK else 4))
+        span = max(least, period * (3 if period >= _LONG_BLOCK else 4))
         if span > len(tail):
             return False
         if tail[-span:-period] == tail[period - span :]:

@@ -80,6 +80,24 @@ def test_an_escaped_newline_in_a_string_is_left_alone(crib, server):
     assert crib.call("lines", [["x", "y"]]).value == "x\ny"
 
 
+def test_a_line_break_inside_quotes_is_escaped_again(crib, server):
+    server.add(
+        reply("def rows(text):\n    return text.split('\n')", "assert rows('a\nb\nc') == ['a', 'b', 'c']")
+    )
+    crib.build("Create a function that splits rows")
+    assert crib.call("rows", ["x\ny"]).value == ["x", "y"]
+
+
+@pytest.mark.parametrize("unit", [lambda n: f"    assert double({n}) == {2 * n}\\n", lambda n: f"{n}, "])
+def test_tests_that_count_upward_for_ever_are_cut_short(crib, server, unit):
+    opening = "" if "assert" in unit(0) else "    assert double(1) in ["
+    server.add(Forever(json.dumps(reply(DOUBLE, DOUBLE_TESTS))[:-2] + opening, unit))
+    result = crib.build(TASK)
+    assert result.ok and [len(e.reply) < 1000 for _, e in crib.events(result.run) if hasattr(e, "reply")] == [
+        True
+    ]
+
+
 def test_a_missing_import_is_added_though_a_neighbour_has_it(crib, server):
     crib.add(
         "import re\ndef digits(t):\n    return re.findall('[0-9]', t)", tests="assert digits('a1') == ['1']"
