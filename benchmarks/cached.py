@@ -23,7 +23,8 @@ class CachedModel:
         self.waited = 0.0
 
     def complete(self, prompt: Prompt, on_tokens: Callable[[int], None] = lambda tokens: None) -> Reply:
-        key = hashlib.sha256(json.dumps([self.name, asdict(prompt)]).encode()).hexdigest()
+        request = {field: value for field, value in asdict(prompt).items() if field != "enough"}
+        key = hashlib.sha256(json.dumps([self.name, request]).encode()).hexdigest()
         path = self._folder / f"{key}.json"
         if path.exists():
             reply = Reply(**json.loads(path.read_text())["reply"])

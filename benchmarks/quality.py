@@ -69,7 +69,9 @@ def main() -> None:
     parser.add_argument("--set", default="humaneval", help=f"{' or '.join(SETS)}, or a file in the folder")
     parser.add_argument("--slice", help="which tasks, such as 0:30:2; a named set has 28 by default")
     parser.add_argument("--arms", nargs="+", default=ARMS, choices=ARMS)
-    parser.add_argument("--budget", type=int, default=1000, help="no more is asked after so many tokens a task")
+    parser.add_argument(
+        "--budget", type=int, default=1000, help="no more is asked after so many tokens a task"
+    )
     parser.add_argument("--no-examples", action="store_true", help="give the product the task's text alone")
     parser.add_argument("--model", default="")
     parser.add_argument("--jobs", type=int, default=1, help="tasks at once, for a server that batches")

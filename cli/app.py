@@ -43,7 +43,8 @@ def _root(
         os.environ["TOOLCRIB_DB"] = db
 
 
-def _application() -> typer.Typer:
+def _application(wanted: str) -> typer.Typer:
+    """Preparing all the commands takes longer than a query does, so a known one stands alone."""
     app = typer.Typer(
         name="toolcrib",
         callback=_root,
@@ -52,11 +53,15 @@ def _application() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for panel, module in _PANELS.items():
-        for name, command in import_module(f".{module}", __package__).COMMANDS.items():
-            # `call f -1` passes a negative number, not an option.
-            settings = {"ignore_unknown_options": name == "call"}
-            app.command(name, rich_help_panel=panel, context_settings=settings)(command)
+    commands = [
+        (panel, name, command)
+        for panel, module in _PANELS.items()
+        for name, command in import_module(f".{module}", __package__).COMMANDS.items()
+    ]
+    for panel, name, command in [each for each in commands if each[1] == wanted] or commands:
+        # `call f -1` passes a negative number, not an option.
+        settings = {"ignore_unknown_options": name == "call"}
+        app.command(name, rich_help_panel=panel, context_settings=settings)(command)
     return app
 
 
@@ -74,7 +79,7 @@ def main() -> NoReturn:
     try:
         if any("\ud800" <= character <= "\udfff" for argument in arguments for character in argument):
             raise InputError("An argument is not valid UTF-8.", "Set the terminal's encoding to UTF-8.")
-        _application()(arguments, prog_name="toolcrib")
+        _application(arguments[0] if arguments else "")(arguments, prog_name="toolcrib")
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:

@@ -190,6 +190,8 @@ def _subject(
     if names and any(names[0] in s.binds for s in values):
         return names[0]
     needed = {name for component in brief.needed for name in component.names}
+    # Once the name is settled, a copy of something on offer cannot be the answer.
+    needed |= {name for s in values for name in s.binds if names and offered(name)}
     public = [(name, s) for s in values for name in sorted(s.binds) if name[0] != "_" and name != "main"]
     fresh = [(name, s) for name, s in public if name not in needed and name not in names]
     fresh = [(name, s) for name, s in fresh if isinstance(s.node, Definition)] or [

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..registry import graph
 from ..registry.errors import ConflictError
 from ..registry.manifest import every_pin
-from ..registry.records import Component
+from ..registry.records import Component, Suite
 from ..registry.refs import number
 
 if TYPE_CHECKING:
@@ -75,7 +75,14 @@ class Shelf:
     def package(self, roots: Sequence[Component]) -> Package:
         size = len(graph.closure(roots, (), self._fetch, tests=False))
         contents = graph.closure(roots, (), self._fetch, tests=True)
-        return Package(tuple(contents[:size]), tuple(contents[size:]))
+        majors = {each.name: major(each) for each in contents}
+
+        def fits(suite: Suite) -> bool:
+            """A test that was written against another major says nothing about this package."""
+            return all(majors.get(pin.name) in (None, number(pin.version)[0]) for pin in suite.pins)
+
+        members = (replace(each, suites=tuple(filter(fits, each.suites))) for each in contents[:size])
+        return Package(tuple(members), tuple(contents[size:]))
 
     def reach(self, ids: Iterable[str]) -> dict[str, Component]:
         """These versions and all that they or their tests pin, superseded or not."""

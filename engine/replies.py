@@ -21,6 +21,9 @@ _COMPONENT = {
     "required": ["source_code"],
 }
 _FENCE = re.compile(r"^[ \t]*```[ \t]*(\w*)[ \t]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
+DEMO = r"(?<!\\)\\n(?:print\(|assert |if __name__|def test_\w*\(\)|# ?(?i:example|usage|test))"
+"""In JSON text, where a demo or a test begins at the top level of the source."""
+
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -93,6 +96,10 @@ def _finished_part(reply: Reply) -> dict[str, Any]:
     try:
         source, end = _DECODER.raw_decode(reply.text, opening.end())
     except ValueError:
+        # The definitions are finished if a demo follows them.
+        if demo := re.search(DEMO, reply.text[opening.end() :]):
+            with contextlib.suppress(ValueError):
+                return {"source_code": _DECODER.decode(demo.string[: demo.start()] + '"')}
         raise _cut_off(reply) from None
     tests = ""
     if begun := re.search(r'"test_code"\s*:\s*"((?:[^"\\]|\\[^u]|\\u[0-9a-fA-F]{4})*)("?)', reply.text[end:]):

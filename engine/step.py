@@ -86,6 +86,8 @@ class Step:
                 self._bench.listener(
                     Notice("  A few tests can let wrong code by, so a second opinion follows.")
                 )
+            if report and number > 1:
+                self._prompter.narrow()
             move = next_move(pool, move, candidate, report)
         return None
 

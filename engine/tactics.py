@@ -12,12 +12,14 @@ from .mending import shape
 from .models import Prompt
 from .pool import Candidate, Pool
 from .prompts import Messages, estimate_tokens, reply_schema, size, step_messages, test_excerpts
+from .replies import DEMO
 from .wording import say
 
 ROOM = 768
 LEAST_ROOM = 256
 VARIED = 0.8
 BOLD = 1.1
+_ENOUGH = rf"(?s)\A\s*\{{.*?\b(?:def|class) .*{DEMO}"
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,16 @@ class Prompter:
             temperature, seed = 0.0 if self._draws == 1 else BOLD if move.stuck else VARIED, self._draws
         fields = ["source_code", *["test_code"] * move.wants_tests, *["description"] * (seed == 1)]
         room = max(min(self._room, context - size(messages)), 64)
-        return Prompt(messages, reply_schema(fields), room, temperature, seed)
+        return Prompt(
+            messages, reply_schema(fields), room, temperature, seed, "" if move.wants_tests else _ENOUGH
+        )
+
+    def narrow(self) -> None:
+        """Stops showing what is merely related, because a small model takes it for the task."""
+        needed = set(self._required)
+        for member in reversed(self._offer):
+            needed |= {pin.name for pin in member.pins} if member.name in needed else set()
+        self._offer = [member for member in self._offer if member.name in needed]
 
     def ran_out(self, ending: str) -> None:
         if ending == "length":

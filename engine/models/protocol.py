@@ -9,13 +9,17 @@ Ending = Literal["stop", "length", "repeating", "broken", "overflow"]
 
 @dataclass(frozen=True)
 class Prompt:
-    """`messages` holds (role, text) pairs; the reply must follow the JSON `schema`."""
+    """`messages` holds (role, text) pairs; the reply must follow the JSON `schema`.
+
+    The reply is cut off as "repeating" once it matches the pattern `enough`.
+    """
 
     messages: tuple[tuple[str, str], ...]
     schema: Mapping[str, Any] | None
     max_tokens: int
     temperature: float = 0.0
     seed: int = 0
+    enough: str = ""
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,9 @@ class _Draft:
     def has_thought(self) -> bool:
         return bool(self.thought) or self.text.lstrip().startswith("<think>")
 
-    def runaway(self) -> Reply | None:
+    def runaway(self, enough: str) -> Reply | None:
+        if not self.reason and enough and re.search(enough, self.text):
+            return self.reply("repeating", "the reply went on past what was asked for")
         if not self.reason and is_repeating(self.text or self.thought):
             return self.reply("repeating", "the reply began to repeat itself")
         if not self.reason and len(self.text) + len(self.thought) > self.limit * _MOST_CHARACTERS_A_TOKEN:
@@ -146,7 +148,7 @@ class StreamedModel(ABC):
                     deadline = time.monotonic() + self.endpoint.timeout
                     latest = min(latest, time.monotonic() + self.endpoint.timeout * _WRITING_TIMEOUTS)
                     on_tokens(draft.pieces)
-                    if reply := draft.runaway():
+                    if reply := draft.runaway(prompt.enough):
                         return reply
         finally:
             line.hang_up()

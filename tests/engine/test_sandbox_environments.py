@@ -82,6 +82,7 @@ def test_what_is_installed_beside_toolcrib_is_not_importable(shared_verifier, st
 
 def test_verify_marks_a_component_whose_requirement_is_gone_and_goes_on(crib, tmp_path):
     gone = f"gadget @ {(tmp_path / 'gadget-1.0-py3-none-any.whl').as_uri()}"
+    environments.vouch([gone])
     part(crib, "import gadgetry\ndef size(): return gadgetry.SIZE", "size() == 7", requirements=(gone,))
     double(crib)
     first, second = crib.verify()

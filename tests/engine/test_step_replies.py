@@ -98,6 +98,15 @@ def test_tests_that_count_upward_for_ever_are_cut_short(crib, server, unit):
     ]
 
 
+def test_a_demo_is_not_waited_for_when_only_code_is_wanted(open_crib, server):
+    server.add(Forever(json.dumps(reply(DOUBLE))[:-2], lambda n: f"print(double({n}))\\n"))
+    crib = open_crib(effort="low")
+    result = crib.build(TASK, examples=["double(5) == 10"])
+    assert result.ok and [len(e.reply) < 200 for _, e in crib.events(result.run) if hasattr(e, "reply")] == [
+        True
+    ]
+
+
 def test_a_missing_import_is_added_though_a_neighbour_has_it(crib, server):
     crib.add(
         "import re\ndef digits(t):\n    return re.findall('[0-9]', t)", tests="assert digits('a1') == ['1']"

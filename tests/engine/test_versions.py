@@ -106,7 +106,6 @@ def test_a_yanked_or_pruned_number_is_not_used_again(crib):
     assert update(crib, SUM, tests=TEST_DOUBLE) == ["double@2.0.0 major: every earlier version is yanked"]
 
 
-@pytest.mark.xfail(strict=True, reason="a package runs a lent test against another major than it pins")
 def test_a_helper_that_borrowed_a_retired_test_can_still_be_exported(crib):
     crib.add(DOUBLE + QUAD, tests=TEST_QUAD)
     changed = DOUBLE + QUAD.replace("double(double(n))", "double(n) * 3")
