@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..engine.mending import parsable
-from ..engine.relevance import Finder
+from ..engine.relevance import Finder, about, keywords
 from ..engine.results import Result
 from ..engine.verifier import Verifier
 from ..engine.wording import say
@@ -63,7 +63,10 @@ class Toolbox:
         files = [self._guarded(self._read_file, path=path, shown=SHOWN // 4).text for path in paths]
         for path in paths:
             question = question.replace(path, "")
-        stored = [*self.finder.mentioned(question), *self.finder.related(question)]
+        # A small model calls whatever is listed, so one word in common is not enough.
+        least = min(len(asked := keywords(question)), 2)
+        stored = [each for each in self.finder.related(question) if len(asked & about(each)) >= least]
+        stored = [*self.finder.mentioned(question), *stored]
         lines = [*(lent.summary for lent in self.lent.values()), *self._offer(stored)]
         functions = say("agent.functions", lines="\n".join(lines)) if lines else say("agent.no_functions")
         return "\n".join([*files, functions]), bool(paths)
@@ -172,8 +175,12 @@ def _with_result(code: str) -> str:
         printing = isinstance(value, ast.Call) and ast.unparse(value.func) == "print" and len(value.args) == 1
         value = value.args[0] if printing and isinstance(value, ast.Call) else value
         body[-1:] = ast.parse(f"result = ({ast.unparse(value)})\nresult").body
-    elif isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
-        body += ast.parse(f"result = {last.targets[0].id}\nresult").body
+    elif last and not isinstance(last, source.Definition):
+        # After an assignment it is that variable, and after a loop the one that the loop filled.
+        assigned = [ast.unparse(line.targets[0]) for line in body if isinstance(line, ast.Assign)]
+        touched = {node.id for node in ast.walk(last) if isinstance(node, ast.Name)}
+        for name in [name for name in assigned if name in touched][-1:]:
+            body += ast.parse(f"result = {name}\nresult").body
     return "\n".join(map(ast.unparse, body))
 
 

@@ -57,6 +57,12 @@ def test_variables_last_errors_go_back_and_large_results_are_clipped(crib, serve
     assert len(asked(server, 1)) < 800 and "NameError" in asked(server, 2) and asked(server) == "Result: 1000"
 
 
+def test_the_result_of_a_loop_is_what_it_filled(crib, server):
+    server.add(python("items = [1, 2]\ntotal = 0\nfor n in items:\n    total += n"), answer())
+    crib.ask("Add up")
+    assert asked(server) == "Result: 3"
+
+
 def test_code_may_open_files_and_use_components_that_search_found(crib, server):
     crib.add(COUNT["source_code"], tests=COUNT["test_code"])
     code = "[(p, count_words(open(p).read())) for p in glob.glob('*.txt') if os.path.isfile(p)]"
