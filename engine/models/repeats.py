@@ -8,6 +8,7 @@ _NUMBER = re.compile(r"\d+")
 _ASSERTS = 12
 _WINDOW = 8000
 _BLANKS = 160
+_BLANK_LINES = 24
 # Longer than honest repetition gets: a row of zeros, an empty board, twenty calls of roll(0).
 _SPAN = 500
 _LONG_BLOCK = 300
@@ -31,7 +32,8 @@ def is_repeating(text: str) -> bool:
 
 def _loops(text: str, least: int) -> bool:
     tail = _ESCAPED_BLANK.sub("\n", text[-_WINDOW:]).rstrip("\\")
-    if len(tail) - len(tail.rstrip()) >= _BLANKS:
+    blanks = tail[len(tail.rstrip()) :]
+    if len(blanks) >= _BLANKS or blanks.count("\n") >= _BLANK_LINES:
         return True
     tail = _TEST_NAME.sub("def test", tail)
     probe, end = tail[-_PROBE:], len(tail) - 1
