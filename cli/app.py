@@ -43,7 +43,7 @@ def _root(
         os.environ["TOOLCRIB_DB"] = db
 
 
-def _application(wanted: str) -> typer.Typer:
+def _application(wanted: str = "") -> typer.Typer:
     """Preparing all the commands takes longer than a query does, so a known one stands alone."""
     app = typer.Typer(
         name="toolcrib",

@@ -23,13 +23,13 @@ def colourful(stream: TextIO) -> bool:
 
 def show(*parts: str | tuple[str, str], stream: TextIO | None = None) -> None:
     """Prints one line of a result. A part is text, or text and a style."""
-    stream = stream or sys.stdout
+    out: TextIO = stream or sys.stdout
     line = ""
     for text, style in ((part, "") if isinstance(part, str) else part for part in parts):
         line += (
-            f"\x1b[{_CODES[style]}m{harmless(text)}\x1b[0m" if style and colourful(stream) else harmless(text)
+            f"\x1b[{_CODES[style]}m{harmless(text)}\x1b[0m" if style and colourful(out) else harmless(text)
         )
-    print(line, file=stream)
+    print(line, file=out)
 
 
 def note(text: str, style: str = "") -> None:

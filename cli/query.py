@@ -16,8 +16,19 @@ from .options import Db, Json, open_crib
 from .output import EVIDENCE_STYLES, command, note, show, show_code, show_json
 from .tables import Cell, show_array, show_line, show_table, show_wrapped, until_pipe_closes
 
-_Kinds = StrEnum("_Kinds", {kind: kind for kind in ("function", "type", "constant")})
-_Evidence = StrEnum("_Evidence", {evidence: evidence for evidence in EVIDENCE_STYLES})
+
+class _Kinds(StrEnum):
+    FUNCTION = "function"
+    TYPE = "type"
+    CONSTANT = "constant"
+
+
+class _Evidence(StrEnum):
+    USER_TESTED = "user-tested"
+    SELF_TESTED = "self-tested"
+    FAILING = "failing"
+
+
 _Formats = StrEnum("_Formats", ["tree", "mermaid", "dot"])
 
 Ref = Annotated[str, typer.Argument(metavar="REF", help="name, name@1 or name@1.2.0.")]

@@ -1,6 +1,7 @@
 """Holds a model's code to the signature or the interface that the user wrote."""
 
 import ast
+import copy
 import re
 
 from ..registry import contracts, source
@@ -63,8 +64,8 @@ def _asked_for(task: str, classes: contracts.Classes) -> list[ast.expr]:
 
 def _rewritten(code: str, old: Definition, new: Definition | None = None) -> str:
     """Decorators lie outside a definition's span, so they stay as they are."""
-    new = new or old
-    bare = type(new)(**dict(ast.iter_fields(new)) | {"decorator_list": []})
+    bare = copy.copy(new or old)
+    bare.decorator_list = []
     return source.replace(code, [(old, ast.unparse(ast.fix_missing_locations(bare)))])
 
 

@@ -55,8 +55,12 @@ def test_excerpts(code: str, task: str) -> list[str]:
         for inner in ast.walk(node):
             if isinstance(inner, ast.Assert):
                 inner.msg = None
-        plain = isinstance(node, ast.FunctionDef) and node.name.startswith("test") and not node.decorator_list
-        if plain and all(isinstance(line, ast.Assert) for line in node.body):
+        plain = ast.unparse(node).startswith("def test")
+        if (
+            plain
+            and isinstance(node, ast.FunctionDef)
+            and all(isinstance(line, ast.Assert) for line in node.body)
+        ):
             asserts = [line for line in node.body if isinstance(line, ast.Assert)]
             excerpts += [ast.unparse(line) for line in asserts if not _already_said(line.test, said)]
         else:

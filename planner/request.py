@@ -60,7 +60,8 @@ class Request:
     def from_json(cls, data: dict[str, Any]) -> "Request":
         known = {key: value for key, value in data.items() if key in cls.__dataclass_fields__}
         known["context"] = [tuple(module) for module in known.get("context", ())]
-        return cls(**known | {key: tuple(value) for key, value in known.items() if isinstance(value, list)})
+        known.update({key: tuple(value) for key, value in known.items() if isinstance(value, list)})
+        return cls(**known)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"key": self.key}

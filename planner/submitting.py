@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..engine.adding import Text, read_code, read_tests
+from ..engine.context import Module
 from ..engine.sandbox.environments import vouch
 from ..registry.errors import InputError
 from ..registry.source import parse_file
@@ -33,7 +34,7 @@ def read_request(
     code, name = ("", "tests") if tests is None else read_tests(tests)
     if tests is not None and not code.strip():
         raise InputError(f"{name}, line 1: there is no test in this file.", "Write one, or leave it out.")
-    modules = [read_code(module, "context")[::-1] for module in _several(context)]
+    modules = [_module(module, "context") for module in _several(context)]
     vouch(_several(requirements))
     given = _given(plan)
     if given and (update or stubs is not None):
@@ -42,7 +43,7 @@ def read_request(
         called = [n.func for n in ast.walk(parse_file(code, name)) if isinstance(n, ast.Call)]
         names = {Request(task).stated_name} - {""} if task else set()
         names = names or {n.id for n in called if isinstance(n, ast.Name) and not n.id.endswith("Error")}
-        given, rest = read_stubs(read_code(stubs, "stubs")[::-1], modules, task, names)
+        given, rest = read_stubs(_module(stubs, "stubs"), modules, task, names)
         modules.append(rest)
         steps = [replace(step, dependencies=()) for step in given.steps if step.name == update]
         if update and not steps:
@@ -54,6 +55,11 @@ def read_request(
     planning = "given" if given else "auto" if plan else "none"
     request = Request(task, code, name, _several(examples), planning, update)
     return replace(request, requirements=_several(requirements), context=tuple(modules)), given
+
+
+def _module(given: Text, label: str) -> Module:
+    text, name = read_code(given, label)
+    return name, text
 
 
 def _given(plan: bool | Plan | PathLike[str]) -> Plan | None:

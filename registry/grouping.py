@@ -104,10 +104,10 @@ class _Ties:
             graph.add_edges_from((self._sets[s], key) for user in group for s in self._of(user.reads))
         exported = {key for key, group in members.items() if self._exports(group)}
         circles = nx.condensation(graph)
-        first = {c: min(members[key][0].first for key in keys) for c, keys in circles.nodes(data="members")}
+        first = {c: min(members[key][0].first for key in circles.nodes[c]["members"]) for c in circles}
         result = []
         for circle in nx.lexicographical_topological_sort(circles, key=first.__getitem__):
-            keys = list(circles.nodes[circle]["members"] & exported)
+            keys: list[Statement] = list(exported.intersection(circles.nodes[circle]["members"]))
             for key in keys:
                 keys += [
                     helper for helper in graph.pred[key] if helper not in exported and helper not in keys

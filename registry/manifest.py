@@ -161,7 +161,7 @@ def _check_links(versions: Mapping[str, Component], listed: Sequence[str]) -> No
                 raise ValueError(f"{component.id} takes {unknown[0]!r} from {pin.id}, which has no such name")
 
 
-def _validate(data: object) -> None:
+def _validate(data: Any) -> None:
     from jsonschema import Draft202012Validator
 
     if error := next(Draft202012Validator(_schema()).iter_errors(data), None):

@@ -117,7 +117,7 @@ def batches(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
 
 
 def among(
-    connection: Connection, query: Select[Any], key: ColumnElement[Any], values: Iterable[Any]
+    connection: Connection, query: Select[*tuple[Any, ...]], key: ColumnElement[Any], values: Iterable[Any]
 ) -> list[Row[Any]]:
     """The rows of `query` whose `key` is one of `values`, however many those are."""
     return [row for batch in batches(values) for row in connection.execute(query.where(key.in_(batch)))]

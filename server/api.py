@@ -36,10 +36,11 @@ class Json(JSONResponse):
         return json.dumps(content).encode()
 
 
+# This only describes the scheme; the guard enforces it.
+BEARER = Security(HTTPBearer(auto_error=False, description="The server's token."))
+
 router = APIRouter(
     prefix=PREFIX,
-    # This only describes the scheme; the guard enforces it.
-    dependencies=[Security(HTTPBearer(auto_error=False, description="The server's token, if it has one."))],
     responses={
         "4XX": {"model": schemas.Error, "description": "The request must change, or wait (429)."},
         503: {"model": schemas.Error, "description": "The database or the sandbox failed."},

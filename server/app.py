@@ -35,7 +35,7 @@ def create_app(crib: Toolcrib, policy: Policy, enqueue: Callable[[Run], None]) -
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = Service(crib, policy, enqueue)
-    app.include_router(api.router)
+    app.include_router(api.router, dependencies=[api.BEARER] if policy.token else [])
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     app.add_middleware(Guard, token=policy.token, refuse=_answer)
@@ -57,6 +57,9 @@ def _answer(request: Request, error: Exception) -> Response:
     response.headers.update(_HEADERS.get(refusal.status, {}))
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
+    if refusal.status == 405 and (methods := request.app.openapi()["paths"].get(path)):
+        # The router names only the methods of the first route that has this path.
+        response.headers["Allow"] = ", ".join(sorted(methods)).upper()
     return response
 
 

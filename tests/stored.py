@@ -140,7 +140,7 @@ def write_pairs(pipe, location, prefix, count):
         run = store.runs.start(prefix, {})
         for n in range(count):
             low = part(f"{prefix}_{n}_low", description="shared words")
-            store.put([part(f"{prefix}_{n}_high", low.id), low], step=(run, str(n), "created"))
+            store.put([low, part(f"{prefix}_{n}_high", low.id)], step=(run, str(n), "created"))
             pipe.send(f"{prefix}_{n}_high")
 
 

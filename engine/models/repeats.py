@@ -5,6 +5,7 @@ import re
 _ESCAPED_BLANK = re.compile(r"\\+[nrt]")
 _TEST_NAME = re.compile(r"def test\w*")
 _NUMBER = re.compile(r"\d+")
+_INDENTED_LINE = re.compile(r"(?:\\n|\n) ")
 _ASSERTS = 12
 _WINDOW = 8000
 _BLANKS = 160
@@ -19,15 +20,14 @@ def is_repeating(text: str) -> bool:
     """Whether `text`, which may be unfinished JSON, ends in a long run of blanks or of one repeated piece.
 
     In code only exact copies count. Tests are the bulk of a reply and their finished part is kept, so there
-    a loop that merely counts upward does too, and so does a long list of asserts.
+    an assert that merely counts upward does too, and so does a long list of asserts.
     """
     tests = text.partition('"test_code"')[2]
-    if '"description"' not in tests and (
-        tests.count("assert") > _ASSERTS
-        or _loops(_NUMBER.sub("0", tests.rpartition("assert")[2]), _SPAN // 3)
-    ):
-        return True
-    return _loops(text, _SPAN)
+    line = _NUMBER.sub("0", _INDENTED_LINE.split(tests)[-1])
+    counts = "assert" in line and _loops(line, _SPAN // 2)
+    return _loops(text, _SPAN) or (
+        '"description"' not in tests and (counts or tests.count("assert") > _ASSERTS)
+    )
 
 
 def _loops(text: str, least: int) -> bool:

@@ -213,8 +213,8 @@ def test_only_the_configured_key_is_sent_and_never_through_a_proxy(server, provi
     assert not proxy.seen
 
 
-def first_alarm(code):
-    text = json.dumps({"test_code": code})[:-2]
+def first_alarm(code, field="test_code"):
+    text = json.dumps({field: code})[:-2]
     return next((end for end in range(0, len(text), 7) if is_repeating(text[:end])), None)
 
 
@@ -246,4 +246,5 @@ def test_loops_are_seen_promptly_through_json_escapes(code):
     ],
 )
 def test_ordinary_repetition_raises_no_alarm(code):
-    assert first_alarm(code) is None
+    assert first_alarm(code, "source_code") is None
+    assert (first_alarm(code) is None) == (code.count("assert") <= 12)

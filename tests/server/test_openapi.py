@@ -3,25 +3,27 @@ import subprocess
 import sys
 from pathlib import Path
 
-# A task or a reference can fit the schema and still be refused, so acceptance is not checked.
+TOKEN = "a-token-for-this-test"
 CONFIG = """
-[checks]
-positive_data_acceptance.enabled = false
-
 [[operations]]
 include-path-regex = "/components/|/export|/wheel"
 include-method = "GET"
 [operations.parameters]
 "path.ref" = "slugify"
+"query.ref" = "slugify"
 """
 
 
-def test_schemathesis_finds_no_fault(http, stocked, tmp_path):
+def test_schemathesis_finds_no_fault(start, stocked, tmp_path):
+    http = start(token=TOKEN)
     stocked.cancel(stocked.submit("Add two numbers"))
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     examples = os.environ.get("TOOLCRIB_TEST_EXAMPLES", "10")
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{http.base_url}/api/v1/openapi.json"]
     command += ["--checks", "all", "--max-examples", examples, "--generation-deterministic", "--no-color"]
+    command += ["--header", f"Authorization: Bearer {TOKEN}"]
+    # A task or a reference can fit the schema and still be refused.
+    command += ["--exclude-checks", "positive_data_acceptance"]
     # The stream of a queued run has no end, and nothing here works on runs.
     command += ["--exclude-operation-id", "follow_run", "--phases", "examples,coverage,fuzzing"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=1800)

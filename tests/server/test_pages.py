@@ -76,7 +76,7 @@ def test_a_submitted_run_updates_live_down_to_each_attempt(tab, crib, server):
         finally:
             allowed.set()
     expect(tab.locator("#status")).to_have_text("done")
-    expect(tab.locator(".attempt > summary .badge")).to_have_text(["failed", "passed"])
+    expect(tab.locator(".attempt > summary .badge")).to_have_text(["failed", "passed", "passed"])
     expect(tab.locator(".attempt .report").first).to_be_visible()
     expect(tab.locator(".attempt > summary").first).to_be_focused()
     expect(tab.locator("#result .badge")).to_have_text("user-tested")
