@@ -22,15 +22,24 @@ def reply_schema(fields: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def step_messages(sections: Sequence[str], *, tests: bool) -> Messages:
+def example_for(task: str, name: str) -> str:
+    """Which worked example suits the step. Shown only a function, a small model cannot write a class."""
+    things = r"(?i)\b(function|constant|class|enum|exception|data ?class|type|record|struct)\b"
+    first = next(iter(re.findall(things, task)), "").lower()
+    is_type = name[0].isupper() and not name.isupper() if name else first not in ("", "function", "constant")
+    if not is_type:
+        return "function"
+    return "record" if first.startswith(("data", "type", "record", "struct")) else "class"
+
+
+def step_messages(sections: Sequence[str], kind: str, *, tests: bool) -> Messages:
     """A model that has seen tests in the example writes some anyway, so without `tests` it sees none."""
-    example = {
-        key: text for key, text in template("step")["example_reply"].items() if tests or key != "test_code"
-    }
+    example = template("step")["examples"][kind]
+    fields = ["source_code", *["test_code"] * tests, "description"]
     return (
         ("system", say("step.system", tests=f"\n{say('step.tests_field')}" if tests else "")),
-        ("user", say("step.example_task")),
-        ("assistant", json.dumps(example)),
+        ("user", example["task"]),
+        ("assistant", json.dumps({field: example[field] for field in fields})),
         ("user", "\n\n".join(section for section in sections if section)),
     )
 

@@ -11,7 +11,7 @@ from .events import Listener, Notice
 from .mending import shape
 from .models import Prompt
 from .pool import Candidate, Pool
-from .prompts import Messages, estimate_tokens, reply_schema, size, step_messages, test_excerpts
+from .prompts import Messages, estimate_tokens, example_for, reply_schema, size, step_messages, test_excerpts
 from .replies import DEMO
 from .wording import say
 
@@ -68,6 +68,7 @@ class Prompter:
         self._offer, self._required = list(offer), required
         files = (*brief.tests, *brief.later_tests)
         self._excerpts = [excerpt for file in files for excerpt in test_excerpts(file.code, brief.task)]
+        self._kind = example_for(brief.task, brief.names[0] if brief.names else "")
         self._room = ROOM
         self._slack = 1.0
         self._draws = self._others = 0
@@ -144,4 +145,4 @@ class Prompter:
         ]
         known = not brief.goal and self.define in "".join(sections[2:])
         define = "" if known or not self.define else say("step.define", signature=self.define)
-        return step_messages([*sections, define, *tail], tests=not brief.tests)
+        return step_messages([*sections, define, *tail], self._kind, tests=not brief.tests)

@@ -8,6 +8,7 @@ from scripted import MODEL, Status
 
 from toolcrib.engine.judge import Conduct, by_given_tests, by_own_tests
 from toolcrib.engine.probes import probes
+from toolcrib.engine.prompts import example_for
 from toolcrib.planner import InputError
 
 TASK = "Create a function that doubles a number"
@@ -153,3 +154,17 @@ def test_probes_are_repeatable_and_keep_to_the_style_of_the_tests():
     found = probes(tests, "f")
     assert found == probes(tests, "f") and len(found) > 20
     assert not any("-" in call or "[]" in call for call in found)
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "kind"),
+    [
+        ("Create a data type for a point", "", "record"),
+        ("A function for the distance, using the Point type", "", "function"),
+        ("an in-memory cache", "InMemoryCache", "class"),
+        ("The type of a file", "file_type", "function"),
+        ("slugify a title", "", "function"),
+    ],
+)
+def test_the_worked_example_is_of_the_kind_that_is_asked_for(task, name, kind):
+    assert example_for(task, name) == kind
