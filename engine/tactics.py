@@ -1,5 +1,6 @@
 """What to ask next. Every request stands alone, so nothing grows and the server's cache is hit."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -144,5 +145,6 @@ class Prompter:
             say("step.must_pass", tests="\n".join(self._excerpts)) if self._excerpts else "",
         ]
         known = not brief.goal and self.define in "".join(sections[2:])
-        define = "" if known or not self.define else say("step.define", signature=self.define)
+        header = re.sub(r"^(async )?(?=[a-z_]\w*\()", r"\1def ", self.define)
+        define = "" if known or not self.define else say("step.define", signature=header)
         return step_messages([*sections, define, *tail], self._kind, tests=not brief.tests)
