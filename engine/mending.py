@@ -36,6 +36,7 @@ def parsable(code: str) -> str:
         *[escaped] * ("\n" not in plain.strip()),
         plain.strip().strip("{}`"),
         _rejoined(plain),
+        re.sub(r"(?m)^(?=[a-z_]\w*\(.*\)( *->.+)?: *$)", "def ", plain),
     ]
     errors = []
     for form in forms:

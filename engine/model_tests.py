@@ -57,6 +57,7 @@ def _one_claim_each(code: str) -> str:
     for node in source.parse(code).body:
         if not isinstance(node, source.Function) or not is_test(node) or node.decorator_list:
             continue
+        node.args.args = [argument for argument in node.args.args if argument.arg != "self"]
         parts, name, texts = _parts([_as_meant(line) for line in node.body]), node.name, []
         for number, body in enumerate(parts, 1):
             node.name, node.body = name if len(parts) == 1 else f"{name}_{number}", body

@@ -18,7 +18,8 @@ class Offer:
         needed += brief.needed
         words = keywords(brief.task)
         own = sorted(brief.context.members, key=lambda member: -len(words & about(member)))[:_FROM_CONTEXT]
-        related = [c for c in bench.finder.related(brief.task) if not self._is_rival(c)]
+        # A planner has already chosen what its steps build on.
+        related = [] if brief.goal else [c for c in bench.finder.related(brief.task) if not self._is_rival(c)]
         together = bench.finder.together(needed, [*own, *related], brief.context.unstored)
         self.members = [member for member in together if not set(member.names) & set(brief.names)]
         self.required = {member.name for member in needed}

@@ -35,10 +35,11 @@ def example_for(task: str, name: str) -> str:
 def step_messages(sections: Sequence[str], kind: str, *, tests: bool) -> Messages:
     """A model that has seen tests in the example writes some anyway, so without `tests` it sees none."""
     example = template("step")["examples"][kind]
+    stubs = [say("step.existing", stubs=example["stubs"])] if "stubs" in example else []
     fields = ["source_code", *["test_code"] * tests, "description"]
     return (
         ("system", say("step.system", tests=f"\n{say('step.tests_field')}" if tests else "")),
-        ("user", example["task"]),
+        ("user", "\n\n".join([*stubs, example["task"]])),
         ("assistant", json.dumps({field: example[field] for field in fields})),
         ("user", "\n\n".join(section for section in sections if section)),
     )

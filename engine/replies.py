@@ -110,4 +110,5 @@ def _finished_part(reply: Reply) -> dict[str, Any]:
 
 
 def _cut_off(reply: Reply) -> UnusableError:
-    return UnusableError(say(f"step.ended_{reply.ending}") + (f" ({reply.detail})" if reply.detail else ""))
+    detail = f" ({reply.detail})" if reply.detail and reply.ending != "repeating" else ""
+    return UnusableError(say(f"step.ended_{reply.ending}") + detail)

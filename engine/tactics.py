@@ -138,13 +138,15 @@ class Prompter:
     def _messages(self, *tail: str) -> Messages:
         brief = self._brief
         sections = [
+            say("step.goal", goal=brief.goal) if brief.goal else "",
             say("step.existing", stubs="\n\n".join(map(stub, self._offer))) if self._offer else "",
             say("step.packages", modules=", ".join(sorted(brief.modules)[:12])) if brief.modules else "",
             say("step.current", code=brief.current.source_code.strip()) if brief.current else "",
-            (say("step.goal", goal=brief.goal) + "\n" if brief.goal else "") + brief.task,
+            brief.task,
             say("step.must_pass", tests="\n".join(self._excerpts)) if self._excerpts else "",
         ]
-        known = not brief.goal and self.define in "".join(sections[2:])
+        known = not brief.goal and self.define in "".join(sections[3:])
         header = re.sub(r"^(async )?(?=[a-z_]\w*\()", r"\1def ", self.define)
         define = "" if known or not self.define else say("step.define", signature=header)
-        return step_messages([*sections, define, *tail], self._kind, tests=not brief.tests)
+        kind = "dependent" if self._offer and self._kind == "function" else self._kind
+        return step_messages([*sections, define, *tail], kind, tests=not brief.tests)
