@@ -71,7 +71,7 @@ def _one_claim_each(code: str) -> str:
 
 
 def _as_meant(line: ast.stmt) -> ast.stmt:
-    """`f(-1) == ValueError()` means that it raises, and `area == 78.54` that it holds to those digits."""
+    """`f(-1) == ValueError()` means that it raises, and `area == 78.54` holds if rounded or cut off."""
     if not (isinstance(line, ast.Assert) and isinstance(test := line.test, ast.Compare)):
         return line
     if len(test.ops) > 1 or not isinstance(test.ops[0], ast.Eq | ast.Is):
@@ -81,7 +81,7 @@ def _as_meant(line: ast.stmt) -> ast.stmt:
         is_call = isinstance(test.left, ast.Call) and not got.startswith("type(")
         return ast.parse(f"with pytest.raises({error[1]}):\n    {got}").body[0] if is_call else line
     if (digits := re.fullmatch(r"-?\d+\.(\d{2,})", wanted)) and isinstance(test.ops[0], ast.Eq):
-        margin = f"abs=5e-{len(digits[1]) + 1}" if len(digits[1]) < 9 else "rel=1e-8"
+        margin = f"abs=9e-{len(digits[1]) + 1}" if len(digits[1]) < 9 else "rel=1e-8"
         test.comparators = [ast.parse(f"pytest.approx({wanted}, {margin})", mode="eval").body]
     return line
 
