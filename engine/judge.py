@@ -10,14 +10,14 @@ from dataclasses import dataclass
 Claim = tuple[int, str]
 """One of the model's tests: the number of its file, and its name."""
 
-ALIKE = 0.9
-"""The share of probes on which two candidates must give the same answer to overrule a test.
-
-To confirm a pass of the user's tests they must agree on all: nearly right code differs on only a few.
-"""
-
-OVERRULING = ((3, 0.2), (2, 0.6))
+OVERRULING = ((3, 0.1), (2, 0.3))
 """So many candidates that agree overrule the claims they fail, if they pass this share of all claims."""
+
+UNPROBED = 0.6
+"""The share that they must pass where there are no probes, as for a class, so that agreeing says less."""
+
+RIVAL = 0.6
+"""No other group may score more than this share of the winner's score."""
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,14 @@ class Conduct:
     answers: tuple[str | None, ...]
 
 
-def alike(one: Conduct, other: Conduct, share: float = ALIKE) -> bool:
-    pairs = [pair for pair in zip(one.answers, other.answers, strict=True) if pair != (None, None)]
-    return one.passes == other.passes and sum(a == b for a, b in pairs) >= share * len(pairs)
+def alike(one: Conduct, other: Conduct) -> bool:
+    """Nearly right code differs from right code on only a few inputs, so every answer must be the same."""
+    return (one.passes, one.answers) == (other.passes, other.answers)
 
 
 def by_given_tests(passers: Sequence[Conduct], *, final: bool) -> int | None:
     """Which candidate to take of those that pass the user's tests; None asks for another opinion."""
-    support = [sum(alike(one, other, 1) for other in passers) for one in passers]
+    support = [sum(alike(one, other) for other in passers) for one in passers]
     if not passers or (max(support) < 2 and not final):
         return None
     return max(range(len(passers)), key=lambda i: (support[i], _closeness(passers[i], passers), -i))
@@ -44,19 +44,26 @@ def by_given_tests(passers: Sequence[Conduct], *, final: bool) -> int | None:
 
 def by_own_tests(candidates: Sequence[Conduct], claims: Collection[Claim]) -> int | None:
     """Which candidate to take when only the model's tests exist; None if no candidate has earned it."""
-    if not candidates or not claims:
-        return None
     groups = [[other for other in candidates if alike(one, other)] for one in candidates]
-    scores = [len(one.passes) * len(group) ** 0.5 for one, group in zip(candidates, groups, strict=True)]
-    best = max(range(len(candidates)), key=lambda i: (scores[i], _closeness(candidates[i], candidates), -i))
-    passes = candidates[best].passes
+    # Code that gives one answer to everything passes many tests by luck.
+    scores = [
+        len(one.passes) * len(group) * (len(set(one.answers)) != 1)
+        for one, group in zip(candidates, groups, strict=True)
+    ]
+    order = sorted(
+        range(len(candidates)),
+        key=lambda i: (-scores[i], -len(candidates[i].passes), -_closeness(candidates[i], candidates)),
+    )
+    if not order or not (passes := candidates[best := order[0]].passes):
+        return None
     if {file for file, _ in claims} - {file for file, _ in set(claims) - passes}:
         return best
+    rival = max((scores[i] for i in order if candidates[i] not in groups[best]), default=0)
     # One program written again and again is the model's habit, not a second opinion.
-    if len({member.shape for member in groups[best]}) < 2:
+    if not scores[best] or rival > RIVAL * scores[best] or len({each.shape for each in groups[best]}) < 2:
         return None
-    share = len(passes) / len(claims)
-    return best if any(len(groups[best]) >= size and share >= least for size, least in OVERRULING) else None
+    share, rules = len(passes) / len(claims), OVERRULING if candidates[best].answers else ((2, UNPROBED),)
+    return best if any(len(groups[best]) >= size and share >= least for size, least in rules) else None
 
 
 def _closeness(one: Conduct, all_: Sequence[Conduct]) -> int:

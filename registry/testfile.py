@@ -182,7 +182,7 @@ class TestFile:
             # The module is passed around, as in `getattr(bank, name)`: any mention of a subject counts.
             texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
             names |= self.subjects & {*texts, *(node.attr for node in attributes)}
-        return frozenset(name for name in names if not (name.startswith("__") and name.endswith("__")))
+        return frozenset(name for name in names if not re.fullmatch(r"__[a-z]\w*__", name))
 
 
 def _ancestry(node: ast.ClassDef, classes: Mapping[str, ast.ClassDef]) -> list[ast.ClassDef]:

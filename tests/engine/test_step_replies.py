@@ -53,6 +53,7 @@ def test_the_finished_part_of_a_repeating_reply_is_kept(crib, server):
         reply(DOUBLE, f"from my_module import double\n{DOUBLE_TESTS}"),
         reply(DOUBLE, f"def double(n):\n    return 7\n\n{DOUBLE_TESTS}"),
         reply(DOUBLE, "assert double(3) == 6"),
+        reply(DOUBLE, "assert double(3) == 6\nassert double(4) == _____"),
         reply(DOUBLE, DOUBLE_TESTS.replace("()", "(self)")),
         reply(DOUBLE.removeprefix("def "), DOUBLE_TESTS),
         reply(
