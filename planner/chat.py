@@ -61,6 +61,8 @@ class Chat:
 
         workspace = Workspace(folder, approved)
         self._toolbox = Toolbox(crib._finder, crib._verifier, workspace, lend(tools), self._build)
+        for exchange in self._exchanges[-3:]:
+            self._toolbox.recall(exchange.question)
 
     def __enter__(self) -> Self:
         return self
@@ -104,7 +106,7 @@ class Chat:
 
     def _answer(self, question: str, actions: Actions) -> Any:
         crib, steps = self._crib, self._crib._settings.ask_steps
-        introduction, about_files = self._toolbox.introduce(question)
+        introduction, needs_a_tool = self._toolbox.introduce(question)
         opening = "\n".join(
             filter(None, [introduction, say("agent.question", question=question), actions.form])
         )
@@ -112,8 +114,8 @@ class Chat:
         self._rounds.append([])
         self._record("question", text=question)
         asker = Asker(crib._model, crib._listener, lambda: time.monotonic() > self._deadline)
-        # The start of a file is no ground for an answer.
-        barred, room, troubles = {"answer"} if about_files else set(), _ROOM, 0
+        # A small model would sooner guess than look.
+        barred, room, troubles = {"answer"} if needs_a_tool else set(), _ROOM, 0
         for number in range(1, steps + 2):
             tools = {"answer"} if number > steps else TOOLS.keys() - barred
             prompt = self._prompt(actions, tools, room, troubles, number)

@@ -56,10 +56,8 @@ class Toolbox:
         self._session.close()
 
     def introduce(self, question: str) -> tuple[str, bool]:
-        """What the model should know for this question, and whether that includes files that it names."""
-        quoted = re.findall(r"[\"'`“‘]([^\"'`”’]+)", question)
-        words = [word.strip("\"'`“”‘’()[],;:?!").rstrip(".?") for word in question.split()[:200]]
-        paths = list(dict.fromkeys(filter(self.workspace.has, [*quoted, *words])))[:8]
+        """What the model should know for this question, and whether it cannot be answered without a tool."""
+        paths = self._named(question)
         files = [self._guarded(self._read_file, path=path, shown=SHOWN // 4).text for path in paths]
         for path in paths:
             question = question.replace(path, "")
@@ -69,11 +67,22 @@ class Toolbox:
         stored = [*self.finder.mentioned(question), *stored]
         lines = [*(lent.summary for lent in self.lent.values()), *self._offer(stored)]
         functions = say("agent.functions", lines="\n".join(lines)) if lines else say("agent.no_functions")
-        return "\n".join([*files, functions]), bool(paths)
+        meant = any(len(asked & keywords(lent.summary)) >= max(least, 1) for lent in self.lent.values())
+        return "\n".join([*files, functions]), bool(paths) or meant
+
+    def recall(self, question: str) -> None:
+        """Gives back the variables for the files that an earlier question named."""
+        for path in self._named(question):
+            self._guarded(self._read_file, path=path)
 
     def act(self, action: Mapping[str, Any]) -> Outcome:
         arguments = {key: value for key, value in action.items() if key != "tool"}
         return self._guarded(getattr(self, f"_{action['tool']}"), **arguments)
+
+    def _named(self, question: str) -> list[str]:
+        quoted = re.findall(r"[\"'`“‘]([^\"'`”’]+)", question)
+        words = [word.strip("\"'`“”‘’()[],;:?!").rstrip(".?") for word in question.split()[:200]]
+        return list(dict.fromkeys(filter(self.workspace.has, [*quoted, *words])))[:8]
 
     def _guarded(self, tool: Callable[..., Outcome], **arguments: Any) -> Outcome:
         try:

@@ -168,6 +168,25 @@ def test_a_typed_answer_is_validated_and_lent_functions_run_here(crib, server):
     assert "title" in server.requests[0]["format"]["anyOf"][-1]["properties"]["value"]["properties"]
 
 
+def test_a_question_about_what_a_lent_function_knows_cannot_be_guessed(crib, server):
+    def in_stock(item: str) -> int:
+        return 41
+
+    server.add(python("in_stock('pen')"), answer(), answer())
+    crib.ask("How many of the item pen are in stock?", tools=[in_stock])
+    crib.ask("What is the capital of France?", tools=[in_stock])
+    assert ["answer" in offered(server, n) for n in range(3)] == [False, True, True]
+
+
+def test_a_continued_conversation_has_its_files_again(crib, server):
+    server.add(python("1"), answer(), python("notes_txt[:3]"), answer())
+    with crib.chat() as chat:
+        chat.ask(QUESTION)
+    with crib.chat(chat.id) as again:
+        again.ask("And how does it start?")
+    assert asked(server) == "Result: 'red'"
+
+
 def test_another_agent_can_be_a_tool(crib, server):
     server.add(python("expert('Which?')"), python("6 * 7"), answer("42"), answer("It said 42"))
     assert crib.ask("Ask the expert", tools={"expert": crib.ask}) == "It said 42"
