@@ -137,6 +137,8 @@ class Chat:
             except UnusableError as error:
                 outcome = Outcome(False, say("agent.error", problem=str(error)))
             troubles = 0 if outcome.ok else troubles + 1
+            if needs_a_tool and number == troubles == 1:
+                barred |= {"answer"}
             exchange.steps.append((said, outcome.text))
             self._record("action", action=action, result=outcome.text, ok=outcome.ok)
             detail = ", ".join(str(value) for key, value in action.items() if key != "tool")

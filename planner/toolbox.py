@@ -21,6 +21,8 @@ from .workspace import Workspace
 SHOWN = 600
 """How many characters of a result the model sees. The whole of it stays in the sandbox."""
 
+_WRITING = re.compile(r"(?i)\b(write|save|put|store)\b.*\b(to|in|into|as)\b.*\w\.[a-z]")
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -57,7 +59,7 @@ class Toolbox:
 
     def introduce(self, question: str) -> tuple[str, bool]:
         """What the model should know for this question, and whether it cannot be answered without a tool."""
-        paths = self._named(question)
+        paths, whole = self._named(question), question
         files = [self._guarded(self._read_file, path=path, shown=SHOWN // 4).text for path in paths]
         for path in paths:
             question = question.replace(path, "")
@@ -68,7 +70,8 @@ class Toolbox:
         lines = [*(lent.summary for lent in self.lent.values()), *self._offer(stored)]
         functions = say("agent.functions", lines="\n".join(lines)) if lines else say("agent.no_functions")
         meant = any(len(asked & keywords(lent.summary)) >= max(least, 1) for lent in self.lent.values())
-        return "\n".join([*files, functions]), bool(paths) or meant
+        writing = [say("agent.writing")] if _WRITING.search(whole) else []
+        return "\n".join([*files, functions, *writing]), bool(paths) or meant
 
     def recall(self, question: str) -> None:
         """Gives back the variables for the files that an earlier question named."""
@@ -104,7 +107,27 @@ class Toolbox:
 
     def _call(self, name: str, arguments: str) -> Outcome:
         given = arguments.strip()
-        return self._python(given if given.startswith(f"{name}(") else f"{name}({given})")
+        if given.startswith(f"{name}("):
+            return self._python(given)
+        if not re.search("[\"']", given):
+            given = ",".join(map(self._quoted, given.split(",")))
+        return self._python(f"{name}({given})")
+
+    def _quoted(self, argument: str) -> str:
+        """Models leave the quotes off, so a plain word or path that names nothing is taken as text."""
+        found = re.fullmatch(r"(\s*(?:\w+\s*=\s*)?)(([^\W\d]\w*)[\w./ -]*?)\s*", argument)
+        if not found or found[3] in {
+            *self._variables,
+            *source.BUILTINS,
+            "True",
+            "False",
+            "None",
+            "not",
+            "lambda",
+        }:
+            return argument
+        is_known = self.finder.usable(found[3]) or import_for(found[3], found[2])
+        return argument if is_known else f"{found[1]}{found[2]!r}"
 
     def _find_files(self, pattern: str) -> Outcome:
         return self._python(f"find_files({pattern or '*'!r})")

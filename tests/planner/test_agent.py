@@ -187,6 +187,15 @@ def test_a_continued_conversation_has_its_files_again(crib, server):
     assert asked(server) == "Result: 'red'"
 
 
+def test_an_unquoted_word_or_path_is_text_unless_it_names_something(crib, server):
+    server.add(
+        {"tool": "call", "name": "echo", "arguments": "pen, a/b.txt, 2, None, notes_txt[:3], k=big ink"}
+    )
+    server.add(answer())
+    crib.ask(QUESTION, tools={"echo": lambda *args, k: [*args, k]})
+    assert asked(server) == "Result: ['pen', 'a/b.txt', 2, None, 'red', 'big ink']"
+
+
 def test_another_agent_can_be_a_tool(crib, server):
     server.add(python("expert('Which?')"), python("6 * 7"), answer("42"), answer("It said 42"))
     assert crib.ask("Ask the expert", tools={"expert": crib.ask}) == "It said 42"
