@@ -106,7 +106,7 @@ class Chat:
 
     def _answer(self, question: str, actions: Actions) -> Any:
         crib, steps = self._crib, self._crib._settings.ask_steps
-        introduction, needs_a_tool = self._toolbox.introduce(question)
+        introduction, at_first = self._toolbox.introduce(question)
         opening = "\n".join(
             filter(None, [introduction, say("agent.question", question=question), actions.form])
         )
@@ -115,7 +115,7 @@ class Chat:
         self._record("question", text=question)
         asker = Asker(crib._model, crib._listener, lambda: time.monotonic() > self._deadline)
         # A small model would sooner guess than look.
-        barred, room, troubles = {"answer"} if needs_a_tool else set(), _ROOM, 0
+        barred, room, troubles = at_first, _ROOM, 0
         for number in range(1, steps + 2):
             tools = {"answer"} if number > steps else TOOLS.keys() - barred
             prompt = self._prompt(actions, tools, room, troubles, number)
@@ -137,8 +137,8 @@ class Chat:
             except UnusableError as error:
                 outcome = Outcome(False, say("agent.error", problem=str(error)))
             troubles = 0 if outcome.ok else troubles + 1
-            if needs_a_tool and number == troubles == 1:
-                barred |= {"answer"}
+            if number == troubles == 1:
+                barred = barred | at_first
             exchange.steps.append((said, outcome.text))
             self._record("action", action=action, result=outcome.text, ok=outcome.ok)
             detail = ", ".join(str(value) for key, value in action.items() if key != "tool")

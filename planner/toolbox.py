@@ -57,8 +57,8 @@ class Toolbox:
     def close(self) -> None:
         self._session.close()
 
-    def introduce(self, question: str) -> tuple[str, bool]:
-        """What the model should know for this question, and whether it cannot be answered without a tool."""
+    def introduce(self, question: str) -> tuple[str, set[str]]:
+        """What the model should know for this question, and the tools that are no way to begin it."""
         paths, whole = self._named(question), question
         files = [self._guarded(self._read_file, path=path, shown=SHOWN // 4).text for path in paths]
         for path in paths:
@@ -70,8 +70,10 @@ class Toolbox:
         lines = [*(lent.summary for lent in self.lent.values()), *self._offer(stored)]
         functions = say("agent.functions", lines="\n".join(lines)) if lines else say("agent.no_functions")
         meant = any(len(asked & keywords(lent.summary)) >= max(least, 1) for lent in self.lent.values())
-        writing = [say("agent.writing")] if _WRITING.search(whole) else []
-        return "\n".join([*files, functions, *writing]), bool(paths) or meant
+        barred = {"answer"} if paths or meant else set()
+        if _WRITING.search(whole):
+            return "\n".join([*files, functions, say("agent.writing")]), barred | {"build"}
+        return "\n".join([*files, functions]), barred
 
     def recall(self, question: str) -> None:
         """Gives back the variables for the files that an earlier question named."""
