@@ -128,7 +128,7 @@ class Toolbox:
             "lambda",
         }:
             return argument
-        is_known = self.finder.usable(found[3]) or import_for(found[3], found[2])
+        is_known = self.finder.usable(found[3]) or found[2].startswith("math.")
         return argument if is_known else f"{found[1]}{found[2]!r}"
 
     def _find_files(self, pattern: str) -> Outcome:
