@@ -1,6 +1,8 @@
 """The caller's own functions, made fit to be called from the sandbox: JSON in, JSON out."""
 
 import asyncio
+import contextlib
+import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -52,5 +54,34 @@ def lend(tools: Tools) -> dict[str, Lent]:
             raise InputError(f"The tool {function!r} is not a function.")
         if not is_name(name) or name in lent or name in RESERVED:
             raise InputError(f"A tool cannot go by the name {name!r}.", "Pass tools={'a_name': function}.")
-        lent[name] = Lent(name, function)
+        lent[name] = Lent(name, _narrowed(function))
     return lent
+
+
+def _narrowed(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Keeps from the model the arguments that are the caller's to choose."""
+    from .chat import Chat
+    from .crib import Toolcrib
+
+    inner = function.func if isinstance(function, functools.partial) else function
+    if isinstance(getattr(inner, "__self__", None), Toolcrib | Chat) and inner.__name__ == "ask":
+        # With `allow` or `folder`, the model could approve its own writes, or leave the folder.
+        def agent(question: str) -> Any:
+            """Asks another agent a question."""
+            return function(str(question))
+
+        return agent
+    if not isinstance(function, functools.partial):
+        return function
+
+    def narrowed(*args: Any, **kwargs: Any) -> Any:
+        if fixed := sorted(kwargs.keys() & function.keywords.keys()):
+            raise TypeError(f"there is no argument {fixed[0]}")
+        return function(*args, **kwargs)
+
+    narrowed.__doc__ = inner.__doc__
+    with contextlib.suppress(TypeError, ValueError):
+        shape = inspect.signature(function)
+        free = [each for each in shape.parameters.values() if each.name not in function.keywords]
+        vars(narrowed)["__signature__"] = shape.replace(parameters=free)
+    return narrowed
