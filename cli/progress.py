@@ -9,7 +9,7 @@ from itertools import cycle
 from typing import ClassVar, Self
 
 from ..engine import events
-from .output import colourful, count, harmless, note
+from .output import colourful, command, count, harmless, note
 
 
 class Display:
@@ -47,10 +47,19 @@ class Display:
                 self._lasting(event)
 
     def ask(self, question: str) -> str:
+        """Ctrl-D stops the command as Ctrl-C does: it must not pass for Enter, which takes a default."""
         with self._lock:
             self.clear()
             print(harmless(question), end="", file=sys.stderr, flush=True)
-            return sys.stdin.readline().strip()
+            line = ""
+            try:
+                line = sys.stdin.readline()
+            finally:
+                if not line.endswith("\n"):
+                    note("")
+            if not line:
+                raise KeyboardInterrupt
+            return line.strip()
 
     def clear(self) -> None:
         with self._lock:
@@ -90,7 +99,10 @@ class Display:
                 note(f"Skipped {step}: {reason}", "yellow")
             case events.RunEnded(run, "interrupted" | "error" as status):
                 stopped = "Interrupted" if status == "interrupted" else "Stopped"
-                note(f"{stopped}. Finished steps are kept; `resume {run}` goes on from there.", "yellow")
+                note(
+                    f"{stopped}. Finished steps are kept; `{command()} resume {run}` goes on from there.",
+                    "yellow",
+                )
             case _:
                 pass
 

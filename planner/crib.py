@@ -159,9 +159,13 @@ class Toolcrib(Library):
 
         return Chat(self, conversation, tools, allow, approve, Path(folder))
 
-    def conversations(self, *, limit: int = 20) -> builtins.list[Conversation]:
-        """The one that was last spoken in comes first."""
-        return self._store.conversations.recent(limit)
+    def conversations(
+        self, *, limit: int = 20, folder: str | PathLike[str] | None = None
+    ) -> builtins.list[Conversation]:
+        """Those begun in `folder`, or all. The one that was last spoken in comes first."""
+        return self._store.conversations.recent(
+            limit, None if folder is None else str(Path(folder).resolve())
+        )
 
     def resume(self, run: int | None = None, *, force: bool = False, replan: bool = False) -> Result:
         """Carries out a run's unfinished steps; by default those of the newest run that has some.
