@@ -23,6 +23,11 @@ _SEVERAL = (
 )
 
 
+def says_it_prints(task: str) -> bool:
+    """Whether a doctest's result is then to be compared as it is shown, and not by value."""
+    return re.search(r"(?i)\bprints?\b", task) is not None
+
+
 @dataclass(frozen=True)
 class Request:
     """`planning` is "auto", "none" for one step, or "given" when the user brought the plan.
@@ -51,6 +56,8 @@ class Request:
             raise InputError(
                 f"The task is longer than {MAX_TASK:,} characters.", "Split it into several tasks."
             )
+        if re.search(r"[\ud800-\udfff]", "".join([self.task, *self.examples])):
+            raise InputError("The task or an example is not valid Unicode.", "Check how it was decoded.")
         if self.update and self.new:
             raise InputError("--update and --new exclude each other.", "Choose one.")
         if self.retire and not self.update:
@@ -100,11 +107,10 @@ class Request:
 
     def test_files(self, subjects: Collection[str], provided: Collection[str]) -> list[TestFile]:
         """The user's tests, examples and doctests. `subjects` are names known to be components."""
-        prints = re.search(r"(?i)\bprints?\b", self.task) is not None
         texts = {
             self.tests_name: self.tests,
             "--example": example_tests(self.examples),
-            "The task's doctests": doctest_tests(self.task, prints=prints),
+            "The task's doctests": doctest_tests(_set_apart(self.task), prints=says_it_prints(self.task)),
         }
         files = []
         for name, text in texts.items():
@@ -116,3 +122,14 @@ class Request:
                     hint = "Name test functions test_..., or write plain asserts."
                     raise InputError(f"{name}, line 1: there is no test in this file.", hint)
         return files
+
+
+def _set_apart(task: str) -> str:
+    """Gives doctests lines of their own, where one follows a sentence or a docstring ends on its result."""
+    task = re.sub(r"(?m)^( *)([^>\n]*[:.\"]) *(?=>>> ?\w.*\) *$)", r"\1\2\n\1", task)
+
+    def ended(line: re.Match[str]) -> str:
+        closes = task.count(line[2], 0, line.start()) % 2 and line[2] not in line[1]
+        return f"{line[1]}\n" if closes else line[0]
+
+    return re.sub(r"(?m)^(?! *(?:>>>|\.\.\.))(.+)(\"\"\"|''') *$", ended, task)

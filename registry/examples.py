@@ -3,10 +3,11 @@
 import ast
 import doctest
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from .errors import InputError
-from .source import has_star, indented
+from .source import BUILTINS, Function, has_star, indented
+from .stdlib import import_for
 
 _SHOWN = '''\
 def shown(run):
@@ -15,6 +16,7 @@ def shown(run):
         value = run()
     return (printed.getvalue() + ("" if value is None else repr(value))).rstrip("\\n")
 '''
+_PRINTED = 'lambda: print(printed.getvalue(), end="")'
 
 
 def example_tests(examples: Sequence[str]) -> str:
@@ -31,7 +33,9 @@ def doctest_tests(text: str, *, name: str = "doctest", prints: bool = False) -> 
     try:
         examples = doctest.DocTestParser().get_examples(_loosened(text))
     except ValueError as error:
-        raise InputError(f"A doctest cannot be read: {error}.", "Correct it, or remove it.") from error
+        problem = re.sub(r" of the \w+ for <string>", " of its text", str(error))
+        hint = 'Correct it, or remove it. A docstring with a backslash must be raw: r"""..."""'
+        raise InputError(f"A doctest cannot be read: {problem}.", hint) from error
     checks, shares = [], False
     for example in examples:
         try:
@@ -48,32 +52,79 @@ def doctest_tests(text: str, *, name: str = "doctest", prints: bool = False) -> 
 
 def _example(text: str) -> str:
     line = text.strip().removeprefix(">>>").strip()
-    forms = [line]
-    if raised := re.fullmatch(r"(.+?)\s+raises\s+([\w.]+)", line, re.DOTALL):
-        forms.append(f"with pytest.raises({raised[2]}):\n    {raised[1]}")
-    for arrow in re.finditer(r"->|=>|→|➞|\n|(?<=\))\s*=(?!=)", line):
-        forms.append(f"{line[: arrow.start()].strip()} == {line[arrow.end() :].strip()}")
-    for form in forms:
+    for form in _readings(line):
         try:
-            *setup, last = ast.parse(form).body
-        except (SyntaxError, ValueError):
+            body = ast.parse(form).body
+            claims = [claim for node in body for claim in _claims(node, last=node is body[-1])]
+            code = "\n".join(map(ast.unparse, claims))
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
             continue
-        if isinstance(last, ast.Expr) and not any(isinstance(node, ast.Name) for node in ast.walk(last)):
+        if not claims or not isinstance(claims[-1], ast.Assert | ast.With):
             continue
-        if isinstance(last, ast.Expr):
-            last = ast.Assert(last.value)
-        if isinstance(last, ast.Assert | ast.With):
-            return "\n".join(ast.unparse(node) for node in [*setup, last])
+        if not any(isinstance(node, ast.Name) for node in ast.walk(claims[-1])):
+            continue
+        if word := _bare_word(code):
+            hint = "Put text in quotes, and write True, False and None as Python does."
+            raise InputError(f"In the example {text!r}, `{word}` is not a Python value.", hint)
+        return code
     raise InputError(
         f"The example {text!r} is not a Python expression that calls the component.",
         'Write it as "double(2) == 4" or "double(None) raises TypeError".',
     )
 
 
+def _readings(line: str) -> Iterator[str]:
+    yield line
+    if raised := re.fullmatch(r"(.+?)\s+raises\s+([\w.]+)", line, re.DOTALL):
+        yield f"with pytest.raises({raised[2]}):\n    {raised[1]}"
+    for arrow in re.finditer(r"->|=>|→|➞|\n|(?<=\))\s*=(?!=)", line):
+        call, result = line[: arrow.start()].strip(), line[arrow.end() :].strip()
+        if raised := re.fullmatch(r"(?:raises\s+)?([\w.]*(?:Error|Exception))", result):
+            yield f"with pytest.raises({raised[1]}):\n    {call}"
+        if call and result:
+            yield f"({call}\n) == ({result}\n)"
+            yield f"{call} == ({result}\n)"
+
+
+def _claims(node: ast.stmt, last: bool) -> list[ast.stmt]:
+    """Every comparison is asserted, and never as part of a tuple, which would hold whatever the code does."""
+    if not isinstance(node, ast.Expr):
+        return [node]
+    if not isinstance(node.value, ast.Tuple):
+        return [ast.Assert(node.value) if last or _is_claim(node.value) else node]
+    first, *rest = node.value.elts or [node.value]
+    if isinstance(first, ast.Compare) and all(map(_is_claim, rest)):
+        return [ast.Assert(each) for each in node.value.elts]
+    if isinstance(first, ast.Compare) and not any(map(_is_claim, rest)):
+        first.comparators[-1] = ast.Tuple([first.comparators[-1], *rest])
+        return [ast.Assert(first)]
+    raise ValueError
+
+
+def _bare_word(code: str) -> str:
+    """A word such as `true` or `hello` in an expected result. It would be taken for a component to build."""
+    nodes = list(ast.walk(ast.parse(code)))
+    bound = {n.id for n in nodes if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)}
+    bound |= {n.asname or n.name for n in nodes if isinstance(n, ast.alias)}
+    results = [
+        n.test.comparators[0]
+        for n in nodes
+        if isinstance(n, ast.Assert) and isinstance(n.test, ast.Compare) and isinstance(n.test.ops[0], ast.Eq)
+    ]
+    for result in results:
+        inside = list(ast.walk(result))
+        if not any(isinstance(n, ast.Call | ast.Attribute) for n in inside):
+            words = (n.id for n in inside if isinstance(n, ast.Name) and n.id.islower())
+            if odd := [w for w in words if w not in bound | BUILTINS and not import_for(w, code)]:
+                return odd[0]
+    return ""
+
+
 def _loosened(text: str) -> str:
-    """Forgives what people type in a task: fences, and no space after the prompt."""
+    """Forgives what people type in a task: fences, and no plain space after the prompt."""
     text = re.sub(r"(?m)^\s*(```\w*|\"\"\"|''')\s*$", "", text)
-    return re.sub(r"(?m)^(\s*>>>)(?=[A-Za-z_])", r"\1 ", text)
+    text = re.sub(r"(?m)^[ \xa0]+", lambda indent: " " * len(indent[0]), text)
+    return re.sub(r"(?m)^(\s*>>>)(?:\xa0|(?=[A-Za-z_]))", r"\1 ", text)
 
 
 def _check(example: doctest.Example, node: ast.stmt | None, prints: bool) -> str:
@@ -92,17 +143,25 @@ def _check(example: doctest.Example, node: ast.stmt | None, prints: bool) -> str
     if not isinstance(node, ast.Expr):
         if not want:
             return source
+        if _awaits(ast.parse(source)):
+            printing = "with contextlib.redirect_stdout(io.StringIO()) as printed:"
+            return f"{printing}\n{block}\n{_shown(_PRINTED, want, example)}"
         return f"def statements():\n{block}\n{_shown('statements', want, example)}"
     code = ast.unparse(node.value)
     if not want:
         return f"assert {code}" if _is_claim(node.value) else ast.unparse(_compare(node.value, "None"))
-    if not prints and not code.startswith("print(") and (literal := _literal(want)):
+    literal = "" if prints or code.startswith("print(") else _literal(want)
+    if literal and not ("..." in literal and example.options.get(doctest.ELLIPSIS)):
         return ast.unparse(_compare(node.value, literal))
+    if _awaits(node):
+        printing = f"with contextlib.redirect_stdout(io.StringIO()) as printed:\n    awaited = {code}\n"
+        return printing + _shown(f"lambda: ({_PRINTED})() or awaited", want, example)
     return _shown(f"lambda: {code}", want, example)
 
 
 def _shown(runner: str, want: str, example: doctest.Example) -> str:
-    if "..." in want or example.options.get(doctest.NORMALIZE_WHITESPACE):
+    # Spaces at the end of a line may be the editor's as well as the code's.
+    if re.search(r"(?m)\.\.\.| $", want) or example.options.get(doctest.NORMALIZE_WHITESPACE):
         flags = "doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE"
         return f"assert doctest.OutputChecker().check_output({want!r}, shown({runner}), {flags})"
     return f"assert shown({runner}) == {want!r}"
@@ -124,10 +183,19 @@ def _literal(want: str) -> str:
         text = "\n".join(lines[:end]).strip()
         try:
             ast.literal_eval(text)
-        except (SyntaxError, ValueError, TypeError):
+        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
             continue
-        return "" if "..." in text or re.search(r"(?m)^\s*[-\d'\"\[({]", "\n".join(lines[end:])) else text
+        # Dots inside a string are part of it, as in what a function that truncates gives.
+        elided = any(getattr(node, "value", None) is ... for node in ast.walk(ast.parse(text)))
+        return "" if elided or re.search(r"(?m)^\s*[-\d'\"\[({]", "\n".join(lines[end:])) else text
     return ""
+
+
+def _awaits(node: ast.AST) -> bool:
+    """Whether the code must stand in an async function."""
+    if isinstance(node, ast.Await | ast.AsyncFor | ast.AsyncWith) or getattr(node, "is_async", False):
+        return True
+    return not isinstance(node, Function) and any(map(_awaits, ast.iter_child_nodes(node)))
 
 
 def _test_file(name: str, checks: Sequence[str]) -> str:
@@ -135,6 +203,9 @@ def _test_file(name: str, checks: Sequence[str]) -> str:
     for n, check in enumerate(checks, 1):
         body = ast.parse(check).body
         stars += [ast.unparse(node) + "\n" for node in body if has_star(node)]
-        tests.append(f"def test_{name}_{n}():\n{indented([node for node in body if not has_star(node)])}\n")
+        kind = "async def" if any(map(_awaits, body)) else "def"
+        tests.append(
+            f"{kind} test_{name}_{n}():\n{indented([node for node in body if not has_star(node)])}\n"
+        )
     helpers = [_SHOWN] if any("shown(" in check for check in checks) else []
     return "\n\n".join([*stars, *helpers, *tests])
