@@ -1,5 +1,7 @@
 """Commands that ask a model, and the history of what they did."""
 
+import os
+import shlex
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -13,7 +15,7 @@ import typer
 from ..engine import events
 from ..planner import Toolcrib
 from ..registry.errors import InputError
-from ..registry.text import read_text
+from ..registry.text import read_stream, read_text
 from .options import Db, Json, ModelName, Retire, Tests, With, Yes, attended, open_crib
 from .output import command, count, note, show, show_json
 from .progress import Display, headline
@@ -194,14 +196,19 @@ def _choose(question: str, options: Sequence[str]) -> str | None:
 
 def _task(task: str | None, file: Path | None) -> tuple[str, Path | None]:
     """The task's words, and the file of stubs if there is one."""
-    return (task or "", file) if file and file.suffix in (".py", ".pyi") else (_words(task, file), None)
+    if task and not file and Path(task).suffix and os.path.isfile(task):
+        raise InputError(f"{task} is a file, and not a task.", f"Pass it as --file {shlex.quote(task)}")
+    if file and file.suffix.lower() in (".py", ".pyi"):
+        return task or "", file
+    return _words(task, file), None
 
 
 def _words(task: str | None, file: Path | None) -> str:
     if file:
         return "\n\n".join(filter(None, [task, read_text(file)]))
     if task == "-" or (task is None and not attended()):
-        return "" if sys.stdin is None or sys.stdin.isatty() else read_text(Path("/dev/stdin"))
+        piped = sys.stdin is not None and not sys.stdin.isatty()
+        return read_stream(sys.stdin.buffer, "Standard input") if piped else ""
     if task is not None:
         return task
     with Display() as display:

@@ -165,7 +165,7 @@ def _dotenv(path: Path) -> Mapping[str, str | None]:
     try:
         text = read_text(path)
     except InputError:
-        return {}  # An encrypted or private .env belongs to some other tool.
+        text = _plain_lines(path)
     if not any(prefix in text for prefix in ("TOOLCRIB_", "OLLAMA_", "OPENAI_")):
         return {}
     import io
@@ -176,12 +176,23 @@ def _dotenv(path: Path) -> Mapping[str, str | None]:
     return dotenv_values(stream=io.StringIO(text), interpolate=False)
 
 
+def _plain_lines(path: Path) -> str:
+    """A comment in an unknown encoding must not hide a setting. An encrypted or private file gives none."""
+    try:
+        with path.open("rb") as file:
+            lines = file.read(2_000_000).splitlines()
+    except OSError:
+        return ""
+    bare = (line if line.isascii() else line.partition(b" #")[0] for line in lines)
+    return "\n".join(line.decode() for line in bare if line.isascii())
+
+
 def _toml(path: Path, project: bool) -> Iterator[_Given]:
     import tomllib
 
     try:
         table = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.", 'A line looks like: model = "name"') from None
     for key, value in table.items():
         _check_key(key.replace("-", "_"), str(path))

@@ -3,6 +3,7 @@
 import codecs
 import re
 from pathlib import Path
+from typing import BinaryIO
 
 from .errors import InputError
 
@@ -18,13 +19,24 @@ _CODING_LINE = re.compile(r"\A((?:[ \t\f]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19]")
 # What Cyrillic, Greek, Asian or Central European text looks like when it is misread as Windows-1252.
 _NOT_WESTERN = re.compile(r"[À-ÿ]{4}|\b[À-ÿ]{2,}\b|[A-Za-z][¹³¿£¥¯¾¼][a-z]|[ƒ‚][^\x00-\x7f]|[^\x00-\x7f]{6}")
+_LIMIT = 2_000_000
 _SAVE_AS_UTF8 = "Save it as UTF-8 text and try again."
 
 
-def read_text(path: Path, *, limit: int = 2_000_000) -> str:
+def read_text(path: Path, *, limit: int = _LIMIT) -> str:
     """The file's text with "\\n" endings, safe to write out again as UTF-8. `limit` is in bytes."""
-    data = _read_bytes(path, limit)
-    is_python = path.suffix in ("", ".py", ".pyi", ".pyw")
+    is_python = path.suffix.lower() in ("", ".py", ".pyi", ".pyw")
+    return _text(_read_bytes(path, limit), path, is_python)
+
+
+def read_stream(stream: BinaryIO, name: str) -> str:
+    """Like `read_text`, for prose that comes through a pipe."""
+    if len(data := stream.read(_LIMIT + 1)) > _LIMIT:
+        raise InputError(f"{name} is larger than {_LIMIT:,} bytes.", "Check that it is the right text.")
+    return _text(data, name, is_python=False)
+
+
+def _text(data: bytes, path: Path | str, is_python: bool) -> str:
     text = _decode(data, path, is_python).lstrip("\ufeff").rstrip("\x1a")
     if _CONTROL.search(text):
         raise InputError(f"{path} is not a text file.", _SAVE_AS_UTF8)
@@ -56,7 +68,7 @@ def _read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def _decode(data: bytes, path: Path, is_python: bool) -> str:
+def _decode(data: bytes, path: Path | str, is_python: bool) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             if (text := _attempt(data, encoding)) is None:

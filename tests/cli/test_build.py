@@ -1,5 +1,7 @@
 import json
 import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -55,6 +57,21 @@ def test_a_python_file_is_stubs(cli, server):
 def test_bad_input_exits_with_2(cli, arguments):
     ran = cli("build", *arguments)
     assert (ran.status, ran.out) == (2, "") and ran.err.startswith("error: ")
+
+
+def test_a_file_given_as_the_task_is_refused(cli):
+    Path("stubs.py").write_text("def double(n): ...")
+    ran = cli("build", "stubs.py")
+    assert ran.status == 2 and "--file stubs.py" in ran.err
+
+
+def test_the_task_may_come_through_a_socket(server):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(TASK.encode("utf-16"))
+        ours.shutdown(socket.SHUT_WR)
+        printed = subprocess.check_output([sys.executable, "-m", "toolcrib.cli", "plan"], stdin=theirs)
+    assert json.loads(printed)["task"] == TASK
 
 
 def test_a_server_that_is_silent_or_down_exits_with_3(cli, server, monkeypatch):

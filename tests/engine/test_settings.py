@@ -138,6 +138,18 @@ def test_local_and_overridden_values_need_no_consent():
     assert (settings.host, settings.db) == ("http://localhost:5", "postgresql://me@localhost/db")
 
 
+def test_a_comment_in_another_encoding_hides_no_setting(tmp_path):
+    (tmp_path / ".env").write_bytes("# настройки\nTOOLCRIB_FROZEN=1 # всегда\n".encode("cp1251"))
+    assert load_settings().frozen
+
+
+@pytest.mark.parametrize("value", ["1" * 5000, "[" * 5000], ids=["long", "deep"])
+def test_toml_that_python_cannot_hold_is_refused(tmp_path, value):
+    (tmp_path / "toolcrib.toml").write_text(f"context = {value}")
+    with pytest.raises(InputError, match="not valid TOML"):
+        load_settings()
+
+
 def test_dotenv_does_not_expand_the_users_secrets(monkeypatch):
     monkeypatch.setenv("SECRET", "hunter2")
     write(".env", "TOOLCRIB_MODEL=${SECRET}")
