@@ -1,13 +1,19 @@
 """The user's own modules, read and never run: what a step may build on, though it is not stored yet."""
 
 import ast
+import contextlib
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from pathlib import PurePath
 
 from ..registry import contracts, source
+from ..registry.errors import InputError
+from ..registry.examples import doctest_tests
 from ..registry.imports import missing_modules, trimmed
 from ..registry.interface import definition
-from ..registry.records import DRAFT, Component, Suite
+from ..registry.records import DRAFT, Author, Component, Suite
+from ..registry.source import Definition, Function, Import, Statement
 from ..registry.split import drafts, split
 from ..registry.store import Store
 from ..registry.testfile import TestFile
@@ -34,15 +40,27 @@ def test_declares_its_methods():
 
 
 class Context:
-    """`members` come dependencies first. One that is stored with the same code appears as that version."""
+    """`members` come dependencies first. One that is stored with the same code appears as that version.
 
-    def __init__(self, store: Store, modules: Sequence[Module] = (), provided: Collection[str] = ()) -> None:
+    A stub is no member: it stands for a stored component, or for one of those that are `planned`.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        modules: Sequence[Module] = (),
+        provided: Collection[str] = (),
+        planned: Collection[str] = (),
+    ) -> None:
         self._store, self._provided = store, provided
         self._by_name: dict[str, Component] = {}
         self._homes: dict[str, str] = {}
         self._files: list[TestFile] = []
+        self._tests: list[tuple[str, str, str]] = []
+        self._helpers: list[Statement] = []
         self._imports = ""
-        for filename, text in modules:
+        for filename, whole, tree in _in_order(modules):
+            text = contracts.without(whole, tree, _stubs(tree, planned))
             module = split(text, filename)
             made = drafts(module.parts, self._lookup, provided)
             same = unchanged(made, {each.name: old for each in made if (old := latest(store, each.name))})
@@ -51,6 +69,8 @@ class Context:
                 self._by_name |= dict.fromkeys(each.names, repinned(member, same))
                 self._homes[each.name] = filename
             self._files += inner_tests(text, module, "user", "", provided)[0]
+            self._tests.append((filename, module.tests, ast.get_docstring(tree) or ""))
+            self._helpers += filter(_is_helper, source.statements(text))
             self._imports += module.imports
 
     @property
@@ -61,9 +81,53 @@ class Context:
         return self._by_name.get(name)
 
     def imports(self, names: Collection[str]) -> list[str]:
-        """The lines by which the user's modules import these names, where the sandbox has them too."""
-        lines = (trimmed(statement, self._imports, names) for statement in source.statements(self._imports))
-        return [line for line in lines if line and not missing_modules(line, self._provided)]
+        """The lines by which the user's modules import these names, where the sandbox has them too.
+
+        Type variables and private values, such as a signature may mention, come as copies.
+        """
+        helpers = source.reachable(self._helpers, set(names) - self._by_name.keys())
+        wanted = {*names}.union(*(helper.reads for helper in helpers))
+        found = (trimmed(statement, self._imports, wanted) for statement in source.statements(self._imports))
+        lines = [line for line in found if line and not missing_modules(line, self._provided)]
+        copies = dict.fromkeys(ast.unparse(helper.node) for helper in helpers)
+        return ["\n".join([*dict.fromkeys(lines), *copies])] if copies else lines
+
+    def check_imported(self, names: Collection[str]) -> None:
+        """Raises InputError if one of these names comes from a module that is out of reach."""
+        for name in sorted(name for name in names if not self._lookup(name)):
+            lines = [trimmed(each, self._imports, [name]) for each in source.statements(self._imports)]
+            missing = [missing_modules(line, self._provided) for line in lines if line]
+            if missing and all(missing):
+                raise InputError(
+                    f"`{name}` comes from `{missing[0][0]}`, which is not available.",
+                    "If that is a package, name it with --with. If it is your own module, "
+                    "give it with --context, and import from it by name.",
+                )
+
+    def read_tests(self, code: str, author: Author, subjects: Collection[str], filename: str) -> TestFile:
+        """Tests that were written inside a module, and so may use what it imports."""
+        free = {n for s in source.parse_file(code, filename).body for n in source.reads(s)} - {*subjects}
+        code = source.with_imports(code, self.imports(free & source.free_names(code)))
+        return TestFile.read(code, author, filename=filename, subjects=subjects, provided=self._provided)
+
+    def tests_of(self, planned: Collection[str], author: Author) -> list[TestFile]:
+        """The tests in the modules, and in their docstrings, that use what is planned and can be run."""
+        subjects, files = {*planned, *self._by_name}, []
+
+        def runs(needs: frozenset[str]) -> bool:
+            others = [self._lookup(name) for name in needs - {*planned}]
+            found = [other for other in others if other]
+            able = len(found) == len(others) and not self.obstacle([*found, *self.unstored(found)])
+            return able and not needs.isdisjoint(planned)
+
+        for filename, tests, docstring in self._tests:
+            codes = [tests]
+            with contextlib.suppress(InputError):
+                codes.append(doctest_tests(docstring, name="module_doc"))
+            for file in (self.read_tests(code, author, subjects, filename) for code in codes if code):
+                if chosen := [test for test, needs in file.tests.items() if runs(needs)]:
+                    files.append(file.only(chosen))
+        return files
 
     def unstored(self, roots: Iterable[Component]) -> list[Component]:
         """The members that the roots and their tests need, and that are not stored."""
@@ -135,3 +199,44 @@ class Context:
 
     def _lookup(self, name: str) -> Component | None:
         return self._by_name.get(name) or self._store.find(name)
+
+
+def _in_order(modules: Sequence[Module]) -> list[tuple[str, str, ast.Module]]:
+    """Each module with its tree, after those that it imports."""
+    for filename, text in modules:
+        source.check_size(text, filename)
+    waiting = [(filename, text, source.parse_file(text, filename)) for filename, text in modules]
+    ordered = []
+
+    def visit(module: tuple[str, str, ast.Module]) -> None:
+        waiting.remove(module)
+        lines = " ".join(ast.unparse(node) for node in module[2].body if isinstance(node, Import))
+        words = set(re.findall(r"\w+", lines))
+        while needed := [other for other in waiting if PurePath(other[0]).stem in words]:
+            visit(needed[0])
+        ordered.append(module)
+
+    while waiting:
+        visit(waiting[0])
+    return ordered
+
+
+def _stubs(tree: ast.Module, planned: Collection[str]) -> set[str]:
+    """A function that only passes may be meant to do nothing."""
+    last = {node.name: node for node in tree.body if isinstance(node, Definition)}
+    return {
+        name
+        for name, node in last.items()
+        if contracts.is_empty(node)
+        and (
+            name in planned
+            or (isinstance(node, Function) and name[0] != "_" and not isinstance(node.body[-1], ast.Pass))
+        )
+    }
+
+
+def _is_helper(statement: Statement) -> bool:
+    if not isinstance(node := statement.node, ast.Assign | ast.AnnAssign) or node.value is None:
+        return False
+    generic = re.match(r"(\w+\.)?(TypeVar|TypeVarTuple|ParamSpec)\(", ast.unparse(node.value))
+    return bool(generic) or all(name.startswith("_") for name in statement.binds)

@@ -11,6 +11,8 @@ from ..registry.source import Definition, Function
 from .replies import UnusableError
 from .wording import say
 
+_HEADER = ("args", "returns", "type_params")
+
 
 def held(code: str, name: str, wanted: str, task: str, offered: Lookup) -> str:
     """The code with the header `wanted`, if there is one. Raises UnusableError where that cannot be done."""
@@ -19,34 +21,50 @@ def held(code: str, name: str, wanted: str, task: str, offered: Lookup) -> str:
         owner = offered(base)
         return owner and definition(owner.source_code, base)
 
-    node, header = definition(code, name), _header(wanted)
+    node, header = definition(code, name), read_header(wanted)
+    refusal = UnusableError(say("step.wrong_signature", signature=wanted))
     if isinstance(node, ast.ClassDef) and not isinstance(header, Function):
         demanded = header.bases if header else _asked_for(task, classes)
         if {*contracts.bases(ast.ClassDef(name, demanded, [], [], []))} - {*contracts.bases(node)}:
             node.bases, node.keywords = demanded, []
             code = _rewritten(code, node)
-        if (demanded or contracts.bases(node)) and (method := contracts.unmet(node, classes)):
-            raise UnusableError(say("step.unmet", name=name, method=contracts.header(method)))
+        if member := contracts.unmet(node, classes):
+            raise UnusableError(say("step.unmet", name=name, method=member))
     elif isinstance(node, Function) and isinstance(header, Function):
         if _parameters(node) != _parameters(header):
-            raise UnusableError(say("step.wrong_signature", signature=wanted))
-        if signature(node) != signature(header):
-            changed = {"args": header.args, "returns": header.returns}
-            code = _rewritten(code, node, type(header)(**dict(ast.iter_fields(node)) | changed))
-    elif header and not (isinstance(node, ast.ClassDef) and name[0].isupper()):
-        raise UnusableError(say("step.wrong_signature", signature=wanted))
+            raise refusal
+        kind = type(node if contracts.streams(node, header) else header)
+        changed = {key: getattr(header, key) for key in _HEADER if hasattr(header, key)}
+        fitted = kind(**dict(ast.iter_fields(node)) | changed)
+        if ast.dump(fitted) != ast.dump(node):
+            code = _rewritten(code, node, fitted)
+            try:
+                source.parse(code)
+            except SyntaxError:
+                # The body awaits, and the header is not async, or the like.
+                raise refusal from None
+    elif header and not (name[0].isupper() and keeps(code, name, wanted)):
+        raise refusal
     return code
 
 
 def keeps(code: str, name: str, wanted: str) -> bool:
-    """Whether stored code has this very header."""
-    node, header = definition(code, name), _header(wanted)
+    """Whether the code has this very header. Of a class only the bases, or the parameters' names, count."""
+    node, header = definition(code, name), read_header(wanted)
     if isinstance(node, ast.ClassDef) and isinstance(header, ast.ClassDef):
         return set(contracts.bases(header)) <= set(contracts.bases(node))
+    if isinstance(node, ast.ClassDef) and isinstance(header, Function) and header.name == name:
+        own = read_header(signature(node))
+        # A constructor that is inherited cannot be seen here.
+        inherited = bool(node.bases) and not isinstance(own, Function)
+        return inherited or (_parameters(own) if isinstance(own, Function) else []) == _parameters(header)
+    if isinstance(node, Function) and isinstance(header, Function) and contracts.streams(node, header):
+        return signature(node).removeprefix("async ") == signature(header).removeprefix("async ")
     return header is not None and signature(node) == signature(header)
 
 
-def _header(wanted: str) -> Definition | None:
+def read_header(wanted: str) -> Definition | None:
+    """A signature such as `area(circle: Circle) -> float` or `class Lru(Cache)`, as an empty definition."""
     text = re.sub(r"^(async )?(?!class )(def )?", r"\1def ", wanted.strip().rstrip(":"), count=1)
     try:
         node = source.parse(f"{text}: ...").body[0] if wanted else None

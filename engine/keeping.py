@@ -26,7 +26,9 @@ def keep(
     store, step = bench.finder.store, (bench.run, brief.label)
     while True:
         twin = None if brief.current else store.find(draft.name)
-        if twin and (shape(twin) == shape(draft) or (not bench.new and telling(files) >= 3)):
+        # Another process may have built the same stub meanwhile.
+        may_do = not bench.new and (brief.signature or telling(files) >= 3)
+        if twin and (may_do or shape(twin) == shape(draft)):
             tested = replace(brief, names=draft.names, tests=tuple(files))
             if found := adopt(bench.finder, bench.verifier, twin, tested, step):
                 return found

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import functools
 import inspect
+import re
 import threading
 from collections.abc import Callable
 from os import PathLike
 from typing import Any, ParamSpec, TypeVar, overload
 
 from ..registry.errors import InputError, NotFoundError, UnsolvedError
-from ..registry.records import Component
 from .crib import Toolcrib
+from .plan import is_name
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+# Two stubs may need the same third one, which is then paid for once.
+_building = threading.Lock()
 
 
 @overload
@@ -31,24 +35,31 @@ def implement(stub: Any = None, /, *, db: str | PathLike[str] | None = None, **s
     """
     if stub is None:
         return functools.partial(implement, db=db, **settings)
-    if not inspect.isfunction(stub) or stub.__qualname__ != stub.__name__:
-        raise InputError("@implement takes a function at the top level of a module.")
-    lock, resolve = threading.Lock(), functools.cache(lambda: _resolve(stub, db, settings))
+    if callable(stub) and hasattr(stub, "__wrapped__"):
+        raise InputError("@implement was given another decorator's result.", "Put it directly above `def`.")
+    if not inspect.isfunction(stub) or stub.__qualname__ != stub.__name__ or not is_name(stub.__name__):
+        hint = "For a method, write a function and call it from the method."
+        raise InputError("@implement takes a public function at the top level of a module.", hint)
+    lock = threading.Lock()
+    found: list[Callable[..., Any]] = []
 
     def body() -> Callable[..., Any]:
         with lock:
-            return resolve()
+            if not found:
+                found.append(_resolve(stub, db, settings))
+            return found[0]
 
     async def awaited(*args: Any, **kwargs: Any) -> Any:
         import asyncio
 
-        found = body() if resolve.cache_info().currsize else await asyncio.to_thread(body)
-        return await found(*args, **kwargs)
+        return await (found[0] if found else await asyncio.to_thread(body))(*args, **kwargs)
 
     def called(*args: Any, **kwargs: Any) -> Any:
-        return body()(*args, **kwargs)
+        return (found[0] if found else body())(*args, **kwargs)
 
-    return functools.wraps(stub)(awaited if inspect.iscoroutinefunction(stub) else called)
+    # An async generator is called, not awaited, and its stub has no `yield` to show that it is one.
+    streams = re.match(r"[\w.]*Async(Itera|Generator)", str(stub.__annotations__.get("return")))
+    return functools.wraps(stub)(awaited if inspect.iscoroutinefunction(stub) and not streams else called)
 
 
 def _resolve(
@@ -56,31 +67,36 @@ def _resolve(
 ) -> Callable[..., Any]:
     from ..engine.holding import keeps
     from ..engine.loading import load
+    from .neighbours import Neighbours
     from .request import Request
-    from .stubs import only, read_stubs
+    from .stubs import read_stub
 
     name, filename = stub.__name__, stub.__code__.co_filename
     try:
         text = "".join(inspect.findsource(stub)[0])
     except OSError as error:
         raise InputError(f"The source of {name} cannot be read.", "Put the stub in a file.") from error
-    plan, rest = read_stubs((filename, text))
-    if not (steps := only(plan, name).steps):
-        raise InputError(f"{name} has a body already.", "Leave only its docstring, or remove @implement.")
+    plan, rest = read_stub((filename, text), name)
+    if not (step := next((step for step in plan.steps if step.name == name), None)):
+        hint = "Leave only its docstring and keep it out of any block, or remove @implement."
+        raise InputError(f"{name} is not a stub at the top level of {filename}.", hint)
+    words = {word for each in plan.steps for word in re.findall(r"\w+", each.key)}
+    neighbours = Neighbours(rest[1], stub.__globals__, words)
     with Toolcrib(db, **settings) as crib:
-        found: Component | None = crib._store.by_request(steps[-1].key)
+        found = crib._store.by_request(step.key)
         if not (
-            found
-            and found.evidence != "failing"
-            and keeps(found.source_code, found.name, steps[-1].signature)
+            found and found.evidence != "failing" and keeps(found.source_code, found.name, step.signature)
         ):
             if crib._settings.frozen:
-                hint = f"Build it first: toolcrib build --file {filename}"
+                context = "".join(f" --context {path}" for path, _ in neighbours.modules)
+                hint = f"Build it first: toolcrib build --file {filename}{context}"
                 raise NotFoundError(f"{crib.location} has nothing for {name}, and is frozen.", hint)
-            request = Request(f"Stubs: {name}", planning="given", context=(rest,))
-            result = crib.resume(crib._queue(request, only(plan, name)))
+            request = Request(f"Stubs: {name}", planning="given", context=(*neighbours.modules, rest))
+            with _building:
+                result = crib.resume(crib._queue(request, plan))
             if not result.ok:
                 failure = result.failures[0]
                 raise UnsolvedError(f"{failure.name} could not be built: {failure.reason}", failure.hint)
-            found = result.components[-1]
-        return getattr(load(crib.closure(found.id), stub.__globals__), found.name)
+            found = crib._store.by_request(step.key) or result.components[-1]
+        closure = crib.closure(found.id)
+    return getattr(load(closure, neighbours.values | stub.__globals__), found.name)

@@ -1,13 +1,14 @@
 """A request read against the registry: which steps it needs, and what each is to be held to."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from ..engine.asking import Asker
 from ..engine.brief import Brief
 from ..engine.context import Context
 from ..engine.events import Notice
+from ..engine.holding import read_header
 from ..engine.intake import check_retired
 from ..engine.mending import aliased
 from ..engine.relevance import Finder
@@ -15,10 +16,11 @@ from ..engine.verifier import Verifier
 from ..registry.errors import InputError
 from ..registry.examples import doctest_tests
 from ..registry.records import Component
+from ..registry.source import reads
 from ..registry.testfile import TestFile
 from .plan import Plan, PlanStep, is_name, ordered, plan_from_json
 from .planning import ask_for_steps, with_steps_for
-from .request import Request
+from .request import Request, says_it_prints
 
 
 class Job:
@@ -31,8 +33,9 @@ class Job:
         requirements = (*(self.current.requirements if self.current else ()), *request.requirements)
         self._requirements = tuple(dict.fromkeys(requirements))
         self._modules = verifier.provided_modules(self._requirements) if self._requirements else frozenset()
-        self._context = Context(self._store, request.context, self._modules)
         given = plan.steps if plan and request.planning == "given" else ()
+        self._planned = {step.name for step in given if step.name}
+        self._context = self._read_context()
         subjects = {
             *(s.name for s in given),
             *(self.current.names if self.current else ()),
@@ -42,14 +45,12 @@ class Job:
         subjects.discard("")
         self._files = request.test_files(subjects, self._modules)
         for step in given:
-            if step.description != request.task and (
-                text := doctest_tests(step.description, name=step.label)
-            ):
-                self._files.append(
-                    TestFile.read(text, request.author, subjects=subjects, provided=self._modules)
-                )
+            self._files += self._doctests(step, subjects) if step.description != request.task else []
+        self._files += self._context.tests_of(self._planned, request.author) if self._planned else []
         self._tested = sorted({name for file in self._files for name in file.needs})
         self._missing = [name for name in self._tested if not self._known(name)]
+        headers = [header for step in given if (header := read_header(step.signature))]
+        self._context.check_imported({*self._missing}.union(*map(reads, headers)) - subjects)
         if self._files and not self._tested:
             raise InputError(
                 "The tests do not use anything that could be built.", "Call the component in them."
@@ -110,7 +111,7 @@ class Job:
         tests = tuple(aliased(file, alias) for file in self.tests_of(step, plan))
         wanted = [*step.dependencies, *sorted(name for file in tests for name in file.needs)]
         # Earlier steps may have stored some of the user's definitions.
-        context = Context(self._store, self.request.context, self._modules)
+        context = self._read_context()
         wanted += [word for word in re.findall(r"\w+", step.key) if context.find(word)]
         wanted += re.findall(r"\b[A-Z]\w+", step.signature)
         needed = self._finder.mentioned(step.description)
@@ -136,6 +137,17 @@ class Job:
     def insists_on(self, name: str) -> bool:
         """Whether the user chose this name, so that another one would not do."""
         return name in self._tested or name == self.request.stated_name or self.request.planning == "given"
+
+    def _read_context(self) -> Context:
+        return Context(self._store, self.request.context, self._modules, self._planned)
+
+    def _doctests(self, step: PlanStep, subjects: Collection[str]) -> list[TestFile]:
+        prints = says_it_prints(step.description) or step.signature.endswith("-> None")
+        try:
+            code = doctest_tests(step.description, name=step.label, prints=prints)
+            return [self._context.read_tests(code, self.request.author, subjects, "doctests")] if code else []
+        except InputError as error:
+            raise InputError(f"{step.label}: {error.message}", error.hint) from error
 
     def _known(self, name: str) -> Component | None:
         return self._context.find(name) or self._store.find(name)

@@ -2,6 +2,7 @@
 
 import json
 import keyword
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -76,12 +77,30 @@ class CycleError(InputError):
 
 def read_plan(text: str, filename: str) -> Plan:
     try:
-        return plan_from_json(json.loads(text), filename)
+        data = json.loads(text)
     except json.JSONDecodeError as error:
         message = f"{filename}, line {error.lineno}: not valid JSON ({error.msg})."
         raise InputError(message, "`toolcrib plan` prints a plan to start from.") from error
     except RecursionError as error:
         raise InputError(f"{filename} is nested too deeply to be a plan.") from error
+    except ValueError as error:
+        raise InputError(f"{filename} has a number that is too long.", "Correct it.") from error
+    return checked(plan_from_json(data, filename), filename)
+
+
+def checked(plan: Plan, filename: str = "The plan") -> Plan:
+    """Refuses what a person may have got wrong in editing a plan."""
+    from ..engine.holding import read_header
+
+    texts = [plan.task, *(f"{step.key} {' '.join(step.dependencies)}" for step in plan.steps)]
+    if odd := re.search(r"[\0\ud800-\udfff]", "".join(texts)):
+        raise InputError(f"{filename} holds \\u{ord(odd[0]):04x}, which is not text.", "Remove it.")
+    for step in plan.steps:
+        header = read_header(step.signature)
+        if step.signature and not (header and step.name in ("", header.name)):
+            message = f"{filename}: {step.signature!r} is not a signature for the step {step.label}."
+            raise InputError(message, f'Write it as "{step.label}(value: int) -> int", or leave it out.')
+    return plan
 
 
 def plan_from_json(data: Any, filename: str = "The plan") -> Plan:
@@ -94,7 +113,11 @@ def plan_from_json(data: Any, filename: str = "The plan") -> Plan:
         )
     if isinstance(data, dict) and isinstance(data.get("steps"), list) and len(data["steps"]) > MAX_STEPS:
         raise InputError(f"{filename} has more than {MAX_STEPS} steps.", "Split it into several plans.")
-    if error := best_match(Draft202012Validator(_SCHEMA).iter_errors(data)):
+    try:
+        error = best_match(Draft202012Validator(_SCHEMA).iter_errors(data))
+    except RecursionError:
+        raise InputError(f"{filename} is nested too deeply to be a plan.") from None
+    if error:
         message = f"{filename} is not a plan: at {error.json_path}, {error.message[-200:]}."
         raise InputError(message, "`toolcrib plan` prints a plan to start from.")
     steps = [

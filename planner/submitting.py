@@ -1,6 +1,7 @@
 """Reads the texts and files that a caller gives into a request, and into a plan if they hold one."""
 
 import ast
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -11,9 +12,9 @@ from ..engine.adding import Text, read_code, read_tests
 from ..engine.context import Module
 from ..engine.sandbox.environments import vouch
 from ..registry.errors import InputError
-from ..registry.source import parse_file
+from ..registry.testform import LIBRARIES
 from ..registry.text import read_text
-from .plan import Plan, plan_from_json, read_plan
+from .plan import Plan, checked, plan_from_json, read_plan
 from .request import Request
 from .stubs import read_stubs
 
@@ -30,7 +31,7 @@ def read_request(
     stubs: Text | None = None,
     update: str = "",
 ) -> tuple[Request, Plan | None]:
-    task = task.replace("\r\n", "\n").replace("\0", "").strip()
+    task = re.sub(r"\r\n?", "\n", task).replace("\0", "").lstrip("\ufeff").strip()
     code, name = ("", "tests") if tests is None else read_tests(tests)
     if tests is not None and not code.strip():
         raise InputError(f"{name}, line 1: there is no test in this file.", "Write one, or leave it out.")
@@ -40,21 +41,33 @@ def read_request(
     if given and (update or stubs is not None):
         raise InputError("A plan goes with neither --update nor stubs.", "Leave out --plan.")
     if stubs is not None:
-        called = [n.func for n in ast.walk(parse_file(code, name)) if isinstance(n, ast.Call)]
-        names = {Request(task).stated_name} - {""} if task else set()
-        names = names or {n.id for n in called if isinstance(n, ast.Name) and not n.id.endswith("Error")}
+        names = _class_names(Request(task or "Stubs", code, name, _several(examples)))
         given, rest = read_stubs(_module(stubs, "stubs"), modules, task, names)
         modules.append(rest)
         steps = [replace(step, dependencies=()) for step in given.steps if step.name == update]
         if update and not steps:
             raise InputError(f"{rest[0]} has no stub named {update}.", "Name one of its stubs in --update.")
         given = Plan(task, tuple(steps) or given.steps)
-        task = f"Stubs: {', '.join(step.name for step in given.steps)}"
+        # The task's doctests count too, unless a step has them already.
+        untold = ">>>" in task and not any(task in step.description for step in given.steps)
+        task = f"Stubs: {', '.join(step.name for step in given.steps)}" + f"\n\n{task}" * untold
     elif given:
-        task = task or given.task or "; ".join(step.description for step in given.steps)
+        labels = ", ".join(step.name for step in given.steps)
+        task = task or given.task.strip() or (f"Steps: {labels}" if labels else given.steps[0].description)
     planning = "given" if given else "auto" if plan else "none"
     request = Request(task, code, name, _several(examples), planning, update)
     return replace(request, requirements=_several(requirements), context=tuple(modules)), given
+
+
+def _class_names(request: Request) -> set[str]:
+    """What the task or its tests may be calling an interface's implementation."""
+    if request.stated_name:
+        return {request.stated_name}
+    files = request.test_files((), LIBRARIES)
+    needs = {name for file in files for name in file.needs if name[0].isupper() and name[-5:] != "Error"}
+    calls = [node for file in files for node in ast.walk(ast.parse(file.code)) if isinstance(node, ast.Call)]
+    called = {ast.unparse(call.func) for call in calls}
+    return needs & called or needs & {name.rpartition(".")[2] for name in called}
 
 
 def _module(given: Text, label: str) -> Module:
@@ -64,7 +77,7 @@ def _module(given: Text, label: str) -> Module:
 
 def _given(plan: bool | Plan | PathLike[str]) -> Plan | None:
     if isinstance(plan, Plan):
-        return plan_from_json(plan.to_json())
+        return checked(plan_from_json(plan.to_json()))
     return None if isinstance(plan, bool) else read_plan(read_text(Path(plan)), str(plan))
 
 

@@ -1,10 +1,10 @@
 """Definitions that promise without doing: stubs, abstract classes and Protocols."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from .interface import signature
-from .source import Function, is_text
+from .source import Definition, Function, first_line, is_text
 
 Classes = Callable[[str], ast.stmt | None]
 """Gives the definition of a base class, if it is known."""
@@ -16,6 +16,23 @@ def is_empty(node: Function | ast.ClassDef) -> bool:
         is_text(line) or ast.unparse(line).partition("(")[0] in ("...", "pass", "raise NotImplementedError")
         for line in node.body
     )
+
+
+def without(text: str, tree: ast.Module, names: Collection[str]) -> str:
+    """The text with blank lines in place of these definitions, so that the rest keep their line numbers."""
+    lines = text.split("\n")
+    for node in tree.body:
+        if isinstance(node, Definition) and node.name in names:
+            first, last = first_line(node) - 1, node.end_lineno or node.lineno
+            lines[first:last] = [""] * (last - first)
+    return "\n".join(lines)
+
+
+def streams(given: Function, wanted: Function) -> bool:
+    """Whether an async generator stands for `def f() -> AsyncIterator`, which is how one is declared."""
+    declared = wanted.returns is not None and "Async" in ast.unparse(wanted.returns)
+    yields = any(isinstance(node, ast.Yield) for node in ast.walk(given))
+    return declared and yields and isinstance(given, ast.AsyncFunctionDef)
 
 
 def decorators(node: Function | ast.ClassDef) -> set[str]:
@@ -31,27 +48,40 @@ def promised(node: ast.stmt | None, classes: Classes) -> dict[str, Function]:
     found: dict[str, Function] = {}
     for each in _lineage(node, classes):
         for method in (member for member in each.body if isinstance(member, Function)):
-            if "abstractmethod" in decorators(method) or ("Protocol" in bases(each) and is_empty(method)):
+            if _is_promise(method, each):
                 found.setdefault(method.name, method)
             else:
                 found.pop(method.name, None)
     return found
 
 
-def unmet(node: ast.ClassDef, classes: Classes) -> Function | None:
-    """A method of its bases that the class leaves out, or that could not be called as promised."""
-    own = {member.name: member for member in reversed(node.body) if isinstance(member, Function)}
-    values = {_last_name(n) for n in ast.walk(node) if isinstance(getattr(n, "ctx", None), ast.Store)}
+def unmet(node: ast.ClassDef, classes: Classes) -> str:
+    """A member of its bases that the class leaves out, or that could not be called as promised."""
+    lineage = list({each.name: each for each in _lineage(node, classes)}.values())
+    own = {
+        member.name: member
+        for each in lineage
+        for member in reversed(each.body)
+        if isinstance(member, Function) and not _is_promise(member, each)
+    }
+    nodes = [inner for each in lineage if "Protocol" not in bases(each) for inner in ast.walk(each)]
+    values = {_last_name(n) for n in nodes if isinstance(getattr(n, "ctx", None), ast.Store)}
     for base in bases(node):
         for name, wanted in promised(classes(base), classes).items():
             if name in own and _answers(own[name], wanted):
                 continue
             if name in own or "property" not in decorators(wanted) or name not in values:
-                return wanted
-    return None
+                return _header(wanted)
+    declared = (member for each in lineage[:-1] if "Protocol" in bases(each) for member in each.body)
+    attributes = (m for m in declared if isinstance(m, ast.AnnAssign) and m.value is None)
+    return next((ast.unparse(m) for m in attributes if _last_name(m.target) not in {*values, *own}), "")
 
 
-def header(method: Function) -> str:
+def _is_promise(method: Function, owner: ast.ClassDef) -> bool:
+    return "abstractmethod" in decorators(method) or ("Protocol" in bases(owner) and is_empty(method))
+
+
+def _header(method: Function) -> str:
     kinds = sorted(decorators(method) & {"property", "classmethod", "staticmethod"})
     return "".join(f"@{kind} " for kind in kinds) + signature(method)
 
@@ -62,14 +92,18 @@ def parameter_names(node: Function) -> list[str]:
 
 def _answers(given: Function, wanted: Function) -> bool:
     kinds = {"property", "classmethod", "staticmethod"}
-    if type(given) is not type(wanted) or decorators(given) & kinds != decorators(wanted) & kinds:
+    if type(given) is not type(wanted) and not streams(given, wanted):
+        return False
+    if decorators(given) & kinds != decorators(wanted) & kinds:
+        return False
+    if {a.arg for a in given.args.kwonlyargs} & {a.arg for a in wanted.args.args}:
         return False
     have, want = _parameters(given), _parameters(wanted)
     if wanted.args.posonlyargs or wanted.name.startswith("__"):
         want = dict(zip(have, want.values(), strict=False)) if len(have) >= len(want) else want
     in_order = list(have)[: len(want)] == list(want)
     callable_alike = all(optional or want.get(name) is False for name, optional in have.items())
-    return in_order and callable_alike and "abstractmethod" not in decorators(given)
+    return in_order and callable_alike
 
 
 def _parameters(node: Function) -> dict[str, bool]:

@@ -85,13 +85,24 @@ def test_a_plan_of_format_1_opens(crib, server):
         (json.dumps(steps("a nowhere")), "neither a step nor stored"),
         (json.dumps(steps("class", "b")), "not a public Python name"),
         (json.dumps(steps(*(f"s{n}" for n in range(201)))), "more than 200"),
+        ('{"steps": [{"name": "a", "description": "A.", "signature": "a(x"}]}', "not a signature"),
+        ('{"steps": [{"name": "a", "description": "A.", "signature": "b(x)"}]}', "not a signature"),
+        ('{"steps": [{"name": "a", "description": "\\ud83d"}]}', "not text"),
+        ('{"format": ' + "1" * 5000 + "}", "too long"),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_a_bad_plan_is_refused(crib, text, message):
     Path("plan.json").write_text(text)
     with pytest.raises(InputError, match=message):
         crib.build(plan=Path("plan.json"))
+
+
+def test_a_class_is_held_to_the_parameters_in_its_signature(crib, server):
+    plan = Plan("", (PlanStep("Point", "A point.", (), "Point(x: int, y: int)"),))
+    server.add(reply(POINT.replace("y:", "z:"), POINT_TESTS), reply(POINT, POINT_TESTS))
+    assert ids(crib.build(plan=plan)) == ids(crib.build(plan=plan)) == ["Point@1.0.0"]
+    assert "The signature must be" in asked(server)
 
 
 def test_a_task_in_another_script_is_built_and_found_by_its_words(crib, server):

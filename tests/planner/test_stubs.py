@@ -1,5 +1,7 @@
 import asyncio
 import importlib.util
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -101,6 +103,111 @@ def test_a_file_without_stubs_is_refused(crib):
         crib.build(stubs=DOUBLE + 'class Oops(Exception):\n    """Not a stub."""\n')
 
 
+def stub(header, call, result, words="Do it."):
+    return f'{header}:\n    """{words}\n\n    >>> {call}\n    {result}\n    """\n'
+
+
+@pytest.mark.parametrize(
+    ("above", "header", "call", "body"),
+    [
+        ("from typing import TypeVar\nT = TypeVar('T')\n", "def f(x: T) -> T", "f(4)", "return x"),
+        ("_LEAST = 4\n", "def f(x=_LEAST)", "f()", "return x"),
+        ("import datetime as dt\n", "def f(x: dt.date)", "f(dt.date(4, 1, 1))", "return x.year"),
+        ("", "def f(x) -> None", "f(4)", "print(x)"),
+        ("", "async def f(x)", "await f(4)", "return x"),
+        pytest.param(
+            *("", "def f[T](x: T) -> T", "f(4)", "return x"),
+            marks=pytest.mark.skipif(sys.version_info < (3, 12), reason="the syntax is newer"),
+        ),
+    ],
+)
+def test_a_stub_may_be_written_as_in_any_module(crib, server, above, header, call, body):
+    server.add(reply(f"def f(x):\n    {body}"))
+    [made] = crib.build(stubs=above + stub(header, call, 4)).components
+    assert f"{header}:" in made.source_code and made.evidence == "user-tested"
+
+
+def test_a_body_that_cannot_take_the_header_is_sent_back(crib, server):
+    server.add(reply("async def double(n):\n    return await asyncio.sleep(0, n * 2)"), reply(DOUBLE))
+    assert ids(crib.build(stubs=DOUBLE_STUB)) == ["double@1.0.0"]
+    assert "The signature must be" in asked(server)
+
+
+@pytest.mark.parametrize(
+    ("task", "more"),
+    [
+        ("", "def test_one():\n    assert double(1) == 2\n"),
+        ("", '""">>> double(1)\n2"""\n'),
+        (">>> double(1)\n2", ""),
+    ],
+)
+def test_tests_beside_the_stubs_count(crib, server, task, more):
+    server.add(reply("def double(n):\n    return n + 5"), reply(DOUBLE))
+    [double] = crib.build(task, stubs=more + DOUBLE_STUB).components
+    assert "n * 2" in double.source_code
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("import numpy as np\ndef f(x: np.ndarray): ...", "`numpy`.*--with"),
+        (f"from shapes import Point\n{DISTANCE_STUB}", "`shapes`.*--context"),
+        (stub("def lines(s)", 'lines("a\\nb")', 2), "lines: .*must be raw"),
+        ("".join(f"def f{n}(): ...\n" for n in range(201)), "more than 200 stubs"),
+    ],
+    ids=range(4),
+)
+def test_a_stub_that_cannot_be_built_is_refused_before_any_model_call(crib, text, message):
+    with pytest.raises(InputError, match=message):
+        crib.build(stubs=text)
+
+
+def test_a_stub_is_never_taken_for_working_code(crib, server):
+    overloads = "from typing import overload\n" + "@overload\ndef double(n: int) -> int: ...\n" * 2
+    text = overloads + DOUBLE_STUB + QUAD_STUB
+    server.add(reply(DOUBLE), reply(QUAD))
+    assert ids(crib.build(plan=crib.plan(stubs=text), context=[text])) == ["double@1.0.0", "quad@1.0.0"]
+
+
+def test_a_stub_waits_for_one_that_it_uses_through_a_definition(crib):
+    text = stub("def top(n)", "top(1)", 3, "Use both(n).") + "def both(n):\n    return double(n) + 1\n"
+    text += stub("def enc(n)", "dec(enc(1))", 1) + stub("def dec(n)", "enc(dec(1))", 1) + DOUBLE_STUB
+    assert [step.name for step in crib.plan(stubs=text).steps] == ["enc", "dec", "double", "top"]
+
+
+def test_context_may_come_in_any_order(crib, server):
+    Path("shapes.py").write_text(POINT)
+    Path("places.py").write_text("from shapes import Point\ndef origin():\n    return Point(0, 0)\n")
+    server.add(reply("def far(n):\n    return origin().x + n"))
+    result = crib.build(stubs=stub("def far(n)", "far(3)", 3), context=[Path("places.py"), Path("shapes.py")])
+    assert result.components[0].dependencies == ("origin@1.0.0",)
+
+
+def test_an_example_names_the_implementation(crib):
+    plan = crib.plan(stubs=PROTOCOL, examples=["Lru().get('a') != Decimal(7)"])
+    assert [step.signature for step in plan.steps] == ["class Lru(Cache)"]
+
+
+@pytest.mark.parametrize(
+    ("promise", "wrong", "right"),
+    [
+        ("size: int", "pass", "size = 0"),
+        ("def keys(self) -> AsyncIterator: ...", "pass", "async def keys(self):\n        yield 1"),
+        ("def drop(self, key): ...", "def drop(self, *, key): pass", "def drop(self, key): pass"),
+    ],
+)
+def test_conforming_covers_attributes_streams_and_how_a_method_is_called(crib, server, promise, wrong, right):
+    server.add(*(reply(f"class InMemoryCache:\n{GET}{PUT}    {each}\n") for each in (wrong, right)))
+    [cache] = crib.build(stubs=f"{PROTOCOL}    {promise}\n", tests=CACHE_TESTS).components
+    assert "must define" in asked(server) and right.split("(")[0] in cache.source_code
+
+
+def test_a_promise_may_be_kept_by_another_base(crib, server):
+    server.add(reply(f"class InMemoryCache(Reader, Cache):\n{PUT}", CACHE_TESTS))
+    text = f"{PROTOCOL}class Reader:\n{GET}class InMemoryCache(Reader, Cache): ...\n"
+    assert ids(crib.build(stubs=text)) == ["InMemoryCache@1.0.0"]
+
+
 def imported(text, options=""):
     decorator = f"@implement(db='registry.db', effort='low', {options})\n"
     text = (
@@ -138,3 +245,48 @@ def test_implement_raises_when_the_build_fails(server):
     server.responder = lambda body: reply("def double(n):\n    return 0")
     with pytest.raises(UnsolvedError, match="double"):
         imported(DOUBLE_STUB).double(1)
+
+
+def test_implement_builds_stubs_whose_doctests_use_each_other(server):
+    server.add(reply("def enc(n):\n    return n + 1", "assert enc(1) == 2"))
+    server.add(reply("def dec(n):\n    return n - 1"))
+    app = imported(stub("def enc(n)", "dec(enc(1))", 1) + stub("def dec(n)", "enc(dec(1))", 1))
+    assert (app.enc(3), app.dec(3)) == (4, 2)
+
+
+def test_implement_follows_imports_of_the_users_own_modules(server, monkeypatch):
+    Path("own_points.py").write_text(POINT)
+    Path("own_shapes.py").write_text("from own_points import Point\ndef origin():\n    return Point(0, 0)\n")
+    monkeypatch.syspath_prepend(Path.cwd())
+    server.add(reply("def at(n):\n    return Point(origin().x + n, 0)"))
+    text = "from own_shapes import origin\n" + stub("def at(n)", "at(2).x", 2, "Go right from origin().")
+    with pytest.raises(InputError, match=r"--context \S+own_points.py --context \S+own_shapes.py"):
+        imported(text, "frozen=True").at(1)
+    assert imported(text).at(5) == sys.modules["own_points"].Point(5, 0)
+
+
+def test_implement_gives_an_async_generator(server):
+    async def collect(numbers):
+        return [n async for n in numbers]
+
+    server.add(reply("async def up(n):\n    for i in range(n):\n        yield i"))
+    text = stub("async def up(n) -> AsyncIterator[int]", "[i async for i in up(2)]", [0, 1])
+    app = imported(f"from collections.abc import AsyncIterator\n{text}")
+    assert asyncio.run(collect(app.up(3))) == [0, 1, 2]
+
+
+def test_threads_pay_once_for_a_stub_that_they_share(server):
+    server.add(reply(DOUBLE), reply(QUAD))
+    server.delay = 0.2
+    app = imported(DOUBLE_STUB + QUAD_STUB)
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(lambda f: f(1), [app.double, app.quad] * 2)) == [2, 4, 2, 4]
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [(DOUBLE, "not a stub"), ("def _double(n): ...", "public function")]
+)
+def test_implement_says_what_it_cannot_take(server, text, message):
+    with pytest.raises(InputError, match=message):
+        imported(text).double(1)
