@@ -8,13 +8,15 @@ from typing import cast
 from ..engine import events
 from ..engine.bench import Bench
 from ..engine.brief import Brief
+from ..engine.holding import keeps
 from ..engine.relevance import about, keywords
 from ..engine.results import Delivered, Failure, Outcome, Result, delivered
 from ..engine.reuse import adopt, reuse
 from ..engine.step import Step
 from ..engine.upkeep import upgrade
 from ..engine.wording import say
-from ..registry.errors import ConflictError
+from ..registry.errors import ConflictError, NotFoundError
+from ..registry.records import Component
 from ..registry.runs import Run
 from .job import Job
 from .plan import Plan, PlanStep, ordered
@@ -32,8 +34,7 @@ class Runner:
         self._may_split = replan
         self._failed: dict[str, Failure] = {}
         self._made: dict[str, Delivered] = {
-            label: delivered(self._store.get(component), cast(Outcome, outcome))
-            for label, (outcome, component) in run.steps.items()
+            label: found for label, ending in run.steps.items() if (found := self._finished(*ending))
         }
 
     def carry_out(self, parallel: int) -> Result:
@@ -45,7 +46,26 @@ class Runner:
         labels = [step.label for step in self._plan.steps]
         made = {self._made[label].id: self._made[label] for label in labels if label in self._made}
         failures = tuple(self._failed[label] for label in labels if label in self._failed)
+        if failures and failures[0].source_code and not (step := self._plan.steps[0]).name:
+            # The step keeps the name that its failure was told under, so that it can be mended by hand.
+            named = replace(step, name=failures[0].name)
+            self._store.runs.update(self._run.id, plan=replace(self._plan, steps=(named,)).to_json())
         return Result(tuple(made.values()), failures, run=self._run.id)
+
+    def _finished(self, outcome: str, component_id: str) -> Delivered | None:
+        """What an earlier go made, or what a person has put in its place since. None if it was pruned."""
+        newest = self._store.find(component_id.partition("@")[0])
+        if newest and newest.id != component_id and self._by_hand(newest) and self._run.status != "done":
+            return delivered(newest, "reused")
+        try:
+            return delivered(self._store.get(component_id), cast(Outcome, outcome))
+        except NotFoundError:
+            return None
+
+    def _by_hand(self, component: Component) -> bool:
+        """Whether a person stored it after this run was first tried."""
+        tried = self._run.status != "queued"
+        return tried and not component.model and component.created_at >= self._run.created_at
 
     def _schedule(self, parallel: int) -> None:
         if parallel == 1:
@@ -93,6 +113,9 @@ class Runner:
     def _stored(self, step: PlanStep, brief: Brief) -> Delivered | Failure | None:
         """Looks before generating."""
         bench, mark = self._bench, (self._run.id, step.label)
+        # Times are in whole seconds, and what is to be updated may be from the run's first one.
+        if brief.current and self._by_hand(brief.current) and brief.current.created_at > self._run.created_at:
+            return adopt(bench.finder, bench.verifier, brief.current, brief, mark)
         namesake = None if brief.current or not step.name else self._store.find(step.name)
         mended_by_hand = namesake is not None and namesake.created_at >= self._run.created_at
         if bench.new and not mended_by_hand:
@@ -109,11 +132,17 @@ class Runner:
         if found and step.name not in ("", *found.names):
             self._tell(events.Notice(f"{found.id} already does what {step.name} should."))
         if not found and namesake and self._job.insists_on(step.name):
-            raise ConflictError(
-                f"{namesake.id} is already stored" + (", and fails these tests." if brief.tests else "."),
-                f"Change it with --update {namesake.name}, or keep both with --new.",
-            )
+            raise self._clash(namesake, brief)
         return found or self._offered(brief)
+
+    def _clash(self, namesake: Component, brief: Brief) -> ConflictError:
+        why = ", and fails these tests." if brief.tests else "."
+        if brief.signature and not keeps(namesake.source_code, namesake.name, brief.signature):
+            why = f" as `{namesake.signature}`, and not as `{brief.signature}`."
+        hint = f"Change it with --update {namesake.name}, or keep both with --new."
+        if self._by_hand(namesake):
+            hint = "Correct it with `toolcrib add FILE --update`, then resume."
+        return ConflictError(f"{namesake.id} is already stored{why}", hint)
 
     def _offered(self, brief: Brief) -> Delivered | None:
         """Offers the closest search hit, or only mentions it when nobody is there to answer."""

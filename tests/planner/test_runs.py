@@ -44,6 +44,41 @@ def test_a_failed_step_blocks_only_its_dependents_and_can_be_mended_by_hand(crib
     assert [wanted(request) for request in server.requests] == ["after"]
 
 
+def test_a_step_that_the_model_named_can_be_mended_by_hand(open_crib, server):
+    crib = open_crib(attempts=1)
+    server.add(adder("bump", 2))
+    assert crib.build("Add one to a number").failures[0].name == "bump"
+    crib.add("def bump(n):\n    return n + 1", tests="assert bump(1) == 2")
+    assert ids(crib.resume()) == ["bump@1.0.0"]
+
+
+def test_an_update_can_be_mended_by_hand(open_crib, server):
+    crib = open_crib(attempts=1)
+    crib.add("def bump(n):\n    return 2", tests="assert bump(1) == 2")
+    server.add(adder("bump", 2), adder("bump", 2))
+    assert not crib.build("Make it add one", update="bump").ok and not crib.resume().ok
+    time.sleep(1)
+    crib.add("def bump(n):\n    return n + 1", tests="assert bump(5) == 6", update=True)
+    assert ids(crib.resume()) == ["bump@1.0.1"]
+
+
+def test_a_finished_step_can_be_replaced_by_hand(open_crib, server):
+    crib = open_crib(attempts=1)
+    server.add(steps("first", "after first"), adder("first"), adder("after", 2), adder("after"))
+    crib.build(TASK)
+    crib.add("def first(n):\n    return 1 + n", tests="assert first(1) == 2", update=True)
+    assert ids(crib.resume()) == ["first@1.0.1", "after@1.0.0"]
+
+
+def test_a_mending_with_another_signature_is_told_so(open_crib, server):
+    crib = open_crib(attempts=1)
+    server.add(adder("bump", 2))
+    crib.build(stubs="def bump(n: int): ...")
+    crib.add("def bump(n):\n    return n + 1", tests="assert bump(1) == 2")
+    with pytest.raises(InputError, match=r"not as `bump\(n: int\)`.*toolcrib add"):
+        crib.resume()
+
+
 def test_replanning_splits_a_failed_step_once(open_crib, server):
     crib = open_crib(attempts=1)
     server.add(adder("hard", 2))
