@@ -9,7 +9,7 @@ from ..engine.brief import Brief
 from ..engine.context import Context
 from ..engine.events import Notice
 from ..engine.holding import read_header
-from ..engine.intake import check_retired
+from ..engine.intake import check_retired, latest
 from ..engine.mending import aliased
 from ..engine.relevance import Finder
 from ..engine.verifier import Verifier
@@ -28,7 +28,7 @@ class Job:
 
     def __init__(self, finder: Finder, verifier: Verifier, request: Request, plan: Plan | None) -> None:
         self._finder, self._store, self.request = finder, finder.store, request
-        self.current = self._store.get(self._store.get(request.update).name) if request.update else None
+        self.current = self._newest(request.update) if request.update else None
         check_retired(self._store, [self.current.name] if self.current else [], request.retire)
         requirements = (*(self.current.requirements if self.current else ()), *request.requirements)
         self._requirements = tuple(dict.fromkeys(requirements))
@@ -137,6 +137,10 @@ class Job:
     def insists_on(self, name: str) -> bool:
         """Whether the user chose this name, so that another one would not do."""
         return name in self._tested or name == self.request.stated_name or self.request.planning == "given"
+
+    def _newest(self, reference: str) -> Component | None:
+        """A name whose versions are all yanked can still be given a new one."""
+        return latest(self._store, reference) or latest(self._store, self._store.get(reference).name)
 
     def _read_context(self) -> Context:
         return Context(self._store, self.request.context, self._modules, self._planned)

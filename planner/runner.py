@@ -9,6 +9,7 @@ from ..engine import events
 from ..engine.bench import Bench
 from ..engine.brief import Brief
 from ..engine.holding import keeps
+from ..engine.intake import latest
 from ..engine.relevance import about, keywords
 from ..engine.results import Delivered, Failure, Outcome, Result, delivered
 from ..engine.reuse import adopt, reuse
@@ -131,11 +132,17 @@ class Runner:
             found = adopt(bench.finder, bench.verifier, namesake, brief, mark)
         if found and step.name not in ("", *found.names):
             self._tell(events.Notice(f"{found.id} already does what {step.name} should."))
-        if not found and namesake and self._job.insists_on(step.name):
-            raise self._clash(namesake, brief)
+        holder = (
+            None if found or brief.current or not step.name else namesake or latest(self._store, step.name)
+        )
+        if holder and self._job.insists_on(step.name):
+            raise self._clash(holder, brief)
         return found or self._offered(brief)
 
     def _clash(self, namesake: Component, brief: Brief) -> ConflictError:
+        if namesake.yanked:
+            hint = f"Build its next version with --update {namesake.name}, or use another name with --new."
+            return ConflictError(f"{namesake.id} has this name, and is yanked.", hint)
         why = ", and fails these tests." if brief.tests else "."
         if brief.signature and not keeps(namesake.source_code, namesake.name, brief.signature):
             why = f" as `{namesake.signature}`, and not as `{brief.signature}`."

@@ -52,6 +52,15 @@ def test_a_changed_signature_is_not_met_by_the_old_code(crib, server):
     assert ids(crib.build(stubs=changed, update="double")) == ["double@2.0.0"]
 
 
+def test_a_yanked_stub_is_built_again_under_its_own_name(crib, server):
+    server.add(reply(DOUBLE), reply("def double(n):\n    return n + n"))
+    crib.build(stubs=DOUBLE_STUB)
+    crib.yank("double@1.0.0")
+    with pytest.raises(InputError, match=r"yanked.*--update double"):
+        crib.build(stubs=DOUBLE_STUB)
+    assert ids(crib.build(stubs=DOUBLE_STUB, update="double")) == ["double@2.0.0"]
+
+
 def test_the_stub_files_imports_and_types_come_along(crib, server):
     server.add(reply(DISTANCE.replace("math.hypot", "norm")))
     [distance] = crib.build(stubs=f"from math import hypot as norm\n{POINT}{DISTANCE_STUB}").components
