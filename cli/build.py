@@ -207,8 +207,9 @@ def _words(task: str | None, file: Path | None) -> str:
     if file:
         return "\n\n".join(filter(None, [task, read_text(file)]))
     if task == "-" or (task is None and not attended()):
-        piped = sys.stdin is not None and not sys.stdin.isatty()
-        return read_stream(sys.stdin.buffer, "Standard input") if piped else ""
+        if sys.stdin is None or sys.stdin.isatty():
+            return ""
+        return read_stream(sys.stdin.buffer, "Standard input")
     if task is not None:
         return task
     with Display() as display:
