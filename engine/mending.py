@@ -27,7 +27,8 @@ from .wording import say
 
 def parsable(code: str) -> str:
     """The code if it parses, else the first harmless rewriting that does. Raises SyntaxError."""
-    code = code.replace("\r\n", "\n")
+    # A regex's `\b` that was escaped once too few for JSON arrives as a backspace.
+    code = code.replace("\r\n", "\n").replace("\b", "\\b")
     plain = textwrap.dedent(unfenced(code))
     escaped = re.sub(r"\\([nt\"'\\])", lambda m: {"n": "\n", "t": "\t"}.get(m[1], m[1]), plain)
     forms = [
@@ -45,6 +46,17 @@ def parsable(code: str) -> str:
         except SyntaxError as error:
             errors.append(error)
     raise errors[1]
+
+
+def is_garbled(code: str) -> bool:
+    """Whether it shows what escapes gone wrong in JSON leave behind: control characters, or an open quote."""
+    if re.search(r"[\b\f]|\r(?!\n)", code):
+        return True
+    try:
+        parsable(code)
+    except SyntaxError as error:
+        return "unterminated" in error.msg
+    return False
 
 
 def _rejoined(code: str) -> str:

@@ -32,15 +32,21 @@ def example_for(task: str, name: str) -> str:
     return "record" if first.startswith(("data", "type", "record", "struct")) else "class"
 
 
-def step_messages(sections: Sequence[str], kind: str, *, tests: bool) -> Messages:
+def step_messages(sections: Sequence[str], kind: str, *, tests: bool, fenced: bool = False) -> Messages:
     """A model that has seen tests in the example writes some anyway, so without `tests` it sees none."""
     example = template("step")["examples"][kind]
     stubs = [say("step.existing", stubs=example["stubs"])] if "stubs" in example else []
     fields = ["source_code", *["test_code"] * tests, "description"]
+    if fenced:
+        system = say("step.fenced", tests=f" {say('step.fenced_tests')}" if tests else "")
+        answer = "```python\n" + "\n\n".join(example[field] for field in fields[:-1]) + "\n```"
+    else:
+        system = say("step.system", tests=f"\n{say('step.tests_field')}" if tests else "")
+        answer = json.dumps({field: example[field] for field in fields})
     return (
-        ("system", say("step.system", tests=f"\n{say('step.tests_field')}" if tests else "")),
+        ("system", system),
         ("user", "\n\n".join([*stubs, example["task"]])),
-        ("assistant", json.dumps({field: example[field] for field in fields})),
+        ("assistant", answer),
         ("user", "\n\n".join(section for section in sections if section)),
     )
 

@@ -21,8 +21,12 @@ _COMPONENT = {
     "required": ["source_code"],
 }
 _FENCE = re.compile(r"^[ \t]*```[ \t]*(\w*)[ \t]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
-DEMO = r"(?<!\\)\\n(?:print\(|assert |if __name__|def test_\w*\(\)|# ?(?i:example|usage|test))"
+_DEMO = r"print\(|assert |if __name__|def test_\w*\(\)|# ?(?i:example|usage|test)"
+DEMO = rf"(?<!\\)\\n(?:{_DEMO})"
 """In JSON text, where a demo or a test begins at the top level of the source."""
+
+FENCED_DEMO = rf"(?ms)\A\s*```.*?^(?:async def|def|class) .*?^(```\n|{_DEMO})"
+"""The same in a reply that is a fenced block, or else the end of the block."""
 
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -40,8 +44,10 @@ def read_json(reply: Reply, schema: Mapping[str, Any]) -> dict[str, Any]:
 
 def read_component(reply: Reply) -> dict[str, str]:
     """The reply's text fields; `source_code` is among them."""
-    whole = reply.ending == "stop"
-    data = (_object(reply.text) or _fenced(reply.text)) if whole else _finished_part(reply)
+    if reply.ending == "stop":
+        data = _object(reply.text) or _fenced(reply.text)
+    else:
+        data = _finished_block(reply) or _finished_part(reply)
     valid = _valid(data, _COMPONENT)
     return {
         key: valid[key].encode(errors="replace").decode()
@@ -85,6 +91,13 @@ def _fenced(text: str) -> dict[str, Any] | None:
     code = [block for block in blocks if re.search(r"(?m)^(async def|def|class) (?![Tt]est)", block)]
     tests = [block for block in blocks if block not in code and "assert" in block]
     return {"source_code": code[0], "test_code": "\n\n".join(tests)} if len(code) == 1 else None
+
+
+def _finished_block(reply: Reply) -> dict[str, Any] | None:
+    """Fenced code that was cut off, if only after the block's end or where a demo or a test had begun."""
+    if reply.ending not in ("length", "repeating") or not (end := re.search(FENCED_DEMO, reply.text)):
+        return None
+    return _fenced(reply.text) or _fenced(f"{reply.text[: end.start(1)]}```")
 
 
 def _finished_part(reply: Reply) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from .bench import Bench
 from .brief import Brief
 from .events import Notice
 from .keeping import keep, one_line
-from .mending import make_draft
+from .mending import is_garbled, make_draft
 from .model_tests import model_tests
 from .models import Reply
 from .offer import Offer
@@ -23,6 +23,9 @@ from .replies import UnusableError, read_component
 from .results import Delivered, Failure
 from .tactics import Move, Prompter, next_move
 from .wording import say
+
+_JSON_REPLIES = 5
+"""After so many, fenced code is asked for: it is shorter, and leads the model to other programs."""
 
 
 class Step:
@@ -59,7 +62,9 @@ class Step:
     def _attempts(self, asker: Asker) -> Delivered | Failure | None:
         budget, started, pool = self._bench.budget, time.monotonic(), self._pool
         move, left, tokens = Move(wants_tests=not self._brief.tests), budget.attempts, 0
+        self._prompter.fenced, asked = False, count()
         while left:
+            self._prompter.fenced |= next(asked) >= _JSON_REPLIES
             number, prompt = next(self._numbers), self._prompter.prompt(move, asker.connect().context)
             try:
                 reply = asker.ask(prompt, self._brief.label, number)
@@ -97,6 +102,8 @@ class Step:
         self._prompter.ran_out(reply.ending)
         try:
             fields = read_component(reply)
+            # JSON's grammar forbids `\w`, so a model that does not double backslashes cannot write a regex.
+            self._prompter.fenced |= is_garbled(fields["source_code"])
             self._description = self._description or one_line(fields.get("description", ""))
             draft, own = make_draft(fields, self._brief, self._names, offer.shown, self._bench.finder.usable)
             offer.closure(draft)

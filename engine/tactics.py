@@ -13,7 +13,7 @@ from .mending import shape
 from .models import Prompt
 from .pool import Candidate, Pool
 from .prompts import Messages, estimate_tokens, example_for, reply_schema, size, step_messages, test_excerpts
-from .replies import DEMO
+from .replies import DEMO, FENCED_DEMO
 from .wording import say
 
 ROOM = 768
@@ -60,7 +60,10 @@ def next_move(pool: Pool, last: Move, candidate: Candidate | None, report: str) 
 
 
 class Prompter:
-    """`offer` is dependencies first. What `required` does not name may be left out to make room."""
+    """`offer` is dependencies first. What `required` does not name may be left out to make room.
+
+    With `fenced`, it asks for a block of code in place of JSON.
+    """
 
     def __init__(
         self, brief: Brief, offer: Sequence[Component], required: set[str], listener: Listener
@@ -73,6 +76,7 @@ class Prompter:
         self._room = ROOM
         self._slack = 1.0
         self._draws = self._others = 0
+        self.fenced = False
         self.define = brief.signature or ", ".join(brief.names)
 
     def prompt(self, move: Move, context: int) -> Prompt:
@@ -93,9 +97,8 @@ class Prompter:
             temperature, seed = 0.0 if self._draws == 1 else BOLD if move.stuck else VARIED, self._draws
         fields = ["source_code", *["test_code"] * move.wants_tests, *["description"] * (seed == 1)]
         room = max(min(self._room, context - size(messages)), 64)
-        return Prompt(
-            messages, reply_schema(fields), room, temperature, seed, "" if move.wants_tests else _ENOUGH
-        )
+        schema, enough = (None, FENCED_DEMO) if self.fenced else (reply_schema(fields), _ENOUGH)
+        return Prompt(messages, schema, room, temperature, seed, "" if move.wants_tests else enough)
 
     def narrow(self) -> None:
         """Stops showing what is merely related, because a small model takes it for the task."""
@@ -149,4 +152,4 @@ class Prompter:
         header = re.sub(r"^(async )?(?=[a-z_]\w*\()", r"\1def ", self.define)
         define = "" if known or not self.define else say("step.define", signature=header)
         kind = "dependent" if self._offer and self._kind == "function" else self._kind
-        return step_messages([*sections, define, *tail], kind, tests=not brief.tests)
+        return step_messages([*sections, define, *tail], kind, tests=not brief.tests, fenced=self.fenced)

@@ -168,3 +168,35 @@ def test_probes_are_repeatable_and_keep_to_the_style_of_the_tests():
 )
 def test_the_worked_example_is_of_the_kind_that_is_asked_for(task, name, kind):
     assert example_for(task, name) == kind
+
+
+WORDS = "def words(text):\n    return re.findall(r'%s', text)\n"
+
+
+def test_a_backspace_in_code_was_meant_as_a_word_boundary(open_crib, server):
+    server.add(reply(WORDS % "\b[a-z]+\b"))
+    [words] = open_crib(effort="low").build("Words", examples=["words('a, b') == ['a', 'b']"]).components
+    assert r"\b[a-z]+\b" in words.source_code
+
+
+@pytest.mark.parametrize("pattern", ["\b\b", "[^\n\r]", "\f"])
+@pytest.mark.parametrize("ending", ["```", "```\nThat is all.", "\nprint(words('x'))\nprint(words('y'))\n"])
+def test_after_json_garbles_a_reply_fenced_code_is_asked_for(open_crib, server, pattern, ending):
+    server.add(reply(WORDS % pattern), "```python\n" + WORDS % r"\w+" + ending)
+    [words] = open_crib(effort="low").build("Words", examples=["words('a, b') == ['a', 'b']"]).components
+    assert r"r'\w+'" in words.source_code and "print" not in words.source_code
+    assert [bool(request.get("format")) for request in server.requests] == [True, False]
+    assert "JSON" not in str(server.requests[1]["messages"])
+
+
+def test_a_fenced_reply_can_bring_its_own_tests(crib, server):
+    tests = "\ndef test_words():\n    assert words('a, b') == ['a', 'b']\n```"
+    server.add(reply(WORDS % "[^\n\r]'"), "```python\n" + WORDS % r"\w+" + tests)
+    [words] = crib.build("Create a function for the words of a text").components
+    assert words.evidence == "self-tested" and "assert" not in words.source_code
+
+
+def test_each_model_is_asked_for_json_five_times_and_then_for_fenced_code(open_crib, server):
+    server.responder = lambda body: reply(WRONG_DOUBLE)
+    open_crib(attempts=6, fallback_model=MODEL).build(TASK, examples=["double(5) == 10"])
+    assert [bool(request.get("format")) for request in server.requests] == ([True] * 5 + [False]) * 2
