@@ -60,7 +60,9 @@ class Chat:
             return agreed
 
         workspace = Workspace(folder, approved)
-        self._toolbox = Toolbox(crib._finder, crib._verifier, workspace, lend(tools), self._build)
+        self._toolbox = Toolbox(
+            crib._finder, crib._verifier, workspace, lend(tools), self._build, self._is_late
+        )
         for exchange in self._exchanges[-3:]:
             self._toolbox.recall(exchange.question)
 
@@ -113,7 +115,7 @@ class Chat:
         self._exchanges.append(exchange := Exchange(question, opening))
         self._rounds.append([])
         self._record("question", text=question)
-        asker = Asker(crib._model, crib._listener, lambda: time.monotonic() > self._deadline)
+        asker = Asker(crib._model, crib._listener, self._is_late)
         # A small model would sooner guess than look.
         barred, room, troubles = at_first, _ROOM, 0
         for number in range(1, steps + 2):
@@ -169,6 +171,9 @@ class Chat:
         self._left_out = left_out
         functions = [*self._toolbox.lent, *self._toolbox.functions]
         return Prompt(messages, actions.schema(tools, functions), room, min(0.4 * troubles, 0.8), seed)
+
+    def _is_late(self) -> bool:
+        return time.monotonic() > self._deadline
 
     def _build(self, task: str) -> Result:
         run = self._crib.submit(task, plan=False, author="model")

@@ -17,7 +17,7 @@ from .plan import is_name
 Tools = Sequence[Callable[..., Any]] | Mapping[str, Callable[..., Any]]
 """Functions, under their own names or under the keys."""
 
-RESERVED = ("read_file", "write_file", "find_files", "open", "result")
+RESERVED = ("read_file", "write_file", "find_files", "file_size", "open", "result")
 
 
 @dataclass(frozen=True)

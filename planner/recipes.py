@@ -9,6 +9,7 @@ from typing import Any
 from ..registry import source
 from ..registry.errors import InputError
 from ..registry.render import docstring
+from .lending import RESERVED
 from .plan import is_name
 from .toolbox import Outcome
 
@@ -29,7 +30,7 @@ def recipe(
     ran = [outcome for outcome in rounds[-1] if outcome.code] if rounds else []
     if not ran or ran[-1].value == "None":
         raise InputError("The last answer did not come from code with a result, so there is nothing to save.")
-    opener, foreign = _Opener(files, read), {*lent, "open", "read_file", "write_file", "find_files"}
+    opener, foreign = _Opener(files, read), {*lent, *RESERVED} - {"result"}
     steps = [ast.unparse(opener.visit(ast.parse(each.code))) for outcomes in rounds for each in outcomes]
     code = _function_body(_needed([step for step in steps if step], foreign))
     free = _inputs(code)

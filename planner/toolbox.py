@@ -1,11 +1,13 @@
 """Carries out the agent's actions. Whatever goes wrong with one is its result, for the model to read."""
 
 import ast
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..engine.asking import Cancelled
 from ..engine.mending import parsable
 from ..engine.relevance import Finder, about, keywords
 from ..engine.results import Result
@@ -43,14 +45,19 @@ class Toolbox:
     workspace: Workspace
     lent: Mapping[str, Lent]
     build: Callable[[str], Result]
+    is_late: Callable[[], bool]
     functions: dict[str, Component] = field(default_factory=dict)
     files: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        own = {"read_file": self.workspace.read, "write_file": self._write, "find_files": self.workspace.find}
-        self._session = self.verifier.session([], {**self.lent, **own})
+        space = self.workspace
+        own = {"read_file": space.read, "write_file": self._write, "find_files": space.find}
+        own["file_size"] = space.size
+        self._borrowed = {name: self._timely(function) for name, function in {**self.lent, **own}.items()}
+        self._session = self.verifier.session([], self._borrowed)
         self._loaded: dict[str, Component] = {}
-        self._variables = {*self.lent, *own}
+        self._variables = set(self._borrowed)
+        self._recalled: list[str] = []
         self._unsent: dict[str, str] = {}
         self._written: list[str] = []
 
@@ -60,7 +67,8 @@ class Toolbox:
     def introduce(self, question: str) -> tuple[str, set[str]]:
         """What the model should know for this question, and the tools that are no way to begin it."""
         paths, whole = self._named(question), question
-        files = [self._guarded(self._read_file, path=path, shown=SHOWN // 4).text for path in paths]
+        told, self._recalled = dict.fromkeys([*self._recalled, *paths]), []
+        files = [self._guarded(self._read_file, path=path, shown=SHOWN // 4).text for path in told]
         for path in paths:
             question = question.replace(path, "")
         # A small model calls whatever is listed, so one word in common is not enough.
@@ -76,9 +84,8 @@ class Toolbox:
         return "\n".join([*files, functions]), barred
 
     def recall(self, question: str) -> None:
-        """Gives back the variables for the files that an earlier question named."""
-        for path in self._named(question):
-            self._guarded(self._read_file, path=path)
+        """The files that an earlier question named are read again for the next one."""
+        self._recalled += self._named(question)
 
     def act(self, action: Mapping[str, Any]) -> Outcome:
         arguments = {key: value for key, value in action.items() if key != "tool"}
@@ -88,6 +95,16 @@ class Toolbox:
         quoted = re.findall(r"[\"'`“‘]([^\"'`”’]+)", question)
         words = [word.strip("\"'`“”‘’()[],;:?!").rstrip(".?") for word in question.split()[:200]]
         return list(dict.fromkeys(filter(self.workspace.has, [*quoted, *words])))[:8]
+
+    def _timely(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The sandbox's clock stops during a call out of it, so a loop of them could outlast the limit."""
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if self.is_late():
+                raise Cancelled
+            return function(*args, **kwargs)
+
+        return call
 
     def _guarded(self, tool: Callable[..., Outcome], **arguments: Any) -> Outcome:
         try:
@@ -145,9 +162,9 @@ class Toolbox:
         return Outcome(True, say("agent.file", name=name, path=path, start=start))
 
     def _write_file(self, path: str, content: str) -> Outcome:
-        if content.strip() in self._variables:
+        if content.strip() in self._variables - self._borrowed.keys():
             return self._python(f"write_file({path!r}, str({content.strip()}))")
-        return Outcome(True, self.workspace.write(path, content))
+        return Outcome(True, self._write(path, content))
 
     def _write(self, path: str, text: str) -> str:
         """Code may swallow a refusal, so the model is told of each write regardless."""
@@ -158,14 +175,21 @@ class Toolbox:
         except InputError as error:
             self._written.append(str(error))
             raise
+        for name, (known, _) in self.files.items():
+            if os.path.normpath(known) == os.path.normpath(path):
+                self.files[name], self._unsent[name] = (known, text), text
         return self._written[-1]
 
     def _python(self, code: str) -> Outcome:
         code = self._bound(_with_result(code))
         self._written.clear()
-        value = self._session.execute(code, self._unsent)
-        # A process that ends takes its variables along, but the files can be given again.
-        self._unsent = {n: text for n, (_, text) in self.files.items() if "variables are gone" in value.text}
+        unsent, self._unsent, is_alive = self._unsent, {}, False
+        try:
+            value = self._session.execute(code, unsent)
+            is_alive = "variables are gone" not in value.text
+        finally:
+            # A process that ends takes its variables along, but the files can be given again.
+            self._unsent |= {name: text for name, (_, text) in self.files.items() if not is_alive}
         printed = [_clipped(value.output.strip(), SHOWN)] if value.output.strip() else []
         if not value.ok:
             return Outcome(

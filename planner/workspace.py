@@ -69,6 +69,11 @@ class Workspace:
         except (InputError, OSError):
             return False
 
+    def size(self, path: str) -> int:
+        if not self.has(path):
+            raise InputError(f"There is no file {path}.")
+        return self._inside(path).stat().st_size
+
     def read(self, path: str) -> str:
         target = self._inside(path)
         if not self.has(path):

@@ -233,3 +233,51 @@ def test_a_sequence_that_worked_is_saved_once_confirmed(crib, server, text):
             chat.save("distinct", confirm=lambda shown: False)
         assert ids(chat.save("distinct", confirm=lambda shown: "It gave 4" in shown)) == ["distinct@1.0.0"]
     assert crib.get("distinct").evidence == "user-tested" and crib.call("distinct", ["a b a"]).value == 2
+
+
+def test_a_files_variable_follows_a_write(crib, server):
+    server.add({"tool": "write_file", "path": "./notes.txt", "content": "find_files"}, python("notes_txt"))
+    server.add(python("write_file('notes.txt', 'again')"), python("notes_txt + '!'"), answer())
+    crib.ask(QUESTION, allow=["write_file"])
+    assert asked(server, 2) == "Result: 'find_files'" and asked(server) == "Result: 'again!'"
+
+
+def test_a_file_left_open_is_written_unless_the_code_failed(crib, server):
+    server.add(python("f = open('a.txt', 'w')\nf.write('y')"), python("g = open('b.txt', 'w')\n1 / 0"))
+    server.add(python("del g"), answer())
+    crib.ask("Go on", allow=["write_file"])
+    assert Path("a.txt").read_text() == "y" and not Path("b.txt").exists()
+
+
+def test_code_can_ask_what_exists_and_how_large_it_is(crib, server):
+    Path("sub").mkdir()
+    Path("sub/a.txt").write_bytes(b"a\r\n")
+    Path(".env").write_text("KEY=1")
+    code = "[Path(p).exists() for p in ('sub', 'no', '.env')], os.path.isdir('sub')"
+    server.add(python(code + ", os.path.getsize('sub/a.txt')"), answer())
+    crib.ask("Go on")
+    assert asked(server) == "Result: ([True, False, False], True, 3)"
+
+
+def test_the_time_limit_holds_between_calls_of_a_lent_function(crib, server):
+    calls = []
+
+    def slow():
+        calls.append(1)
+        chat._deadline = 0
+
+    server.add(python("for _ in range(8): slow()"), python("len(notes_txt)"), answer())
+    with crib.chat(tools=[slow]) as chat:
+        with pytest.raises(UnsolvedError, match="seconds"):
+            chat.ask(QUESTION)
+        chat.ask("And its length?")
+    assert calls == [1] and asked(server) == "Result: 9504"
+
+
+def test_a_continued_conversation_names_its_files_variables(crib, server):
+    server.add(python("1"), answer(), python("len(notes_txt)"), answer())
+    with crib.chat() as first:
+        first.ask(QUESTION)
+    with crib.chat(first.id) as second:
+        second.ask("And its length?")
+    assert "notes_txt = " in asked(server, 2) and asked(server) == "Result: 9504"

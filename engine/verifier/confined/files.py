@@ -5,15 +5,34 @@ This is a convenience and not a guard: the sandbox has no way to the user's fold
 
 import builtins
 import contextlib
+import errno
 import glob
 import io
 import os
-from collections.abc import Callable
+import stat
+from collections.abc import Callable, Iterator
 from typing import Any
+
+_writers: list[io.StringIO] = []
+
+
+@contextlib.contextmanager
+def closing() -> Iterator[None]:
+    """Writes the files that the body left open, unless it failed."""
+    try:
+        yield
+        for writer in _writers:
+            writer.close()
+    finally:
+        while _writers:
+            io.StringIO.close(_writers.pop())
 
 
 def redirect(
-    read: Callable[[str], str], write: Callable[[str, str], str], find: Callable[[str], list[str]]
+    read: Callable[[str], str],
+    write: Callable[[str, str], str],
+    find: Callable[[str], list[str]],
+    size: Callable[[str], int],
 ) -> None:
     class Writer(io.StringIO):
         path = ""
@@ -37,6 +56,7 @@ def redirect(
         writer = Writer()
         writer.path = path
         writer.write(before)
+        _writers.append(writer)
         return writer
 
     def exists(path: str) -> bool:
@@ -46,6 +66,13 @@ def redirect(
         prefix = (os.path.normpath(path) + "/").removeprefix("./")
         inside = [found for found in find(glob.escape(prefix) + "*") if found.startswith(prefix)]
         return sorted({found.removeprefix(prefix).partition("/")[0] for found in inside})
+
+    def status(path: str, **options: Any) -> os.stat_result:
+        if below(path):
+            return os.stat_result((stat.S_IFDIR | 0o755, *[0] * 9))
+        if not exists(path):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+        return os.stat_result((stat.S_IFREG | 0o644, *[0] * 5, size(path), 0, 0, 0))
 
     def matching(pattern: str, recursive: bool = False) -> list[str]:
         depth = pattern.removeprefix("./").count("/")
@@ -57,8 +84,10 @@ def redirect(
     builtins.open = io.open = _for_relative(open_, io.open)
     os.listdir = _for_relative(below, os.listdir)
     os.scandir = _for_relative(refused, os.scandir)
+    os.stat = _for_relative(status, os.stat)
     os.path.exists = _for_relative(exists, os.path.exists)
     os.path.isfile = _for_relative(lambda path: exists(path) and not below(path), os.path.isfile)
+    os.path.isdir = _for_relative(lambda path: bool(below(path)), os.path.isdir)
     glob.glob = _for_relative(matching, glob.glob)
 
 

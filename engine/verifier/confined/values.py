@@ -53,10 +53,11 @@ def converse(wire: Wire) -> None:
             _load(order, wire, scope)
             lent = {name: _borrowed(name, wire) for name in order["lent"]}
             if "read_file" in lent and "read_file" not in scope:
-                files.redirect(lent["read_file"], lent["write_file"], lent["find_files"])
+                files.redirect(lent["read_file"], lent["write_file"], lent["find_files"], lent["file_size"])
             return scope.update(lent)
         scope.update(order["variables"])
-        return _settle(_execute(order["code"], scope))
+        with files.closing():
+            return _settle(_execute(order["code"], scope))
 
     while True:
         order = wire.receive()
