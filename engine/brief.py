@@ -15,6 +15,7 @@ class Brief:
     `tests` decide. `later_tests` are only shown: they need components that do not exist yet.
     `needed` must be in the prompt, and `current` is the component to update. `goal` is the whole task that
     this step is a part of, and `request` is the wording by which the result is found again.
+    `tried` counts the replies that the same request has had before, which are not to be drawn again.
     """
 
     label: str
@@ -30,6 +31,7 @@ class Brief:
     current: Component | None = None
     requirements: tuple[str, ...] = ()
     modules: frozenset[str] = frozenset()
+    tried: int = 0
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ class Prompter:
         self._kind = example_for(brief.task, brief.names[0] if brief.names else "")
         self._room = ROOM
         self._slack = 1.0
-        self._draws = self._others = 0
+        self._draws = self._others = brief.tried
         self.fenced = False
         self.define = brief.signature or ", ".join(brief.names)
 
@@ -95,7 +95,11 @@ class Prompter:
         else:
             self._draws += 1
             temperature, seed = 0.0 if self._draws == 1 else BOLD if move.stuck else VARIED, self._draws
-        fields = ["source_code", *["test_code"] * move.wants_tests, *["description"] * (seed == 1)]
+        fields = [
+            "source_code",
+            *["test_code"] * move.wants_tests,
+            *["description"] * (seed == self._brief.tried + 1),
+        ]
         room = max(min(self._room, context - size(messages)), 64)
         schema, enough = (None, FENCED_DEMO) if self.fenced else (reply_schema(fields), _ENOUGH)
         return Prompt(messages, schema, room, temperature, seed, "" if move.wants_tests else enough)

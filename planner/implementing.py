@@ -8,6 +8,7 @@ import re
 import threading
 from collections.abc import Callable
 from os import PathLike
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, overload
 
 from ..registry.errors import InputError, NotFoundError, UnsolvedError
@@ -67,6 +68,7 @@ def _resolve(
 ) -> Callable[..., Any]:
     from ..engine.holding import keeps
     from ..engine.loading import load
+    from ..engine.settings import load_settings
     from .neighbours import Neighbours
     from .request import Request
     from .stubs import read_stub
@@ -82,14 +84,17 @@ def _resolve(
         raise InputError(f"{name} is not a stub at the top level of {filename}.", hint)
     words = {word for each in plan.steps for word in re.findall(r"\w+", each.key)}
     neighbours = Neighbours(rest[1], stub.__globals__, words)
+    context = "".join(f" --context {path}" for path, _ in neighbours.modules)
+    hint = f"Build it first: toolcrib build --file {filename}{context}"
+    given = load_settings({"db": None if db is None else str(db), "frozen": settings.get("frozen")})
+    if given.frozen and "://" not in given.db and not Path(given.db).exists():
+        raise NotFoundError(f"There is no registry at {given.db}, and `frozen` forbids building.", hint)
     with Toolcrib(db, **settings) as crib:
         found = crib._store.by_request(step.key)
         if not (
             found and found.evidence != "failing" and keeps(found.source_code, found.name, step.signature)
         ):
             if crib._settings.frozen:
-                context = "".join(f" --context {path}" for path, _ in neighbours.modules)
-                hint = f"Build it first: toolcrib build --file {filename}{context}"
                 raise NotFoundError(f"{crib.location} has nothing for {name}, and is frozen.", hint)
             request = Request(f"Stubs: {name}", planning="given", context=(*neighbours.modules, rest))
             with _building:

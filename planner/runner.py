@@ -33,6 +33,7 @@ class Runner:
         self._bench, self._job, self._run, self._plan, self._stop = bench, job, run, plan, stop
         self._store, self._tell = bench.finder.store, bench.listener
         self._may_split = replan
+        self._tried = self._store.runs.attempts(run.id)
         self._failed: dict[str, Failure] = {}
         self._made: dict[str, Delivered] = {
             label: found for label, ending in run.steps.items() if (found := self._finished(*ending))
@@ -54,14 +55,15 @@ class Runner:
         return Result(tuple(made.values()), failures, run=self._run.id)
 
     def _finished(self, outcome: str, component_id: str) -> Delivered | None:
-        """What an earlier go made, or what a person has put in its place since. None if it was pruned."""
+        """What an earlier go made, or what a person has put in its place since. None if it is withdrawn."""
         newest = self._store.find(component_id.partition("@")[0])
         if newest and newest.id != component_id and self._by_hand(newest) and self._run.status != "done":
             return delivered(newest, "reused")
         try:
-            return delivered(self._store.get(component_id), cast(Outcome, outcome))
+            made = self._store.get(component_id)
         except NotFoundError:
             return None
+        return None if made.yanked and self._run.status != "done" else delivered(made, cast(Outcome, outcome))
 
     def _by_hand(self, component: Component) -> bool:
         """Whether a person stored it after this run was first tried."""
@@ -100,7 +102,7 @@ class Runner:
 
     def _step(self, step: PlanStep) -> None:
         self._tell(events.StepStarted(step.label, step.description))
-        brief = self._job.brief(step, self._plan, dict(self._made))
+        brief = replace(self._job.brief(step, self._plan, dict(self._made)), tried=self._tried[step.label])
         outcome = self._stored(step, brief) or Step(self._bench, brief).build()
         if isinstance(outcome, Failure) and self._revised(brief, outcome):
             outcome = Step(self._bench, self._job.brief(step, self._plan, dict(self._made))).build()
@@ -136,7 +138,10 @@ class Runner:
             None if found or brief.current or not step.name else namesake or latest(self._store, step.name)
         )
         if holder and self._job.insists_on(step.name):
-            raise self._clash(holder, brief)
+            clash = self._clash(holder, brief)
+            if len(self._plan.steps) == 1:
+                raise clash
+            return Failure(step.label, clash.message, clash.hint)
         return found or self._offered(brief)
 
     def _clash(self, namesake: Component, brief: Brief) -> ConflictError:

@@ -74,7 +74,8 @@ def _is_stub(node: Definition, classes: dict[str, ast.ClassDef]) -> bool:
 def _step(node: Definition, stubs: Collection[str], rest: Sequence[Statement]) -> PlanStep:
     text = ast.get_docstring(node) or f"{node.name.replace('_', ' ').capitalize()}."
     header = signature(node)
-    if variables := ", ".join(map(ast.unparse, getattr(node, "type_params", ()))):
+    variables = ", ".join(map(ast.unparse, getattr(node, "type_params", ())))
+    if variables and isinstance(node, ast.ClassDef):
         header = re.sub(rf"\b{node.name}\b", lambda name: f"{name[0]}[{variables}]", header, count=1)
     # A plain word in prose is not taken for the function of that name.
     written = re.findall(r"`(\w+)|\b(\w+)\(|\b(\w+_\w+|[A-Z]\w+)", f"{text} {header}")

@@ -58,7 +58,8 @@ def signature(node: ast.stmt) -> str:
     if isinstance(node, Function):
         returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
         prefix = "async " if isinstance(node, ast.AsyncFunctionDef) else ""
-        return f"{prefix}{node.name}({ast.unparse(node.args)}){returns}"
+        generic = ", ".join(map(ast.unparse, getattr(node, "type_params", ())))
+        return f"{prefix}{node.name}{generic and f'[{generic}]'}({ast.unparse(node.args)}){returns}"
     if not isinstance(node, ast.ClassDef):
         text = " ".join(ast.unparse(node).split())
         return text if len(text) <= 100 else text[:97] + "..."

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -113,6 +114,14 @@ class Runs:
         query = select(func.count()).select_from(runs)
         with self._database.read() as connection:
             return connection.scalar(query if status is None else query.where(runs.c.status == status)) or 0
+
+    def attempts(self, run: int) -> Counter[str]:
+        """How many replies each step has had, in this run and in the others with its request's key."""
+        digest = select(runs.c.digest).where(runs.c.id == bounded(run)).scalar_subquery()
+        alike = select(runs.c.id).where(runs.c.digest == digest)
+        query = select(events.c.data).where(events.c.run.in_(alike), events.c.kind == "Attempted")
+        with self._database.read() as connection:
+            return Counter(data["step"] for data in connection.scalars(query))
 
     def finished(self, request_key: str) -> Run | None:
         """The newest run that is done and whose `request["key"]` is this."""

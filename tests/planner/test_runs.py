@@ -1,5 +1,6 @@
 """Runs survive failures, interruptions and kill -9."""
 
+import json
 import os
 import re
 import signal
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 from replies import DISTANCE, DISTANCE_TESTS, POINT, POINT_TESTS, ids, reply, steps
@@ -136,3 +138,26 @@ def test_a_killed_run_resumes_without_redoing_a_step(crib, server, sent, status)
     server.add(reply(DISTANCE, DISTANCE_TESTS))
     assert ids(crib.resume()) == ["Point@1.0.0", "distance@1.0.0"]
     assert len(server.requests) == 4
+
+
+def test_trying_again_does_not_draw_the_same_failing_replies(open_crib, server):
+    server.responder = lambda body: adder("bad", 2)
+    crib = open_crib(attempts=2)
+    first = crib.build("Add one", examples=["bad(1) == 2"])
+    crib.resume(first.run)
+    crib.build("Add one", examples=["bad(1) == 2"])
+    assert len({request["options"]["seed"] for request in server.requests}) == 6
+
+
+def test_a_taken_name_or_a_yanked_step_fails_that_step_alone(open_crib, server):
+    crib, names = open_crib(attempts=1), ["taken", "first", "second"]
+    crib.add("def taken(a, b):\n    return a + b\n", tests="assert taken(1, 2) == 3")
+    given = [{"name": name, "description": f"The {name}.", "signature": f"{name}(n)"} for name in names]
+    given[2]["dependencies"] = ["first"]
+    server.responder = lambda body: adder(wanted(body), 2 if wanted(body) == "second" else 1)
+    Path("plan.json").write_text(json.dumps({"format": 1, "task": TASK, "steps": given}))
+    result = crib.build(plan=Path("plan.json"))
+    assert [c.name for c in result.components] == ["first"] and "already stored" in result.failures[0].reason
+    crib.yank("first@1.0.0")
+    reasons = {failure.name: failure.reason for failure in crib.resume(result.run).failures}
+    assert "yanked" in reasons["first"] and "It needs first" in reasons["second"]
