@@ -17,7 +17,7 @@ class CachedModel:
     """`replies` holds all that it has handed out; `waited` is the part of their time spent in this run."""
 
     def __init__(self, model: Model, folder: Path) -> None:
-        self.name, self.context = model.name, model.context
+        self.name, self.context, self.small = model.name, model.context, model.small
         self._model, self._folder = model, folder
         self.replies: list[Reply] = []
         self.waited = 0.0

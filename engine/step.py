@@ -93,7 +93,7 @@ class Step:
                 )
             if report and number > 1:
                 self._prompter.narrow()
-            move = next_move(pool, move, candidate, report)
+            move = next_move(pool, move, candidate, report, small=asker.connect().small)
         return None
 
     def _take(self, reply: Reply, model: str) -> tuple[Candidate | None, str]:

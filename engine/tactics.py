@@ -27,7 +27,7 @@ _ENOUGH = rf"(?s)\A\s*\{{.*?\b(?:def|class) .*{DEMO}"
 class Move:
     """A fresh draw, or with `report` an answer to a fault; with `code` too, a repair of that code.
 
-    It is `stuck` once the model has written the same failing program twice.
+    It is `stuck` when the last fresh draw was a program that had failed before.
     """
 
     wants_tests: bool
@@ -36,11 +36,11 @@ class Move:
     stuck: bool = False
 
 
-def next_move(pool: Pool, last: Move, candidate: Candidate | None, report: str) -> Move:
+def next_move(pool: Pool, last: Move, candidate: Candidate | None, report: str, *, small: bool) -> Move:
     """Repairs where that stands a chance, and otherwise draws afresh.
 
-    A small model that is shown its wrong code mostly copies it, while a large one mends it. So a repair gets
-    one turn, and more only while it gains ground.
+    A `small` model that is shown its wrong code copies it, while a large one may mend it. So only the others
+    get a turn at a repair, and more only while it gains ground.
     """
     tried = len(pool.candidates)
     wants_tests = not pool.given and (not pool.files or tried % 2 == 0)
@@ -48,11 +48,11 @@ def next_move(pool: Pool, last: Move, candidate: Candidate | None, report: str) 
         return Move(wants_tests, "" if last.report else report, stuck=last.stuck)
     if candidate.refusal:
         return Move(not pool.given, report, candidate.draft.source_code)
-    shapes = [shape(other.draft) for other in pool.candidates if other.report]
-    stuck, best = len(set(shapes)) < len(shapes), pool.best()
+    failed = {shape(other.draft) for other in pool.candidates if other.report and other is not candidate}
+    stuck, best = not last.code and shape(candidate.draft) in failed, pool.best()
     gained = bool(last.code) and candidate is best
     crashed = not candidate.passes and any(c.error != "AssertionError" for c in candidate.doubts.values())
-    if best and best.faults and (gained or (tried == 2 and not last.code)):
+    if not small and best and best.faults and (gained or (tried == 2 and not last.code)):
         return Move(False, best.report, best.draft.source_code, stuck)
     if crashed and tried == 1:
         return Move(True, report, candidate.draft.source_code, stuck)

@@ -56,4 +56,6 @@ def _ollama_model(endpoint: Endpoint, name: str, context: int, listener: Listene
         traits = inventory.traits(endpoint, name) or inventory.Traits()
     if not traits.chats:
         raise InputError(f"{name} cannot write text.", f"Choose a chat model such as {catalog.RECOMMENDED}.")
-    return OllamaModel(endpoint, name, context, traits.context, traits.thinks)
+    model = OllamaModel(endpoint, name, context, traits.context, traits.thinks)
+    model.small = traits.small
+    return model

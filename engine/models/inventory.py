@@ -16,6 +16,7 @@ from .streaming import advice_on
 
 USUAL_HOST = f"http://127.0.0.1:{OLLAMA_PORT}"
 _QUESTION_SECONDS = 30.0
+_SMALL = 3e9
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Traits:
     context: int | None = None
     thinks: bool = False
     chats: bool = True
+    small: bool = False
 
 
 def ollama_endpoint(settings: Settings, url: str) -> Endpoint:
@@ -99,7 +101,9 @@ def traits(endpoint: Endpoint, name: str) -> Traits | None:
     facts = info.items() if isinstance(info, dict) else ()
     lengths = [n for key, n in facts if key.partition(".")[2] == "context_length" and isinstance(n, int)]
     abilities = abilities if isinstance(abilities, list) and abilities else ["completion"]
-    return Traits(max(lengths, default=None), "thinking" in abilities, "completion" in abilities)
+    thinks, count = "thinking" in abilities, dict(facts).get("general.parameter_count")
+    small = isinstance(count, int) and count < _SMALL and not thinks
+    return Traits(max(lengths, default=None), thinks, "completion" in abilities, small)
 
 
 class _Unreachable(ModelError):

@@ -57,6 +57,11 @@ class Model(Protocol):
         """How many tokens a prompt and its reply may hold together."""
         ...
 
+    @property
+    def small(self) -> bool:
+        """Whether it is known to have under three billion parameters, and not to think before it answers."""
+        ...
+
     def complete(self, prompt: Prompt, on_tokens: Callable[[int], None]) -> Reply:
         """Calls `on_tokens` with the count so far, and stops generating if that raises.
 

@@ -85,6 +85,8 @@ class _Draft:
 class StreamedModel(ABC):
     """Safe to share between threads: every request has a connection of its own."""
 
+    small = False
+
     def __init__(self, endpoint: Endpoint, name: str, context: int, thinks: bool = False) -> None:
         self.endpoint = endpoint
         self.name = name

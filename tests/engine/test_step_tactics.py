@@ -200,3 +200,17 @@ def test_each_model_is_asked_for_json_five_times_and_then_for_fenced_code(open_c
     server.responder = lambda body: reply(WRONG_DOUBLE)
     open_crib(attempts=6, fallback_model=MODEL).build(TASK, examples=["double(5) == 10"])
     assert [bool(request.get("format")) for request in server.requests] == ([True] * 5 + [False]) * 2
+
+
+@pytest.mark.parametrize(("parameters", "repairs"), [(1_700_000_000, 0), (7_600_000_000, 1)])
+def test_a_small_model_is_not_shown_its_wrong_code(crib, server, parameters, repairs):
+    server.models = {name: {"model_info": {"general.parameter_count": parameters}} for name in server.models}
+    server.responder = lambda body: reply(WRONG_DOUBLE)
+    crib.build(TASK, examples=["double(5) == 10"])
+    assert sum("n + 2" in asked(server, n) for n in range(5)) == repairs
+
+
+def test_only_a_repeated_fresh_draw_raises_the_temperature_and_only_for_the_next(open_crib, server):
+    server.add(*(reply(f"def double(n):\n    return n + {step}\n") for step in (2, 1, 2, 1, 3, 4)))
+    open_crib(attempts=6).build(TASK, examples=["double(5) == 10"])
+    assert [request["options"]["temperature"] for request in server.requests] == [0, 0.8, 0.4, 0.8, 1.1, 0.8]

@@ -233,8 +233,8 @@ def imported(text, options=""):
 
 def test_implement_builds_on_first_use_and_frozen_only_looks_up(server):
     with pytest.raises(InputError, match=r"no registry at .*frozen"):
-        imported(DOUBLE_STUB, "frozen=True, db='absent.db'").double(1)
-    assert not Path("absent.db").exists()
+        imported(DOUBLE_STUB, "frozen=True").double(1)
+    assert not Path("registry.db").exists()
     app = imported(DOUBLE_STUB + QUAD_STUB)
     assert server.seen == []
     server.add(reply(DOUBLE), reply(QUAD))
