@@ -160,7 +160,7 @@ class Chat:
         self._rounds[-1].append(outcome)
         if tool == "build":
             return outcome, {"build", "answer"}
-        return outcome, set()
+        return outcome, {"answer"} if outcome.is_definition else set()
 
     def _prompt(self, actions: Actions, tools: Any, room: int, troubles: int, seed: int) -> Prompt:
         context = self._crib._model().context

@@ -15,6 +15,7 @@ from ..engine.verifier import Verifier
 from ..engine.wording import say
 from ..registry import source
 from ..registry.errors import InputError
+from ..registry.interface import signature
 from ..registry.records import Component
 from ..registry.stdlib import import_for
 from .lending import Lent
@@ -34,6 +35,7 @@ class Outcome:
     text: str
     code: str = ""
     value: str = ""
+    is_definition: bool = False
 
 
 @dataclass
@@ -121,7 +123,9 @@ class Toolbox:
     def _build(self, task: str) -> Outcome:
         result = self.build(say("agent.on_text", task=task) if self.files else task)
         if not result.ok:
-            return Outcome(False, say("agent.not_built", problem=_clipped(result.failures[0].reason, 200)))
+            # The run's events say why. A small model that is shown the failing test tries to run it.
+            variables = say("agent.on_variables", names=", ".join(self.files)) if self.files else ""
+            return Outcome(False, say("agent.not_built", variables=variables))
         return Outcome(True, say("agent.functions", lines="\n".join(self._offer(list(result.components)))))
 
     def _call(self, name: str, arguments: str) -> Outcome:
@@ -196,6 +200,10 @@ class Toolbox:
                 False, "\n".join([*printed, say("agent.error", problem=_clipped(value.text, SHOWN))])
             )
         self._variables.update(name for statement in source.statements(code) for name in statement.binds)
+        last = source.parse(code).body[-1:]
+        if last and isinstance(last[0], source.Function):
+            text = say("agent.defined", signature=signature(last[0]))
+            return Outcome(True, text, code, value.text, is_definition=True)
         shown = [] if value.text == "None" and (printed or self._written) else [_clipped(value.text, SHOWN)]
         notes = [note for note in self._written if note not in value.text]
         return Outcome(

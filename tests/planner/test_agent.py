@@ -281,3 +281,14 @@ def test_a_continued_conversation_names_its_files_variables(crib, server):
     with crib.chat(first.id) as second:
         second.ask("And its length?")
     assert "notes_txt = " in asked(server, 2) and asked(server) == "Result: 9504"
+
+
+def test_after_a_failed_build_or_a_bare_definition_the_model_is_led_on(open_crib, server):
+    wrong = reply("def size(text):\n    return 0", "assert size('ab') == 2")
+    server.add(
+        {"tool": "build", "task": "the size of a text"}, wrong, python("def size(t):\n    return len(t)")
+    )
+    server.add(python("size(notes_txt)"), answer())
+    open_crib(attempts=1).ask(QUESTION)
+    assert "from notes_txt" in asked(server, 2) and "assert" not in asked(server, 2)
+    assert asked(server, 3) == "size(t) is defined. Now call it." and "answer" not in offered(server, 3)
