@@ -60,6 +60,7 @@ class Toolbox:
         self._loaded: dict[str, Component] = {}
         self._variables = set(self._borrowed)
         self._recalled: list[str] = []
+        self._question = ""
         self._unsent: dict[str, str] = {}
         self._written: list[str] = []
 
@@ -71,8 +72,9 @@ class Toolbox:
         paths, whole = self._named(question), question
         told, self._recalled = dict.fromkeys([*self._recalled, *paths]), []
         files = [self._guarded(self._read_file, path=path, shown=SHOWN // 4).text for path in told]
+        self._question = question[:300]
         for path in paths:
-            question = question.replace(path, "")
+            question, self._question = question.replace(path, ""), self._question.replace(path, "the text")
         # A small model calls whatever is listed, so one word in common is not enough.
         least = min(len(asked := keywords(question)), 2)
         stored = [each for each in self.finder.related(question) if len(asked & about(each)) >= least]
@@ -121,7 +123,7 @@ class Toolbox:
         )
 
     def _build(self, task: str) -> Outcome:
-        result = self.build(say("agent.on_text", task=task) if self.files else task)
+        result = self.build(say("agent.on_text", task=task, question=self._question) if self.files else task)
         if not result.ok:
             # The run's events say why. A small model that is shown the failing test tries to run it.
             variables = say("agent.on_variables", names=", ".join(self.files)) if self.files else ""

@@ -43,6 +43,7 @@ def test_a_tool_is_built_once_and_the_file_does_not_pass_through_the_model(crib,
     call = {"tool": "call", "name": "count_words", "arguments": "notes_txt"}
     server.add({"tool": "build", "task": "count the different words in a text"}, COUNT, call, answer("4"))
     assert crib.ask(QUESTION) == "4" and asked(server) == "Result: 4"
+    assert "How many different words are in the text?" in asked(server, 1)
     assert "answer" not in offered(server, 0) and "tail" not in str(server.requests)
     server.add(call, answer("4"))
     crib.ask(QUESTION)
