@@ -33,7 +33,7 @@ class CachedModel:
             self.waited += reply.seconds
             if reply.ending != "broken":
                 self._folder.mkdir(parents=True, exist_ok=True)
-                record = {"model": self.name, "prompt": asdict(prompt), "reply": asdict(reply)}
+                record = {"model": self.name, "prompt": request, "reply": asdict(reply)}
                 path.with_suffix(".part").write_text(json.dumps(record))
                 path.with_suffix(".part").replace(path)
         self.replies.append(reply)

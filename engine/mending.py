@@ -21,6 +21,7 @@ from ..registry.testfile import TestFile
 from ..registry.testform import is_test, is_test_class
 from .brief import Brief
 from .holding import held
+from .overruns import up_to_last_return, without_unreachable
 from .replies import UnusableError, unfenced
 from .wording import say
 
@@ -49,14 +50,21 @@ def parsable(code: str) -> str:
 
 
 def is_garbled(code: str) -> bool:
-    """Whether it shows what escapes gone wrong in JSON leave behind: control characters, or an open quote."""
-    if re.search(r"[\b\f]|\r(?!\n)", code):
-        return True
+    """Whether it has the marks of a model that loses its way in a JSON string: bad escapes, or no end."""
     try:
         parsable(code)
-    except SyntaxError as error:
-        return "unterminated" in error.msg
-    return False
+    except SyntaxError:
+        return True
+    return bool(re.search(r"[\b\f]|\r(?!\n)", code))
+
+
+def _valid_part(code: str) -> str:
+    try:
+        return without_unreachable(parsable(code))
+    except SyntaxError:
+        if start := up_to_last_return(code):
+            return parsable(start)
+        raise
 
 
 def _rejoined(code: str) -> str:
@@ -79,7 +87,7 @@ def make_draft(
 ) -> tuple[Component, str]:
     """The draft that exports `names` (any, if empty), and the name that the model gave its subject."""
     try:
-        code = parsable(fields["source_code"])
+        code = _valid_part(fields["source_code"])
     except SyntaxError as error:
         text = (error.text or "").strip()[:120]
         raise UnusableError(

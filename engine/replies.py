@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .models import Reply
+from .overruns import finished_code
 from .wording import say
 
 _TEXT = {"type": ["string", "null"]}
@@ -21,13 +22,6 @@ _COMPONENT = {
     "required": ["source_code"],
 }
 _FENCE = re.compile(r"^[ \t]*```[ \t]*(\w*)[ \t]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
-_DEMO = r"print\(|assert |if __name__|def test_\w*\(\)|# ?(?i:example|usage|test)"
-DEMO = rf"(?<!\\)\\n(?:{_DEMO})"
-"""In JSON text, where a demo or a test begins at the top level of the source."""
-
-FENCED_DEMO = rf"(?ms)\A\s*```.*?^(?:async def|def|class) .*?^(```\n|{_DEMO})"
-"""The same in a reply that is a fenced block, or else the end of the block."""
-
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -44,10 +38,8 @@ def read_json(reply: Reply, schema: Mapping[str, Any]) -> dict[str, Any]:
 
 def read_component(reply: Reply) -> dict[str, str]:
     """The reply's text fields; `source_code` is among them."""
-    if reply.ending == "stop":
-        data = _object(reply.text) or _fenced(reply.text)
-    else:
-        data = _finished_block(reply) or _finished_part(reply)
+    whole = reply.ending == "stop"
+    data = (_object(reply.text) or _fenced(reply.text)) if whole else _finished_part(reply)
     valid = _valid(data, _COMPONENT)
     return {
         key: valid[key].encode(errors="replace").decode()
@@ -93,27 +85,19 @@ def _fenced(text: str) -> dict[str, Any] | None:
     return {"source_code": code[0], "test_code": "\n\n".join(tests)} if len(code) == 1 else None
 
 
-def _finished_block(reply: Reply) -> dict[str, Any] | None:
-    """Fenced code that was cut off, if only after the block's end or where a demo or a test had begun."""
-    if reply.ending not in ("length", "repeating") or not (end := re.search(FENCED_DEMO, reply.text)):
-        return None
-    return _fenced(reply.text) or _fenced(f"{reply.text[: end.start(1)]}```")
-
-
 def _finished_part(reply: Reply) -> dict[str, Any]:
     """Finished source and the tests so far, from a reply that went on too long after writing them."""
     opening = re.search(r'"source_code"\s*:\s*(?=")', reply.text)
     whole_but_too_long = reply.ending == "length" and _object(reply.text) is not None
-    if reply.ending not in ("length", "repeating") or not opening or whole_but_too_long:
+    if reply.ending not in ("length", "repeating") or whole_but_too_long:
         raise _cut_off(reply)
-    try:
-        source, end = _DECODER.raw_decode(reply.text, opening.end())
-    except ValueError:
-        # The definitions are finished if a demo follows them.
-        if demo := re.search(DEMO, reply.text[opening.end() :]):
-            with contextlib.suppress(ValueError):
-                return {"source_code": _DECODER.decode(demo.string[: demo.start()] + '"')}
-        raise _cut_off(reply) from None
+    source, end = None, 0
+    with contextlib.suppress(ValueError):
+        source, end = _DECODER.raw_decode(reply.text, opening.end()) if opening else (None, 0)
+    if source is None:
+        if code := finished_code(reply.text):
+            return {"source_code": code}
+        raise _cut_off(reply)
     tests = ""
     if begun := re.search(r'"test_code"\s*:\s*"((?:[^"\\]|\\[^u]|\\u[0-9a-fA-F]{4})*)("?)', reply.text[end:]):
         with contextlib.suppress(ValueError):

@@ -100,6 +100,7 @@ class Step:
         """Puts the reply's code and tests in the pool, or says why they cannot be used."""
         offer, pool = self._offer, self._pool
         self._prompter.ran_out(reply.ending)
+        self._prompter.fenced |= reply.ending == "repeating"
         try:
             fields = read_component(reply)
             # JSON's grammar forbids `\w`, so a model that does not double backslashes cannot write a regex.

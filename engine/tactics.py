@@ -11,16 +11,15 @@ from .brief import Brief
 from .events import Listener, Notice
 from .mending import shape
 from .models import Prompt
+from .overruns import finished_code
 from .pool import Candidate, Pool
 from .prompts import Messages, estimate_tokens, example_for, reply_schema, size, step_messages, test_excerpts
-from .replies import DEMO, FENCED_DEMO
 from .wording import say
 
 ROOM = 768
 LEAST_ROOM = 256
 VARIED = 0.8
 BOLD = 1.1
-_ENOUGH = rf"(?s)\A\s*\{{.*?\b(?:def|class) .*{DEMO}"
 
 
 @dataclass(frozen=True)
@@ -101,8 +100,8 @@ class Prompter:
             *["description"] * (seed == self._brief.tried + 1),
         ]
         room = max(min(self._room, context - size(messages)), 64)
-        schema, enough = (None, FENCED_DEMO) if self.fenced else (reply_schema(fields), _ENOUGH)
-        return Prompt(messages, schema, room, temperature, seed, "" if move.wants_tests else enough)
+        schema = None if self.fenced else reply_schema(fields)
+        return Prompt(messages, schema, room, temperature, seed, None if move.wants_tests else finished_code)
 
     def narrow(self) -> None:
         """Stops showing what is merely related, because a small model takes it for the task."""

@@ -11,7 +11,7 @@ Ending = Literal["stop", "length", "repeating", "broken", "overflow"]
 class Prompt:
     """`messages` holds (role, text) pairs; the reply must follow the JSON `schema`.
 
-    The reply is cut off as "repeating" once it matches the pattern `enough`.
+    The reply is cut off as "repeating" once `enough` gives something true for its text so far.
     """
 
     messages: tuple[tuple[str, str], ...]
@@ -19,7 +19,7 @@ class Prompt:
     max_tokens: int
     temperature: float = 0.0
     seed: int = 0
-    enough: str = ""
+    enough: Callable[[str], object] | None = None
 
 
 @dataclass(frozen=True)

@@ -57,8 +57,8 @@ class _Draft:
     def has_thought(self) -> bool:
         return bool(self.thought) or self.text.lstrip().startswith("<think>")
 
-    def runaway(self, enough: str) -> Reply | None:
-        if not self.reason and enough and re.search(enough, self.text):
+    def runaway(self, enough: Callable[[str], object] | None) -> Reply | None:
+        if not self.reason and enough and enough(self.text):
             return self.reply("repeating", "the reply went on past what was asked for")
         if not self.reason and is_repeating(self.text or self.thought):
             return self.reply("repeating", "the reply began to repeat itself")
