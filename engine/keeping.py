@@ -58,12 +58,18 @@ def one_line(text: str) -> str:
     return (line[:1].upper() + line[1:200]) + "..." * (len(line) > 200)
 
 
+def _summary(task: str) -> str:
+    """The first sentence says what is wanted. The rest is advice to the model, and no docstring."""
+    first = re.split(r"(?<=[\w`)]{2}\.)\s+(?=[A-Z])", task.strip())[0]
+    return one_line(re.sub(r"(?i)^(\w+ )?an? function `\w+` (that|which) ", "", first))
+
+
 def _finished(draft: Component, name: str, offer: Offer, brief: Brief) -> Component:
     finished = draft
     if name != draft.name:
         again = bind(renamed(draft.source_code, draft.name, name), [name, *draft.names[1:]], offer.lookup)
         finished = replace(again, pins=draft.pins, requirements=draft.requirements)
-    finished = documented(finished, draft.description or one_line(brief.task))
+    finished = documented(finished, draft.description or _summary(brief.task))
     return replace(finished, model=draft.model, request=brief.request)
 
 

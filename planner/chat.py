@@ -139,7 +139,7 @@ class Chat:
             except UnusableError as error:
                 outcome = Outcome(False, say("agent.error", problem=str(error)))
             troubles = 0 if outcome.ok else troubles + 1
-            if number == troubles == 1:
+            if number == 1 and (troubles or outcome.found_nothing):
                 barred = barred | at_first
             exchange.steps.append((said, outcome.text))
             self._record("action", action=action, result=outcome.text, ok=outcome.ok)

@@ -4,7 +4,7 @@ import ast
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..engine.asking import Cancelled
@@ -36,6 +36,7 @@ class Outcome:
     code: str = ""
     value: str = ""
     is_definition: bool = False
+    found_nothing: bool = False
 
 
 @dataclass
@@ -118,9 +119,9 @@ class Toolbox:
 
     def _search(self, text: str) -> Outcome:
         lines = self._offer([hit for hit in self.finder.hits(text, 5) if hit.evidence != "failing"])
-        return Outcome(
-            True, say("agent.functions", lines="\n".join(lines)) if lines else say("agent.no_hits")
-        )
+        if not lines:
+            return Outcome(True, say("agent.no_hits"), found_nothing=True)
+        return Outcome(True, say("agent.functions", lines="\n".join(lines)))
 
     def _build(self, task: str) -> Outcome:
         result = self.build(say("agent.on_text", task=task, question=self._question) if self.files else task)
@@ -155,7 +156,8 @@ class Toolbox:
         return argument if is_known else f"{found[1]}{found[2]!r}"
 
     def _find_files(self, pattern: str) -> Outcome:
-        return self._python(f"find_files({pattern or '*'!r})")
+        outcome = self._python(f"find_files({pattern or '*'!r})")
+        return replace(outcome, found_nothing=outcome.value == "[]")
 
     def _read_file(self, path: str, shown: int = 3 * SHOWN) -> Outcome:
         text, name = self.workspace.read(path), re.sub(r"\W", "_", path.rpartition("/")[2], flags=re.ASCII)

@@ -50,6 +50,23 @@ def test_a_tool_is_built_once_and_the_file_does_not_pass_through_the_model(crib,
     assert "count_words(text: str) -> int" in asked(server, -2) and len(crib.runs()) == 1
 
 
+@pytest.mark.parametrize("miss", [{"tool": "find_files", "pattern": "x"}, {"tool": "search", "text": "x"}])
+def test_finding_nothing_is_no_ground_for_an_answer_about_a_named_file(crib, server, miss):
+    server.add(miss, python("len(notes_txt)"), answer(), miss, answer())
+    crib.ask(QUESTION)
+    assert "answer" not in offered(server, 1) and "answer" in offered(server, 2)
+    crib.ask("Is there anything called x?")
+    assert "answer" in offered(server)
+
+
+def test_a_tool_that_the_model_did_not_describe_is_described_by_its_task_alone(crib, server):
+    task = "A function `count_words` that counts words, e.g. in a poem."
+    fenced = f"```python\n{COUNT['source_code']}\n\n{COUNT['test_code']}\n```"
+    server.add({"tool": "build", "task": task}, fenced, python("count_words(notes_txt)"), answer())
+    crib.ask(QUESTION)
+    assert crib.get("count_words").description == "Counts words, e.g. in a poem."
+
+
 def test_variables_last_errors_go_back_and_large_results_are_clipped(crib, server):
     server.add(
         python("words = notes_txt.split()"), python("nope"), python("Counter(result)['red']"), answer()
