@@ -75,7 +75,11 @@ class Pool:
             chosen = judge.by_given_tests(conduct, final=final or not self._probes())
         else:
             chosen = judge.by_own_tests(conduct, self.claims)
-        return None if chosen is None else passers[chosen]
+        if chosen is None:
+            return None
+        # Of those that behave alike, one that calls stored code is better than one that does the work again.
+        equals = [c for c, seen in zip(passers, conduct, strict=True) if judge.alike(seen, conduct[chosen])]
+        return next((c for c in [passers[chosen], *equals] if c.draft.pins), passers[chosen])
 
     def best(self) -> Candidate | None:
         return max(self.candidates, key=lambda c: (c.given_passed, len(c.passes)), default=None)

@@ -42,6 +42,16 @@ def test_agreement_outvotes_a_lucky_pass(crib, server):
     assert "n * 2" in double.source_code and double.evidence == "user-tested"
 
 
+@pytest.mark.parametrize(("second", "pins"), [("double(double(n))", ["double"]), ("double(n) + 6", [])])
+def test_of_candidates_that_agree_the_one_that_calls_stored_code_is_kept(crib, server, second, pins):
+    crib.add(DOUBLE, tests=DOUBLE_TESTS)
+    server.add(*(reply(f"def quadruple(n):\n    return {body}") for body in ("n * 4", second, "4 * n")))
+    [made] = crib.build(
+        "Create a function that doubles a number twice", examples=["quadruple(3) == 12"]
+    ).components
+    assert [pin.name for pin in made.pins] == pins
+
+
 def test_the_users_answer_to_a_dispute_becomes_a_test(open_crib, server):
     questions = []
 
