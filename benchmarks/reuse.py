@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+import statistics
 import sys
 import tempfile
 import time
@@ -66,6 +67,10 @@ def main() -> None:
             sum(row[key] for row in rows) for key in ("stored", "right", "depends", "tokens_in", "tokens_out")
         ]
         print(f"| {arm} | {len(rows)} | " + " | ".join(f"{value:,}" for value in sums) + " |")
+    shares = [row["own_seconds"] / (row["own_seconds"] + row["seconds"]) for rows in built for row in rows]
+    print(
+        f"\nTime outside the model: {statistics.median(shares):.1%} in the median build, {max(shares):.1%} at most"
+    )
 
 
 if __name__ == "__main__":
