@@ -68,9 +68,8 @@ def main() -> None:
         ]
         print(f"| {arm} | {len(rows)} | " + " | ".join(f"{value:,}" for value in sums) + " |")
     shares = [row["own_seconds"] / (row["own_seconds"] + row["seconds"]) for rows in built for row in rows]
-    print(
-        f"\nTime outside the model: {statistics.median(shares):.1%} in the median build, {max(shares):.1%} at most"
-    )
+    median = statistics.median(shares)
+    print(f"\nTime outside the model: {median:.1%} in the median build, and {max(shares):.1%} at most")
 
 
 if __name__ == "__main__":

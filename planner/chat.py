@@ -139,7 +139,8 @@ class Chat:
             except UnusableError as error:
                 outcome = Outcome(False, say("agent.error", problem=str(error)))
             troubles = 0 if outcome.ok else troubles + 1
-            if number == 1 and (troubles or outcome.found_nothing):
+            in_vain = {each.found_nothing for each in self._rounds[-1]} == {True}
+            if number == troubles == 1 or (in_vain and number < 3):
                 barred = barred | at_first
             exchange.steps.append((said, outcome.text))
             self._record("action", action=action, result=outcome.text, ok=outcome.ok)

@@ -52,9 +52,9 @@ def test_a_tool_is_built_once_and_the_file_does_not_pass_through_the_model(crib,
 
 @pytest.mark.parametrize("miss", [{"tool": "find_files", "pattern": "x"}, {"tool": "search", "text": "x"}])
 def test_finding_nothing_is_no_ground_for_an_answer_about_a_named_file(crib, server, miss):
-    server.add(miss, python("len(notes_txt)"), answer(), miss, answer())
+    server.add(miss, miss, python("len(notes_txt)"), answer(), miss, answer())
     crib.ask(QUESTION)
-    assert "answer" not in offered(server, 1) and "answer" in offered(server, 2)
+    assert ["answer" in offered(server, n) for n in range(4)] == [False, False, False, True]
     crib.ask("Is there anything called x?")
     assert "answer" in offered(server)
 
