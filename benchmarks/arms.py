@@ -53,10 +53,14 @@ def obvious(task: Task, model: CachedModel, verifier: Verifier, budget: int) -> 
             ending = "" if "def test" in tests else "\ndef test_asserts_above(): pass\n"
             suite = Suite(f"from .. import {task.name}\n{tests}\n{ending}", "user")
             subject = Component(task.name, "function", "", "", code, (task.name,), suites=(suite,))
-            run = verifier.run([subject], [subject])
-            if run.passed:
-                return code
-            report = run.report
+            try:
+                run = verifier.run([subject], [subject])
+            except SyntaxError as error:
+                report = f"SyntaxError: {error}"
+            else:
+                if run.passed:
+                    return code
+                report = run.report
         messages += (("assistant", reply.text), ("user", f"The tests failed:\n{report}\nFix it."))
     return None
 

@@ -40,7 +40,10 @@ def passes(verifier: Verifier, closure: Sequence[Component], name: str, checks: 
     exported = name if name in subject.names else subject.name
     code = f"from .. import {exported} as {name}\n\ndef test_it():\n{textwrap.indent(checks, '    ')}\n"
     subject = Component(**vars(subject) | {"suites": (Suite(code, "user"),)})
-    run = verifier.run([*closure[:-1], subject], [subject])
+    try:
+        run = verifier.run([*closure[:-1], subject], [subject])
+    except SyntaxError as error:
+        return False, f"SyntaxError: {error}"
     return run.passed, run.report
 
 
