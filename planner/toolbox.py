@@ -85,7 +85,8 @@ class Toolbox:
         meant = any(len(asked & keywords(lent.summary)) >= max(least, 1) for lent in self.lent.values())
         barred = {"answer"} if paths or meant else set()
         if _WRITING.search(whole):
-            return "\n".join([*files, functions, say("agent.writing")]), barred | {"build"}
+            how = say("agent.deriving") if paths else say("agent.writing")
+            return "\n".join([*files, functions, how]), barred | {"build"}
         return "\n".join([*files, functions]), barred
 
     def recall(self, question: str) -> None:
@@ -174,10 +175,12 @@ class Toolbox:
             return self._python(f"write_file({path!r}, str({content.strip()}))")
         return Outcome(True, self._write(path, content))
 
-    def _write(self, path: str, text: str) -> str:
+    def _write(self, path: str, text: str | list[str]) -> str:
         """Code may swallow a refusal, so the model is told of each write regardless."""
+        if isinstance(text, list) and all(isinstance(line, str) for line in text):
+            text = "".join(line.removesuffix("\n") + "\n" for line in text)
         if not isinstance(path, str) or not isinstance(text, str):
-            raise InputError("write_file takes a path and a text.")
+            raise InputError("write_file takes a path, and a text or a list of lines.")
         try:
             self._written.append(self.workspace.write(path, text))
         except InputError as error:

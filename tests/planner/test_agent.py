@@ -128,6 +128,12 @@ def test_a_write_needs_approval_whatever_a_file_says(crib, server, write):
     assert Path("out/a.txt").read_text() == "hi" and "+hi" in shown[0]
 
 
+def test_a_list_of_texts_is_written_as_lines(crib, server):
+    server.add(python("write_file('b.txt', sorted(['pear\\n', 'fig']))"), answer())
+    crib.ask("Save the sorted lines of notes.txt to b.txt", allow=["write_file"])
+    assert Path("b.txt").read_text() == "fig\npear\n"
+
+
 def test_a_write_can_be_allowed_in_advance_and_take_a_variable(crib, server):
     server.add(
         python("notes_txt.upper()"), {"tool": "write_file", "path": "b.txt", "content": "result"}, answer()
