@@ -84,7 +84,7 @@ def test_a_result_that_is_no_literal_can_be_saved(crib, server, code):
 
 def test_a_step_that_writes_is_not_saved(crib, server):
     server.add(python("open('notes.txt', mode='w').write('x')"), DONE)
-    with crib.chat() as chat:
+    with crib.chat(allow=["write_file"]) as chat:
         chat.ask("Change notes.txt")
         with pytest.raises(InputError, match="use open"):
             chat.save("change")
