@@ -4,7 +4,7 @@ import json
 import re
 
 from cached import CachedModel
-from tasks import Task, bare, passes
+from tasks import Task, bare, passes, run_tests
 
 from toolcrib.engine.models import Prompt
 from toolcrib.engine.prompts import reply_schema
@@ -53,14 +53,9 @@ def obvious(task: Task, model: CachedModel, verifier: Verifier, budget: int) -> 
             ending = "" if "def test" in tests else "\ndef test_asserts_above(): pass\n"
             suite = Suite(f"from .. import {task.name}\n{tests}\n{ending}", "user")
             subject = Component(task.name, "function", "", "", code, (task.name,), suites=(suite,))
-            try:
-                run = verifier.run([subject], [subject])
-            except SyntaxError as error:
-                report = f"SyntaxError: {error}"
-            else:
-                if run.passed:
-                    return code
-                report = run.report
+            passed, report = run_tests(verifier, [subject])
+            if passed:
+                return code
         messages += (("assistant", reply.text), ("user", f"The tests failed:\n{report}\nFix it."))
     return None
 

@@ -40,8 +40,13 @@ def passes(verifier: Verifier, closure: Sequence[Component], name: str, checks: 
     exported = name if name in subject.names else subject.name
     code = f"from .. import {exported} as {name}\n\ndef test_it():\n{textwrap.indent(checks, '    ')}\n"
     subject = Component(**vars(subject) | {"suites": (Suite(code, "user"),)})
+    return run_tests(verifier, [*closure[:-1], subject])
+
+
+def run_tests(verifier: Verifier, closure: Sequence[Component]) -> tuple[bool, str]:
+    """Whether the last of the closure passes its own tests, and if not, why. Its code need not parse."""
     try:
-        run = verifier.run([*closure[:-1], subject], [subject])
+        run = verifier.run(closure, [closure[-1]])
     except SyntaxError as error:
         return False, f"SyntaxError: {error}"
     return run.passed, run.report
