@@ -8,10 +8,11 @@ from dataclasses import replace
 import ollama
 import pytest
 
-from toolcrib.engine.models import Model, Prompt, Reply, catalog, connect, diagnose, hub, importing, inventory
-from toolcrib.engine.models.private_server import scratch_server, shared_server
-from toolcrib.engine.models.program import require_program
-from toolcrib.engine.settings import Settings
+from toolcrib.engine.config.settings import Settings
+from toolcrib.engine.models import Model, Prompt, Reply, connect, diagnose
+from toolcrib.engine.models.setup import catalog, conversion, hub, inventory
+from toolcrib.engine.models.setup.install_ollama import require_program
+from toolcrib.engine.models.setup.private_server import scratch_server, shared_server
 from toolcrib.registry.errors import ModelError
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -93,11 +94,11 @@ def test_a_missing_model_is_named(url: str) -> None:
 
 def test_the_tokenizer_check_catches_an_unmended_import(url: str) -> None:
     files = hub.download(catalog.source_named(NAME), print)
-    importing.check_tokenizer(ollama.Client(url), NAME, files["tokenizer.json"])
+    conversion.check_tokenizer(ollama.Client(url), NAME, files["tokenizer.json"])
     with scratch_server(require_program(print, bool)) as server:
         client = ollama.Client(server.url)
         client.create("raw", files={name: client.create_blob(path) for name, path in files.items()})
         if client.show("raw").modelinfo["tokenizer.ggml.pre"] == "smollm":
             pytest.skip("this Ollama picks the right pre-tokenizer by itself")
         with pytest.raises(ModelError, match="reads a sample as"):
-            importing.check_tokenizer(client, "raw", files["tokenizer.json"])
+            conversion.check_tokenizer(client, "raw", files["tokenizer.json"])

@@ -6,10 +6,10 @@ import re
 from cached import CachedModel
 from tasks import Task, bare, passes, run_tests
 
+from toolcrib.engine.generate.prompt import reply_schema
 from toolcrib.engine.models import Prompt
-from toolcrib.engine.prompts import reply_schema
 from toolcrib.engine.verifier import Verifier
-from toolcrib.registry.records import Component, Suite
+from toolcrib.registry.component import Component, Suite
 
 _OPENING = (
     ("system", "You are an expert Python programmer. Answer with one fenced code block, with no docstring."),

@@ -14,10 +14,10 @@ from pathlib import Path
 from tasks import rows
 from verify_speed import component, mbpp
 
-from toolcrib.engine.settings import Settings
+from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.verifier import Verdict, Verifier
-from toolcrib.registry.records import Component
-from toolcrib.registry.render import module_name
+from toolcrib.registry.component import Component
+from toolcrib.registry.package.render import module_name
 
 TARGET = 0.98
 

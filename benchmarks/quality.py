@@ -15,11 +15,11 @@ import arms
 from cached import CACHE, CachedCrib, CachedModel
 from tasks import Task, bare, passes, read_tasks
 
+from toolcrib.engine.config.settings import load_settings
 from toolcrib.engine.models import Model, connect
-from toolcrib.engine.settings import load_settings
 from toolcrib.engine.verifier import Verifier
 from toolcrib.planner import InputError
-from toolcrib.registry.records import Component
+from toolcrib.registry.component import Component
 
 SETS = {
     "humaneval": ("humanevalpack-even.jsonl.gz", "::3"),

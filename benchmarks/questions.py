@@ -11,8 +11,8 @@ from pathlib import Path
 from cached import CACHE, CachedCrib, CachedModel
 
 from toolcrib.engine import events
+from toolcrib.engine.config.settings import load_settings
 from toolcrib.engine.models import connect
-from toolcrib.engine.settings import load_settings
 from toolcrib.planner import UnsolvedError
 
 FILES = {

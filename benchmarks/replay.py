@@ -15,12 +15,12 @@ from typing import Any
 from cached import CACHE
 from tasks import passes, rows
 
-from toolcrib.engine import judge
-from toolcrib.engine.pool import Pool
-from toolcrib.engine.settings import Settings
+from toolcrib.engine.config.settings import Settings
+from toolcrib.engine.generate import vote
+from toolcrib.engine.generate.candidates import Candidates
 from toolcrib.engine.verifier import Verifier
-from toolcrib.registry.drafts import draft
-from toolcrib.registry.testfile import TestFile
+from toolcrib.registry.source.binding import draft
+from toolcrib.registry.suites.testfile import TestFile
 
 SOLUTIONS, ASSERTS = 10, 20
 
@@ -42,7 +42,7 @@ def measure(verifier: Verifier, batch: int, task: dict[str, Any]) -> dict[str, A
     code = "\n".join(f"def test_{n}():\n    {line}\n" for n, line in enumerate(lines))
     tests = TestFile.read(code, "model", subjects=[name]) if lines else None
     tests = tests and tests.only([test for test, needs in tests.tests.items() if needs == {name}])
-    pool = Pool(verifier, lambda each: [each], lambda name: None, ())
+    pool = Candidates(verifier, lambda each: [each], lambda name: None, ())
     for body in task["solutions"][batch * SOLUTIONS :][:SOLUTIONS]:
         try:
             pool.add(draft(task["prompt"] + body, [name], lambda name: None), tests)
@@ -58,13 +58,13 @@ def measure(verifier: Verifier, batch: int, task: dict[str, Any]) -> dict[str, A
 
 def outcomes(record: dict[str, Any]) -> dict[str, str]:
     conduct = [
-        judge.Conduct(shape, frozenset(map(tuple, passed)), tuple(answers))
+        vote.Behaviour(shape, frozenset(map(tuple, passed)), tuple(answers))
         for shape, passed, answers in record["conduct"]
     ]
     right = record["right"]
     chosen = {
         "the first solution": 0 if right else None,
-        "the product's judge": judge.by_own_tests(conduct, [tuple(claim) for claim in record["claims"]]),
+        "the product's judge": vote.by_own_tests(conduct, [tuple(claim) for claim in record["claims"]]),
         "a perfect judge": right.index(True) if any(right) else None,
     }
     return {key: "refused" if at is None else "right" if right[at] else "wrong" for key, at in chosen.items()}

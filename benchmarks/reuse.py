@@ -15,8 +15,8 @@ from typing import Any
 from cached import CACHE, CachedCrib, CachedModel
 from tasks import passes
 
+from toolcrib.engine.config.settings import load_settings
 from toolcrib.engine.models import Model, connect
-from toolcrib.engine.settings import load_settings
 from toolcrib.engine.verifier import Verifier
 
 Row = dict[str, Any]

@@ -28,9 +28,9 @@ from unittest.mock import patch
 
 from search import CACHE, as_component
 
-from toolcrib.registry import search
-from toolcrib.registry.records import Component, Pin, Suite
-from toolcrib.registry.store import Store
+from toolcrib.registry.component import Component, Pin, Suite
+from toolcrib.registry.search import fulltext
+from toolcrib.registry.store.store import Store
 
 SPARE = 200
 LISTED = 5000
@@ -140,7 +140,7 @@ def peak_megabytes(job: Callable[[], object]) -> float:
 def agreement(store: Store, tasks: Sequence[str]) -> str:
     """What bounding the work costs: the hits, against those of a search that reads every posting."""
     bounded = [[hit.id for hit in store.search(task, limit=8)] for task in tasks]
-    with patch.multiple(search, POSTINGS=10**9, CANDIDATES=2000):
+    with patch.multiple(fulltext, POSTINGS=10**9, CANDIDATES=2000):
         full = [[hit.id for hit in store.search(task, limit=8)] for task in tasks]
     first = statistics.mean(a[:1] == b[:1] for a, b in zip(bounded, full, strict=True))
     shared = sum(len({*a} & {*b}) for a, b in zip(bounded, full, strict=True)) / sum(map(len, full))

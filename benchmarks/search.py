@@ -20,10 +20,10 @@ from typing import Any
 
 from tasks import rows
 
-from toolcrib.engine.embeddings import load_embedder
-from toolcrib.registry.records import Component, Verification
-from toolcrib.registry.semantic import Embedder
-from toolcrib.registry.store import Store
+from toolcrib.engine.retrieval.embeddings import load_embedder
+from toolcrib.registry.component import Component, Verification
+from toolcrib.registry.search.semantic import Embedder
+from toolcrib.registry.store.store import Store
 
 CACHE = Path(__file__).parent / ".cache"
 DEPTH = 100

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from toolcrib.engine.verifier import Verifier
-from toolcrib.registry.records import Component, Suite
+from toolcrib.registry.component import Component, Suite
 
 
 @dataclass(frozen=True)

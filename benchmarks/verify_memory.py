@@ -19,8 +19,8 @@ from pathlib import Path
 
 from verify_speed import component
 
-from toolcrib.registry.records import Component, Pin, Verification
-from toolcrib.registry.store import Store
+from toolcrib.registry.component import Component, Pin, Verification
+from toolcrib.registry.store.store import Store
 
 SAMPLE_SECONDS = 0.1
 CHAIN = 4

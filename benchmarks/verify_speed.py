@@ -19,10 +19,10 @@ from pathlib import Path
 
 from tasks import read_tasks, rows
 
-from toolcrib.engine.settings import Settings
+from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.verifier import Verifier
-from toolcrib.registry.records import Component, Suite
-from toolcrib.registry.render import render
+from toolcrib.registry.component import Component, Suite
+from toolcrib.registry.package.render import render
 
 SEARCH = """
 def find(items, target):

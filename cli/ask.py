@@ -17,7 +17,7 @@ from .results import describe
 
 if TYPE_CHECKING:
     from ..engine.results import Result
-    from ..planner.chat import Chat
+    from ..planner.agent.chat import Chat
 
 Question = Annotated[str | None, typer.Argument(help="Leave it out for a chat.", show_default=False)]
 
@@ -47,7 +47,7 @@ def ask(
     """Answer a question with the registry and this folder's files, building the tools that are missing."""
     if save and (question is None or not (yes or attended())):
         raise InputError("--save needs a question, and someone to confirm its result.", "Or pass --yes.")
-    from ..planner.plan import is_name
+    from ..planner.plans.plan import is_name
 
     if save is not None and not is_name(save):
         raise InputError(f"{save!r} is not a public Python name.", "Give --save one such as count_words.")

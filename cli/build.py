@@ -15,7 +15,7 @@ import typer
 from ..engine import events
 from ..planner import Toolcrib
 from ..registry.errors import InputError
-from ..registry.text import read_stream, read_text
+from ..registry.user_files import read_stream, read_text
 from .options import Db, Json, ModelName, Retire, Tests, With, Yes, attended, open_crib
 from .output import command, count, note, show, show_json
 from .progress import Display, headline

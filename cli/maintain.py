@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..registry.proof import proof
+from ..registry.component import proof
 from .options import Db, Json, Retire, Tests, With, attended, open_crib
 from .output import EVIDENCE_STYLES, command, count, note, show, show_json
 from .progress import Display

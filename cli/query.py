@@ -8,10 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from ..planner import Toolcrib
-from ..registry import pictures
+from ..registry.component import Component, proof
 from ..registry.errors import ConflictError, InputError
-from ..registry.proof import proof
-from ..registry.records import Component
+from . import graphs
 from .options import Db, Json, open_crib
 from .output import EVIDENCE_STYLES, command, note, show, show_code, show_json
 from .tables import Cell, show_array, show_line, show_table, show_wrapped, until_pipe_closes
@@ -122,19 +121,19 @@ def graph(
     with _reading(db) as crib:
         start = crib.get(ref) if ref else None
         down, up = _around(crib, start)
-        whole = pictures.joined(down, up)
+        whole = graphs.joined(down, up)
         if as_json:
             show_json(whole.to_json())
         elif form != _Formats.tree:
-            show((pictures.dot if form == _Formats.dot else pictures.mermaid)(whole).rstrip("\n"))
+            show((graphs.dot if form == _Formats.dot else graphs.mermaid)(whole).rstrip("\n"))
         elif start is None:
-            _draw(pictures.tree(down, pictures.tops(down)))
+            _draw(graphs.tree(down, graphs.tops(down)))
             if not down.nodes:
                 _nothing(crib, "")
         else:
             for title, part, upward in (("Dependencies", down, False), ("\nDependents", up, True)):
                 show((title, "bold"))
-                _draw(pictures.tree(part, [start], upward=upward))
+                _draw(graphs.tree(part, [start], upward=upward))
                 if not part.edges:
                     show(("└─ none", "dim"))
 
@@ -237,19 +236,19 @@ def _section(title: str, code: str) -> None:
     show_code("\n".join(line and f"    {line}" for line in code.strip("\n").split("\n")))
 
 
-def _around(crib: Toolcrib, start: Component | None) -> tuple[pictures.Graph, pictures.Graph]:
+def _around(crib: Toolcrib, start: Component | None) -> tuple[graphs.Graph, graphs.Graph]:
     """The dependencies and the dependents of one component, or the whole registry and nothing."""
     if start is None:
-        return pictures.below(crib.list(), crib.get), pictures.Graph({}, ())
+        return graphs.below(crib.list(), crib.get), graphs.Graph({}, ())
     # The closure brings most versions in one query. Where it has a conflict, the graph is what shows why.
     known: dict[str, Component] = {}
     with suppress(ConflictError):
         known = {member.id: member for member in crib.closure(start.id)}
-    down = pictures.below([start], lambda id_: known.get(id_) or crib.get(id_))
-    return down, pictures.above(start, crib.dependents, crib.get)
+    down = graphs.below([start], lambda id_: known.get(id_) or crib.get(id_))
+    return down, graphs.above(start, crib.dependents, crib.get)
 
 
-def _draw(branches: Iterable[pictures.Branch]) -> None:
+def _draw(branches: Iterable[graphs.Branch]) -> None:
     for branch in branches:
         component = branch.component
         flags = ["yanked" * component.yanked, "failing" * (component.evidence == "failing")]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from ..registry.proof import proof
+from ..registry.component import proof
 from .output import EVIDENCE_STYLES, command, show, show_code, show_json
 
 if TYPE_CHECKING:

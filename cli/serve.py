@@ -14,7 +14,7 @@ import typer
 
 from ..planner import Toolcrib
 from ..registry.errors import SurroundingsError, install_hint
-from ..registry.runs import Run
+from ..registry.store.runs import Run
 from .options import Db, ModelName, Yes
 from .output import note
 from .progress import Display

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import typer
 
+from ..engine.config.settings import Settings, load_settings
 from ..engine.models import Finding, diagnose
-from ..engine.settings import Settings, load_settings
 from ..registry.errors import ToolcribError
-from ..registry.store import Store
+from ..registry.store.store import Store
 from .options import Db, Json, ModelName
 from .output import count, note, show, show_json
 from .progress import Display

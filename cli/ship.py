@@ -18,7 +18,7 @@ from .output import command, count, note, show, show_code, show_json
 from .tables import until_pipe_closes
 
 if TYPE_CHECKING:
-    from ..engine.shipping import Shipment
+    from ..engine.export.exporter import Shipment
 
 _REFS = typer.Argument(metavar="REF...", help="Components: name, name@1 or name@1.2.0.")
 _MOST_LISTED = 20
@@ -37,7 +37,7 @@ def call(
     db: Db = None,
 ) -> None:
     """Call a component in the sandbox, and print what it returns."""
-    from ..engine.arguments import Typed
+    from ..engine.call.arguments import Typed
     from ..engine.verifier.confined.describe import MAX_ITEMS
 
     with open_crib(db) as crib:
@@ -121,7 +121,7 @@ def wheel(
     db: Db = None,
 ) -> None:
     """Build a wheel of components, which pip installs with their requirements."""
-    from ..engine.wheels import import_name
+    from ..engine.export.wheel import import_name
 
     with _shipping(db) as crib:
         path = crib.wheel(*refs, name=name, to=to, version=version)
@@ -140,7 +140,7 @@ def wheel(
 
 @contextmanager
 def _shipping(db: str | None) -> Iterator[Toolcrib]:
-    from ..engine.packing import UnverifiedError
+    from ..engine.export.package import UnverifiedError
 
     try:
         with open_crib(db) as crib, until_pipe_closes():
@@ -152,7 +152,7 @@ def _shipping(db: str | None) -> Iterator[Toolcrib]:
 
 
 def _names(crib: Toolcrib, refs: list[str]) -> list[str]:
-    from ..engine.calling import name_meant
+    from ..engine.call.sandboxed import name_meant
 
     return list(dict.fromkeys(name_meant(crib.get(ref), ref) for ref in refs))
 

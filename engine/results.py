@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..registry.records import Component
+from ..registry.component import Component
 
 Outcome = Literal["created", "updated", "reused"]
 

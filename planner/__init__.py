@@ -1,10 +1,10 @@
 """Whole tasks, and the Python API: `Toolcrib`, and the values and errors that it hands out."""
 
+from ..registry.component import Component
 from ..registry.errors import InputError, SurroundingsError, ToolcribError, UnsolvedError
-from ..registry.records import Component
 from .crib import Toolcrib
-from .implementing import implement
-from .plan import Plan, PlanStep
+from .decorator.implement import implement
+from .plans.plan import Plan, PlanStep
 
 __all__ = [
     "Component",

@@ -16,19 +16,19 @@ from ..registry.errors import InputError, ModelError, NotFoundError
 from .library import Library
 
 if TYPE_CHECKING:
-    from ..engine.bench import Choose
     from ..engine.events import Consent, Event, Listener
+    from ..engine.generate.environment import Choose
     from ..engine.models import Model
-    from ..engine.relevance import Finder
     from ..engine.results import Result
-    from ..registry.conversations import Conversation
-    from ..registry.records import Author
-    from ..registry.runs import Run
-    from .chat import Chat
-    from .lending import Tools
-    from .plan import Plan
-    from .request import Request
-    from .submitting import Text
+    from ..engine.retrieval.finder import Finder
+    from ..registry.component import Author
+    from ..registry.store.conversations import Conversation
+    from ..registry.store.runs import Run
+    from .agent.chat import Chat
+    from .agent.user_tools import Tools
+    from .plans.from_arguments import Text
+    from .plans.plan import Plan
+    from .plans.request import Request
 
 
 class Toolcrib(Library):
@@ -100,7 +100,7 @@ class Toolcrib(Library):
         author: Author = "user",
     ) -> int:
         """Checks and records what `build` would do, without a model. `resume` carries the run out."""
-        from .submitting import read_request
+        from .plans.from_arguments import read_request
 
         request, given = read_request(task, tests, examples, requirements, context, plan, stubs, update)
         retired = (retire,) if isinstance(retire, str) else tuple(retire)
@@ -117,13 +117,13 @@ class Toolcrib(Library):
         requirements: Sequence[str] = (),
     ) -> Plan:
         """The steps that `build` would take."""
-        from ..engine.asking import Asker
-        from .job import Job
-        from .submitting import read_request
+        from ..engine.models.client import ModelClient
+        from .plans.from_arguments import read_request
+        from .runs.specs import StepSpecs
 
         request, given = read_request(task, tests, examples, requirements, context, stubs=stubs)
-        job = Job(self._finder, self._verifier, request, given)
-        return job.arranged(given) if given else job.plan(Asker(self._model, self._listener))
+        specs = StepSpecs(self._finder, self._verifier, request, given)
+        return specs.arranged(given) if given else specs.plan(ModelClient(self._model, self._listener))
 
     def ask(
         self,
@@ -155,7 +155,7 @@ class Toolcrib(Library):
         `tools` are functions of yours that it may call; they run in this process. It writes a file only
         if `allow` holds "write_file", or if `approve` agrees to the diff.
         """
-        from .chat import Chat
+        from .agent.chat import Chat
 
         return Chat(self, conversation, tools, allow, approve, Path(folder))
 
@@ -173,8 +173,8 @@ class Toolcrib(Library):
         `force` takes the run from a process that seems to be at work on it. With `replan`, a step that fails
         is split into smaller ones, once.
         """
-        from .history import claim
-        from .lifecycle import carry_out
+        from .runs.lifecycle import carry_out
+        from .runs.ownership import claim
 
         if run is None:
             unfinished = (
@@ -213,13 +213,13 @@ class Toolcrib(Library):
 
     def events(self, run: int, after: int = 0) -> builtins.list[tuple[int, Event]]:
         """A run's events with their ids, which rise: every prompt, reply and verdict."""
-        from .history import replay
+        from .runs.event_log import replay
 
         return replay(self._store.runs, run, after)
 
     @property
     def _finder(self) -> Finder:
-        from ..engine.relevance import Finder
+        from ..engine.retrieval.finder import Finder
 
         return Finder(self._store, self._embedder)
 
@@ -235,15 +235,15 @@ class Toolcrib(Library):
             return self._models[name]
 
     def _queue(self, request: Request, plan: Plan | None) -> int:
-        from .job import Job
+        from .runs.specs import StepSpecs
 
-        Job(self._finder, self._verifier, request, plan)
+        StepSpecs(self._finder, self._verifier, request, plan)
         stored = request.to_json() | {"plan": plan and plan.to_json()}
         return self._store.runs.start(request.task, stored, status="queued")
 
 
 def _as_it_is(run: Run) -> Run:
     """A process that was killed had no chance to say so."""
-    from .history import is_abandoned
+    from .runs.ownership import is_abandoned
 
     return replace(run, status="interrupted") if is_abandoned(run) else run

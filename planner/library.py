@@ -9,17 +9,17 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from ..engine.settings import load_settings
-from ..registry.records import Author, Component, Evidence, Kind
-from ..registry.store import Store
+from ..engine.config.settings import load_settings
+from ..registry.component import Author, Component, Evidence, Kind
+from ..registry.store.store import Store
 
 if TYPE_CHECKING:
-    from ..engine.calling import Returned
+    from ..engine.call.sandboxed import Returned
     from ..engine.events import Consent, Listener
+    from ..engine.export.exporter import Shipment
     from ..engine.results import Result
-    from ..engine.shipping import Shipment
     from ..engine.verifier import Verifier
-    from ..registry.semantic import Embedder
+    from ..registry.search.semantic import Embedder
 
 
 class Library:
@@ -97,7 +97,7 @@ class Library:
 
     def diff(self, old: str, new: str) -> str:
         """A unified diff of two versions."""
-        from ..registry.changes import diff
+        from ..registry.compatibility.changes import diff
 
         return diff(self.get(old), self.get(new))
 
@@ -115,7 +115,7 @@ class Library:
 
         `author` says who wrote the tests. `retire` names old tests that an update may leave behind.
         """
-        from ..engine.adding import add
+        from ..engine.add.module import add
         from ..engine.sandbox.environments import vouch
 
         requirements = (requirements,) if isinstance(requirements, str) else requirements
@@ -134,13 +134,13 @@ class Library:
 
     def verify(self, *refs: str) -> Iterator[Component]:
         """Tests these components again, or all of them, and yields each with its new evidence."""
-        from ..engine.upkeep import verify
+        from ..engine.admission.reverify import verify
 
         return verify(self._store, self._verifier, refs, self._listener)
 
     def upgrade(self, *refs: str) -> Result:
         """Carries the newest versions of these components, or of all, through their dependents."""
-        from ..engine.upkeep import upgrade
+        from ..engine.admission.upgrade import upgrade
 
         return upgrade(self._store, self._verifier, refs, self._listener)
 
@@ -162,25 +162,25 @@ class Library:
         self, ref: str, args: Sequence[object] = (), kwargs: Mapping[str, object] | None = None
     ) -> Returned:
         """Calls a component in the sandbox."""
-        from ..engine.calling import call
+        from ..engine.call.sandboxed import call
 
         return call(self._store, self._verifier, ref, args, kwargs or {})
 
     def export(self, *refs: str, to: str | PathLike[str]) -> Shipment:
         """Makes the folder `to` a package that holds these components, or adds them to it."""
-        from ..engine.shipping import export
+        from ..engine.export.exporter import export
 
         return export(self._store, self._verifier, refs, Path(to))
 
     def sync(self, folder: str | PathLike[str], *, check: bool = False) -> Shipment:
         """Brings an export up to date within compatible versions; `check` only says what would change."""
-        from ..engine.shipping import sync
+        from ..engine.export.exporter import sync
 
         return sync(self._store, self._verifier, Path(folder), check=check)
 
     def wheel(self, *refs: str, name: str, to: str | PathLike[str], version: str = "1.0.0") -> Path:
         """Builds a wheel that pip installs."""
-        from ..engine.wheels import wheel
+        from ..engine.export.wheel import wheel
 
         return wheel(self._store, self._verifier, refs, name=name, folder=Path(to), version=version)
 
@@ -196,7 +196,7 @@ class Library:
     def _embedder(self) -> Embedder | None:
         with self._lock:
             if self._settings.embeddings and self._loaded_embedder is None:
-                from ..engine.embeddings import load_embedder
+                from ..engine.retrieval.embeddings import load_embedder
 
                 self._loaded_embedder = load_embedder(self._listener)
             return self._loaded_embedder

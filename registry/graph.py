@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
+from .component import DRAFT, Component, Pin
 from .errors import ConflictError
-from .records import DRAFT, Component, Pin
-from .refs import number
+from .versions import number
 
 Fetch = Callable[[Collection[str]], Iterable[Component]]
 """Gives the stored versions with these ids, and may give others too."""

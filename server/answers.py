@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..planner import Toolcrib
-from ..registry.records import Component, Evidence, Kind
-from ..registry.runs import Run
+from ..registry.component import Component, Evidence, Kind
+from ..registry.store.runs import Run
 
 ACTIVE = ("queued", "running", "interrupted")
 """The statuses of a run that has not ended."""

@@ -17,7 +17,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.security import HTTPBearer
 
-from ..registry.records import Evidence, Kind
+from ..registry.component import Evidence, Kind
 from . import answers, schemas
 from .service import Served, Service
 

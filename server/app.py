@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from ..planner import Toolcrib
 from ..registry.errors import ConflictError, InputError, NotFoundError, ToolcribError
-from ..registry.runs import Run
+from ..registry.store.runs import Run
 from . import api, pages
 from .guard import Guard
 from .rendering import page

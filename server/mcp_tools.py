@@ -18,8 +18,8 @@ from pydantic import Field
 from ..engine import events
 from ..engine.results import Result
 from ..planner import Toolcrib
+from ..registry.component import proof
 from ..registry.errors import InputError, ToolcribError
-from ..registry.proof import proof
 from . import answers
 
 HEARTBEAT = 2.0

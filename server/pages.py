@@ -9,9 +9,9 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
+from ..registry.component import Evidence, Kind
 from ..registry.errors import InputError
-from ..registry.records import Evidence, Kind
-from . import answers, guard, picture
+from . import answers, graph_svg, guard
 from .answers import ACTIVE
 from .rendering import page
 from .service import Refusal, Served
@@ -59,7 +59,7 @@ def component(service: Served, ref: str) -> Response:
         newest=next((each for each in reversed(versions) if not each.yanked), subject),
         diffs={new.id: (old, crib.diff(old.id, new.id)) for old, new in pairwise(nearby)},
         dependents=dependents,
-        picture=picture.draw(subject, dependents, crib.get),
+        picture=graph_svg.draw(subject, dependents, crib.get),
     )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..engine.results import Outcome
-from ..registry.records import Evidence, Kind
+from ..registry.component import Evidence, Kind
 
 Status = Literal["queued", "running", "done", "failed", "cancelled", "interrupted", "error"]
 

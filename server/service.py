@@ -10,7 +10,7 @@ from fastapi import Depends, Request
 
 from ..planner import Toolcrib
 from ..registry.errors import ToolcribError
-from ..registry.runs import Run
+from ..registry.store.runs import Run
 from .internals import waiting
 
 SANDBOX_JOBS = 8

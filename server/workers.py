@@ -19,7 +19,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from ..planner import Toolcrib
 from ..registry.errors import DatabaseError, SurroundingsError, ToolcribError
-from ..registry.runs import Run
+from ..registry.store.runs import Run
 from .answers import ACTIVE
 from .internals import database_url
 from .presence import FilePresence, PostgresPresence, Presence

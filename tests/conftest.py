@@ -29,7 +29,7 @@ def server(isolated, monkeypatch):
 
 @pytest.fixture(scope="session")
 def shared_verifier():
-    from toolcrib.engine.settings import Settings
+    from toolcrib.engine.config.settings import Settings
     from toolcrib.engine.verifier import Verifier
 
     with Verifier(Settings()) as verifier:

@@ -5,10 +5,10 @@ import sys
 import textwrap
 from dataclasses import replace
 
-from toolcrib.registry.drafts import draft
-from toolcrib.registry.records import Verification
-from toolcrib.registry.source import statements
-from toolcrib.registry.testfile import TestFile
+from toolcrib.registry.component import Verification
+from toolcrib.registry.source.binding import draft
+from toolcrib.registry.source.syntax import statements
+from toolcrib.registry.suites.testfile import TestFile
 
 PASSED = Verification(True, True, 1, "3.11.7", "landlock")
 FAILED = replace(PASSED, passed=False, report="assert 1 == 2")

@@ -3,7 +3,7 @@
 import ast
 from textwrap import dedent
 
-from toolcrib.registry.records import Component, Suite
+from toolcrib.registry.component import Component, Suite
 
 
 def specimen(source, model=None, user=None, *, names=None, kind=None, **fields):

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 from sqlalchemy import NullPool, create_engine, make_url
 
-from toolcrib.registry import formats
-from toolcrib.registry.records import Component, Pin, Suite, Verification
-from toolcrib.registry.store import Store
+from toolcrib.registry.component import Component, Pin, Suite, Verification
+from toolcrib.registry.db import formats
+from toolcrib.registry.store.store import Store
 
 POSTGRES = os.environ.get("TOOLCRIB_TEST_POSTGRES", "")
 PASSED = Verification(passed=True, user_tested=False, tests=1, python="3.11.0", sandbox="limits")
@@ -115,7 +115,7 @@ def pretend_second_format(folder, patch=setattr):
 def spawn(work, *arguments):
     """Starts `work(pipe, *arguments)` in a process; returns the process and the pipe's other end."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pytest", "toolcrib.registry.store", "toolcrib.migrations.runner"])
+    context.set_forkserver_preload(["pytest", "toolcrib.registry.store.store", "toolcrib.migrations.runner"])
     ours, theirs = context.Pipe()
     process = context.Process(target=work, args=(theirs, *arguments), daemon=True)
     process.start()

@@ -2,8 +2,8 @@
 
 from contextlib import AbstractContextManager
 
+from ..config.settings import Settings
 from ..events import Consent, Listener
-from ..settings import Settings
 from .protocol import Finding, Model, Prompt, Reply
 
 __all__ = ["Finding", "Model", "Prompt", "Reply", "connect", "diagnose"]

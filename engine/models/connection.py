@@ -4,21 +4,21 @@ import contextlib
 from collections.abc import Iterator
 
 from ...registry.errors import InputError
-from ..addresses import is_cloud_model
+from ..config.addresses import is_cloud_model
+from ..config.settings import Settings
 from ..events import Consent, Listener, Notice
-from ..settings import Settings
-from . import catalog, inventory
-from .endpoint import Endpoint
-from .private_server import shared_server
-from .program import require_program
+from .http.endpoint import Endpoint
 from .protocol import Model
+from .setup import catalog, inventory
+from .setup.install_ollama import require_program
+from .setup.private_server import shared_server
 
 
 @contextlib.contextmanager
 def open_model(settings: Settings, listener: Listener, consent: Consent, name: str) -> Iterator[Model]:
     with contextlib.ExitStack() as stack:
         if settings.provider == "openai":
-            from .openai_chat import OpenAIModel
+            from .http.openai_chat import OpenAIModel
 
             endpoint = inventory.openai_endpoint(settings)
             model = OpenAIModel(endpoint, name or inventory.best_offered(endpoint), settings.context)
@@ -43,14 +43,14 @@ def _ollama(settings: Settings, listener: Listener, consent: Consent) -> Iterato
 
 
 def _ollama_model(endpoint: Endpoint, name: str, context: int, listener: Listener, consent: Consent) -> Model:
-    from .ollama_chat import OllamaModel
+    from .http.ollama_chat import OllamaModel
 
     if name and (source := catalog.source_named(name)):
         name = source.repo
     name = name or inventory.best_installed(endpoint) or ""
     traits = inventory.traits(endpoint, name) if name else None
     if traits is None:
-        from .fetching import fetch
+        from .setup.download import fetch
 
         name = fetch(endpoint, name, listener, consent)
         traits = inventory.traits(endpoint, name) or inventory.Traits()

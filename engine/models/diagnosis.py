@@ -1,12 +1,12 @@
 """The server's and the model's lines of `toolcrib doctor`."""
 
 from ...registry.errors import ToolcribError
-from ..settings import Settings
-from . import catalog, inventory
-from .endpoint import Endpoint
-from .private_server import shared_server
-from .program import INSTALL_YOURSELF, find_program
+from ..config.settings import Settings
+from .http.endpoint import Endpoint
 from .protocol import Finding
+from .setup import catalog, inventory
+from .setup.install_ollama import INSTALL_YOURSELF, find_program
+from .setup.private_server import shared_server
 
 
 def examine(settings: Settings) -> list[Finding]:

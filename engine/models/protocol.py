@@ -1,5 +1,6 @@
 """What the rest of toolcrib needs from a model."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -69,3 +70,16 @@ class Model(Protocol):
         Raises ModelError when another try would not help.
         """
         ...
+
+
+Messages = tuple[tuple[str, str], ...]
+
+
+def estimate_tokens(text: str) -> int:
+    """An estimate from above, as servers offer no way to count. Digits and non-ASCII bytes cost the most."""
+    dense = len(text.encode()) - len(re.findall(r"[A-Za-z ]", text))
+    return dense + (len(text.encode()) - dense) // 3 + 1
+
+
+def size(messages: Messages) -> int:
+    return sum(estimate_tokens(text) + 6 for _, text in messages)

@@ -17,8 +17,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...registry.errors import InputError, SandboxError
+from ..config.paths import cache_dir, config_dir
 from ..events import Listener, Notice
-from ..settings import cache_dir, config_dir
 
 _installing = threading.Lock()
 _OFFLINE_SIGNS = ("NewConnectionError", "ConnectTimeout", "ProxyError", "SSLError", "Failed to fetch")

@@ -19,7 +19,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Pool:
+class ServerPool:
     """At most one server a core, started on demand. Any server can run any environment."""
 
     def __init__(self, choice: str, memory_mb: int) -> None:

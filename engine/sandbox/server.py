@@ -18,7 +18,7 @@ import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
-from . import confine, metadata, scratch
+from . import chmod_shim, confine, scratch
 from .wire import Message, Wire
 
 _WATCH_SECONDS = 0.05
@@ -88,7 +88,7 @@ class Server:
             os.close(nothing)
             os.close(output)
             if self._config["means"] == "landlock":
-                metadata.delegate(server)
+                chmod_shim.delegate(server)
             else:
                 server.close()
             readable = self._config["readable"] + request["readable"]
@@ -107,7 +107,7 @@ class Server:
         """Waits for the word to stop, and names the limit if the child had to be killed before it."""
         limit, looked, sockets = "", time.monotonic(), [self._control, child]
         while self._control not in (ready := select.select(sockets, [], [], _WATCH_SECONDS)[0]):
-            if ready and not metadata.serve(child, folder):
+            if ready and not chmod_shim.serve(child, folder):
                 sockets.remove(child)
             if not limit and time.monotonic() - looked >= _WATCH_SECONDS:
                 if limit := self._broken_limit(pid, folder):

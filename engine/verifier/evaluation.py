@@ -9,13 +9,13 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
 
+from ...registry.component import Component
 from ...registry.errors import InputError
-from ...registry.records import Component
 from ..sandbox import environments
-from ..sandbox.pool import Pool
+from ..sandbox.pool import ServerPool
 from ..sandbox.process import Child, ForkServer, ServerLostError, StoppedError
 from ..sandbox.wire import Message
-from .jobs import Job, Seconds, last_outcome
+from .payload import Payload, Seconds, last_outcome
 from .results import Value
 
 Lent = Mapping[str, Callable[..., Any]]
@@ -23,18 +23,18 @@ Lent = Mapping[str, Callable[..., Any]]
 _MAX_LENT_CALLS = 10_000
 
 
-def evaluate(server: ForkServer, job: Job, expressions: Sequence[str]) -> list[Value]:
+def evaluate(server: ForkServer, payload: Payload, expressions: Sequence[str]) -> list[Value]:
     values: list[Value] = []
     while len(values) < len(expressions):
         left = expressions[len(values) :]
-        with server.fork("verifier.confined.values:evaluate", job.readable) as child:
-            child.send(**job.message(), expressions=list(left))
-            loaded = _value(job, _receive(child, job.import_seconds))
+        with server.fork("verifier.confined.values:evaluate", payload.readable) as child:
+            child.send(**payload.message(), expressions=list(left))
+            loaded = _value(payload, _receive(child, payload.import_seconds))
             if not loaded.ok:
                 return values + [loaded] * len(left)
             for _ in left:
-                outcome = _receive(child, job.seconds)
-                values.append(_value(job, outcome))
+                outcome = _receive(child, payload.seconds)
+                values.append(_value(payload, outcome))
                 if outcome.get("last"):
                     break
     return values
@@ -47,8 +47,8 @@ def _receive(child: Child, seconds: Seconds) -> Message:
         return last_outcome(stop)
 
 
-def _value(job: Job, outcome: Message) -> Value:
-    error, words = job.problem(outcome)
+def _value(payload: Payload, outcome: Message) -> Value:
+    error, words = payload.problem(outcome)
     output = str(outcome.get("output", ""))
     if error:
         return Value(False, words, error, None, output, str(outcome.get("code", "")))
@@ -63,18 +63,18 @@ class Session:
 
     def __init__(
         self,
-        pool: Pool,
-        prepare: Callable[[Sequence[Component]], Job],
+        pool: ServerPool,
+        prepare: Callable[[Sequence[Component]], Payload],
         closure: Sequence[Component],
         lent: Lent,
     ) -> None:
         self._pool = pool
         self._prepare = prepare
-        self._job = prepare(closure)
+        self._payload = prepare(closure)
         self._lent = dict(lent)
         self._lock = threading.Lock()
         self._process: tuple[ForkServer, Child] | None = None
-        self._loaded: Job | None = None
+        self._loaded: Payload | None = None
 
     def __enter__(self) -> "Session":
         return self
@@ -89,19 +89,19 @@ class Session:
         except (TypeError, ValueError) as error:
             raise InputError(f"A variable cannot be sent: {error}.", "Use only JSON values.") from None
         with self._lock:
-            job = self._job
-            if self._loaded is not job:
-                loaded = self._ask(job.message() | {"lent": list(self._lent)}, job.import_seconds)
+            payload = self._payload
+            if self._loaded is not payload:
+                loaded = self._ask(payload.message() | {"lent": list(self._lent)}, payload.import_seconds)
                 if not loaded.ok:
                     return loaded
-                self._loaded = job
-            return self._ask({"code": code, "variables": dict(variables)}, job.seconds)
+                self._loaded = payload
+            return self._ask({"code": code, "variables": dict(variables)}, payload.seconds)
 
     def load(self, closure: Sequence[Component]) -> None:
         """From the next call on, this closure's names are in scope. The variables stay."""
-        job = self._prepare(closure)
-        if job != self._job:
-            self._job = job
+        payload = self._prepare(closure)
+        if payload != self._payload:
+            self._payload = payload
 
     def close(self) -> None:
         if self._process:
@@ -128,8 +128,8 @@ class Session:
                 outcome = last_outcome(StoppedError("", "was killed"))
             else:
                 undo.pop_all()
-                return _value(self._job, outcome)
-        value = _value(self._job, outcome)
+                return _value(self._payload, outcome)
+        value = _value(self._payload, outcome)
         return replace(value, text=f"{value.text}. The process has ended, and its variables are gone.")
 
     def _await(self, child: Child, patience: float) -> Message:

@@ -4,38 +4,38 @@ import ast
 from collections.abc import Sequence
 from typing import Any
 
-from ...registry.records import Author, Component
-from ...registry.render import module_name, module_path
+from ...registry.component import Author, Component
+from ...registry.package.render import module_name, module_path
 from ..sandbox.process import ForkServer
 from ..sandbox.wire import Message
-from ..wording import say
-from . import flaws, standins
-from .flaws import Flaw
-from .jobs import Job
+from ..templates.text import render_template
+from . import lint, standins
+from .lint import Flaw
 from .parsing import parse
+from .payload import Payload
 from .results import Case
-from .runs import Run, Runner, Target, targets
+from .suite_run import SuiteRun, SuiteRunner, Target, targets
 
 
 class Trial:
     """A subject, the run of all its suites, and the means to run them again on something else."""
 
-    def __init__(self, server: ForkServer, job: Job, subject: Component) -> None:
+    def __init__(self, server: ForkServer, payload: Payload, subject: Component) -> None:
         self.server = server
-        self.job = job
+        self.payload = payload
         self.subject = subject
         self.path = module_path(subject)
-        self.source = job.files[self.path]
+        self.source = payload.files[self.path]
         self.suites = targets([subject])
-        self.run = Runner(job, self.suites).run(server)
+        self.run = SuiteRunner(payload, self.suites).run(server)
 
-    def against(self, source: str, suites: Sequence[Target], grace: float = 0.5) -> Run:
+    def against(self, source: str, suites: Sequence[Target], grace: float = 0.5) -> SuiteRun:
         """Runs `suites` with `source` in the subject's place, under a limit scaled to the clean run.
 
         Running out of time counts as noticing, so a gate needs more `grace` than a mere figure does.
         """
-        job = self.job.hurried(grace + 4 * self.run.cpu, 1 + 4 * (grace + self.run.wall))
-        return Runner(job.with_file(self.path, source), suites, first_failure=True).run(self.server)
+        payload = self.payload.hurried(grace + 4 * self.run.cpu, 1 + 4 * (grace + self.run.wall))
+        return SuiteRunner(payload.with_file(self.path, source), suites, first_failure=True).run(self.server)
 
     def suites_by(self, author: Author) -> list[Target]:
         return [suite for suite in self.suites if self.subject.suites[suite.index].author == author]
@@ -50,7 +50,7 @@ def judge(trial: Trial) -> tuple[str, str, bool]:
     subject, summary = trial.subject, trial.run.summary()
     if trial.run.failures:
         stopped = any(case.error in ("exit", "Exit", "SystemExit") for case, _ in trial.cases_by("model"))
-        if stopped and (flaw := flaws.ends_the_run(_trees(trial.suites_by("model")))):
+        if stopped and (flaw := lint.ends_the_run(_trees(trial.suites_by("model")))):
             return "tests", _say(flaw, subject), False
         return summary.limit or "code", summary.report, False
 
@@ -85,8 +85,8 @@ def _model_flaw(trial: Trial) -> Flaw | None:
         return "skipped", skipped
     return (
         _swallowed(trial, "model")
-        or flaws.hiding(trees, trial.subject)
-        or flaws.emptiness(trees, trial.subject)
+        or lint.hiding(trees, trial.subject)
+        or lint.emptiness(trees, trial.subject)
         or _idle(trial, "model")
     )
 
@@ -96,7 +96,7 @@ def _idle(trial: Trial, author: Author) -> Flaw | None:
     suites, subject = trial.suites_by(author), trial.subject
     hollow = trial.against(standins.hollow(trial.source, subject.names), suites)
     if not hollow.failures:
-        return flaws.likely_cause(_trees(suites), subject)
+        return lint.likely_cause(_trees(suites), subject)
     if not hollow.outcomes[-1].get("pinned") and _accept_wrong_values(trial, suites):
         return "type_only", ""
     return None
@@ -107,7 +107,9 @@ def _accept_wrong_values(trial: Trial, suites: Sequence[Target]) -> bool:
     names = trial.subject.names
     if not standins.plain_functions(trial.source, names):
         return False
-    recorder = Runner(trial.job, suites, first_failure=True, record=(module_name(trial.subject.name), names))
+    recorder = SuiteRunner(
+        trial.payload, suites, first_failure=True, record=(module_name(trial.subject.name), names)
+    )
     results: Any = recorder.run(trial.server).found.get("results")
     try:
         variants = [{name: [str(pair[side]) for pair in results[name]] for name in names} for side in (0, 1)]
@@ -127,4 +129,4 @@ def _trees(suites: Sequence[Target]) -> list[ast.Module]:
 
 
 def _say(flaw: Flaw, subject: Component) -> str:
-    return say(f"gates.{flaw[0]}", name=subject.name, detail=flaw[1])
+    return render_template(f"gates.{flaw[0]}", name=subject.name, detail=flaw[1])

@@ -5,7 +5,7 @@ import ast
 from .gates import Trial
 from .mutants import mutants
 from .parsing import parse
-from .runs import Runner
+from .suite_run import SuiteRunner
 
 _MOST_MUTANTS, _FEWEST_MUTANTS = 20, 4
 _MUTANT_SECONDS = 5
@@ -13,7 +13,7 @@ _MUTANT_SECONDS = 5
 
 def coverage(trial: Trial) -> float | None:
     """The share of the subject's statements that ran. Tracing is slow, so it has a run of its own."""
-    run = Runner(trial.job, trial.suites, first_failure=True, trace=trial.path).run(trial.server)
+    run = SuiteRunner(trial.payload, trial.suites, first_failure=True, trace=trial.path).run(trial.server)
     lines = run.found.get("lines")
     if not isinstance(lines, list):
         return None

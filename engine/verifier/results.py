@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...registry.records import Verification
+from ...registry.component import Verification
 
 
 @dataclass(frozen=True)

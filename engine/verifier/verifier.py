@@ -9,16 +9,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from ...registry.component import Component, Verification
 from ...registry.errors import InputError, ToolcribError
-from ...registry.records import Component, Verification
+from ..config.settings import Settings
 from ..events import Listener
 from ..sandbox import environments
-from ..sandbox.pool import Pool, cores
+from ..sandbox.pool import ServerPool, cores
 from ..sandbox.process import ForkServer
-from ..settings import Settings
-from . import evaluation, gates, measures, runs
+from . import evaluation, gates, measures, suite_run
 from .evaluation import Lent, Session
-from .jobs import Job
+from .payload import Payload
 from .results import TestRun, Value, Verdict
 
 _QUICK_TEST = (0.5, 3)
@@ -31,7 +31,7 @@ class Verifier:
     def __init__(self, settings: Settings, listener: Listener = lambda event: None) -> None:
         self._settings = settings
         self._listener = listener
-        self._pool = Pool(settings.sandbox, settings.memory_mb)
+        self._pool = ServerPool(settings.sandbox, settings.memory_mb)
         self._warming: threading.Thread | None = None
 
     def __enter__(self) -> "Verifier":
@@ -48,7 +48,7 @@ class Verifier:
 
         def prime() -> None:
             with contextlib.suppress(ToolcribError):  # The first real use meets it again, and raises it.
-                self._pool.use(lambda server: server.prime(runs.PRIMER))
+                self._pool.use(lambda server: server.prime(suite_run.PRIMER))
 
         def install() -> None:
             with contextlib.suppress(ToolcribError):
@@ -73,14 +73,16 @@ class Verifier:
         self, closure: Sequence[Component], subjects: Sequence[Component], *, quick: bool = False
     ) -> TestRun:
         """Runs the subjects' suites, with no gates. `quick` sets a short limit, for screening candidates."""
-        job = self._job(_including(closure, subjects))
-        job = job.hurried(*_QUICK_TEST) if quick else job
-        return self._pool.use(lambda server: runs.Runner(job, runs.targets(subjects)).run(server)).summary()
+        payload = self._payload(_including(closure, subjects))
+        payload = payload.hurried(*_QUICK_TEST) if quick else payload
+        return self._pool.use(
+            lambda server: suite_run.SuiteRunner(payload, suite_run.targets(subjects)).run(server)
+        ).summary()
 
     def check(self, closure: Sequence[Component], subject: Component, *, measure: bool = True) -> Verdict:
         """The verdict on a subject's suites. Without `measure` it is the same, less coverage and mutants."""
-        job = self._job(_including(closure, [subject]))
-        return self._pool.use(lambda server: _verdict(server, job, subject, measure))
+        payload = self._payload(_including(closure, [subject]))
+        return self._pool.use(lambda server: _verdict(server, payload, subject, measure))
 
     def check_each(
         self, jobs: Iterable[tuple[Sequence[Component], Component]], *, measure: bool = True
@@ -106,13 +108,13 @@ class Verifier:
         self, closure: Sequence[Component], expressions: Sequence[str], *, quick: bool = False
     ) -> list[Value]:
         """One value for each expression, with the closure's names in scope."""
-        job = self._job(closure)
-        job = job.hurried(*_QUICK_EXPRESSION) if quick else job
-        return self._pool.use(lambda server: evaluation.evaluate(server, job, expressions))
+        payload = self._payload(closure)
+        payload = payload.hurried(*_QUICK_EXPRESSION) if quick else payload
+        return self._pool.use(lambda server: evaluation.evaluate(server, payload, expressions))
 
     def session(self, closure: Sequence[Component], lent: Lent | None = None) -> Session:
         """Confined code can call the `lent` functions by name; they run here, on JSON arguments."""
-        return Session(self._pool, self._job, closure, lent or {})
+        return Session(self._pool, self._payload, closure, lent or {})
 
     def _check_one(self, closure: Sequence[Component], subject: Component, measure: bool) -> Verdict:
         try:
@@ -120,10 +122,10 @@ class Verifier:
         except InputError as error:
             return Verdict(_record(self.sandbox_name(), error.message), fault="code")
 
-    def _job(self, closure: Sequence[Component]) -> Job:
+    def _payload(self, closure: Sequence[Component]) -> Payload:
         if self._warming:
             self._warming.join()  # Sooner done than a second server would be.
-        return Job.of(closure, self._settings.test_timeout, self._settings.memory_mb, self._listener)
+        return Payload.of(closure, self._settings.test_timeout, self._settings.memory_mb, self._listener)
 
 
 def _including(closure: Sequence[Component], subjects: Sequence[Component]) -> list[Component]:
@@ -136,8 +138,8 @@ def _record(means: str, report: str) -> Verification:
     return Verification(False, False, 0, platform.python_version(), means, report=report, at=now)
 
 
-def _verdict(server: ForkServer, job: Job, subject: Component, measure: bool) -> Verdict:
-    trial = gates.Trial(server, job, subject)
+def _verdict(server: ForkServer, payload: Payload, subject: Component, measure: bool) -> Verdict:
+    trial = gates.Trial(server, payload, subject)
     fault, report, user_tested = gates.judge(trial)
     tests = sum(not case.skipped for case in trial.run.cases)
     record = replace(_record(server.means, report), passed=not fault, user_tested=user_tested, tests=tests)

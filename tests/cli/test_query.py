@@ -9,7 +9,7 @@ from parts import double, fail, geometry, part
 from typer.testing import CliRunner
 
 from toolcrib.cli.app import _application
-from toolcrib.registry.records import Pin
+from toolcrib.registry.component import Pin
 
 NASTY = '[bold]<script>\x1b[2J"""'
 

@@ -9,7 +9,7 @@ from contextlib import closing
 
 from stored import part
 
-from toolcrib.registry.store import Store
+from toolcrib.registry.store.store import Store
 
 
 def fill(store):

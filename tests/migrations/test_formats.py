@@ -7,9 +7,9 @@ import pytest
 from sqlalchemy import TableClause, inspect
 from stored import connect, drain, ids, migrate, part, pretend_second_format, spawn, sql
 
-from toolcrib.registry import formats, tables
+from toolcrib.registry.db import formats, tables
 from toolcrib.registry.errors import DatabaseError
-from toolcrib.registry.store import Store
+from toolcrib.registry.store.store import Store
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ from typing import Any, NoReturn
 import pytest
 
 from ...sandbox.wire import Message, Wire
-from . import asserts, awaiting, clock, describe, package, probes
+from . import asserts, awaiting, clock, describe, package, tracing
 
 _UNUSED_PLUGINS = (
     *("cacheprovider", "faulthandler", "doctest", "junitxml", "pastebin", "stepwise", "setuponly"),
@@ -112,7 +112,7 @@ class _Run:
         job = self._job
         package.install(job, self._wire.folder)
         if job["trace"]:
-            self._found["lines"] = probes.trace_lines(package.locate(job["trace"]))
+            self._found["lines"] = tracing.trace_lines(package.locate(job["trace"]))
         for path, done in job["suites"]:
             self._run_suite(path, done)
         self._wire.send(**{key: list(v) if isinstance(v, set) else v for key, v in self._found.items()})
@@ -122,7 +122,7 @@ class _Run:
         with self._step(*self._job["import_seconds"]) as outcome:
             importlib.import_module(f"{package.NAME}.tests")
             if self._job["record"] and "results" not in self._found:
-                self._found["results"] = probes.record_results(*self._job["record"])
+                self._found["results"] = tracing.record_results(*self._job["record"])
             name = f"{package.NAME}.tests.{Path(path).stem}"
             items = list(_collect(_load(self._job["files"][path], name, package.locate(path))))
             outcome["names"] = [item.nodeid.partition("::")[2] for item in items]

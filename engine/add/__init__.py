@@ -1,0 +1,1 @@
+"""How the user's own code, or an export, becomes components."""

@@ -1,0 +1,75 @@
+"""Gathers the tests that come with a module, and says which component each belongs to."""
+
+import ast
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from ...registry.component import Author, Component, Suite
+from ...registry.errors import InputError
+from ...registry.source import syntax
+from ...registry.source.binding import Lookup
+from ...registry.splitting.split import Split
+from ...registry.suites.examples import doctest_tests
+from ...registry.suites.testfile import TestFile
+from ..results import Failure
+
+
+@dataclass(frozen=True, eq=False)
+class OwnedTest:
+    """One test. It `uses` some of the module's components; its `owners` are the topmost of them."""
+
+    file: TestFile
+    name: str
+    uses: frozenset[str]
+    owners: frozenset[str]
+
+
+def inner_tests(
+    text: str, module: Split, author: Author, home: str, provided: Collection[str]
+) -> tuple[list[TestFile], list[Failure]]:
+    """The module's doctests and the tests written in it, and the docstrings that cannot be read."""
+    subjects = {name for part in module.parts for name in part.holds}
+    # What such code shows at the prompt is not the value that it returns.
+    exact = any(word in text for word in ("print(", "stdout", "__repr__"))
+    codes, unreadable = [module.tests], []
+    for name, docstring in _docstrings(syntax.parse(text), ""):
+        try:
+            codes.append(doctest_tests(docstring, name=f"{name or 'module'}_doc", prints=exact))
+        except InputError as error:
+            unreadable.append(Failure(f"the doctests of {name or 'the module'}", error.message, error.hint))
+    imports = syntax.statements(module.imports)
+    files = []
+    for code in filter(None, codes):
+        free = syntax.free_names(code) - subjects
+        wanted = [s for s in imports if s.binds & (free | {"annotations"}) or (free and not s.binds)]
+        code = syntax.join(wanted, module.imports) + "\n\n" * bool(wanted) + code
+        files.append(TestFile.read(code, author, subjects=subjects, home=home, provided=provided))
+    return files, unreadable
+
+
+def owned_tests(
+    files: Sequence[TestFile], holders: Mapping[str, Sequence[str]], below: Mapping[str, set[str]]
+) -> Iterator[OwnedTest]:
+    """`holders` gives the components that have a name, and `below` all that each one depends on."""
+    for file in files:
+        for test, needs in file.tests.items():
+            uses: set[str] = set()
+            # A helper or an import that several components have is taken from one that is used anyway.
+            for found in sorted((holders[name] for name in sorted(needs) if name in holders), key=len):
+                uses |= set() if uses.intersection(found) else {found[0]}
+            owners = uses.difference(*(below[name] for name in uses))
+            yield OwnedTest(file, test, frozenset(uses), frozenset(owners))
+
+
+def suites(owner: Component, given: Sequence[OwnedTest], lookup: Lookup) -> tuple[Suite, ...]:
+    """One suite for each file that these tests come from."""
+    files = {id(claim.file): claim.file for claim in given}.values()
+    return tuple(file.only([c.name for c in given if c.file is file]).suite(owner, lookup) for file in files)
+
+
+def _docstrings(node: ast.Module | syntax.Definition, name: str) -> Iterator[tuple[str, str]]:
+    if ">>>" in (docstring := ast.get_docstring(node) or ""):
+        yield name, docstring
+    for member in node.body if not isinstance(node, syntax.Function) else ():
+        if isinstance(member, syntax.Definition):
+            yield from _docstrings(member, f"{name}_{member.name.strip('_')}".lstrip("_"))

@@ -1,0 +1,242 @@
+"""The user's own modules, read and never run: what a step may build on, though it is not stored yet."""
+
+import ast
+import contextlib
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+
+from ...registry.component import DRAFT, Author, Component, Suite
+from ...registry.errors import InputError
+from ...registry.source import abstract, syntax
+from ...registry.source.signatures import definition
+from ...registry.source.syntax import Definition, Function, Import, Statement
+from ...registry.splitting.imports import missing_modules, trimmed
+from ...registry.splitting.split import drafts, split
+from ...registry.store.store import Store
+from ...registry.suites.examples import doctest_tests
+from ...registry.suites.testfile import TestFile
+from ..admission.admit import latest, repinned, unchanged
+from ..results import Failure
+from .assign_tests import inner_tests
+from .inputs import unfit
+
+Module = tuple[str, str]
+"""A file's name and its text."""
+
+_OUTLINE = """\
+import inspect
+
+
+def parameters(kind, name):
+    member = inspect.getattr_static(kind, name)
+    function = getattr(member, "fget", None) or getattr(member, "__func__", member)
+    return sorted(inspect.signature(function).parameters)
+
+
+def test_declares_its_methods():
+"""
+
+
+class UserModules:
+    """`members` come dependencies first. One that is stored with the same code appears as that version.
+
+    A stub is no member: it stands for a stored component, or for one of those that are `planned`.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        modules: Sequence[Module] = (),
+        provided: Collection[str] = (),
+        planned: Collection[str] = (),
+    ) -> None:
+        self._store, self._provided = store, provided
+        self._by_name: dict[str, Component] = {}
+        self._homes: dict[str, str] = {}
+        self._files: list[TestFile] = []
+        self._tests: list[tuple[str, str, str]] = []
+        self._helpers: list[Statement] = []
+        self._imports = ""
+        for filename, whole, tree in _in_order(modules):
+            text = abstract.without(whole, tree, _stubs(tree, planned))
+            module = split(text, filename)
+            made = drafts(module.parts, self._lookup, provided)
+            same = unchanged(made, {each.name: old for each in made if (old := latest(store, each.name))})
+            for each in made:
+                member = store.get(f"{each.name}@{same[each.name]}") if each.name in same else each
+                self._by_name |= dict.fromkeys(each.names, repinned(member, same))
+                self._homes[each.name] = filename
+            self._files += inner_tests(text, module, "user", "", provided)[0]
+            self._tests.append((filename, module.tests, ast.get_docstring(tree) or ""))
+            self._helpers += filter(_is_helper, syntax.statements(text))
+            self._imports += module.imports
+
+    @property
+    def members(self) -> list[Component]:
+        return list({member.name: member for member in self._by_name.values()}.values())
+
+    def find(self, name: str) -> Component | None:
+        return self._by_name.get(name)
+
+    def imports(self, names: Collection[str]) -> list[str]:
+        """The lines by which the user's modules import these names, where the sandbox has them too.
+
+        Type variables and private values, such as a signature may mention, come as copies.
+        """
+        helpers = syntax.reachable(self._helpers, set(names) - self._by_name.keys())
+        wanted = {*names}.union(*(helper.reads for helper in helpers))
+        found = (trimmed(statement, self._imports, wanted) for statement in syntax.statements(self._imports))
+        lines = [line for line in found if line and not missing_modules(line, self._provided)]
+        copies = dict.fromkeys(ast.unparse(helper.node) for helper in helpers)
+        return ["\n".join([*dict.fromkeys(lines), *copies])] if copies else lines
+
+    def check_imported(self, names: Collection[str]) -> None:
+        """Raises InputError if one of these names comes from a module that is out of reach."""
+        for name in sorted(name for name in names if not self._lookup(name)):
+            lines = [trimmed(each, self._imports, [name]) for each in syntax.statements(self._imports)]
+            missing = [missing_modules(line, self._provided) for line in lines if line]
+            if missing and all(missing):
+                raise InputError(
+                    f"`{name}` comes from `{missing[0][0]}`, which is not available.",
+                    "If that is a package, name it with --with. If it is your own module, "
+                    "give it with --context, and import from it by name.",
+                )
+
+    def read_tests(self, code: str, author: Author, subjects: Collection[str], filename: str) -> TestFile:
+        """Tests that were written inside a module, and so may use what it imports."""
+        free = {n for s in syntax.parse_file(code, filename).body for n in syntax.reads(s)} - {*subjects}
+        code = syntax.with_imports(code, self.imports(free & syntax.free_names(code)))
+        return TestFile.read(code, author, filename=filename, subjects=subjects, provided=self._provided)
+
+    def tests_of(self, planned: Collection[str], author: Author) -> list[TestFile]:
+        """The tests in the modules, and in their docstrings, that use what is planned and can be run."""
+        subjects, files = {*planned, *self._by_name}, []
+
+        def runs(needs: frozenset[str]) -> bool:
+            others = [self._lookup(name) for name in needs - {*planned}]
+            found = [other for other in others if other]
+            able = len(found) == len(others) and not self.obstacle([*found, *self.unstored(found)])
+            return able and not needs.isdisjoint(planned)
+
+        for filename, tests, docstring in self._tests:
+            codes = [tests]
+            with contextlib.suppress(InputError):
+                codes.append(doctest_tests(docstring, name="module_doc"))
+            for file in (self.read_tests(code, author, subjects, filename) for code in codes if code):
+                if chosen := [test for test, needs in file.tests.items() if runs(needs)]:
+                    files.append(file.only(chosen))
+        return files
+
+    def unstored(self, roots: Iterable[Component]) -> list[Component]:
+        """The members that the roots and their tests need, and that are not stored."""
+        wanted = {pin.name for root in roots for s in (root, *root.suites) for pin in s.pins}
+        for member in reversed(self.members):
+            wanted |= {pin.name for pin in member.pins} if member.name in wanted else set()
+        return [member for member in self.members if member.name in wanted and member.version == DRAFT]
+
+    def obstacle(self, members: Iterable[Component]) -> Failure | None:
+        """Why one of these cannot be stored, whatever its tests show."""
+        for member in (member for member in members if member.version == DRAFT):
+            if failure := unfit(member, self._provided):
+                return self.blame(failure)
+            if self._store.taken(member.name):
+                reason = "The registry has other code under this name."
+                hint = f"Run `toolcrib add {self._homes[member.name]} --update` first, or rename it."
+                return self.blame(Failure(member.name, reason, hint))
+        return None
+
+    def blame(self, failure: Failure) -> Failure:
+        """A failure of a member, told as that of the step that needs it."""
+        if failure.name not in self._homes:
+            return failure
+        home = self._homes[failure.name]
+        hint = failure.hint or f"Give it a doctest, or add it first: toolcrib add {home} --tests FILE"
+        return Failure(failure.name, f"{failure.name} from {home} cannot be stored. {failure.reason}", hint)
+
+    def tested(self, subject: Component, files: Sequence[TestFile]) -> list[Component]:
+        """What must be stored with the subject, each with its own tests or else with those of the subject."""
+        members = self.unstored([subject])
+        known = {name for member in members for name in member.names}
+
+        def lookup(name: str) -> Component | None:
+            return subject if name in subject.names else self._lookup(name)
+
+        def suites(member: Component) -> tuple[Suite, ...]:
+            own = [
+                file.only(tests)
+                for file in self._files
+                if (
+                    tests := [
+                        t for t, needs in file.tests.items() if {*member.names} & needs and needs <= known
+                    ]
+                )
+            ]
+            chosen = own or self._outline(member) or files
+            return tuple(file.suite(member, lookup) for file in chosen)
+
+        return [
+            replace(member, suites=suites(member), requirements=self._needs(member, subject))
+            for member in members
+        ]
+
+    def _needs(self, member: Component, subject: Component) -> tuple[str, ...]:
+        return subject.requirements if syntax.imported_modules(member.source_code) & {*self._provided} else ()
+
+    def _outline(self, member: Component) -> list[TestFile]:
+        """An interface does nothing that a test could see, so its test is of what it declares."""
+
+        def classes(name: str) -> ast.stmt | None:
+            owner = self._lookup(name)
+            return owner and definition(owner.source_code, name)
+
+        lines = [
+            f"    assert parameters({member.name}, {name!r}) == {abstract.parameter_names(method)!r}\n"
+            for name, method in abstract.promised(classes(member.name), classes).items()
+        ]
+        return [TestFile.read(_OUTLINE + "".join(lines), "model", subjects=member.names)] if lines else []
+
+    def _lookup(self, name: str) -> Component | None:
+        return self._by_name.get(name) or self._store.find(name)
+
+
+def _in_order(modules: Sequence[Module]) -> list[tuple[str, str, ast.Module]]:
+    """Each module with its tree, after those that it imports."""
+    for filename, text in modules:
+        syntax.check_size(text, filename)
+    waiting = [(filename, text, syntax.parse_file(text, filename)) for filename, text in modules]
+    ordered = []
+
+    def visit(module: tuple[str, str, ast.Module]) -> None:
+        waiting.remove(module)
+        lines = " ".join(ast.unparse(node) for node in module[2].body if isinstance(node, Import))
+        words = set(re.findall(r"\w+", lines))
+        while needed := [other for other in waiting if PurePath(other[0]).stem in words]:
+            visit(needed[0])
+        ordered.append(module)
+
+    while waiting:
+        visit(waiting[0])
+    return ordered
+
+
+def _stubs(tree: ast.Module, planned: Collection[str]) -> set[str]:
+    """A function that only passes may be meant to do nothing."""
+    last = {node.name: node for node in tree.body if isinstance(node, Definition)}
+    return {
+        name
+        for name, node in last.items()
+        if abstract.is_empty(node)
+        and (
+            name in planned
+            or (isinstance(node, Function) and name[0] != "_" and not isinstance(node.body[-1], ast.Pass))
+        )
+    }
+
+
+def _is_helper(statement: Statement) -> bool:
+    if not isinstance(node := statement.node, ast.Assign | ast.AnnAssign) or node.value is None:
+        return False
+    generic = re.match(r"(\w+\.)?(TypeVar|TypeVarTuple|ParamSpec)\(", ast.unparse(node.value))
+    return bool(generic) or all(name.startswith("_") for name in statement.binds)

@@ -1,0 +1,1 @@
+"""The one way into the registry: verify, number, store."""

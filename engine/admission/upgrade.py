@@ -1,0 +1,111 @@
+"""Keeping stored components right: testing them again, and carrying new versions through their dependents."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ...registry.component import DRAFT, Component, Pin
+from ...registry.errors import ConflictError, NotFoundError
+from ...registry.graph import dependencies_first
+from ...registry.versions import number
+from ..events import Listener, Progress
+from ..results import Delivered, Failure, Result
+from .admit import admit, repinned
+
+if TYPE_CHECKING:
+    from ...registry.store.store import Store
+    from ..verifier import Verifier
+
+
+def upgrade(store: Store, verifier: Verifier, refs: Sequence[str], listener: Listener) -> Result:
+    """Gives dependents a new version on newer pins, dependencies first. Only a named ref crosses a major."""
+    named = {component.name: component for component in map(store.get, refs)}
+    pins = _Pins(store, named)
+    starts = named.values() if named else (each for each in store.list() if pins.moves(each))
+    affected = dependencies_first(_with_dependents(store, starts), lenient=True)
+    upgraded: list[Delivered] = []
+    failures: list[Failure] = []
+    for done, name in enumerate(component.name for component in affected):
+        listener(Progress("Upgrading", done, len(affected)))
+        component = store.find(name)
+        if component and (moves := pins.moves(component)):
+            outcome = _moved(store, verifier, component, moves)
+            if isinstance(outcome, Failure):
+                failures.append(outcome)
+            else:
+                upgraded.append(outcome)
+                pins.carry(outcome)
+    listener(Progress("Upgrading", len(affected), len(affected)))
+    held = () if named else _held_back(store)
+    return Result(tuple(upgraded), tuple(failures), tuple(held))
+
+
+class _Pins:
+    """Says where a component's pins should move."""
+
+    def __init__(self, store: Store, named: Mapping[str, Component]) -> None:
+        self._store = store
+        self._named = dict(named)
+        self._carried = set(named)
+
+    def moves(self, component: Component) -> dict[str, str]:
+        everything = not self._named or component.name in self._named
+        targets = (
+            (pin, self._target(pin)) for pin in component.pins if everything or pin.name in self._carried
+        )
+        return {
+            pin.name: target.version for pin, target in targets if target and self._is_better(target, pin)
+        }
+
+    def carry(self, upgraded: Component) -> None:
+        self._carried.add(upgraded.name)
+        named = self._named.get(upgraded.name)
+        if named and number(named.version)[0] == number(upgraded.version)[0]:
+            self._named[upgraded.name] = upgraded
+
+    def _target(self, pin: Pin) -> Component | None:
+        try:
+            return self._named.get(pin.name) or self._store.get(f"{pin.name}@{number(pin.version)[0]}")
+        except NotFoundError:
+            return None
+
+    def _is_better(self, target: Component, pin: Pin) -> bool:
+        if target.yanked or target.name != pin.name or target.version == pin.version:
+            return False
+        return number(target.version) > number(pin.version) or self._store.get(pin.id).yanked
+
+
+def _with_dependents(store: Store, starts: Iterable[Component]) -> dict[str, Component]:
+    found = {component.name: component for component in starts}
+    queue = list(found)
+    for name in queue:
+        fresh = {each.name: each for each in store.dependents(name) if each.name not in found}
+        found |= fresh
+        queue += fresh
+    return found
+
+
+def _moved(
+    store: Store, verifier: Verifier, component: Component, moves: Mapping[str, str]
+) -> Delivered | Failure:
+    draft = replace(repinned(component, moves), version=DRAFT, verification=None)
+    try:
+        outcome = admit(store, verifier, draft, update=True)
+    except ConflictError as error:
+        outcome = Failure(component.name, error.message)
+    if not isinstance(outcome, Failure):
+        return outcome
+    wanted = ", ".join(f"{name}@{version}" for name, version in moves.items())
+    hint = f"{component.id} is left as it was. To move it, mend it and store it with --update."
+    return Failure(component.name, f"With {wanted}:\n{outcome.reason}", hint)
+
+
+def _held_back(store: Store) -> Iterator[Failure]:
+    for component in store.list():
+        for pin in component.pins:
+            newest = store.find(pin.name)
+            if newest and newest.name == pin.name and number(newest.version)[0] > number(pin.version)[0]:
+                reason = f"It pins {pin.id}, and {newest.id} is a new major."
+                yield Failure(component.name, reason, f"`toolcrib upgrade {pin.name}` tries that.")

@@ -1,0 +1,173 @@
+"""Turns the arguments of a call into source for the sandbox. Nothing here runs them."""
+
+import ast
+import json
+import keyword
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ...registry.errors import InputError
+from ...registry.source.stdlib import VALUES
+from ...registry.source.syntax import free_names, parse
+
+Offered = Callable[[str, bool], bool]
+"""Whether a name is a component's. It is also told whether the name is called or has an attribute read."""
+
+_BUILTINS = {
+    each.__name__
+    for each in (bytearray, bytes, complex, dict, float, frozenset, int, list, range, set, str, tuple)
+}
+_HOMES = {
+    name: module
+    for module in ("collections", "datetime", "decimal", "fractions", "pathlib")
+    for name in VALUES[module].split()
+}
+_FROM_TEXT = {
+    "Decimal": "Decimal",
+    "Fraction": "Fraction",
+    "Path": "Path",
+    "date": "date.fromisoformat",
+    "datetime": "datetime.fromisoformat",
+}
+
+
+@dataclass(frozen=True)
+class Typed:
+    """An argument as it was typed on a command line, which the parameter that takes it gives a meaning."""
+
+    text: str
+
+
+def sources(
+    callee: ast.stmt, args: Sequence[object], kwargs: Mapping[str, object], offered: Offered
+) -> list[str]:
+    """Each argument as it stands between the brackets of the call."""
+    parameters = _parameters(callee)
+    in_order = [*parameters.posonlyargs, *parameters.args]
+    by_name = {parameter.arg: parameter for parameter in (*parameters.args, *parameters.kwonlyargs)}
+    positional, named = [], dict(kwargs)
+    for argument in args:
+        name, equals, text = argument.text.partition("=") if isinstance(argument, Typed) else ("", "", "")
+        slot = in_order[len(positional)] if len(positional) < len(in_order) else parameters.vararg
+        # `a=1` is a keyword, unless no parameter has that name and the next one takes text.
+        is_text = name not in by_name and slot is not None and _types(slot) <= {"str", "None"}
+        if equals and name.isidentifier() and not keyword.iskeyword(name) and not is_text:
+            if name in named:
+                raise InputError(f"The argument {name} is given twice.", "Give it once.")
+            named[name] = Typed(text)
+        else:
+            positional.append(_source(argument, slot, offered))
+    pairs = [f"{n!r}: {_source(v, by_name.get(n, parameters.kwarg), offered)}" for n, v in named.items()]
+    return positional + [f"**{{{', '.join(pairs)}}}"] * bool(pairs)
+
+
+def _parameters(node: ast.stmt) -> ast.arguments:
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        return node.args
+    if isinstance(value := getattr(node, "value", None), ast.Lambda):
+        return value.args
+    if not isinstance(node, ast.ClassDef):
+        return ast.arguments([], [], None, [], [], None, [])
+    for member in node.body:
+        if isinstance(member, ast.FunctionDef) and member.name in ("__init__", "__new__"):
+            own = member.args
+            after_self = [*own.posonlyargs, *own.args][1:]
+            return ast.arguments([], after_self, own.vararg, own.kwonlyargs, [], own.kwarg, [])
+    fields = [m for m in node.body if isinstance(m, ast.AnnAssign) and "ClassVar" not in ast.unparse(m)]
+    return ast.arguments(
+        [], [ast.arg(ast.unparse(f.target), f.annotation) for f in fields], None, [], [], None, []
+    )
+
+
+def _types(parameter: ast.arg | None) -> set[str]:
+    """The names in the union that annotates a parameter."""
+    waiting, found = [parameter.annotation] if parameter and parameter.annotation else [], set()
+    while waiting:
+        match node := waiting.pop():
+            case ast.BinOp(left, ast.BitOr(), right):
+                waiting += [left, right]
+            case ast.Constant(str(text)):
+                found.update(part.strip() for part in text.split("|"))
+            case ast.Subscript(outer, inner) if _last_name(outer) in ("Optional", "Union"):
+                waiting += inner.elts if isinstance(inner, ast.Tuple) else [inner]
+                found.update(["None"] if _last_name(outer) == "Optional" else [])
+            case _:
+                found.add(_last_name(node))
+    return found
+
+
+def _last_name(node: ast.expr) -> str:
+    return node.attr if isinstance(node, ast.Attribute) else ast.unparse(node)
+
+
+def _source(argument: object, parameter: ast.arg | None, offered: Offered) -> str:
+    if not isinstance(argument, Typed):
+        return _object(argument)
+    text, types = argument.text, _types(parameter)
+    if text == "None" and "None" in types:
+        return text
+    wanted = next(iter(types - {"None"})) if len(types - {"None"}) == 1 else ""
+    if wanted == "str":
+        return repr(text)
+    if expression := _expression(text, offered):
+        return expression
+    if wanted in _FROM_TEXT and not offered(wanted, False):
+        return f"__import__({_HOMES[wanted]!r}).{_FROM_TEXT[wanted]}({text!r})"
+    for read in (_literal, json.loads):
+        with suppress(SyntaxError, ValueError, TypeError, RecursionError):
+            return _object(read(text))
+    if wanted == "float" and text.lstrip("+-").lower() in ("inf", "nan"):
+        return _object(float(text))
+    return repr(text.encode() if wanted == "bytes" else text)
+
+
+def _tree(text: str) -> ast.expr:
+    match parse(text.strip()).body:
+        case [ast.Expr(value)] if not _has_comment(text, value):
+            return value
+    raise SyntaxError("not one expression")
+
+
+def _has_comment(text: str, value: ast.expr) -> bool:
+    """`1 # one` is text, not the number."""
+    last = text.strip().split("\n")[(value.end_lineno or 1) - 1]
+    return bool(last.encode()[value.end_col_offset :].strip(b") "))
+
+
+def _literal(text: str) -> object:
+    value = ast.literal_eval(_tree(text))
+    return text if value is ... else value
+
+
+def _expression(text: str, offered: Offered) -> str:
+    """The source of `text` if it builds a value from components or well-known types, else nothing."""
+    try:
+        tree = _tree(text)
+    except SyntaxError:
+        return ""
+    source, nodes = ast.unparse(tree), list(ast.walk(tree))
+    heads = [node.func for node in nodes if isinstance(node, ast.Call)]
+    calls = bool(heads)
+    heads += [node.value for node in nodes if isinstance(node, ast.Attribute)]
+    used = {head.id for head in heads if isinstance(head, ast.Name)}
+    names = free_names(source)
+    ours = {name for name in names if offered(name, name in used and (calls or name[0].isupper()))}
+    if not names or not names - ours <= _BUILTINS | _HOMES.keys() or not (ours or calls):
+        return ""
+    imports = [
+        f"{name}=__import__({_HOMES[name]!r}).{name}" for name in sorted((names - ours) & _HOMES.keys())
+    ]
+    return f"(lambda {', '.join(imports)}: ({source}))()"
+
+
+def _object(value: object) -> str:
+    """Pickles go one way only: made here from the caller's own values, and opened in the sandbox."""
+    try:
+        return f"__import__('pickle').loads({pickle.dumps(value)!r})"
+    except (pickle.PicklingError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(
+            f"An argument of type {type(value).__name__} cannot be sent to the sandbox: {error}.",
+            "Pass plain values, or export the component and call it directly.",
+        ) from None

@@ -1,0 +1,64 @@
+"""Calls a stored component in the sandbox."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ...registry.component import Component
+from ...registry.source.signatures import definition, kind_of
+from .arguments import sources
+
+if TYPE_CHECKING:
+    from ...registry.store.store import Store
+    from ..verifier import Verifier
+
+
+@dataclass(frozen=True)
+class Returned:
+    """`text` is the result as Python would show it, and `value` the nearest thing that JSON can hold.
+
+    If it is not `ok`, `text` is the message and `error` names the exception or the limit.
+    `output` is what the code printed.
+    """
+
+    ok: bool
+    text: str
+    value: Any = None
+    output: str = ""
+    error: str = ""
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+def call(
+    store: Store, verifier: Verifier, ref: str, args: Sequence[object], kwargs: Mapping[str, object]
+) -> Returned:
+    """A coroutine is awaited, an iterator is read into a list, and a constant is its own result."""
+    component = store.get(ref)
+    name = name_meant(component, ref)
+    closure = store.closure([component])
+    in_scope = {each for member in closure for each in member.names}
+    guests: list[Component] = []
+
+    def offered(wanted: str, is_built: bool) -> bool:
+        # `area "Circle(2)"` works though `area` takes any shape, and so does not depend on Circle.
+        if wanted not in in_scope and is_built and (guest := store.find(wanted)):
+            guests.append(guest)
+            in_scope.update(guest.names)
+        return wanted in in_scope and (is_built or wanted != name)
+
+    node = definition(component.source_code, name)
+    arguments = sources(node, args, kwargs, offered)
+    expression = name if kind_of(node) == "constant" and not arguments else f"{name}({', '.join(arguments)})"
+    [value] = verifier.evaluate(store.closure([component, *guests]) if guests else closure, [expression])
+    return Returned(value.ok, value.text, value.data, value.output, value.error)
+
+
+def name_meant(component: Component, ref: str) -> str:
+    """A reference may use any of the names that a component exports."""
+    spelt = ref.strip().partition("@")[0]
+    choices = (spelt, spelt.removesuffix("_" + component.version.replace(".", "_")))
+    return next((name for name in choices if name in component.names), component.name)

@@ -1,0 +1,1 @@
+"""Components leave as a package or a wheel."""

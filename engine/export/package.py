@@ -1,0 +1,124 @@
+"""What goes into a package, and the proof that it works together."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+from ...registry import graph
+from ...registry.component import Component, Suite
+from ...registry.errors import ConflictError
+from ...registry.package.manifest import every_pin
+from ...registry.versions import major, number
+
+if TYPE_CHECKING:
+    from ...registry.store.store import Store
+    from ..verifier import Verifier
+
+
+class UnverifiedError(ConflictError):
+    """Nothing was shipped, because tests fail."""
+
+
+@dataclass(frozen=True)
+class Package:
+    """`members` come dependencies first. `helpers` are there only for the members' tests."""
+
+    members: tuple[Component, ...]
+    helpers: tuple[Component, ...]
+
+    @property
+    def contents(self) -> list[Component]:
+        return [*self.members, *(replace(helper, suites=()) for helper in self.helpers)]
+
+    @property
+    def requirements(self) -> tuple[str, ...]:
+        return tuple(sorted({text for each in self.contents for text in each.requirements}))
+
+    @property
+    def mixed(self) -> list[Component]:
+        """The members whose code or tests stand on another version than the one that they pin."""
+        sound: set[str] = set()
+        for each in self.contents:
+            if sound.issuperset(each.dependencies):
+                sound.add(each.id)
+        return [each for each in self.members if any(pin.id not in sound for pin in every_pin(each))]
+
+
+class VersionCache:
+    """The versions in a registry, and those that an export `brought`. The registry's copy is preferred."""
+
+    def __init__(self, store: Store, brought: Mapping[str, Component] = MappingProxyType({})) -> None:
+        self._store = store
+        self._brought = brought
+        self._histories: dict[str, list[Component]] = {}
+
+    def history(self, name: str) -> list[Component]:
+        """The stored versions of the component with this very name, oldest first."""
+        if name not in self._histories:
+            self._histories[name] = [each for each in self._store.history(name) if each.name == name]
+        return self._histories[name]
+
+    def stored(self, id_: str) -> Component | None:
+        return next((each for each in self.history(id_.partition("@")[0]) if each.id == id_), None)
+
+    def get(self, id_: str) -> Component:
+        return self.stored(id_) or self._brought[id_]
+
+    def later(self, component: Component) -> list[Component]:
+        """The unyanked versions above this one, newest first."""
+        versions = reversed(self.history(component.name))
+        return [v for v in versions if not v.yanked and number(v.version) > number(component.version)]
+
+    def package(self, roots: Sequence[Component]) -> Package:
+        size = len(graph.closure(roots, (), self._fetch, tests=False))
+        contents = graph.closure(roots, (), self._fetch, tests=True)
+        majors = {each.name: major(each) for each in contents}
+
+        def fits(suite: Suite) -> bool:
+            """A test that was written against another major says nothing about this package."""
+            return all(majors.get(pin.name) in (None, number(pin.version)[0]) for pin in suite.pins)
+
+        members = (replace(each, suites=tuple(filter(fits, each.suites))) for each in contents[:size])
+        return Package(tuple(members), tuple(contents[size:]))
+
+    def reach(self, ids: Iterable[str]) -> dict[str, Component]:
+        """These versions and all that they or their tests pin, superseded or not."""
+        found: dict[str, Component] = {}
+        waiting = list(ids)
+        while waiting:
+            if (id_ := waiting.pop()) not in found:
+                found[id_] = self.get(id_)
+                waiting += (pin.id for pin in every_pin(found[id_]))
+        return found
+
+    def _fetch(self, ids: Collection[str]) -> list[Component]:
+        return [self.get(id_) for id_ in ids]
+
+
+def refuse_failing(components: Iterable[Component]) -> None:
+    if failing := [component.id for component in components if component.evidence == "failing"]:
+        raise UnverifiedError(
+            f"Nothing was written: {', '.join(failing)} failed when last verified.",
+            f"See why with `toolcrib show {failing[0]}`. Then store a fix, or run `toolcrib verify` again.",
+        )
+
+
+def prove(verifier: Verifier, package: Package, subjects: Sequence[Component]) -> None:
+    """Runs the subjects' tests on the package as it will be shipped."""
+    if not subjects or (run := verifier.run(package.contents, subjects)).passed:
+        return
+    versions = {each.name: each.id for each in package.contents}
+    swaps = {
+        f"{versions[pin.name]} in place of {pin.id}"
+        for each in package.contents
+        for pin in every_pin(each)
+        if versions.get(pin.name, pin.id) != pin.id
+    }
+    mix = ", ".join(sorted(swaps)) or "these versions"
+    raise UnverifiedError(
+        f"Nothing was written: a test fails with {mix}.\n{run.report}",
+        "Update the component whose test fails, yank the version that breaks it, or ship them apart.",
+    )

@@ -1,0 +1,1 @@
+"""One step: from what is asked for to a stored component."""

@@ -1,0 +1,101 @@
+"""Turns a chosen draft into a stored component: its name, its description, and the verifier's verdict."""
+
+import ast
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+from ...registry.component import Component
+from ...registry.errors import ConflictError
+from ...registry.package.render import docstring
+from ...registry.source import syntax
+from ...registry.source.binding import draft as bind
+from ...registry.source.rewrite import fingerprint, renamed
+from ...registry.source.signatures import definition
+from ...registry.source.syntax import Definition
+from ...registry.store.store import Store
+from ...registry.suites.testfile import TestFile, aliased
+from ..admission.admit import admit
+from ..results import Delivered, Failure
+from .environment import StepEnvironment
+from .reuse import adopt, strength_of
+from .scope import Scope
+from .spec import StepSpec
+
+
+def commit(
+    env: StepEnvironment, spec: StepSpec, scope: Scope, draft: Component, files: Sequence[TestFile]
+) -> Delivered | Failure:
+    """`files` are the tests that it passed. A stored twin that passes them too is taken in its place."""
+    store, step = env.finder.store, (env.run, spec.label)
+    while True:
+        twin = None if spec.current else store.find(draft.name)
+        # Another process may have built the same stub meanwhile.
+        may_do = not env.new and (spec.signature or strength_of(files) >= 3)
+        if twin and (may_do or fingerprint(twin) == fingerprint(draft)):
+            tested = replace(spec, names=draft.names, tests=tuple(files))
+            if found := adopt(env.finder, env.verifier, twin, tested, step):
+                return found
+        name = _free_name(store, spec, draft.name)
+        tests = [aliased(file, {draft.name: name}) for file in files]
+        subject = _finished(draft, name, scope, spec)
+        subject = replace(subject, suites=tuple(file.suite(subject, scope.lookup) for file in tests))
+        below = spec.context.tested(subject, tests)
+        if obstacle := spec.context.obstacle(below):
+            return obstacle
+        try:
+            update = bool(spec.current)
+            outcome = admit(
+                store, env.verifier, subject, update=update, retire=env.retire, step=step, below=below
+            )
+        except ConflictError:
+            # Only a name that another run took meanwhile is worth another round.
+            if _free_name(store, spec, draft.name) == name:
+                raise
+        else:
+            return spec.context.blame(outcome) if isinstance(outcome, Failure) else outcome
+
+
+def one_line(text: str) -> str:
+    line = " ".join(re.split(r">>>|\n\s*\n", text)[0].split())
+    line = re.sub(r"(?i)^(create|write|make|implement) an? (python )?function (that|which) ", "", line)
+    return (line[:1].upper() + line[1:200]) + "..." * (len(line) > 200)
+
+
+def _summary(task: str) -> str:
+    """The first sentence says what is wanted. The rest is advice to the model, and no docstring."""
+    first = re.split(r"(?<=[\w`)]{2}\.)\s+(?=[A-Z])", task.strip())[0]
+    return one_line(re.sub(r"(?i)^(\w+ )?an? function `\w+` (that|which) ", "", first))
+
+
+def _finished(draft: Component, name: str, scope: Scope, spec: StepSpec) -> Component:
+    finished = draft
+    if name != draft.name:
+        again = bind(renamed(draft.source_code, draft.name, name), [name, *draft.names[1:]], scope.lookup)
+        finished = replace(again, pins=draft.pins, requirements=draft.requirements)
+    finished = documented(finished, draft.description or _summary(spec.task))
+    return replace(finished, model=draft.model, request=spec.request)
+
+
+def _free_name(store: Store, spec: StepSpec, name: str) -> str:
+    """A name gains a version only on purpose, so unrelated code with a taken name gets a number."""
+    if spec.current or not store.taken(name):
+        return name
+    names = (f"{name}{'' if name[0].isupper() and not name.isupper() else '_'}{n}" for n in count(2))
+    return next(other for other in names if not store.taken(other))
+
+
+def documented(component: Component, description: str) -> Component:
+    """Gives the component its description, as a docstring too if the definition has none."""
+    node, code = definition(component.source_code, component.name), component.source_code
+    if isinstance(node, Definition) and description and ast.get_docstring(node) is None:
+        lines, at = code.split("\n"), syntax.first_line(node.body[0]) - 1
+        indent = lines[at][: node.body[0].col_offset]
+        if indent.isspace():
+            while lines[at - 1].strip()[:1] in ("", "#"):
+                at -= 1
+            gap = [""] * (isinstance(node, ast.ClassDef) and bool(lines[at].strip()))
+            lines[at:at] = [indent + docstring(description), *gap]
+            code = "\n".join(lines)
+    return replace(component, description=description, source_code=code)

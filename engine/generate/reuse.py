@@ -1,0 +1,116 @@
+"""Looks for a stored component that already does what a step asks, without a model."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ...registry.component import Component
+from ...registry.source.abstract import has_signature
+from ...registry.source.signatures import definition
+from ...registry.source.syntax import Function
+from ...registry.suites.testfile import TestFile, aliased
+from ..admission.admit import attach
+from ..results import Delivered
+from ..retrieval.finder import Finder, named_by
+from ..verifier import Verifier
+from .spec import StepSpec
+
+TRIED = 12
+"""How many stored components are run against one request's tests."""
+
+CONVINCING = 8
+"""How telling tests must be before a component of another name may pass for the one asked for."""
+
+
+def reuse(finder: Finder, verifier: Verifier, spec: StepSpec, step: tuple[int, str]) -> Delivered | None:
+    """What was stored for the same request, or passes the user's tests; either way they are run first."""
+    for component in _prospects(finder, spec):
+        if found := adopt(finder, verifier, component, spec, step):
+            return found
+    return None
+
+
+def adopt(
+    finder: Finder, verifier: Verifier, component: Component, spec: StepSpec, step: tuple[int, str]
+) -> Delivered | None:
+    """Finishes the step with a stored component, if it passes the step's tests."""
+    alias = {name: component.name for name in spec.names[:1] if name not in component.names}
+    if component.evidence == "failing" or not set(spec.names[1:]) <= set(component.names):
+        return None
+    if spec.signature and not has_signature(component.source_code, component.name, spec.signature):
+        return None
+    if any(not finder.store.find(name) for file in spec.tests for name in file.needs - {*spec.names}):
+        return None
+    suites = tuple(aliased(file, alias).suite(component, finder.store.find) for file in spec.tests)
+    if suites:
+        trial = replace(component, suites=suites)
+        closure = finder.store.closure([trial], tests=True)
+        closure = [trial if member.name == trial.name else member for member in closure]
+        verdict = verifier.check(closure, trial, measure=False)
+        proves = verdict.verification.user_tested or suites[0].author == "model" or not alias
+        if not verdict.passed or not proves:
+            return None
+    found = attach(finder.store, verifier, component, suites, step=step)
+    if not isinstance(found, Delivered):
+        return None
+    finder.store.remember(found.id, spec.request)
+    return found
+
+
+def strength_of(files: Sequence[TestFile]) -> int:
+    """Roughly how unlikely other code is to pass by chance: `square(2) == 4` holds for `double` too."""
+    score = 0
+    for node in (node for file in files for node in ast.walk(ast.parse(file.code))):
+        if isinstance(node, ast.Assert) and isinstance(node.test, ast.Compare):
+            got, wanted = ast.unparse(node.test.left), ast.unparse(node.test.comparators[0])
+            plain = wanted in ("True", "False", "None", "0", "''", "[]", "{}") or wanted in got
+            score += 1 if plain else 3 if len(wanted) < 2 else 6 if len(wanted) < 5 else 8
+        elif isinstance(node, ast.Assert):
+            score += 1
+        elif isinstance(node, ast.Attribute) and node.attr.startswith("assert"):
+            score += 3
+    return score
+
+
+def _prospects(finder: Finder, spec: StepSpec) -> Iterator[Component]:
+    same = finder.store.by_request(spec.request)
+    if spec.current:
+        yield from [same] if same and same.request == spec.request and same.id == spec.current.id else []
+        return
+    if same:
+        yield same
+    if not spec.tests or not spec.names:
+        return
+    if namesake := finder.store.find(spec.names[0]):
+        yield namesake
+    if spec.signature:
+        return
+    strength, needed = strength_of(spec.tests), {component.name for component in spec.needed}
+    words = f"{spec.task} {spec.names[0]}"
+    others = finder.hits(words, TRIED)
+    if strength >= CONVINCING:
+        # The same thing may be asked for in wholly other words.
+        others += finder.store.list(limit=TRIED * 20)
+    fitting = {
+        other.name: other
+        for other in others
+        if other.name not in {*needed, *spec.names}
+        and strength + 6 * named_by(other, words) >= CONVINCING
+        and _takes_the_calls(other, spec)
+    }
+    yield from list(fitting.values())[:TRIED]
+
+
+def _takes_the_calls(component: Component, spec: StepSpec) -> bool:
+    node = definition(component.source_code, component.name)
+    if not isinstance(node, Function):
+        return component.kind == "type" and spec.names[0][0].isupper()
+    most = len(node.args.posonlyargs + node.args.args)
+    counts = [
+        len(call.args) + len(call.keywords)
+        for file in spec.tests
+        for call in ast.walk(ast.parse(file.code))
+        if isinstance(call, ast.Call) and getattr(call.func, "id", "") == spec.names[0]
+    ]
+    open_ended = bool(node.args.vararg or node.args.kwarg or node.args.kwonlyargs)
+    return all(most - len(node.args.defaults) <= count and (count <= most or open_ended) for count in counts)

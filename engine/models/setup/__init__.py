@@ -1,0 +1,1 @@
+"""Finding or installing a server and a model."""

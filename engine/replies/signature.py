@@ -1,0 +1,63 @@
+"""Holds a model's code to the signature or the interface that the user wrote."""
+
+import ast
+import copy
+import re
+
+from ...registry.source import abstract, syntax
+from ...registry.source.abstract import declared_names, has_signature, read_header
+from ...registry.source.binding import Lookup
+from ...registry.source.signatures import definition
+from ...registry.source.syntax import Definition, Function
+from ..templates.text import render_template
+from .reading import UnusableReplyError
+
+_HEADER = ("args", "returns", "type_params")
+
+
+def force_signature(code: str, name: str, wanted: str, task: str, offered: Lookup) -> str:
+    """The code with the header `wanted`, if there is one. Raises UnusableError where that cannot be done."""
+
+    def classes(base: str) -> ast.stmt | None:
+        owner = offered(base)
+        return owner and definition(owner.source_code, base)
+
+    node, header = definition(code, name), read_header(wanted)
+    refusal = UnusableReplyError(render_template("step.wrong_signature", signature=wanted))
+    if isinstance(node, ast.ClassDef) and not isinstance(header, Function):
+        demanded = header.bases if header else _asked_for(task, classes)
+        if {*abstract.bases(ast.ClassDef(name, demanded, [], [], []))} - {*abstract.bases(node)}:
+            node.bases, node.keywords = demanded, []
+            code = _rewritten(code, node)
+        if member := abstract.unmet(node, classes):
+            raise UnusableReplyError(render_template("step.unmet", name=name, method=member))
+    elif isinstance(node, Function) and isinstance(header, Function):
+        if declared_names(node) != declared_names(header):
+            raise refusal
+        kind = type(node if abstract.streams(node, header) else header)
+        changed = {key: getattr(header, key) for key in _HEADER if hasattr(header, key)}
+        fitted = kind(**dict(ast.iter_fields(node)) | changed)
+        if ast.dump(fitted) != ast.dump(node):
+            code = _rewritten(code, node, fitted)
+            try:
+                syntax.parse(code)
+            except SyntaxError:
+                # The body awaits, and the header is not async, or the like.
+                raise refusal from None
+    elif header and not (name[0].isupper() and has_signature(code, name, wanted)):
+        raise refusal
+    return code
+
+
+def _asked_for(task: str, classes: abstract.Classes) -> list[ast.expr]:
+    """The interface in words such as "an implementation of Cache"."""
+    named = re.findall(r"(?i:implement\w*)(?: \w+){0,2}? `?([A-Z]\w+)|([A-Z]\w+)`? implementation", task)
+    names = [name for pair in named for name in pair if name and abstract.promised(classes(name), classes)]
+    return [ast.Name(name) for name in names[:1]]
+
+
+def _rewritten(code: str, old: Definition, new: Definition | None = None) -> str:
+    """Decorators lie outside a definition's span, so they stay as they are."""
+    bare = copy.copy(new or old)
+    bare.decorator_list = []
+    return syntax.replace(code, [(old, ast.unparse(ast.fix_missing_locations(bare)))])

@@ -1,0 +1,1 @@
+"""Which stored components bear on a task."""

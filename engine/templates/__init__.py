@@ -1,0 +1,1 @@
+"""All text for the model, as TOML files."""

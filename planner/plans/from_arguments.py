@@ -1,0 +1,87 @@
+"""Reads the texts and files that a caller gives into a request, and into a plan if they hold one."""
+
+import ast
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TypeVar
+
+from ...engine.add.inputs import Text, read_code, read_tests
+from ...engine.add.user_modules import Module
+from ...engine.sandbox.environments import vouch
+from ...registry.errors import InputError
+from ...registry.suites.normalize import LIBRARIES
+from ...registry.user_files import read_text
+from .from_stubs import read_stubs
+from .plan import Plan, checked, plan_from_json, read_plan
+from .request import Request
+
+T = TypeVar("T")
+
+
+def read_request(
+    task: str,
+    tests: Text | None,
+    examples: Sequence[str],
+    requirements: Sequence[str],
+    context: Sequence[Text],
+    plan: bool | Plan | PathLike[str] = True,
+    stubs: Text | None = None,
+    update: str = "",
+) -> tuple[Request, Plan | None]:
+    task = re.sub(r"\r\n?", "\n", task).replace("\0", "").lstrip("\ufeff").strip()
+    code, name = ("", "tests") if tests is None else read_tests(tests)
+    if tests is not None and not code.strip():
+        raise InputError(f"{name}, line 1: there is no test in this file.", "Write one, or leave it out.")
+    modules = [_module(module, "context") for module in _several(context)]
+    vouch(_several(requirements))
+    given = _given(plan)
+    if given and (update or stubs is not None):
+        raise InputError("A plan goes with neither --update nor stubs.", "Leave out --plan.")
+    if stubs is not None:
+        names = _class_names(Request(task or "Stubs", code, name, _several(examples)))
+        given, rest = read_stubs(_module(stubs, "stubs"), modules, task, names)
+        modules.append(rest)
+        steps = [replace(step, dependencies=()) for step in given.steps if step.name == update]
+        if update and not steps:
+            raise InputError(f"{rest[0]} has no stub named {update}.", "Name one of its stubs in --update.")
+        given = Plan(task, tuple(steps) or given.steps)
+        # The task's doctests count too, unless a step has them already.
+        untold = ">>>" in task and not any(task in step.description for step in given.steps)
+        task = f"Stubs: {', '.join(step.name for step in given.steps)}" + f"\n\n{task}" * untold
+    elif given:
+        labels = ", ".join(step.name for step in given.steps)
+        task = task or given.task.strip() or (f"Steps: {labels}" if labels else given.steps[0].description)
+    planning = "given" if given else "auto" if plan else "none"
+    request = Request(task, code, name, _several(examples), planning, update)
+    return replace(request, requirements=_several(requirements), context=tuple(modules)), given
+
+
+def _class_names(request: Request) -> set[str]:
+    """What the task or its tests may be calling an interface's implementation."""
+    if request.stated_name:
+        return {request.stated_name}
+    files = request.test_files((), LIBRARIES)
+    needs = {name for file in files for name in file.needs if name[0].isupper() and name[-5:] != "Error"}
+    calls = [node for file in files for node in ast.walk(ast.parse(file.code)) if isinstance(node, ast.Call)]
+    called = {ast.unparse(call.func) for call in calls}
+    return needs & called or needs & {name.rpartition(".")[2] for name in called}
+
+
+def _module(given: Text, label: str) -> Module:
+    text, name = read_code(given, label)
+    return name, text
+
+
+def _given(plan: bool | Plan | PathLike[str]) -> Plan | None:
+    if isinstance(plan, Plan):
+        return checked(plan_from_json(plan.to_json()))
+    return None if isinstance(plan, bool) else read_plan(read_text(Path(plan)), str(plan))
+
+
+def _several(values: Sequence[T]) -> tuple[T, ...]:
+    """One string or path is taken as a list of one."""
+    one: tuple[T, ...] = (values,)  # pyright: ignore[reportAssignmentType]
+    return one if isinstance(values, str | PathLike) else tuple(values)

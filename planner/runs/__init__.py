@@ -1,0 +1,1 @@
+"""Carrying out a plan, and resuming it."""

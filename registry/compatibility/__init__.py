@@ -1,0 +1,1 @@
+"""Which version bump a change needs."""

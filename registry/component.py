@@ -1,0 +1,150 @@
+"""The values that the registry stores and hands out."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Author = Literal["user", "model"]
+Evidence = Literal["user-tested", "self-tested", "failing"]
+Kind = Literal["function", "type", "constant"]
+
+DRAFT = "0.0.0"
+"""The version of a component that is not stored yet."""
+
+
+@dataclass(frozen=True, order=True)
+class Pin:
+    """An edge: the exact version that is depended on, and the names taken from it."""
+
+    name: str
+    version: str
+    names: tuple[str, ...]
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}@{self.version}"
+
+
+@dataclass(frozen=True)
+class Suite:
+    """One pytest file, already bound: it reaches components with `from .. import name`.
+
+    `pins` are the edges that only these tests need.
+    """
+
+    code: str
+    author: Author
+    pins: tuple[Pin, ...] = ()
+
+
+@dataclass(frozen=True)
+class Verification:
+    """One run of a version's tests, and what it showed.
+
+    `user_tested` holds when tests of the user's passed and really exercise the component.
+    `coverage` is the share of its lines that ran, from 0 to 1.
+    """
+
+    passed: bool
+    user_tested: bool
+    tests: int
+    python: str
+    sandbox: str
+    coverage: float | None = None
+    mutants: int = 0
+    mutants_killed: int = 0
+    report: str = ""
+    at: str = ""
+
+
+@dataclass(frozen=True)
+class Component:
+    """One version of a function, type or constant.
+
+    `source_code` holds its own imports but not those of other components: the renderer adds them from `pins`.
+    `names` is all that it exports, `name` first. `model` wrote the code, and is empty for the user's own.
+    `request` is the wording that asked for it, and `reason` says why it has this version number.
+    """
+
+    name: str
+    kind: Kind
+    signature: str
+    description: str
+    source_code: str
+    names: tuple[str, ...]
+    version: str = DRAFT
+    pins: tuple[Pin, ...] = ()
+    requirements: tuple[str, ...] = ()
+    suites: tuple[Suite, ...] = ()
+    verification: Verification | None = None
+    model: str = ""
+    request: str = ""
+    reason: str = ""
+    yanked: bool = False
+    created_at: str = ""
+    language: str = "python"
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    @property
+    def dependencies(self) -> tuple[str, ...]:
+        return tuple(pin.id for pin in self.pins)
+
+    @property
+    def test_code(self) -> str:
+        return "\n\n".join(suite.code for suite in self.suites)
+
+    @property
+    def evidence(self) -> Evidence:
+        if self.verification is None or not self.verification.passed:
+            return "failing"
+        return "user-tested" if self.verification.user_tested else "self-tested"
+
+    @property
+    def hash(self) -> str:
+        """Identifies the code. The prefix names the scheme, so that a later one can stand beside it."""
+        covered = [self.language, self.source_code, sorted(self.dependencies), sorted(self.requirements)]
+        return "sha256-1:" + hashlib.sha256(json.dumps(covered).encode()).hexdigest()
+
+    def to_json(self, *, full: bool = False) -> dict[str, Any]:
+        """The form that the command line and the HTTP API print; `full` adds the code and the proof."""
+        brief = ("id", "name", "version", "kind", "signature", "description", "evidence", "yanked")
+        data: dict[str, Any] = {key: getattr(self, key) for key in brief}
+        data |= {key: list(getattr(self, key)) for key in ("names", "dependencies", "requirements")}
+        if full:
+            rest = (
+                "source_code",
+                "test_code",
+                "language",
+                "hash",
+                "model",
+                "request",
+                "reason",
+                "created_at",
+            )
+            data |= {key: getattr(self, key) for key in rest}
+            data["verification"] = self.verification and dict(vars(self.verification))
+        return data
+
+
+def proof(component: Component) -> str:
+    """One line: how many tests pass, whose they are, their coverage and the mutants that they catch."""
+    found = component.verification
+    if found is None or not found.passed:
+        return "its last verification failed"
+    text = "1 test passes" if found.tests == 1 else f"{found.tests} tests pass"
+    if found.user_tested:
+        text += ", yours among them" if any(s.author == "model" for s in component.suites) else " (yours)"
+    elif any(suite.author == "user" for suite in component.suites):
+        text += ", but yours would pass without it"
+    else:
+        text += " (written by a model)"
+    if found.coverage is not None:
+        # Rounding must not claim that every line ran.
+        text += f"; {found.coverage if found.coverage == 1 else min(found.coverage, 0.99):.0%} of lines run"
+    if found.mutants:
+        text += f"; {found.mutants_killed} of {found.mutants} deliberate faults caught"
+    return text

@@ -1,0 +1,1 @@
+"""The database: its connection, format and tables, and reading rows."""

@@ -1,0 +1,80 @@
+"""Reads whole components from their rows, in a fixed number of queries per batch."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from typing import Any
+
+from sqlalchemy import Connection, Row, Select, bindparam, select
+
+from ..component import Component, Pin, Suite, Verification
+from .tables import among, batches, components, edges, suites, verifications
+
+_FACTS = frozenset(field.name for field in fields(Verification))
+_PLAIN = "name kind signature description source_code model request reason yanked created_at language"
+
+_WANTED = bindparam("serials", expanding=True)
+_LAST_VERIFICATION = (
+    select(verifications.c.facts)
+    .where(verifications.c.component == components.c.serial)
+    .order_by(verifications.c.serial.desc())
+    .limit(1)
+    .scalar_subquery()
+)
+_COMPONENTS = select(components, _LAST_VERIFICATION.label("facts")).where(components.c.serial.in_(_WANTED))
+_SUITES = select(suites).where(suites.c.component.in_(_WANTED)).order_by(suites.c.component, suites.c.serial)
+
+
+def load(connection: Connection, serials: Sequence[int]) -> list[Component]:
+    """In the order of `serials`."""
+    found: dict[int, Component] = {}
+    for batch in batches(serials):
+        tests: dict[int, list[Suite]] = defaultdict(list)
+        for row in connection.execute(_SUITES, {"serials": batch}):
+            tests[row.component].append(Suite(row.code, row.author, _pins(row.pins)))
+        for row in connection.execute(_COMPONENTS, {"serials": batch}):
+            found[row.serial] = _component(row, tests[row.serial])
+    return [found[serial] for serial in serials]
+
+
+def load_selected(connection: Connection, serials: Select[Any]) -> list[Component]:
+    return load(connection, connection.scalars(serials).all())
+
+
+def load_reachable(connection: Connection, ids: Iterable[str]) -> list[Component]:
+    """These versions and all that they pin at run time, however deep."""
+    serials: set[int] = set()
+    for batch in batches(ids):
+        reached = select(components.c.serial).where(components.c.id.in_(batch)).cte(recursive=True)
+        reached = reached.union(
+            select(edges.c.target).where(edges.c.component == reached.c.serial, edges.c.runtime)
+        )
+        serials.update(connection.scalars(select(reached)))
+    return load(connection, sorted(serials))
+
+
+def serials_by_id(connection: Connection, ids: Iterable[str]) -> dict[str, int]:
+    """Ids that are not stored are left out."""
+    query = select(components.c.id, components.c.serial)
+    return {row.id: row.serial for row in among(connection, query, components.c.id, ids)}
+
+
+def pins_as_json(pins: Iterable[Pin]) -> list[Any]:
+    return [[pin.name, pin.version, pin.names] for pin in pins]
+
+
+def _pins(stored: list[Any]) -> tuple[Pin, ...]:
+    return tuple(Pin(name, version, tuple(names)) for name, version, names in stored)
+
+
+def _component(row: Row[Any], tests: list[Suite]) -> Component:
+    return Component(
+        **{name: getattr(row, name) for name in _PLAIN.split()},
+        version=f"{row.major}.{row.minor}.{row.patch}",
+        names=tuple(row.names),
+        pins=_pins(row.pins),
+        requirements=tuple(row.requirements),
+        suites=tuple(tests),
+        # A newer release may record facts that this one does not know.
+        verification=Verification(**{key: value for key, value in row.facts.items() if key in _FACTS}),
+    )

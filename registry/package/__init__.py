@@ -1,0 +1,1 @@
+"""A closure as files: the package that is verified, exported and installed."""

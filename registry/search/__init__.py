@@ -1,0 +1,1 @@
+"""Finding components by their words or their meaning."""

@@ -1,0 +1,1 @@
+"""Python text, read and never run."""

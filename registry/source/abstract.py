@@ -1,0 +1,162 @@
+"""Definitions that promise without doing: stubs, abstract classes and Protocols."""
+
+import ast
+import re
+from collections.abc import Callable, Collection, Iterator
+
+from .signatures import definition, signature
+from .syntax import Definition, Function, first_line, is_text, parse
+
+Classes = Callable[[str], ast.stmt | None]
+"""Gives the definition of a base class, if it is known."""
+
+
+def is_empty(node: Function | ast.ClassDef) -> bool:
+    """Whether the body is only a docstring, `...`, `pass` or `raise NotImplementedError`."""
+    return all(
+        is_text(line) or ast.unparse(line).partition("(")[0] in ("...", "pass", "raise NotImplementedError")
+        for line in node.body
+    )
+
+
+def without(text: str, tree: ast.Module, names: Collection[str]) -> str:
+    """The text with blank lines in place of these definitions, so that the rest keep their line numbers."""
+    lines = text.split("\n")
+    for node in tree.body:
+        if isinstance(node, Definition) and node.name in names:
+            first, last = first_line(node) - 1, node.end_lineno or node.lineno
+            lines[first:last] = [""] * (last - first)
+    return "\n".join(lines)
+
+
+def streams(given: Function, wanted: Function) -> bool:
+    """Whether an async generator stands for `def f() -> AsyncIterator`, which is how one is declared."""
+    declared = wanted.returns is not None and "Async" in ast.unparse(wanted.returns)
+    yields = any(isinstance(node, ast.Yield) for node in ast.walk(given))
+    return declared and yields and isinstance(given, ast.AsyncFunctionDef)
+
+
+def decorators(node: Function | ast.ClassDef) -> set[str]:
+    return {_last_name(decorator) for decorator in node.decorator_list}
+
+
+def bases(node: ast.ClassDef) -> list[str]:
+    return [_last_name(base) for base in node.bases]
+
+
+def promised(node: ast.stmt | None, classes: Classes) -> dict[str, Function]:
+    """The methods that a subclass must define. A class that promises none is not an interface."""
+    found: dict[str, Function] = {}
+    for each in _lineage(node, classes):
+        for method in (member for member in each.body if isinstance(member, Function)):
+            if _is_promise(method, each):
+                found.setdefault(method.name, method)
+            else:
+                found.pop(method.name, None)
+    return found
+
+
+def unmet(node: ast.ClassDef, classes: Classes) -> str:
+    """A member of its bases that the class leaves out, or that could not be called as promised."""
+    lineage = list({each.name: each for each in _lineage(node, classes)}.values())
+    own = {
+        member.name: member
+        for each in lineage
+        for member in reversed(each.body)
+        if isinstance(member, Function) and not _is_promise(member, each)
+    }
+    nodes = [inner for each in lineage if "Protocol" not in bases(each) for inner in ast.walk(each)]
+    values = {_last_name(n) for n in nodes if isinstance(getattr(n, "ctx", None), ast.Store)}
+    for base in bases(node):
+        for name, wanted in promised(classes(base), classes).items():
+            if name in own and _answers(own[name], wanted):
+                continue
+            if name in own or "property" not in decorators(wanted) or name not in values:
+                return _header(wanted)
+    declared = (member for each in lineage[:-1] if "Protocol" in bases(each) for member in each.body)
+    attributes = (m for m in declared if isinstance(m, ast.AnnAssign) and m.value is None)
+    return next((ast.unparse(m) for m in attributes if _last_name(m.target) not in {*values, *own}), "")
+
+
+def _is_promise(method: Function, owner: ast.ClassDef) -> bool:
+    return "abstractmethod" in decorators(method) or ("Protocol" in bases(owner) and is_empty(method))
+
+
+def _header(method: Function) -> str:
+    kinds = sorted(decorators(method) & {"property", "classmethod", "staticmethod"})
+    return "".join(f"@{kind} " for kind in kinds) + signature(method)
+
+
+def parameter_names(node: Function) -> list[str]:
+    return sorted(argument.arg for argument in ast.walk(node.args) if isinstance(argument, ast.arg))
+
+
+def _answers(given: Function, wanted: Function) -> bool:
+    kinds = {"property", "classmethod", "staticmethod"}
+    if type(given) is not type(wanted) and not streams(given, wanted):
+        return False
+    if decorators(given) & kinds != decorators(wanted) & kinds:
+        return False
+    if {a.arg for a in given.args.kwonlyargs} & {a.arg for a in wanted.args.args}:
+        return False
+    have, want = _parameters(given), _parameters(wanted)
+    if wanted.args.posonlyargs or wanted.name.startswith("__"):
+        want = dict(zip(have, want.values(), strict=False)) if len(have) >= len(want) else want
+    in_order = list(have)[: len(want)] == list(want)
+    callable_alike = all(optional or want.get(name) is False for name, optional in have.items())
+    return in_order and callable_alike
+
+
+def _parameters(node: Function) -> dict[str, bool]:
+    """Each parameter, and whether a caller may leave it out."""
+    given, positional = node.args, [*node.args.posonlyargs, *node.args.args]
+    required = len(positional) - len(given.defaults)
+    found = {argument.arg: at >= required for at, argument in enumerate(positional)}
+    found |= {"*": True} if given.vararg else {}
+    found |= {a.arg: d is not None for a, d in zip(given.kwonlyargs, given.kw_defaults, strict=True)}
+    return found | ({"**": True} if given.kwarg else {})
+
+
+def _lineage(node: ast.stmt | None, classes: Classes, depth: int = 20) -> Iterator[ast.ClassDef]:
+    """The class and its known ancestors, oldest first."""
+    if isinstance(node, ast.ClassDef) and depth:
+        for base in reversed(bases(node)):
+            yield from _lineage(classes(base), classes, depth - 1)
+        yield node
+
+
+def _last_name(node: ast.AST) -> str:
+    while isinstance(node, ast.Call | ast.Subscript):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return str(getattr(node, "attr", None) or getattr(node, "id", ""))
+
+
+def has_signature(code: str, name: str, wanted: str) -> bool:
+    """Whether the code has this very header. Of a class only the bases, or the parameters' names, count."""
+    node, header = definition(code, name), read_header(wanted)
+    if isinstance(node, ast.ClassDef) and isinstance(header, ast.ClassDef):
+        return set(bases(header)) <= set(bases(node))
+    if isinstance(node, ast.ClassDef) and isinstance(header, Function) and header.name == name:
+        own = read_header(signature(node))
+        # A constructor that is inherited cannot be seen here.
+        inherited = bool(node.bases) and not isinstance(own, Function)
+        return inherited or (declared_names(own) if isinstance(own, Function) else []) == declared_names(
+            header
+        )
+    if isinstance(node, Function) and isinstance(header, Function) and streams(node, header):
+        return signature(node).removeprefix("async ") == signature(header).removeprefix("async ")
+    return header is not None and signature(node) == signature(header)
+
+
+def read_header(wanted: str) -> Definition | None:
+    """A signature such as `area(circle: Circle) -> float` or `class Lru(Cache)`, as an empty definition."""
+    text = re.sub(r"^(async )?(?!class )(def )?", r"\1def ", wanted.strip().rstrip(":"), count=1)
+    try:
+        node = parse(f"{text}: ...").body[0] if wanted else None
+    except SyntaxError:
+        return None
+    return node if isinstance(node, Definition) else None
+
+
+def declared_names(node: Function) -> list[str]:
+    return [argument.arg for argument in ast.walk(node.args) if isinstance(argument, ast.arg)]

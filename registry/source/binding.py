@@ -1,0 +1,47 @@
+"""Binds source text to what it depends on, which makes it a component ready for verification."""
+
+import sys
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from ..component import Component, Pin
+from .signatures import definition, kind_of, signature
+from .stdlib import import_for
+from .syntax import BUILTINS, free_names, has_star, imported_modules, parse, with_imports
+
+Lookup = Callable[[str], Component | None]
+"""Gives the component on offer that exports a name."""
+
+
+def draft(source: str, names: Sequence[str], lookup: Lookup, *, shadowed: Collection[str] = ()) -> Component:
+    """Binds each free name: to a builtin, else a component on offer, else the standard library.
+
+    `shadowed` lists builtins that the source is known to mean as components.
+    """
+    free = free_names(source) - (BUILTINS - set(shadowed))
+    pins = pins_for(free, lookup)
+    missing = free - {name for pin in pins for name in pin.names}
+    source = with_imports(source, filter(None, (import_for(name, source) for name in missing)))
+    node = definition(source, names[0])
+    return Component(names[0], kind_of(node), signature(node), "", source, tuple(names), pins=pins)
+
+
+def pins_for(names: Iterable[str], lookup: Lookup) -> tuple[Pin, ...]:
+    """An edge to each component that exports some of the names."""
+    taken: dict[tuple[str, str], list[str]] = {}
+    for name in sorted(names):
+        if owner := lookup(name):
+            taken.setdefault((owner.name, owner.version), []).append(name)
+    return tuple(sorted(Pin(*key, tuple(found)) for key, found in taken.items()))
+
+
+def unbound(component: Component) -> list[str]:
+    """The names that nothing defines. Under `import *` only a run can tell."""
+    if has_star(parse(component.source_code)):
+        return []
+    pinned = {name for pin in component.pins for name in pin.names}
+    return sorted(free_names(component.source_code) - BUILTINS - pinned)
+
+
+def foreign_modules(source: str, provided: Collection[str]) -> list[str]:
+    """Imported modules that neither the standard library nor the user's requirements provide."""
+    return sorted(imported_modules(source) - sys.stdlib_module_names - set(provided))

@@ -1,0 +1,1 @@
+"""How a module becomes components."""

@@ -1,0 +1,1 @@
+"""Transactions on the database: components, runs and conversations."""

@@ -1,0 +1,220 @@
+"""The registry's one door to its database. Each method is one transaction."""
+
+import builtins
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, Self
+
+from sqlalchemy import Connection, Select, func, select
+
+from .. import graph
+from ..component import Component, Suite, Verification
+from ..db import refs, rows
+from ..db.database import Database
+from ..db.tables import BATCH, HIGHEST_FIRST, bounded, components, edges, newest, requests
+from ..search import fulltext, index, semantic
+from ..search.semantic import Embedder
+from ..versions import Bump
+from . import pruning, writes
+from .conversations import Conversations
+from .runs import Runs, finish_step
+
+
+class Store:
+    """Opens, creates or migrates the registry at a path or URL. Threads may share it.
+
+    `location` is safe to print. `url` is a `sqlalchemy.URL` and holds the password.
+    """
+
+    def __init__(self, location: str) -> None:
+        self._database = Database(str(location))
+        self.location = self._database.location
+        self.url = self._database.url
+        self.runs = Runs(self._database)
+        self.conversations = Conversations(self._database)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def get(self, ref: str) -> Component:
+        """`ref` is name, name@1, name@1.2, name@1.2.0 or name_1_2_0, with any exported name.
+
+        Only an exact version finds a yanked one.
+        """
+        with self._database.read() as connection:
+            return _one(connection, refs.resolve(connection, ref))
+
+    def find(self, name: str) -> Component | None:
+        """The component whose newest unyanked version exports `name`."""
+        with self._database.read() as connection:
+            serial = refs.current(connection, name)
+            return None if serial is None else _one(connection, serial)
+
+    def taken(self, name: str) -> bool:
+        """Whether any stored version exports `name`, even a yanked one."""
+        with self._database.read() as connection:
+            return refs.owner(connection, name) is not None
+
+    def by_request(self, request: str) -> Component | None:
+        """What was last asked for in these words, whitespace and a final full stop aside."""
+        query = select(newest.c.component).join(requests, requests.c.name == newest.c.name)
+        query = query.where(requests.c.digest == writes.request_digest(request))
+        return next(iter(self._select(query.order_by(requests.c.serial.desc()).limit(1))), None)
+
+    def remember(self, component_id: str, request: str) -> None:
+        """Adds a wording that `by_request` and `search` find the component by."""
+        with self._database.write() as connection:
+            name = _one(connection, refs.resolve(connection, component_id)).name
+            writes.remember(connection, [(name, request)])
+            index.refresh(connection, [name])
+
+    def list(
+        self,
+        *,
+        kind: str | None = None,
+        evidence: str | None = None,
+        after: str = "",
+        limit: int | None = None,
+    ) -> Iterator[Component]:
+        """The newest unyanked version of each name past `after`, by name. No lock is held between batches."""
+        query = (
+            select(newest.c.component)
+            .where(*fulltext.conditions(fulltext.filters(kind, evidence)))
+            .order_by(newest.c.name)
+        )
+        while limit is None or limit > 0:
+            size = BATCH if limit is None else min(limit, BATCH)
+            batch = self._select(query.where(newest.c.name > after).limit(size))
+            yield from batch
+            if len(batch) < size:
+                return
+            after = batch[-1].name
+            limit = None if limit is None else limit - size
+
+    def versions(self) -> Iterator[Component]:
+        """Every unyanked version in the order stored, up to the last one there at the start."""
+        serial = components.c.serial
+        with self._database.read() as connection:
+            last = connection.scalar(select(func.max(serial))) or 0
+        query = select(serial).where(~components.c.yanked, serial <= last).order_by(serial).limit(BATCH)
+        after = 0
+        while True:
+            with self._database.read() as connection:
+                serials = connection.scalars(query.where(serial > after)).all()
+                batch = rows.load(connection, serials)
+            if not batch:
+                return
+            yield from batch
+            after = serials[-1]
+
+    def count(self, *, versions: bool = False) -> int:
+        """How many `list` gives, or how many `versions` does."""
+        query = select(func.count()).select_from(components if versions else newest)
+        with self._database.read() as connection:
+            return connection.scalar(query.where(~components.c.yanked) if versions else query) or 0
+
+    def search(
+        self,
+        text: str,
+        *,
+        kind: str | None = None,
+        evidence: str | None = None,
+        limit: int = 10,
+        embedder: Embedder | None = None,
+    ) -> builtins.list[Component]:
+        """Newest unyanked versions, best first. Any of the words may match; an exact name comes first."""
+        only, limit = fulltext.filters(kind, evidence), bounded(limit)
+        meaning = semantic.prepare(self._database, embedder, text) if embedder and text.strip() else None
+        with self._database.read() as connection:
+            scores = fulltext.scores(connection, text, only, limit)
+            if meaning:
+                scores = semantic.fuse(connection, meaning, scores, only, limit)
+            ranked = dict.fromkeys([*fulltext.named(connection, text, only), *scores])
+            return rows.load(connection, [*ranked][:limit])
+
+    def history(self, name: str) -> builtins.list[Component]:
+        """Oldest first, yanked versions included. Empty for an unknown name."""
+        with self._database.read() as connection:
+            query = select(components.c.serial).where(
+                components.c.name == (refs.owner(connection, name) or name)
+            )
+            return rows.load_selected(connection, query.order_by(*HIGHEST_FIRST))[::-1]
+
+    def dependents(self, name: str) -> builtins.list[Component]:
+        """The newest unyanked versions that directly pin any version of `name` at run time, by name."""
+        with self._database.read() as connection:
+            pinning = select(edges.c.component).join(components, components.c.serial == edges.c.target)
+            pinning = pinning.where(
+                components.c.name == (refs.owner(connection, name) or name), edges.c.runtime
+            )
+            query = select(newest.c.component).where(newest.c.component.in_(pinning)).order_by(newest.c.name)
+            return rows.load_selected(connection, query)
+
+    def closure(self, roots: Sequence[Component], *, tests: bool = False) -> builtins.list[Component]:
+        """The roots and all that they need: one version per name, dependencies first.
+
+        The highest pinned version of a major wins, except that an unstored root wins within its major and a
+        draft over all. Two majors, a cycle, or one name exported twice is a ConflictError. `tests` appends
+        what the suites pin; that never changes a member or raises a conflict.
+        """
+        ids = {root.id for root in roots}
+        with self._database.read() as connection:
+            unstored = ids - rows.serials_by_id(connection, ids).keys()
+            return graph.closure(roots, unstored, partial(rows.load_reachable, connection), tests=tests)
+
+    def next_version(self, name: str, bump: Bump | None) -> str:
+        """A number that `name` never had. With no bump it is the first number of a new component."""
+        with self._database.read() as connection:
+            return refs.next_version(connection, name, bump)
+
+    def put(
+        self, components: Sequence[Component], *, step: tuple[int, str, str] | None = None
+    ) -> builtins.list[Component]:
+        """Stores verified, numbered components, all or none. Storing the same code again only adds its proof.
+
+        `step` is a run, a step's name and its outcome; the step is finished with the last component.
+        """
+        with self._database.write() as connection:
+            serials = writes.put(connection, components)
+            if step:
+                finish_step(connection, *step, components[-1].id if components else "")
+            return rows.load(connection, serials)
+
+    def record(
+        self, component_id: str, verification: Verification, suites: Sequence[Suite] = ()
+    ) -> Component:
+        """Appends a verification, passed or failed, and those suites that the version does not have yet."""
+        with self._database.write() as connection:
+            serial = refs.resolve(connection, component_id)
+            writes.append(connection, [(serial, verification, suites)])
+            component = _one(connection, serial)
+            index.refresh(connection, [component.name])
+            return component
+
+    def yank(self, ref: str, *, undo: bool = False) -> Component:
+        """Hides one version. Pins to it still resolve."""
+        with self._database.write() as connection:
+            return writes.yank(connection, refs.resolve(connection, ref, yanked=undo), undo=undo)
+
+    def prunable(self) -> builtins.list[Component]:
+        """All but the newest unyanked version of each major, and what those pin, even for their tests."""
+        return self._select(pruning.prunable())
+
+    def prune(self, ids: Sequence[str]) -> None:
+        """Removes these versions if all of them are still prunable. Their numbers stay used."""
+        with self._database.write() as connection:
+            pruning.prune(connection, ids)
+
+    def _select(self, serials: Select[Any]) -> builtins.list[Component]:
+        with self._database.read() as connection:
+            return rows.load_selected(connection, serials)
+
+
+def _one(connection: Connection, serial: int) -> Component:
+    return rows.load(connection, [serial])[0]

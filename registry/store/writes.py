@@ -1,0 +1,186 @@
+"""Every change to the stored components. The caller holds the write lock and commits."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, select, update
+
+from ..component import DRAFT, Component, Pin, Suite, Verification
+from ..db import rows
+from ..db.tables import (
+    add,
+    among,
+    components,
+    edges,
+    exports,
+    newest,
+    now,
+    pruned,
+    requests,
+    suites,
+    verifications,
+)
+from ..errors import ConflictError, InputError
+from ..graph import cycle_error, missing_pin_error
+from ..search import index
+from ..versions import number
+
+LONGEST_NAME = 200
+
+Proof = tuple[int, Verification, Sequence[Suite]]
+"""A version's serial, and what to append to it."""
+
+
+def put(connection: Connection, members: Sequence[Component]) -> list[int]:
+    """Returns the members' serials."""
+    verified = [(member, _admit(member)) for member in members]
+    _check_acyclic(members)
+    fresh = _not_stored(connection, members)
+    add(connection, components, [_row(member) for member in fresh])
+    serials = rows.serials_by_id(connection, {member.id for member in members})
+    add(
+        connection, exports, [{"name": name, "component": serials[m.id]} for m in fresh for name in _names(m)]
+    )
+    _link(connection, [(serials[member.id], pin) for member in fresh for pin in member.pins], runtime=True)
+    append(
+        connection, [(serials[member.id], verification, member.suites) for member, verification in verified]
+    )
+    remember(connection, [(member.name, member.request) for member in members])
+    index.refresh(connection, {member.name for member in members})
+    # Last, so that a name can move from one member to another.
+    _check_names(connection, [member for member in fresh if not member.yanked])
+    return [serials[member.id] for member in members]
+
+
+def append(connection: Connection, proofs: Sequence[Proof]) -> None:
+    stored = among(connection, select(suites), suites.c.component, {serial for serial, _, _ in proofs})
+    present = {(row.component, row.author, row.code) for row in stored}
+    offered = {(serial, suite.author, suite.code): suite for serial, _, tests in proofs for suite in tests}
+    fresh = [(key[0], suite) for key, suite in offered.items() if key not in present]
+    add(
+        connection,
+        suites,
+        [
+            {"component": serial, "author": s.author, "code": s.code, "pins": rows.pins_as_json(s.pins)}
+            for serial, s in fresh
+        ],
+    )
+    _link(connection, [(serial, pin) for serial, suite in fresh for pin in suite.pins], runtime=False)
+    facts = [
+        {"component": serial, "facts": asdict(run) | {"at": run.at or now()}} for serial, run, _ in proofs
+    ]
+    add(connection, verifications, facts)
+
+
+def remember(connection: Connection, wordings: Iterable[tuple[str, str]]) -> None:
+    """Takes pairs of a component's name and a request. Saying one again makes it the latest."""
+    distinct = {(name, request_digest(request)): request for name, request in wordings if request.strip()}
+    if values := [
+        {"name": name, "digest": digest, "wording": said} for (name, digest), said in distinct.items()
+    ]:
+        same = (requests.c.digest == bindparam("digest")) & (requests.c.name == bindparam("name"))
+        connection.execute(delete(requests).where(same), values)
+        add(connection, requests, values)
+
+
+def request_digest(request: str) -> str:
+    words = " ".join(unicodedata.normalize("NFC", request).split())
+    words = words[:-1].rstrip() if words.endswith((".", "。")) else words
+    return hashlib.sha256(words.encode(errors="surrogatepass")).hexdigest()
+
+
+def yank(connection: Connection, serial: int, *, undo: bool) -> Component:
+    connection.execute(update(components).where(components.c.serial == serial).values(yanked=not undo))
+    [component] = rows.load(connection, [serial])
+    index.refresh(connection, [component.name])
+    if undo and connection.scalar(select(newest.c.name).where(newest.c.component == serial)):
+        _check_names(connection, [component])
+    return component
+
+
+def _admit(member: Component) -> Verification:
+    if member.version == DRAFT:
+        raise InputError(f"{member.name} has no version number yet.", "Give it one before storing it.")
+    if any(len(name) > LONGEST_NAME for name in _names(member)):
+        raise InputError(f"A name may have at most {LONGEST_NAME} characters.", "Choose a shorter one.")
+    if member.verification is None or not member.verification.passed:
+        raise InputError(f"{member.id} has not passed its tests.", "Only verified code is stored.")
+    return member.verification
+
+
+def _not_stored(connection: Connection, members: Sequence[Component]) -> list[Component]:
+    """Refuses other code under a number that was ever used. The same code takes its pruned number back."""
+    found = among(
+        connection, select(components.c.id, components.c.hash), components.c.id, {m.id for m in members}
+    )
+    stored = {row.id: row.hash for row in found}
+    found = among(connection, select(pruned), pruned.c.name, {member.name for member in members})
+    gone = {f"{row.name}@{row.version}": row.hash for row in found}
+    fresh: list[Component] = []
+    for member in members:
+        if stored.get(member.id, gone.get(member.id)) not in (None, member.hash):
+            raise ConflictError(
+                f"{member.id} {'is already' if member.id in stored else 'was once'} stored with other code.",
+                "A version never changes: store this code as an update, or under another name.",
+            )
+        if member.id in gone:
+            connection.execute(
+                delete(pruned).where(pruned.c.name == member.name, pruned.c.version == member.version)
+            )
+        if member.id not in stored:
+            stored[member.id] = member.hash
+            fresh.append(member)
+    return fresh
+
+
+def _row(member: Component) -> dict[str, Any]:
+    values: dict[str, Any] = dict(zip(("major", "minor", "patch"), number(member.version), strict=True))
+    values |= {"pins": rows.pins_as_json(member.pins), "created_at": member.created_at or now()}
+    return values | {
+        c.name: getattr(member, c.name) for c in components.c if c.name not in ("serial", *values)
+    }
+
+
+def _names(member: Component) -> list[str]:
+    return list(dict.fromkeys([member.name, *member.names]))
+
+
+def _link(connection: Connection, pins: Sequence[tuple[int, Pin]], *, runtime: bool) -> None:
+    targets = rows.serials_by_id(connection, {pin.id for _, pin in pins})
+    if missing := [pin.id for _, pin in pins if pin.id not in targets]:
+        raise missing_pin_error(missing[0])
+    linked = among(connection, select(edges), edges.c.component, {serial for serial, _ in pins})
+    present = {(row.component, row.target) for row in linked if row.runtime == runtime}
+    fresh = sorted({(serial, targets[pin.id]) for serial, pin in pins} - present)
+    add(
+        connection,
+        edges,
+        [{"component": serial, "target": target, "runtime": runtime} for serial, target in fresh],
+    )
+
+
+def _check_acyclic(members: Sequence[Component]) -> None:
+    try:
+        TopologicalSorter({member.id: member.dependencies for member in members}).prepare()
+    except CycleError as error:
+        raise cycle_error(reversed(error.args[1])) from None
+
+
+def _check_names(connection: Connection, members: Sequence[Component]) -> None:
+    claims: dict[str, list[Component]] = {}
+    for member in members:
+        for name in _names(member):
+            claims.setdefault(name, []).append(member)
+    owners = select(exports.c.name, newest.c.name.label("owner")).where(
+        newest.c.component == exports.c.component
+    )
+    for row in among(connection, owners, exports.c.name, claims):
+        if rival := next((member for member in claims[row.name] if member.name != row.owner), None):
+            raise ConflictError(
+                f"{rival.id} exports {row.name}, which belongs to the component {row.owner}.",
+                f"Rename it, or update or yank {row.owner}.",
+            )

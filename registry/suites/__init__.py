@@ -1,0 +1,1 @@
+"""Test files: reading them, picking tests, and binding those to components."""

@@ -1,0 +1,222 @@
+"""A test file as people and models write it, read so that its tests can be picked and bound to components."""
+
+import ast
+import copy
+import itertools
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ..component import Author, Component, Suite
+from ..package.render import module_name
+from ..source import syntax
+from ..source.binding import Lookup, pins_for
+from ..source.stdlib import import_for
+from ..source.syntax import BUILTINS, Function, Statement
+from . import fixtures, module_proxy
+from .normalize import collectable, detach, is_test, is_test_class, patch_targets
+
+
+@dataclass(frozen=True)
+class TestFile:
+    """`code` has no import of its subject; `suite` adds the right one.
+
+    `imported` maps each name that stands for a component to the name that it exports.
+    `modules` are the names that stand for the subject's whole module.
+    """
+
+    __test__ = False
+
+    code: str
+    author: Author
+    imported: Mapping[str, str]
+    modules: frozenset[str]
+    subjects: frozenset[str] = frozenset()
+
+    @classmethod
+    def read(
+        cls,
+        text: str,
+        author: Author,
+        *,
+        filename: str = "tests",
+        subjects: Collection[str] = (),
+        home: str = "",
+        provided: Collection[str] = (),
+    ) -> "TestFile":
+        """Raises InputError for bad syntax. A stored suite's code can be read again.
+
+        `subjects` are names known to be components, `home` is a module known to be theirs, and
+        `provided` are the third-party modules that may be imported. Any other module is taken for theirs.
+        """
+        tree, by_model = syntax.parse_file(text, filename), author == "model"
+        text = syntax.one_per_line(text)
+        code, imported, modules = detach(text, subjects, home, provided, filename, misplaced=by_model)
+        code = collectable(code, subjects if by_model else ())
+        # A user who imports by name means the builtin when the name is not imported.
+        exact = (imported or modules) and not by_model and not syntax.has_star(tree)
+        builtins = BUILTINS if exact else BUILTINS - set(subjects)
+        free = syntax.free_names(code) - imported.keys() - modules - builtins
+        if home in free and home not in subjects:
+            # Doctests often say `textwrap.fill(...)` about their own module, and never import it.
+            modules, free = modules | {home}, free - {home}
+        lines = {name: import_for(name, code, values_only=not subjects) for name in free - set(subjects)}
+        if not (subjects or imported or modules) and all(lines.values()):
+            lines = {name: line for name, line in lines.items() if not line.startswith("from")}
+        imported |= {name: name for name in free if not lines.get(name)}
+        code = syntax.with_imports(code, filter(None, lines.values()))
+        return cls(code, author, imported, modules, frozenset(subjects))
+
+    @cached_property
+    def tests(self) -> dict[str, frozenset[str]]:
+        """Each test (`test_x` or `TestA::test_x`), and the components' names that it needs."""
+        return {test: self._needs(self._support([test])) for test in self._nodes}
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return frozenset().union(*self.tests.values())
+
+    def body(self, test: str) -> str:
+        """The test and its helpers, in a form that ignores layout and the test's own name."""
+        kept = [s.node for s in self._support([test]) if not isinstance(s.node, syntax.Import)]
+        return re.sub(r"\bdef test\w*", "def test", "\n".join(map(ast.unparse, kept)))
+
+    def only(self, tests: Collection[str]) -> "TestFile":
+        """These tests, with the fixtures, helpers and comments that belong to them."""
+        if set(tests) >= self._nodes.keys():
+            return self
+        kept, lines = self._support(tests), self.code.split("\n")
+        for test, method in self._nodes.items():
+            if method and test not in tests:
+                start, end = syntax.first_line(method) - 1, method.end_lineno or method.lineno
+                while lines[start - 1].startswith(" " * method.col_offset + "#"):
+                    start -= 1
+                lines[start:end] = ["\0"] * (end - start)
+        code = re.sub(r"\n*(\0\n)+", "\n", syntax.join(kept, "\n".join(lines)))
+        return replace(self, code=code)
+
+    def suite(self, owner: Component, lookup: Lookup) -> Suite:
+        """The tests as they are stored beside `owner`, pinned to whatever else they need.
+
+        For a private name, `lookup` may give the component that holds it.
+        """
+        used = {name for statement in self._statements for name in statement.reads}
+        inside = {name for statement in syntax.statements(owner.source_code) for name in statement.binds}
+        needs = self._needs(self._statements)
+        groups: dict[str, list[str]] = {}
+        for local, name in sorted(self.imported.items()):
+            if local in used:
+                holder = owner if name in inside else lookup(name)
+                place = module_name(holder.name) if holder and name not in holder.names else ""
+                groups.setdefault(place, []).append(name if local == name else f"{name} as {local}")
+        imports = [f"from ..{place} import {', '.join(names)}" for place, names in groups.items()]
+        code, pins = self.code, pins_for(needs - inside, lookup)
+        if aliases := sorted(self.modules & used):
+            beyond = needs - inside - {name for pin in owner.pins for name in pin.names}
+            if beyond or (owner.pins and self._patches):
+                roots = [owner, *filter(None, map(lookup, sorted(needs - inside)))]
+                code = module_proxy.joined(code, aliases, _modules_under(roots, lookup))
+            else:
+                imports += [f"from .. import {module_name(owner.name)} as {alias}" for alias in aliases]
+        return Suite(syntax.with_imports(code, imports), self.author, pins)
+
+    @cached_property
+    def _statements(self) -> list[Statement]:
+        return [fixtures.wired(statement) for statement in syntax.statements(self.code)]
+
+    @cached_property
+    def _nodes(self) -> dict[str, Function | None]:
+        """A method is a test of its own unless inheritance or nesting ties it to others."""
+        classes = {s.node.name: s.node for s in self._statements if isinstance(s.node, ast.ClassDef)}
+        lines = {name: _ancestry(node, classes) for name, node in classes.items()}
+        inherited = {base.name for line in lines.values() for base in line[1:]}
+        nodes: dict[str, Function | None] = {}
+        for statement in self._statements:
+            node = statement.node
+            if isinstance(node, ast.ClassDef) and any(map(is_test_class, lines[node.name])):
+                methods = [m for m in node.body if isinstance(m, Function) and is_test(m)]
+                above = any(is_test(m) for base in lines[node.name][1:] for m in base.body)
+                filled_later = not methods and node.bases and node.name not in inherited
+                if (
+                    above
+                    or filled_later
+                    or any(map(is_test_class, node.body))
+                    or (methods and node.name in inherited)
+                ):
+                    nodes[node.name] = None
+                else:
+                    nodes |= {f"{node.name}::{method.name}": method for method in methods}
+            elif isinstance(node, Function | ast.If | ast.Try):
+                found = (
+                    n
+                    for n in ast.walk(node)
+                    if isinstance(n, syntax.Definition) and n.name in statement.binds
+                )
+                nodes |= {n.name: None for n in found if is_test(n) or is_test_class(n)}
+        return nodes
+
+    @cached_property
+    def _patches(self) -> bool:
+        """Whether a test changes the subject's module, as `patch` does."""
+        tree = syntax.parse(self.code)
+        stored = [
+            n.value for n in ast.walk(tree) if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
+        ]
+        named = (n for target in (*patch_targets(tree), *stored) for n in ast.walk(target))
+        return any(getattr(node, "id", "") in self.modules for node in named)
+
+    def _support(self, tests: Collection[str]) -> list[Statement]:
+        names = {test.partition("::")[0] for test in tests}
+        others = {method for test, method in self._nodes.items() if method and test not in tests}
+        found = [_without(s, others) if s.binds & names else s for s in self._statements]
+        return fixtures.support(found, names | fixtures.ALWAYS)
+
+    def _needs(self, found: list[Statement]) -> frozenset[str]:
+        names = {self.imported[name] for s in found for name in s.reads if name in self.imported}
+        nodes = [node for s in found for node in ast.walk(s.node)] if self.modules else []
+        attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+        names |= {node.attr for node in attributes if getattr(node.value, "id", None) in self.modules}
+        plain = {node.value for node in attributes} | {
+            t for s in found if nodes for t in patch_targets(s.node)
+        }
+        if any(getattr(node, "id", None) in self.modules and node not in plain for node in nodes):
+            # The module is passed around, as in `getattr(bank, name)`: any mention of a subject counts.
+            texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
+            names |= self.subjects & {*texts, *(node.attr for node in attributes)}
+        return frozenset(name for name in names if not re.fullmatch(r"__[a-z]\w*__", name))
+
+
+def _ancestry(node: ast.ClassDef, classes: Mapping[str, ast.ClassDef]) -> list[ast.ClassDef]:
+    """The class, and those in the same file that it inherits from."""
+    line = [node]
+    for member in line:
+        bases = (classes.get(ast.unparse(base)) for base in member.bases)
+        line += [base for base in bases if base and base not in line]
+    return line
+
+
+def _without(statement: Statement, methods: Collection[Function]) -> Statement:
+    if not isinstance(statement.node, ast.ClassDef):
+        return statement
+    smaller = copy.copy(statement.node)
+    smaller.body = [member for member in smaller.body if member not in methods] or [ast.Pass()]
+    return fixtures.wired(replace(statement, node=smaller, reads=syntax.reads(smaller)))
+
+
+def _modules_under(roots: list[Component], lookup: Lookup) -> list[str]:
+    """The modules of these components and of all that they depend on, theirs first."""
+    found = {root.name: root for root in roots}
+    queue = list(found.values())
+    for member in queue:
+        for below in filter(None, (lookup(pin.name) for pin in member.pins if pin.name not in found)):
+            queue.append(found.setdefault(below.name, below))
+    return [module_name(name) for name in found]
+
+
+def aliased(file: TestFile, names: Mapping[str, str]) -> TestFile:
+    """The same tests, bound to components that go by other names."""
+    code = file.code
+    for module, (old, new) in itertools.product(file.modules, names.items()):
+        code = re.sub(rf"\b{module}\.{old}\b", f"{module}.{new}", code)
+    return replace(file, code=code, imported={local: names.get(n, n) for local, n in file.imported.items()})
