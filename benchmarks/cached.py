@@ -17,7 +17,7 @@ class CachedModel:
     """`replies` holds all that it has handed out; `waited` is the part of their time spent in this run."""
 
     def __init__(self, model: Model, folder: Path) -> None:
-        self.name, self.context, self.small = model.name, model.context, model.small
+        self.name, self.context, self.profile = model.name, model.context, model.profile
         self._model, self._folder = model, folder
         self.replies: list[Reply] = []
         self.waited = 0.0
@@ -50,7 +50,4 @@ class CachedCrib(Toolcrib):
 
     def __init__(self, db: Path, model: CachedModel, **options: Any) -> None:
         super().__init__(db, **options)
-        self._cached = model
-
-    def _model(self, name: str = "") -> Model:
-        return self._cached
+        self._services.model = lambda name="": model

@@ -1,6 +1,6 @@
 """Progress as typed events. The terminal, the web page and the run history are their listeners."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 
@@ -102,3 +102,6 @@ Listener = Callable[[Event], None]
 
 Consent = Callable[[str], bool]
 """Is given a yes-or-no question, such as whether to download a model."""
+
+Choose = Callable[[str, Sequence[str]], str | None]
+"""Is given a question and some answers. Returns one of them, another, or None to leave it open."""

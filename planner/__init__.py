@@ -1,19 +1,81 @@
-"""Whole tasks, and the Python API: `Toolcrib`, and the values and errors that it hands out."""
+"""Whole tasks, and the Python API: `Toolcrib`, and the values, events and errors that it hands out."""
 
-from ..registry.component import Component
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ..engine.events import (
+    Acted,
+    Attempted,
+    Event,
+    Notice,
+    Planned,
+    Progress,
+    RunEnded,
+    RunStarted,
+    StepEnded,
+    StepStarted,
+    Writing,
+)
+from ..engine.results import Delivered, Failure, Result
+from ..registry.component import Component, Doubt, Pin, Suite, Verification
 from ..registry.errors import InputError, SurroundingsError, ToolcribError, UnsolvedError
+from ..registry.store.conversations import Conversation
+from ..registry.store.runs import Run
 from .crib import Toolcrib
 from .decorator.implement import implement
 from .plans.plan import Plan, PlanStep
 
+if TYPE_CHECKING:
+    from ..engine.call.sandboxed import Returned
+    from ..engine.export.exporter import Move, Shipment
+    from .agent.chat import Chat
+
 __all__ = [
+    "Acted",
+    "Attempted",
+    "Chat",
     "Component",
+    "Conversation",
+    "Delivered",
+    "Doubt",
+    "Event",
+    "Failure",
     "InputError",
+    "Move",
+    "Notice",
+    "Pin",
     "Plan",
     "PlanStep",
+    "Planned",
+    "Progress",
+    "Result",
+    "Returned",
+    "Run",
+    "RunEnded",
+    "RunStarted",
+    "Shipment",
+    "StepEnded",
+    "StepStarted",
+    "Suite",
     "SurroundingsError",
     "Toolcrib",
     "ToolcribError",
     "UnsolvedError",
+    "Verification",
+    "Writing",
     "implement",
 ]
+
+# These are imported on first use, so that a query starts fast.
+_HOMES = {
+    "Chat": ".agent.chat",
+    "Move": "..engine.export.exporter",
+    "Returned": "..engine.call.sandboxed",
+    "Shipment": "..engine.export.exporter",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

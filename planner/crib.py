@@ -1,37 +1,34 @@
-"""The Python API."""
+"""The Python API. Each method imports the engine on use, so that a query starts fast."""
 
 from __future__ import annotations
 
 import builtins
-import threading
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
-from ..registry.errors import InputError, ModelError, NotFoundError
-from .library import Library
+from ..registry.errors import NotFoundError
+from .agent import asks_an_agent
+from .runs import ownership
+from .services import Services
 
 if TYPE_CHECKING:
-    from ..engine.events import Consent, Event, Listener
-    from ..engine.generate.environment import Choose
-    from ..engine.models import Model
+    from ..engine.call.sandboxed import Returned
+    from ..engine.events import Choose, Consent, Event, Listener
+    from ..engine.export.exporter import Shipment
     from ..engine.results import Result
-    from ..engine.retrieval.finder import Finder
-    from ..registry.component import Author
+    from ..registry.component import Author, Component, Evidence, Kind
     from ..registry.store.conversations import Conversation
     from ..registry.store.runs import Run
     from .agent.chat import Chat
     from .agent.user_tools import Tools
     from .plans.from_arguments import Text
     from .plans.plan import Plan
-    from .plans.request import Request
 
 
-class Toolcrib(Library):
+class Toolcrib:
     """A registry of verified components, and the model that extends it. Threads may share one."""
 
     def __init__(
@@ -49,16 +46,29 @@ class Toolcrib(Library):
         download a model; without it the answer is no. `choose` answers questions with options, such as
         which of two results is right. Other keywords are settings, and outrank those in files.
         """
-        super().__init__(db, listener=listener, consent=consent, **settings)
-        self._choose = choose
-        self._models: dict[str, Model] = {}
-        self._connections = ExitStack()
-        self._connecting = threading.Lock()
+        overrides = {"db": None if db is None else str(db), **settings}
+        self._services = Services(overrides, listener, consent, choose)
+        self._store = self._services.store
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     def close(self) -> None:
-        with self._connections:
-            self._models.clear()
-            super().close()
+        """Stops whatever was started, and closes the database."""
+        self._services.close()
+
+    @property
+    def location(self) -> str:
+        """The database's path, or its URL without the password."""
+        return self._store.location
+
+    @property
+    def database_url(self) -> str:
+        """The database as an SQLAlchemy URL, with its password."""
+        return self._store.url.render_as_string(hide_password=False)
 
     def build(
         self,
@@ -101,10 +111,11 @@ class Toolcrib(Library):
     ) -> int:
         """Checks and records what `build` would do, without a model. `resume` carries the run out."""
         from .plans.from_arguments import read_request
+        from .runs.lifecycle import queue
 
         request, given = read_request(task, tests, examples, requirements, context, plan, stubs, update)
         retired = (retire,) if isinstance(retire, str) else tuple(retire)
-        return self._queue(replace(request, new=new, retire=retired, author=author), given)
+        return queue(self._services, replace(request, new=new, retire=retired, author=author), given)
 
     def plan(
         self,
@@ -122,9 +133,14 @@ class Toolcrib(Library):
         from .runs.specs import StepSpecs
 
         request, given = read_request(task, tests, examples, requirements, context, stubs=stubs)
-        specs = StepSpecs(self._finder, self._verifier, request, given)
-        return specs.arranged(given) if given else specs.plan(ModelClient(self._model, self._listener))
+        specs = StepSpecs(self._services.finder, self._services.verifier, request, given)
+        return (
+            specs.arranged(given)
+            if given
+            else specs.plan(ModelClient(self._services.model, self._services.listener))
+        )
 
+    @asks_an_agent
     def ask(
         self,
         question: str,
@@ -157,7 +173,7 @@ class Toolcrib(Library):
         """
         from .agent.chat import Chat
 
-        return Chat(self, conversation, tools, allow, approve, Path(folder))
+        return Chat(self._services, conversation, tools, allow, approve, Path(folder))
 
     def conversations(
         self, *, limit: int = 20, folder: str | PathLike[str] | None = None
@@ -174,7 +190,6 @@ class Toolcrib(Library):
         is split into smaller ones, once.
         """
         from .runs.lifecycle import carry_out
-        from .runs.ownership import claim
 
         if run is None:
             unfinished = (
@@ -182,34 +197,23 @@ class Toolcrib(Library):
             )
             if (run := next(unfinished, None)) is None:
                 raise NotFoundError("No run is left unfinished.", "`toolcrib runs` lists them.")
-        found = self._store.runs.get(run)
-        claim(self._store.runs, found, force=force)
-        names = dict.fromkeys(["", self._settings.fallback_model])
-        models = [partial(self._model, name) for name in names]
-        surroundings = (self._finder, self._verifier, models, self._settings, self._listener, self._choose)
-        try:
-            return carry_out(found, *surroundings, replan=replan)
-        except ModelError:
-            # The next run looks for a server afresh.
-            self._models.clear()
-            raise
+        return carry_out(self._services, run, force=force, replan=replan)
 
     def cancel(self, run: int) -> None:
         """Stops a queued or running run, from any process. Its finished steps are kept."""
-        status = self.run(run).status
-        if status in ("queued", "running", "interrupted"):
-            self._store.runs.request_cancel(run)
-        if status in ("queued", "interrupted"):
-            self._store.runs.update(run, status="cancelled")
+        ownership.cancel(self._store.runs, run)
 
     def run(self, run: int) -> Run:
-        return _as_it_is(self._store.runs.get(run))
+        return ownership.as_it_is(self._store.runs.get(run))
 
     def runs(
         self, *, limit: int = 20, status: str | None = None, before: int | None = None
     ) -> builtins.list[Run]:
         """Newest first. A status is queued, running, done, failed, cancelled, interrupted or error."""
-        return [_as_it_is(run) for run in self._store.runs.recent(limit, status, before)]
+        return [ownership.as_it_is(run) for run in self._store.runs.recent(limit, status, before)]
+
+    def count_runs(self, status: str) -> int:
+        return self._store.runs.count(status)
 
     def events(self, run: int, after: int = 0) -> builtins.list[tuple[int, Event]]:
         """A run's events with their ids, which rise: every prompt, reply and verdict."""
@@ -217,33 +221,126 @@ class Toolcrib(Library):
 
         return replay(self._store.runs, run, after)
 
-    @property
-    def _finder(self) -> Finder:
-        from ..engine.retrieval.finder import Finder
+    def get(self, ref: str) -> Component:
+        """`ref` is `name`, `name@1`, `name@1.2.0` or `name_1_2_0`."""
+        return self._store.get(ref)
 
-        return Finder(self._store, self._embedder)
+    def list(
+        self,
+        *,
+        kind: Kind | None = None,
+        evidence: Evidence | None = None,
+        after: str = "",
+        limit: int | None = None,
+    ) -> Iterator[Component]:
+        """The newest version of each component, by name."""
+        return self._store.list(kind=kind, evidence=evidence, after=after, limit=limit)
 
-    def _model(self, name: str = "") -> Model:
-        from ..engine.models import connect
+    def search(
+        self, text: str, *, kind: Kind | None = None, evidence: Evidence | None = None, limit: int = 10
+    ) -> builtins.list[Component]:
+        """The best matches first."""
+        return self._store.search(
+            text, kind=kind, evidence=evidence, limit=limit, embedder=self._services.embedder
+        )
 
-        if self._settings.frozen:
-            raise InputError("The setting `frozen` forbids calling a model.", "Unset it to build.")
-        with self._connecting:
-            if name not in self._models:
-                opened = connect(self._settings, self._listener, self._consent, model=name)
-                self._models[name] = self._connections.enter_context(opened)
-            return self._models[name]
+    def history(self, name: str) -> builtins.list[Component]:
+        """Every version, oldest first."""
+        return self._store.history(name)
 
-    def _queue(self, request: Request, plan: Plan | None) -> int:
-        from .runs.specs import StepSpecs
+    def closure(self, *refs: str) -> builtins.list[Component]:
+        """These components and all that they depend on, dependencies first."""
+        return self._store.closure([self.get(ref) for ref in refs])
 
-        StepSpecs(self._finder, self._verifier, request, plan)
-        stored = request.to_json() | {"plan": plan and plan.to_json()}
-        return self._store.runs.start(request.task, stored, status="queued")
+    def dependents(self, ref: str) -> builtins.list[Component]:
+        """The components that depend directly on any version of this one."""
+        return self._store.dependents(self.get(ref).name)
 
+    def diff(self, old: str, new: str) -> str:
+        """A unified diff of two versions."""
+        from ..registry.compatibility.changes import diff
 
-def _as_it_is(run: Run) -> Run:
-    """A process that was killed had no chance to say so."""
-    from .runs.ownership import is_abandoned
+        return diff(self.get(old), self.get(new))
 
-    return replace(run, status="interrupted") if is_abandoned(run) else run
+    def add(
+        self,
+        source: str | PathLike[str],
+        *,
+        tests: str | PathLike[str] | None = None,
+        update: bool = False,
+        retire: Sequence[str] = (),
+        requirements: Sequence[str] = (),
+        author: Author = "user",
+    ) -> Result:
+        """Verifies and stores a module's definitions, or an export. A `Path` is a file; a `str` is code.
+
+        `author` says who wrote the tests. `retire` names old tests that an update may leave behind.
+        """
+        from ..engine.add.module import add
+        from ..engine.sandbox.environments import vouch
+
+        requirements = (requirements,) if isinstance(requirements, str) else requirements
+        vouch(requirements)
+        return add(
+            self._store,
+            self._services.verifier,
+            source,
+            tests=tests,
+            update=update,
+            retire=retire,
+            requirements=requirements,
+            author=author,
+            listener=self._services.listener,
+        )
+
+    def verify(self, *refs: str) -> Iterator[Component]:
+        """Tests these components again, or all of them, and yields each with its new evidence."""
+        from ..engine.admission.reverify import verify
+
+        return verify(self._store, self._services.verifier, refs, self._services.listener)
+
+    def upgrade(self, *refs: str) -> Result:
+        """Carries the newest versions of these components, or of all, through their dependents."""
+        from ..engine.admission.upgrade import upgrade
+
+        return upgrade(self._store, self._services.verifier, refs, self._services.listener)
+
+    def yank(self, ref: str, *, undo: bool = False) -> Component:
+        """Hides a version. Pins to it still resolve."""
+        return self._store.yank(ref, undo=undo)
+
+    def prune(self, *, dry_run: bool = False, only: Sequence[str] | None = None) -> builtins.list[Component]:
+        """Removes the yanked and superseded versions that nothing needs.
+
+        `only` holds the ids that a dry run gave: exactly those go, or none if one is needed by now.
+        """
+        unneeded = self._store.prunable() if only is None else [self.get(ref) for ref in only]
+        if not dry_run:
+            self._store.prune([component.id for component in unneeded])
+        return unneeded
+
+    def call(
+        self, ref: str, args: Sequence[object] = (), kwargs: Mapping[str, object] | None = None
+    ) -> Returned:
+        """Calls a component in the sandbox."""
+        from ..engine.call.sandboxed import call
+
+        return call(self._store, self._services.verifier, ref, args, kwargs or {})
+
+    def export(self, *refs: str, to: str | PathLike[str]) -> Shipment:
+        """Makes the folder `to` a package that holds these components, or adds them to it."""
+        from ..engine.export.exporter import export
+
+        return export(self._store, self._services.verifier, refs, Path(to))
+
+    def sync(self, folder: str | PathLike[str], *, check: bool = False) -> Shipment:
+        """Brings an export up to date within compatible versions; `check` only says what would change."""
+        from ..engine.export.exporter import sync
+
+        return sync(self._store, self._services.verifier, Path(folder), check=check)
+
+    def wheel(self, *refs: str, name: str, to: str | PathLike[str], version: str = "1.0.0") -> Path:
+        """Builds a wheel that pip installs."""
+        from ..engine.export.wheel import wheel
+
+        return wheel(self._store, self._services.verifier, refs, name=name, folder=Path(to), version=version)

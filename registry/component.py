@@ -59,6 +59,23 @@ class Verification:
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """Something about a version that nobody has settled. It stays with the version until someone does.
+
+    `kind` is "overruled" for a model's test that the code fails, "open" for an input on which candidates
+    differed or whose result nobody has confirmed, and "unstable" for a result that varies between runs.
+    `text` says it in one line. Where it is about one `call`, `answer` is what this version gives, and
+    `others` what was expected or seen instead, all as Python source.
+    """
+
+    kind: Literal["overruled", "open", "unstable"]
+    text: str
+    call: str = ""
+    answer: str = ""
+    others: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Component:
     """One version of a function, type or constant.
 
@@ -84,6 +101,7 @@ class Component:
     yanked: bool = False
     created_at: str = ""
     language: str = "python"
+    doubts: tuple[Doubt, ...] = ()
 
     @property
     def id(self) -> str:

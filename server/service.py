@@ -11,7 +11,6 @@ from fastapi import Depends, Request
 from ..planner import Toolcrib
 from ..registry.errors import ToolcribError
 from ..registry.store.runs import Run
-from .internals import waiting
 
 SANDBOX_JOBS = 8
 
@@ -45,7 +44,7 @@ class Service:
     def submit(self, task: str, *, requirements: Sequence[str] = (), **options: Any) -> Run:
         self.check_requirements(requirements)
         with self._admitting:
-            if waiting(self.crib) >= self.policy.max_queue:
+            if self.crib.count_runs("queued") >= self.policy.max_queue:
                 raise Refusal(
                     429,
                     f"The queue is full: it holds {self.policy.max_queue} waiting runs at most.",

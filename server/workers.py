@@ -14,14 +14,13 @@ from typing import Self
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID
 from dbos import error as dbos_errors
-from sqlalchemy import URL
+from sqlalchemy import URL, make_url
 from sqlalchemy.exc import SQLAlchemyError
 
 from ..planner import Toolcrib
 from ..registry.errors import DatabaseError, SurroundingsError, ToolcribError
 from ..registry.store.runs import Run
 from .answers import ACTIVE
-from .internals import database_url
 from .presence import FilePresence, PostgresPresence, Presence
 
 QUEUE = "runs"
@@ -55,7 +54,7 @@ class RunQueue:
         self._rest = rest
         self._stopping = threading.Event()
         self._patrol = threading.Thread(target=self._keep_watch, name="patrol", daemon=True)
-        self._url, self._presence = _place(database_url(crib), self.name)
+        self._url, self._presence = _place(make_url(crib.database_url), self.name)
 
     def __enter__(self) -> Self:
         RunQueue.current = self

@@ -50,12 +50,12 @@ def open_crib(server, seen, shared_verifier, tmp_path):
     def open_(**options):
         opened.append(Toolcrib(tmp_path / "registry.db", listener=seen.append, **options))
         # Starting a fork server for each test would triple the suite's time.
-        opened[-1]._started_verifier = shared_verifier
+        opened[-1]._services._verifier = shared_verifier
         return opened[-1]
 
     yield open_
     for each in opened:
-        each._started_verifier = None
+        each._services._verifier = None
         each.close()
 
 

@@ -1,16 +1,12 @@
 """What the steps of a run work with."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..events import Listener
+from ..events import Choose, Listener
 from ..models.client import ModelClient
 from ..retrieval.finder import Finder
 from ..verifier import Verifier
-from .spec import Budget
-
-Choose = Callable[[str, Sequence[str]], str | None]
-"""Is given a question and some answers. Returns one of them, another, or None to leave it open."""
+from .budget import Budget
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ class Step:
                 )
             if report and number > 1:
                 self._prompter.narrow()
-            move = next_move(pool, move, candidate, report, small=client.connect().small)
+            move = next_move(pool, move, candidate, report, small=not client.connect().profile.repairs)
         return None
 
     def _take(self, reply: Reply, model: str) -> tuple[Candidate | None, str]:

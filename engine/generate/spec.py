@@ -1,11 +1,10 @@
-"""What one step is asked to make, and how hard it may try."""
+"""What one step is asked to make."""
 
 from dataclasses import dataclass
 
 from ...registry.component import Component
 from ...registry.suites.testfile import TestFile
 from ..add.user_modules import UserModules
-from ..config.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -32,24 +31,3 @@ class StepSpec:
     requirements: tuple[str, ...] = ()
     modules: frozenset[str] = frozenset()
     tried: int = 0
-
-
-@dataclass(frozen=True)
-class Budget:
-    """The limits of one step. `second_opinions` is how many further attempts may go to confirming a pass."""
-
-    attempts: int
-    second_opinions: int
-    tokens: float
-    seconds: float
-
-    @classmethod
-    def of(cls, settings: Settings) -> "Budget":
-        attempts, second_opinions = {"low": (3, 0), "normal": (5, 2), "high": (16, 15)}[settings.effort]
-        unlimited = float("inf")
-        return cls(
-            settings.attempts or attempts,
-            second_opinions,
-            settings.token_budget or unlimited,
-            settings.time_budget or unlimited,
-        )

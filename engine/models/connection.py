@@ -8,6 +8,7 @@ from ..config.addresses import is_cloud_model
 from ..config.settings import Settings
 from ..events import Consent, Listener, Notice
 from .http.endpoint import Endpoint
+from .profile import profile_for
 from .protocol import Model
 from .setup import catalog, inventory
 from .setup.install_ollama import require_program
@@ -57,5 +58,5 @@ def _ollama_model(endpoint: Endpoint, name: str, context: int, listener: Listene
     if not traits.chats:
         raise InputError(f"{name} cannot write text.", f"Choose a chat model such as {catalog.RECOMMENDED}.")
     model = OllamaModel(endpoint, name, context, traits.context, traits.thinks)
-    model.small = traits.small
+    model.profile = profile_for(traits.parameters, thinks=traits.thinks)
     return model

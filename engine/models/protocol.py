@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from .profile import ModelProfile
+
 Ending = Literal["stop", "length", "repeating", "broken", "overflow"]
 
 
@@ -59,9 +61,7 @@ class Model(Protocol):
         ...
 
     @property
-    def small(self) -> bool:
-        """Whether it is known to have under three billion parameters, and not to think before it answers."""
-        ...
+    def profile(self) -> ModelProfile: ...
 
     def complete(self, prompt: Prompt, on_tokens: Callable[[int], None]) -> Reply:
         """Calls `on_tokens` with the count so far, and stops generating if that raises.

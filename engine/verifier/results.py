@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...registry.component import Verification
+from ...registry.component import Doubt, Verification
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Verdict:
     verification: Verification
     cases: tuple[Case, ...] = ()
     fault: str = ""
+    doubts: tuple[Doubt, ...] = ()
 
     @property
     def passed(self) -> bool:

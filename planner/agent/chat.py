@@ -7,8 +7,9 @@ import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+from ...engine.add.module import add
 from ...engine.events import Acted, Consent, Notice
 from ...engine.models import Prompt
 from ...engine.models.client import Cancelled, ModelClient
@@ -16,16 +17,16 @@ from ...engine.replies.reading import UnusableReplyError
 from ...engine.results import Result
 from ...engine.templates.text import render_template
 from ...registry.errors import InputError, UnsolvedError
-from ..plans.request import MAX_TASK
+from ..plans.request import MAX_TASK, Request
+from ..runs import lifecycle, ownership
+from ..services import Services
+from . import asks_an_agent
 from .actions import TOOLS, Actions
 from .save import recipe
 from .toolbox import Toolbox, ToolResult
 from .transcript import Exchange, fitted, recalled
 from .user_tools import Tools, lend
 from .workspace import Workspace
-
-if TYPE_CHECKING:
-    from ..crib import Toolcrib
 
 _ROOM = 512
 
@@ -35,7 +36,7 @@ class Chat:
 
     def __init__(
         self,
-        crib: Toolcrib,
+        services: Services,
         conversation: int | None,
         tools: Tools,
         allow: Sequence[str],
@@ -45,14 +46,14 @@ class Chat:
         allowed = {allow} if isinstance(allow, str) else set(allow)
         if unknown := sorted(allowed - TOOLS.keys()):
             raise InputError(f"There is no tool named {unknown[0]}.", "Only write_file needs to be allowed.")
-        self.id, self._crib, self._stored = conversation, crib, crib._store.conversations
+        self.id, self._services, self._stored = conversation, services, services.store.conversations
         self._exchanges = [] if conversation is None else recalled(self._stored.turns(conversation))
         self._rounds: list[list[ToolResult]] = []
         self._deadline, self._left_out, self._busy = 0.0, "", threading.Lock()
 
         def approved(question: str) -> bool:
             if "write_file" in allowed or not approve:
-                crib._listener(Notice(f"{question} {'yes' if 'write_file' in allowed else 'no'}"))
+                services.listener(Notice(f"{question} {'yes' if 'write_file' in allowed else 'no'}"))
                 return "write_file" in allowed
             asked = time.monotonic()
             agreed = approve(question)
@@ -61,7 +62,7 @@ class Chat:
 
         workspace = Workspace(folder, approved)
         self._toolbox = Toolbox(
-            crib._finder, crib._verifier, workspace, lend(tools), self._build, self._is_late
+            services.finder, services.verifier, workspace, lend(tools), self._build, self._is_late
         )
         for exchange in self._exchanges[-3:]:
             self._toolbox.recall(exchange.question)
@@ -76,16 +77,17 @@ class Chat:
         """Ends the sandboxed process that holds the variables. The conversation stays stored."""
         self._toolbox.close()
 
+    @asks_an_agent
     def ask(self, question: str, *, returns: Any = str) -> Any:
         """The answer, as a valid `returns`. Raises UnsolvedError at the limit of steps or of time."""
         question = question.replace("\0", "").strip()
         if not question or len(question) > MAX_TASK:
             raise InputError(f"A question needs between 1 and {MAX_TASK:,} characters.")
-        actions, settings = Actions(returns), self._crib._settings
+        actions, settings = Actions(returns), self._services.settings
         if not self._busy.acquire(blocking=False):
             raise InputError("This conversation is busy with another question.", "Start a second one.")
         try:
-            self._crib._model()
+            self._services.model()
             self._deadline = time.monotonic() + settings.ask_seconds
             return self._answer(question, actions)
         except Cancelled:
@@ -104,10 +106,11 @@ class Chat:
         value = next(outcome.value for outcome in reversed(self._rounds[-1]) if outcome.code)
         if confirm and not confirm(f"{code}\nIt gave {value[:600]}. Is that right?"):
             raise InputError("The result was not confirmed, so nothing was saved.")
-        return self._crib.add(code, tests=test)
+        services = self._services
+        return add(services.store, services.verifier, code, tests=test, listener=services.listener)
 
     def _answer(self, question: str, actions: Actions) -> Any:
-        crib, steps = self._crib, self._crib._settings.ask_steps
+        services, steps = self._services, self._services.settings.ask_steps
         introduction, at_first = self._toolbox.introduce(question)
         opening = "\n".join(
             filter(None, [introduction, render_template("agent.question", question=question), actions.form])
@@ -115,11 +118,12 @@ class Chat:
         self._exchanges.append(exchange := Exchange(question, opening))
         self._rounds.append([])
         self._record("question", text=question)
-        client = ModelClient(crib._model, crib._listener, self._is_late)
+        client = ModelClient(services.model, services.listener, self._is_late)
         # A small model would sooner guess than look.
+        bars_tools = services.model().profile.bars_tools
         barred, room, troubles = at_first, _ROOM, 0
         for number in range(1, steps + 2):
-            tools = {"answer"} if number > steps else TOOLS.keys() - barred
+            tools = {"answer"} if number > steps else TOOLS.keys() - (barred if bars_tools else set())
             prompt = self._prompt(actions, tools, room, troubles, number)
             reply = client.ask(prompt, "agent", number)
             room *= 2 if reply.ending == "length" else 1
@@ -145,7 +149,7 @@ class Chat:
             exchange.steps.append((said, outcome.text))
             self._record("action", action=action, result=outcome.text, ok=outcome.ok)
             detail = ", ".join(str(value) for key, value in action.items() if key != "tool")
-            crib._listener(Acted(action["tool"], detail, outcome.text, outcome.ok))
+            services.listener(Acted(action["tool"], detail, outcome.text, outcome.ok))
         raise UnsolvedError(
             f"There was no answer within {steps} steps.", "Ask for less, or raise `ask_steps`."
         )
@@ -164,11 +168,11 @@ class Chat:
         return outcome, {"answer"} if outcome.is_definition else set()
 
     def _prompt(self, actions: Actions, tools: Any, room: int, troubles: int, seed: int) -> Prompt:
-        context = self._crib._model().context
+        context = self._services.model().context
         room = min(room, context // 3)
         messages, left_out = fitted(self._exchanges, context - room)
         if left_out and left_out != self._left_out:
-            self._crib._listener(Notice(f"The model's context has no room for {left_out}."))
+            self._services.listener(Notice(f"The model's context has no room for {left_out}."))
         self._left_out = left_out
         functions = [*self._toolbox.lent, *self._toolbox.functions]
         return Prompt(messages, actions.schema(tools, functions), room, min(0.4 * troubles, 0.8), seed)
@@ -177,11 +181,14 @@ class Chat:
         return time.monotonic() > self._deadline
 
     def _build(self, task: str) -> Result:
-        run = self._crib.submit(task, plan=False, author="model")
-        timer = threading.Timer(max(self._deadline - time.monotonic(), 0), self._crib.cancel, [run])
+        run = lifecycle.queue(
+            self._services, Request(task.replace("\0", "").strip(), planning="none", author="model"), None
+        )
+        seconds = max(self._deadline - time.monotonic(), 0)
+        timer = threading.Timer(seconds, ownership.cancel, [self._services.store.runs, run])
         timer.start()
         try:
-            return self._crib.resume(run)
+            return lifecycle.carry_out(self._services, run)
         finally:
             timer.cancel()
 

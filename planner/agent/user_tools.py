@@ -60,11 +60,9 @@ def lend(tools: Tools) -> dict[str, Lent]:
 
 def _narrowed(function: Callable[..., Any]) -> Callable[..., Any]:
     """Keeps from the model the arguments that are the caller's to choose."""
-    from ..crib import Toolcrib
-    from .chat import Chat
 
     inner = function.func if isinstance(function, functools.partial) else function
-    if isinstance(getattr(inner, "__self__", None), Toolcrib | Chat) and inner.__name__ == "ask":
+    if getattr(inner, "asks_an_agent", False):
         # With `allow` or `folder`, the model could approve its own writes, or leave the folder.
         def agent(question: str) -> Any:
             """Asks another agent a question."""

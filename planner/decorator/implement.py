@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, overload
 
 from ...registry.errors import InputError, NotFoundError, UnsolvedError
-from ..crib import Toolcrib
 from ..plans.plan import is_name
+from ..services import Services
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -71,6 +71,7 @@ def _resolve(
     from ...registry.source.abstract import has_signature
     from ..plans.from_stubs import read_stub
     from ..plans.request import Request
+    from ..runs.lifecycle import carry_out, queue
     from .user_imports import Neighbours
 
     name, filename = stub.__name__, stub.__code__.co_filename
@@ -89,21 +90,23 @@ def _resolve(
     given = load_settings({"db": None if db is None else str(db), "frozen": settings.get("frozen")})
     if given.frozen and "://" not in given.db and not Path(given.db).exists():
         raise NotFoundError(f"There is no registry at {given.db}, and `frozen` forbids building.", hint)
-    with Toolcrib(db, **settings) as crib:
-        found = crib._store.by_request(step.key)
+    settings = dict(settings)
+    hooks = [settings.pop(hook, None) for hook in ("listener", "consent", "choose")]
+    with Services({"db": None if db is None else str(db), **settings}, *hooks) as services:
+        found = services.store.by_request(step.key)
         if not (
             found
             and found.evidence != "failing"
             and has_signature(found.source_code, found.name, step.signature)
         ):
-            if crib._settings.frozen:
-                raise NotFoundError(f"{crib.location} has nothing for {name}, and is frozen.", hint)
+            if services.settings.frozen:
+                raise NotFoundError(f"{services.store.location} has nothing for {name}, and is frozen.", hint)
             request = Request(f"Stubs: {name}", planning="given", context=(*neighbours.modules, rest))
             with _building:
-                result = crib.resume(crib._queue(request, plan))
+                result = carry_out(services, queue(services, request, plan))
             if not result.ok:
                 failure = result.failures[0]
                 raise UnsolvedError(f"{failure.name} could not be built: {failure.reason}", failure.hint)
-            found = crib._store.by_request(step.key) or result.components[-1]
-        closure = crib.closure(found.id)
+            found = services.store.by_request(step.key) or result.components[-1]
+        closure = services.store.closure([found])
     return getattr(load(closure, neighbours.values | stub.__globals__), found.name)

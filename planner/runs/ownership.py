@@ -2,6 +2,7 @@
 
 import os
 import socket
+from dataclasses import replace
 
 from ...registry.errors import ConflictError
 from ...registry.store.runs import Run, Runs
@@ -41,3 +42,17 @@ def _identity(pid: int) -> str:
     except PermissionError:
         pass
     return f"{socket.gethostname()}/{pid}/"
+
+
+def as_it_is(run: Run) -> Run:
+    """A process that was killed had no chance to say so."""
+    return replace(run, status="interrupted") if is_abandoned(run) else run
+
+
+def cancel(runs: Runs, run: int) -> None:
+    """A run that someone is at work on is asked to stop; any other that is unfinished is marked at once."""
+    status = as_it_is(runs.get(run)).status
+    if status in ("queued", "running", "interrupted"):
+        runs.request_cancel(run)
+    if status in ("queued", "interrupted"):
+        runs.update(run, status="cancelled")

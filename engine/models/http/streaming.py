@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import httpx
 
 from ....registry.errors import ModelError
+from ..profile import DEFAULT
 from ..protocol import Ending, Prompt, Reply
 from .endpoint import Endpoint, Line, ServerFault
 from .repeats import is_repeating
@@ -85,7 +86,7 @@ class _Draft:
 class StreamedModel(ABC):
     """Safe to share between threads: every request has a connection of its own."""
 
-    small = False
+    profile = DEFAULT
 
     def __init__(self, endpoint: Endpoint, name: str, context: int, thinks: bool = False) -> None:
         self.endpoint = endpoint

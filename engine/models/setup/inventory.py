@@ -16,7 +16,6 @@ from . import catalog
 
 USUAL_HOST = f"http://127.0.0.1:{OLLAMA_PORT}"
 _QUESTION_SECONDS = 30.0
-_SMALL = 3e9
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Traits:
     context: int | None = None
     thinks: bool = False
     chats: bool = True
-    small: bool = False
+    parameters: int | None = None
 
 
 def ollama_endpoint(settings: Settings, url: str) -> Endpoint:
@@ -102,8 +101,8 @@ def traits(endpoint: Endpoint, name: str) -> Traits | None:
     lengths = [n for key, n in facts if key.partition(".")[2] == "context_length" and isinstance(n, int)]
     abilities = abilities if isinstance(abilities, list) and abilities else ["completion"]
     thinks, count = "thinking" in abilities, dict(facts).get("general.parameter_count")
-    small = isinstance(count, int) and count < _SMALL and not thinks
-    return Traits(max(lengths, default=None), thinks, "completion" in abilities, small)
+    parameters = count if isinstance(count, int) else None
+    return Traits(max(lengths, default=None), thinks, "completion" in abilities, parameters)
 
 
 class _Unreachable(ModelError):

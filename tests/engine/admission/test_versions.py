@@ -25,9 +25,9 @@ def update(crib, source, **options):
 @pytest.fixture
 def other(shared_verifier, tmp_path):
     with Toolcrib(tmp_path / "other.db") as second:
-        second._started_verifier = shared_verifier
+        second._services._verifier = shared_verifier
         yield second
-        second._started_verifier = None
+        second._services._verifier = None
 
 
 def test_bumps_come_with_reasons_and_the_old_tests_go_along(crib):

@@ -27,9 +27,9 @@ def quadruple(crib, check="quadruple(-1) == -4"):
 @pytest.fixture
 def other(shared_verifier, tmp_path):
     with Toolcrib(tmp_path / "other.db") as opened:
-        opened._started_verifier = shared_verifier
+        opened._services._verifier = shared_verifier
         yield opened
-        opened._started_verifier = None
+        opened._services._verifier = None
 
 
 def test_an_export_runs_without_toolcrib(crib):
