@@ -43,11 +43,14 @@ class Settings:
     ask_steps: int = 8
     ask_seconds: float = 900.0
     frozen: bool = False
+    profile: Literal["auto", "small", "medium", "capable"] = "auto"
+    style: str = ""
 
 
 _TYPES: dict[str, Any] = {each.name: each.type for each in fields(Settings)}
 _LEAST = {"context": 256, "memory_mb": 32}
 _GREATEST = 10**9
+_LONGEST_STYLE = 2000
 _MOST_A_PROJECT_MAY_SET = {"test_timeout": 120, "memory_mb": 4096}
 _ENDPOINT = ("provider", "host", "base_url", "api_key")
 _YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
@@ -199,7 +202,7 @@ def _parse(given: _Given) -> Any:
     try:
         return _convert(given)
     except ValueError as error:
-        shown = "" if given.key == "api_key" else f", not {without_secrets(str(given.value))!r}"
+        shown = "" if given.key == "api_key" else f", not {without_secrets(str(given.value))[:200]!r}"
         raise InputError(
             f"The setting {given.key} must be {error}{shown}.", f"Correct {given.origin}."
         ) from None
@@ -217,6 +220,8 @@ def _convert(given: _Given) -> object:
         return text.lower() in _YES
     if kind is not str:
         return _number(text, whole=int in (kind, *get_args(kind)), least=_LEAST.get(given.key, 1))
+    if given.key == "style":
+        return _style(given.value)
     if not isinstance(given.value, str | os.PathLike) or any(char < " " for char in text):
         raise ValueError("one line of text")
     if given.key == "api_key" and not text.isascii():
@@ -225,6 +230,15 @@ def _convert(given: _Given) -> object:
         return _database(text, given.folder)
     normalise = {"host": ollama_url, "base_url": openai_url}.get(given.key)
     return normalise(text) if normalise and text else text
+
+
+def _style(value: object) -> str:
+    expected = f"text of at most {_LONGEST_STYLE:,} characters"
+    if not isinstance(value, str) or len(value.strip()) > _LONGEST_STYLE:
+        raise ValueError(expected)
+    if not "".join(value.split()).isprintable():
+        raise ValueError(f"printable {expected}")
+    return "\n".join(value.strip().splitlines())
 
 
 def _number(text: str, whole: bool, least: int) -> float:
