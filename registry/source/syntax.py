@@ -6,11 +6,13 @@ import contextlib
 import re
 import symtable
 import sys
+import threading
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from typing import Literal
 
 from ..errors import InputError
 
@@ -21,24 +23,49 @@ BUILTINS = frozenset(dir(builtins)) - {"_"} | {"__file__", "__class__", "__path_
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
+ParameterKind = Literal["positional-only", "ordinary", "*args", "keyword-only", "**kwargs"]
+
+_turn = threading.RLock()
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Keeps the SyntaxWarnings of code that is being parsed or compiled off the user's terminal.
+
+    Neither that nor, in some releases of Python 3.11 and 3.12, `ast.parse` is safe for two threads at once.
+    """
+    with _turn, warnings.catch_warnings(action="ignore"):
+        yield
 
 
 def parse(text: str) -> ast.Module:
-    """Raises SyntaxError for all that the compiler refuses, and for nesting past MAX_NESTING."""
+    """A tree of the caller's own. Raises SyntaxError for all that the compiler refuses, and deep nesting."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text)
-            level: list[ast.AST] = [tree]
-            for _ in range(MAX_NESTING):
-                level = [child for node in level for child in ast.iter_child_nodes(node)]
-            if level:
-                raise RecursionError
-            compile(text, "<source>", "exec", dont_inherit=True)
+        with quietly():
+            _check(text)
+            return ast.parse(text)
     except (RecursionError, MemoryError) as error:
         raise SyntaxError(f"nested more than {MAX_NESTING} levels deep") from error
     except ValueError as error:
         raise SyntaxError(str(error)) from error
-    return tree
+
+
+@lru_cache(maxsize=64)
+def _check(text: str) -> None:
+    level: list[ast.AST] = [ast.parse(text)]
+    for _ in range(MAX_NESTING):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    if level:
+        raise RecursionError
+    compile(text, "<source>", "exec", dont_inherit=True)
+
+
+def parse_expression(text: str) -> ast.expr:
+    """Raises SyntaxError unless the text is one expression."""
+    match parse(text.strip()).body:
+        case [ast.Expr(value)]:
+            return value
+    raise SyntaxError("not one expression")
 
 
 def parse_file(text: str, filename: str) -> ast.Module:
@@ -56,7 +83,7 @@ def check_size(text: str, filename: str) -> None:
     if text.rstrip("\n").count("\n") >= MAX_LINES:
         raise InputError(f"{filename} has more than {MAX_LINES:,} lines.", hint)
     unparsable = contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError)
-    with unparsable, warnings.catch_warnings(action="ignore"):
+    with unparsable, quietly():
         if len(ast.parse(text).body) > MAX_STATEMENTS:
             raise InputError(f"{filename} has more than {MAX_STATEMENTS:,} top-level statements.", hint)
 
@@ -214,6 +241,87 @@ def has_star(node: ast.AST) -> bool:
     return any(isinstance(inner, ast.alias) and inner.name == "*" for inner in ast.walk(node))
 
 
+def last_name(node: ast.AST | None) -> str:
+    """`dataclass` for `dataclasses.dataclass(frozen=True)`, `ClassVar` for `ClassVar[int]`, else ""."""
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+        case ast.Call(func=inner) | ast.Subscript(value=inner):
+            return last_name(inner)
+    return ""
+
+
+def called_name(node: ast.AST | None) -> str:
+    """`compile` for `re.compile(...)`, and "" for what is no call of a name."""
+    match node:
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
+            return name
+    return ""
+
+
+def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
+    """All below `scope`, short of the insides of nested functions and classes."""
+    for child in ast.iter_child_nodes(scope):
+        yield child
+        if not isinstance(child, Definition | ast.Lambda):
+            yield from own_nodes(child)
+
+
+def is_generator(function: Function) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(function))
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: ParameterKind
+    annotation: ast.expr | None = None
+    default: ast.expr | None = None
+
+    @property
+    def is_positional(self) -> bool:
+        return self.kind in ("positional-only", "ordinary")
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is None and self.kind not in ("*args", "**kwargs")
+
+
+def parameters(arguments: ast.arguments) -> list[Parameter]:
+    """A function's parameters, in the order in which they are written."""
+    positional = [*arguments.posonlyargs, *arguments.args]
+    no_defaults = [None] * (len(positional) - len(arguments.defaults))
+    found = []
+    for each, default in zip(positional, [*no_defaults, *arguments.defaults], strict=True):
+        kind = "positional-only" if each in arguments.posonlyargs else "ordinary"
+        found.append(Parameter(each.arg, kind, each.annotation, default))
+    if arguments.vararg:
+        found.append(Parameter(arguments.vararg.arg, "*args", arguments.vararg.annotation))
+    for each, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True):
+        found.append(Parameter(each.arg, "keyword-only", each.annotation, default))
+    if arguments.kwarg:
+        found.append(Parameter(arguments.kwarg.arg, "**kwargs", arguments.kwarg.annotation))
+    return found
+
+
+def union_members(annotation: ast.expr | None) -> list[ast.expr]:
+    """`int` and `None` for `int | None`, `Optional[int]` or `"Union[int, None]"`; else the type itself."""
+    match annotation:
+        case None:
+            return []
+        case ast.Constant(str(text)):
+            with contextlib.suppress(SyntaxError):
+                return union_members(parse_expression(text))
+        case ast.BinOp(left, ast.BitOr(), right):
+            return union_members(left) + union_members(right)
+        case ast.Subscript(outer, inner) if last_name(outer) == "Optional":
+            return [*union_members(inner), ast.Constant(None)]
+        case ast.Subscript(outer, inner) if last_name(outer) == "Union":
+            items = inner.elts if isinstance(inner, ast.Tuple) else [inner]
+            return [member for item in items for member in union_members(item)]
+    return [annotation]
+
+
 def indented(nodes: Sequence[ast.stmt]) -> str:
     """The statements as the body of a block. Unlike indenting their text, it leaves long strings alone."""
     return ast.unparse(ast.If(ast.Constant(True), list(nodes) or [ast.Pass()], [])).partition("\n")[2]
@@ -223,7 +331,7 @@ def _names(node: ast.stmt) -> tuple[frozenset[str], frozenset[str]]:
     if isinstance(node, Import):
         bound = {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
         return frozenset(bound - {"*"}), frozenset()
-    with warnings.catch_warnings(action="ignore"):
+    with quietly():
         top = symtable.symtable(ast.unparse(node), "<source>", "exec")
     binds = {
         s.get_name() for s in top.get_symbols() if s.is_assigned() or s.is_imported() or s.is_namespace()

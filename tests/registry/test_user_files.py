@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from toolcrib.registry.errors import InputError
-from toolcrib.registry.user_files import read_text
+from toolcrib.registry.user_files import decode, read_text
 
 TEXTS = ['def f():\n\treturn "ação"\n', "Напиши функцию\n", "階乗を計算する 関数\n", "x = '😀'\n"]
 
@@ -15,11 +15,10 @@ def read(tmp_path, data, name="a file.py"):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
-def test_any_unicode_file_reads_as_the_clean_one(tmp_path, encoding, mark):
+def test_any_marked_file_reads_as_the_clean_one(tmp_path, encoding):
     for text in TEXTS:
         for ending in ("\n", "\r\n", "\r", "\r\r\n"):
-            assert read(tmp_path, (mark + text.replace("\n", ending)).encode(encoding)) == text
+            assert read(tmp_path, ("\ufeff" + text.replace("\n", ending)).encode(encoding)) == text
 
 
 @pytest.mark.parametrize(("encoding", "word"), [("latin-1", "é"), ("cp1251", "да"), ("shift_jis", "関数")])
@@ -37,11 +36,25 @@ def test_a_heading_is_not_a_coding_line(tmp_path, heading):
     assert read(tmp_path, heading.encode(), "task.md") == heading
 
 
+def test_a_refusal_names_the_line_and_the_cure(tmp_path):
+    with pytest.raises(InputError, match=r"a file\.py, line 3: byte 0xF5 is not valid UTF-8") as refusal:
+        read(tmp_path, "a = 1\r\nb = 2\r\ncity = 'Győr'\r\n".encode("cp1250"))
+    assert "Save it as UTF-8" in refusal.value.hint
+
+
 @pytest.mark.parametrize(
-    "text", ["Crie uma função é útil", "Größe in €, “naïve” – it’s", "hyvää päivää à l'été"]
+    "data",
+    [
+        b"a\r\nb\nc\rd",
+        "\ufeffé\r\n".encode(),
+        "\ufeffé\r\n".encode("utf-16-be"),
+        "# coding: latin-1\rx = 'é'\r".encode("latin-1"),
+    ],
 )
-def test_western_windows_text_is_read(tmp_path, text):
-    assert read(tmp_path, text.encode("cp1252")) == text
+def test_decoded_text_is_written_back_as_the_same_bytes(data):
+    decoded = decode(data, "a.py")
+    assert decoded.encode(decoded.text) == data
+    assert "\ufeff" not in decoded.text
 
 
 @pytest.mark.parametrize(
@@ -57,6 +70,10 @@ def test_western_windows_text_is_read(tmp_path, text):
         b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1",
         bytes(range(256)),
         bytes(64),
+        "Größe in €".encode("cp1252"),
+        "x = 1".encode("utf-16-le"),
+        b"# coding: unknown\n",
+        b"# coding: base64\n",
     ],
 )
 def test_what_cannot_be_read_for_sure_is_refused(tmp_path, data):
