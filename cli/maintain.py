@@ -43,10 +43,12 @@ def verify(refs: Refs = None, db: Db = None, as_json: Json = False) -> None:
             failures += [{"name": component.name, "id": component.id, "reason": report}] if failing else []
             if as_json:
                 rows.append(component.to_json())
-            elif failing or refs:
+            elif failing or refs or component.doubts:
                 Display.current.clear()
                 show((component.id, "bold"), " ", (component.evidence, EVIDENCE_STYLES[component.evidence]))
                 show(textwrap.indent(report if failing else proof(component), "  "))
+                for doubt in component.doubts:
+                    show(("  doubt", "yellow"), f": {doubt.text}")
     if as_json:
         show_json({"components": rows, "failures": failures})
     else:

@@ -12,7 +12,7 @@ from ..registry.component import Component, proof
 from ..registry.errors import ConflictError, InputError
 from . import graphs
 from .options import Db, Json, open_crib
-from .output import EVIDENCE_STYLES, command, note, show, show_code, show_json
+from .output import EVIDENCE_STYLES, command, count, note, show, show_code, show_json
 from .tables import Cell, show_array, show_line, show_table, show_wrapped, until_pipe_closes
 
 
@@ -202,6 +202,9 @@ def _summary(component: Component) -> str:
 
 
 def _evidence(component: Component) -> Cell:
+    if component.doubts:
+        style = "red" if component.evidence == "failing" else "yellow"
+        return f"{component.evidence}, {count(len(component.doubts), 'doubt')}", style
     return component.evidence, EVIDENCE_STYLES[component.evidence]
 
 
@@ -217,6 +220,8 @@ def _newer(component: Component, versions: Sequence[Component]) -> str:
 
 def _facts(component: Component, dependents: Sequence[str], newer: str) -> Iterator[tuple[str, str]]:
     yield "Evidence", f"{component.evidence}: {proof(component)}"
+    for doubt in component.doubts:
+        yield "Doubt", doubt.text
     if found := component.verification:
         yield "Failure", "" if found.passed else found.report
         yield "Verified", f"{found.at[:10]}, on Python {found.python}, sandbox {found.sandbox}"

@@ -36,6 +36,9 @@ def describe(result: Result, code: bool = False) -> None:
             show()
             show_code(textwrap.indent(component.source_code, "    "))
             show()
+    for component in result.components:
+        for doubt in component.doubts:
+            show(("doubt ", "yellow"), (component.id, "bold"), f": {doubt.text}")
     for skipped in result.skipped:
         show(("left out ", "yellow"), (skipped.name, "bold"), f": {skipped.reason} {skipped.hint}".rstrip())
     for failure in result.failures:

@@ -43,7 +43,7 @@ class Verification:
     """One run of a version's tests, and what it showed.
 
     `user_tested` holds when tests of the user's passed and really exercise the component.
-    `coverage` is the share of its lines that ran, from 0 to 1.
+    `coverage` is the share of its lines that ran, from 0 to 1. `unstable` holds when the runs disagreed.
     """
 
     passed: bool
@@ -56,6 +56,7 @@ class Verification:
     mutants_killed: int = 0
     report: str = ""
     at: str = ""
+    unstable: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,14 @@ class Doubt:
     answer: str = ""
     others: tuple[str, ...] = ()
 
+    @property
+    def topic(self) -> tuple[str, str]:
+        """Two doubts on one topic are the same doubt, even if they saw different values."""
+        return self.kind, self.call or self.text
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"others": list(self.others)}
+
 
 @dataclass(frozen=True)
 class Component:
@@ -82,6 +91,7 @@ class Component:
     `source_code` holds its own imports but not those of other components: the renderer adds them from `pins`.
     `names` is all that it exports, `name` first. `model` wrote the code, and is empty for the user's own.
     `request` is the wording that asked for it, and `reason` says why it has this version number.
+    `doubts` are the unsettled ones.
     """
 
     name: str
@@ -132,6 +142,7 @@ class Component:
         brief = ("id", "name", "version", "kind", "signature", "description", "evidence", "yanked")
         data: dict[str, Any] = {key: getattr(self, key) for key in brief}
         data |= {key: list(getattr(self, key)) for key in ("names", "dependencies", "requirements")}
+        data["doubts"] = [doubt.to_json() for doubt in self.doubts]
         if full:
             rest = (
                 "source_code",
@@ -148,21 +159,26 @@ class Component:
         return data
 
 
+def percent(share: float) -> str:
+    """Only the whole is 100%."""
+    return f"{share if share == 1 else min(share, 0.99):.0%}"
+
+
 def proof(component: Component) -> str:
     """One line: how many tests pass, whose they are, their coverage and the mutants that they catch."""
     found = component.verification
     if found is None or not found.passed:
         return "its last verification failed"
     text = "1 test passes" if found.tests == 1 else f"{found.tests} tests pass"
+    varies = found.unstable or any(doubt.kind == "unstable" for doubt in component.doubts)
     if found.user_tested:
         text += ", yours among them" if any(s.author == "model" for s in component.suites) else " (yours)"
     elif any(suite.author == "user" for suite in component.suites):
-        text += ", but yours would pass without it"
+        text += ", but not reliably" if varies else ", but yours would pass without it"
     else:
         text += " (written by a model)"
     if found.coverage is not None:
-        # Rounding must not claim that every line ran.
-        text += f"; {found.coverage if found.coverage == 1 else min(found.coverage, 0.99):.0%} of lines run"
+        text += f"; {percent(found.coverage)} of lines run"
     if found.mutants:
         text += f"; {found.mutants_killed} of {found.mutants} deliberate faults caught"
     return text

@@ -13,7 +13,7 @@ from markupsafe import Markup
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from ..registry.component import proof
+from ..registry.component import percent, proof
 
 # Direction overrides can make code read as other code than what runs.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -57,4 +57,11 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters |= {"highlight": _highlight, "counted": _count, "ago": _ago, "link": link, "proof": proof}
+_templates.filters |= {
+    "highlight": _highlight,
+    "counted": _count,
+    "ago": _ago,
+    "link": link,
+    "proof": proof,
+    "percent": percent,
+}

@@ -48,6 +48,14 @@ class Error(BaseModel):
     hint: str = Field(description="What to do next. It may be empty.")
 
 
+class Doubt(BaseModel):
+    kind: Literal["overruled", "open", "unstable"]
+    text: str
+    call: str
+    answer: str = Field(description="What this version gives for `call`.")
+    others: list[str] = Field(description="What was expected or seen instead.")
+
+
 class Component(BaseModel):
     id: str
     name: str
@@ -60,6 +68,7 @@ class Component(BaseModel):
     names: list[str]
     dependencies: list[str]
     requirements: list[str]
+    doubts: list[Doubt] = Field(description="What nobody has settled about this version.")
 
 
 class Verification(BaseModel):
@@ -73,6 +82,7 @@ class Verification(BaseModel):
     mutants_killed: int
     report: str
     at: str
+    unstable: bool
 
 
 class FullComponent(Component):

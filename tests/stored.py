@@ -19,18 +19,18 @@ POSTGRES = os.environ.get("TOOLCRIB_TEST_POSTGRES", "")
 PASSED = Verification(passed=True, user_tested=False, tests=1, python="3.11.0", sandbox="limits")
 FAILED = replace(PASSED, passed=False)
 
-SECOND_FORMAT = """
+NEXT_FORMAT = """
 import time
 from alembic import op
 
-revision = "0002"
-down_revision = "0001"
+revision = "0003"
+down_revision = "0002"
 
 def upgrade():
     op.execute("ALTER TABLE components ADD COLUMN note TEXT")
     time.sleep(0.02)
     op.execute("UPDATE components SET note = name")
-    op.execute("UPDATE toolcrib_format SET format = 2")
+    op.execute("UPDATE toolcrib_format SET format = 3")
     time.sleep(0.02)
 """
 
@@ -101,15 +101,15 @@ def store(location):
         yield opened
 
 
-def pretend_second_format(folder, patch=setattr):
+def pretend_next_format(folder, patch=setattr):
     """Makes this process a release with one more migration, whose scripts are in `folder`."""
     from toolcrib.migrations import runner
 
     if not folder.exists():
         shutil.copytree(Path(runner.__file__).parent, folder)
-        (folder / "versions" / "0002_note.py").write_text(SECOND_FORMAT)
+        (folder / "versions" / "0003_note.py").write_text(NEXT_FORMAT)
     patch(runner, "SCRIPTS", folder)
-    patch(formats, "FORMAT", 2)
+    patch(formats, "FORMAT", 3)
 
 
 def spawn(work, *arguments):
@@ -146,7 +146,7 @@ def write_pairs(pipe, location, prefix, count):
 
 def migrate(pipe, location, scripts=None):
     if scripts:
-        pretend_second_format(scripts)
+        pretend_next_format(scripts)
     pipe.send("starting")
     Store(location).close()
     pipe.send("done")

@@ -19,6 +19,7 @@ from ...registry.errors import ConflictError, InputError
 from ...registry.package import folders, manifest
 from ...registry.package.manifest import FILE_NAME, Manifest, every_pin
 from ...registry.versions import major, number
+from ..admission.doubts import with_verdict
 from ..events import Listener, Progress
 from ..export.package import VersionCache
 from ..results import Failure, Outcome, Result, delivered
@@ -175,7 +176,7 @@ def _verify(
                 subject.id, why, "Add its code with `toolcrib add FILE --update`, to have it numbered here."
             )
         else:
-            yield replace(subject, verification=verdict.verification)
+            yield with_verdict(subject, verdict)
     yield from conflicts
 
 

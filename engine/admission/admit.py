@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ...registry.compatibility.changes import Change, compare
-from ...registry.component import Component, Pin, Suite
+from ...registry.component import Component, Doubt, Pin, Suite
 from ...registry.errors import ConflictError, InputError
 from ..results import Delivered, Failure, Outcome, Result, delivered
+from .doubts import inherited, with_verdict
 from .old_tests import carry, holds_test, retires, test_names
 
 if TYPE_CHECKING:
@@ -47,10 +48,11 @@ def attach(
     suites: Sequence[Suite],
     *,
     step: StepRef | None = None,
+    doubts: Sequence[Doubt] = (),
 ) -> Delivered | Failure:
-    """Adds tests to a stored version if it passes them. If it does not, nothing is recorded."""
+    """Adds tests and doubts to a stored version if it passes the tests. If not, nothing is recorded."""
     stored = store.get(component.id)
-    entry = _judge(store, verifier, _reuse(stored, suites), [], ())
+    entry = _judge(store, verifier, _reuse(stored, suites, doubts), [], ())
     return entry if isinstance(entry, Failure) else _store(store, [entry], step)[0]
 
 
@@ -178,17 +180,18 @@ def _entries(
     for draft in (repinned(draft, same) for draft in drafts):
         old = stored.get(draft.name)
         if old and old.name in same:
-            entries.append(_reuse(replace(old, request=draft.request), draft.suites))
+            entries.append(_reuse(replace(old, request=draft.request), draft.suites, draft.doubts))
         else:
             entries.append(_Entry(draft, "updated" if old else "created", old))
     return entries
 
 
-def _reuse(stored: Component, suites: Sequence[Suite]) -> _Entry:
+def _reuse(stored: Component, suites: Sequence[Suite], doubts: Sequence[Doubt]) -> _Entry:
     known = {(suite.author, suite.code) for suite in stored.suites}
     fresh = tuple(dict.fromkeys(suite for suite in suites if (suite.author, suite.code) not in known))
-    subject = replace(stored, suites=stored.suites + fresh)
-    return _Entry(subject, "reused", proven=not fresh and stored.evidence != "failing")
+    raised = tuple(doubt for doubt in doubts if doubt not in stored.doubts)
+    subject = replace(stored, suites=stored.suites + fresh, doubts=stored.doubts + raised)
+    return _Entry(subject, "reused", proven=subject == stored and stored.evidence != "failing")
 
 
 def _judge(
@@ -217,7 +220,9 @@ def _judge(
         broken = ", ".join(m.id for m in moved if any(c.failed and c.owner == m.name for c in run.cases))
         reason = f"Here {broken} would run on other versions than it pins, and fails:\n{run.report}"
         return Failure(subject.name, reason, f"Update {broken} so that it works with them.")
-    subject = replace(subject, verification=verdict.verification)
+    subject = with_verdict(subject, verdict)
+    if old:
+        subject = replace(subject, doubts=subject.doubts + inherited(verifier, members, old, subject))
     return replace(entry, subject=subject, changes=tuple(sorted(changes, key=lambda change: change.bump)))
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...registry.component import Component
 from ..events import Listener, Progress
+from .doubts import verification_of
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -28,13 +29,14 @@ def _verified(
     jobs = ((store.closure([component], tests=True), component) for component in components)
     listener(Progress("Verifying", 0, total))
     for done, (component, verdict) in enumerate(verifier.check_each(jobs, measure=False), 1):
-        found, before = verdict.verification, component.verification
-        if found.passed and before and before.passed and before.tests == found.tests:
+        before = component.verification
+        if verdict.passed and before and before.passed and before.tests == verdict.verification.tests:
             # The same tests ran on the same code, so the slow measurements still hold.
-            found = replace(found, coverage=before.coverage, mutants=before.mutants)
-            found = replace(found, mutants_killed=before.mutants_killed)
-        elif found.passed:
-            found = verifier.check(store.closure([component], tests=True), component).verification
-        recorded = store.record(component.id, found)
+            found = replace(verdict.verification, coverage=before.coverage, mutants=before.mutants)
+            verdict = replace(verdict, verification=replace(found, mutants_killed=before.mutants_killed))
+        elif verdict.passed:
+            measured = verifier.check(store.closure([component], tests=True), component)
+            verdict = replace(measured, doubts=verdict.doubts + measured.doubts)
+        recorded = store.record(component.id, verification_of(verdict), doubts=verdict.doubts)
         listener(Progress("Verifying", done, total))
         yield recorded

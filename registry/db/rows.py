@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, bindparam, select
 
-from ..component import Component, Pin, Suite, Verification
-from .tables import among, batches, components, edges, suites, verifications
+from ..component import Component, Doubt, Pin, Suite, Verification
+from .tables import among, batches, components, doubts, edges, suites, verifications
 
 _FACTS = frozenset(field.name for field in fields(Verification))
 _PLAIN = "name kind signature description source_code model request reason yanked created_at language"
@@ -23,6 +23,7 @@ _LAST_VERIFICATION = (
 )
 _COMPONENTS = select(components, _LAST_VERIFICATION.label("facts")).where(components.c.serial.in_(_WANTED))
 _SUITES = select(suites).where(suites.c.component.in_(_WANTED)).order_by(suites.c.component, suites.c.serial)
+_DOUBTS = select(doubts).where(doubts.c.component.in_(_WANTED), ~doubts.c.settled).order_by(doubts.c.serial)
 
 
 def load(connection: Connection, serials: Sequence[int]) -> list[Component]:
@@ -32,8 +33,11 @@ def load(connection: Connection, serials: Sequence[int]) -> list[Component]:
         tests: dict[int, list[Suite]] = defaultdict(list)
         for row in connection.execute(_SUITES, {"serials": batch}):
             tests[row.component].append(Suite(row.code, row.author, _pins(row.pins)))
+        unsettled: dict[int, list[Doubt]] = defaultdict(list)
+        for row in connection.execute(_DOUBTS, {"serials": batch}):
+            unsettled[row.component].append(doubt(row.facts))
         for row in connection.execute(_COMPONENTS, {"serials": batch}):
-            found[row.serial] = _component(row, tests[row.serial])
+            found[row.serial] = _component(row, tests[row.serial], unsettled[row.serial])
     return [found[serial] for serial in serials]
 
 
@@ -63,11 +67,15 @@ def pins_as_json(pins: Iterable[Pin]) -> list[Any]:
     return [[pin.name, pin.version, pin.names] for pin in pins]
 
 
+def doubt(facts: dict[str, Any]) -> Doubt:
+    return Doubt(facts["kind"], facts["text"], facts["call"], facts["answer"], tuple(facts["others"]))
+
+
 def _pins(stored: list[Any]) -> tuple[Pin, ...]:
     return tuple(Pin(name, version, tuple(names)) for name, version, names in stored)
 
 
-def _component(row: Row[Any], tests: list[Suite]) -> Component:
+def _component(row: Row[Any], tests: list[Suite], unsettled: list[Doubt]) -> Component:
     return Component(
         **{name: getattr(row, name) for name in _PLAIN.split()},
         version=f"{row.major}.{row.minor}.{row.patch}",
@@ -75,6 +83,7 @@ def _component(row: Row[Any], tests: list[Suite]) -> Component:
         pins=_pins(row.pins),
         requirements=tuple(row.requirements),
         suites=tuple(tests),
+        doubts=tuple(unsettled),
         # A newer release may record facts that this one does not know.
         verification=Verification(**{key: value for key, value in row.facts.items() if key in _FACTS}),
     )

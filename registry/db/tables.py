@@ -82,6 +82,7 @@ components = _table(
 )
 suites = _table("suites", numbers="serial component", texts="author code", values="pins")
 verifications = _table("verifications", numbers="serial component", values="facts")
+doubts = _table("doubts", numbers="serial component", flags="settled", values="facts")
 edges = _table("edges", numbers="component target", flags="runtime")
 exports = _table("exports", numbers="component", texts="name")
 pruned = _table("pruned", texts="name version hash")

@@ -8,13 +8,14 @@ from typing import Any, Self
 from sqlalchemy import Connection, Select, func, select
 
 from .. import graph
-from ..component import Component, Suite, Verification
+from ..component import Component, Doubt, Suite, Verification
 from ..db import refs, rows
 from ..db.database import Database
 from ..db.tables import BATCH, HIGHEST_FIRST, bounded, components, edges, newest, requests
 from ..search import fulltext, index, semantic
 from ..search.semantic import Embedder
 from ..versions import Bump
+from . import doubts as doubt_rows
 from . import pruning, writes
 from .conversations import Conversations
 from .runs import Runs, finish_step
@@ -187,15 +188,32 @@ class Store:
             return rows.load(connection, serials)
 
     def record(
-        self, component_id: str, verification: Verification, suites: Sequence[Suite] = ()
+        self,
+        component_id: str,
+        verification: Verification,
+        suites: Sequence[Suite] = (),
+        *,
+        doubts: Sequence[Doubt] = (),
     ) -> Component:
-        """Appends a verification, passed or failed, and those suites that the version does not have yet."""
+        """Appends a verification, passed or failed, and the suites and doubts that are new to the version."""
         with self._database.write() as connection:
             serial = refs.resolve(connection, component_id)
             writes.append(connection, [(serial, verification, suites)])
+            doubt_rows.append(connection, {serial: doubts})
             component = _one(connection, serial)
             index.refresh(connection, [component.name])
             return component
+
+    def settle(self, component_id: str, doubts: Sequence[Doubt]) -> Component:
+        """Takes these out of the version's `doubts` for good. They stay on record as settled."""
+        with self._database.write() as connection:
+            serial = refs.resolve(connection, component_id)
+            doubt_rows.settle(connection, serial, doubts)
+            return _one(connection, serial)
+
+    def doubted(self) -> builtins.list[Component]:
+        """The newest unyanked versions that have unsettled doubts, by name."""
+        return self._select(doubt_rows.doubted())
 
     def yank(self, ref: str, *, undo: bool = False) -> Component:
         """Hides one version. Pins to it still resolve."""

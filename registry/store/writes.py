@@ -28,6 +28,7 @@ from ..errors import ConflictError, InputError
 from ..graph import cycle_error, missing_pin_error
 from ..search import index
 from ..versions import number
+from . import doubts
 
 LONGEST_NAME = 200
 
@@ -49,6 +50,8 @@ def put(connection: Connection, members: Sequence[Component]) -> list[int]:
     append(
         connection, [(serials[member.id], verification, member.suites) for member, verification in verified]
     )
+    doubts.inherit_settled(connection, {serials[member.id]: member for member in fresh})
+    doubts.append(connection, {serials[member.id]: member.doubts for member in members})
     remember(connection, [(member.name, member.request) for member in members])
     index.refresh(connection, {member.name for member in members})
     # Last, so that a name can move from one member to another.

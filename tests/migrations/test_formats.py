@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from sqlalchemy import TableClause, inspect
-from stored import connect, drain, ids, migrate, part, pretend_second_format, spawn, sql
+from stored import connect, drain, ids, migrate, part, pretend_next_format, spawn, sql
 
 from toolcrib.registry.db import formats, tables
 from toolcrib.registry.errors import DatabaseError
@@ -60,35 +60,35 @@ def backed_up(location):
     if "://" in location:
         return sql(
             location,
-            "SELECT format, id FROM public_format_1_bak.toolcrib_format, public_format_1_bak.components",
+            "SELECT format, id FROM public_format_2_bak.toolcrib_format, public_format_2_bak.components",
         )
-    return sql(f"{location}.format-1.bak", "SELECT format, id FROM toolcrib_format, components")
+    return sql(f"{location}.format-2.bak", "SELECT format, id FROM toolcrib_format, components")
 
 
 def test_migrating_backs_up_first(store, location, tmp_path, monkeypatch):
     store.put([part("a")])
-    pretend_second_format(tmp_path / "scripts", monkeypatch.setattr)
+    pretend_next_format(tmp_path / "scripts", monkeypatch.setattr)
     Store(location).close()
-    assert sql(location, "SELECT format, note FROM toolcrib_format, components") == [(2, "a")]
-    assert backed_up(location) == [(1, "a@1.0.0")]
+    assert sql(location, "SELECT format, note FROM toolcrib_format, components") == [(3, "a")]
+    assert backed_up(location) == [(2, "a@1.0.0")]
 
 
 def test_no_backup_means_no_migration(first_format, tmp_path, monkeypatch):
     before = Path(first_format).read_bytes()
     Path(f"{first_format}.format-1.bak").mkdir()
-    pretend_second_format(tmp_path / "scripts", monkeypatch.setattr)
+    pretend_next_format(tmp_path / "scripts", monkeypatch.setattr)
     with pytest.raises(DatabaseError, match="backup"):
         Store(first_format)
     assert Path(first_format).read_bytes() == before
     assert not list(tmp_path.glob("*.partial"))
 
 
-@pytest.mark.parametrize("start", [0, 1])
+@pytest.mark.parametrize("start", [0, 2])
 def test_kill_9_in_the_middle_of_a_migration(location, tmp_path, monkeypatch, start):
     if start:
         with Store(location) as store:
             store.put([part("a")])
-    pretend_second_format(tmp_path / "scripts", monkeypatch.setattr)
+    pretend_next_format(tmp_path / "scripts", monkeypatch.setattr)
     chance, delay, said = random.Random(0), 0.01, []
     # Ever later, so that the kills are spread over the migration however fast the machine is.
     while "done" not in said:
@@ -102,9 +102,9 @@ def test_kill_9_in_the_middle_of_a_migration(location, tmp_path, monkeypatch, st
             schema = inspect(connection).get_multi_columns()
         if schema:
             [(found,)] = sql(location, "SELECT format FROM toolcrib_format")
-            assert found in (start, 2)
-            assert any(column["name"] == "note" for column in schema[None, "components"]) == (found == 2)
+            assert found in (start, 3)
+            assert any(column["name"] == "note" for column in schema[None, "components"]) == (found == 3)
         assert delay < 60
     with Store(location) as store:
-        assert ids(store.list()) == ["a@1.0.0"] * start
-    assert not start or backed_up(location) == [(1, "a@1.0.0")]
+        assert ids(store.list()) == (["a@1.0.0"] if start else [])
+    assert not start or backed_up(location) == [(2, "a@1.0.0")]
