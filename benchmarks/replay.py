@@ -50,8 +50,8 @@ def measure(verifier: Verifier, batch: int, task: dict[str, Any]) -> dict[str, A
             continue
     candidates, hidden = pool.passers(), f"{task['test']}\ncheck({name})"
     return {
-        "claims": pool.claims,
-        "conduct": [[c.shape, sorted(c.passes), c.answers] for c in pool.conduct(candidates)],
+        "claims": pool.model_tests,
+        "conduct": [[c.shape, sorted(c.passes), c.answers] for c in pool.behaviours(candidates)],
         "right": [passes(verifier, [c.draft], name, hidden)[0] for c in candidates],
     }
 

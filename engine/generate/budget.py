@@ -1,5 +1,6 @@
 """How hard one step may try, and how much of that it has used."""
 
+import time
 from dataclasses import dataclass
 
 from ..config.settings import Settings
@@ -24,3 +25,27 @@ class Budget:
             settings.token_budget or unlimited,
             settings.time_budget or unlimited,
         )
+
+
+class Spending:
+    """What one model has used of a step's budget."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._started = time.monotonic()
+        self._tokens = 0
+        self._replies_left = budget.attempts
+
+    @property
+    def is_over(self) -> bool:
+        return self._replies_left <= 0
+
+    def charge(self, tokens: int) -> None:
+        self._tokens += tokens
+        self._replies_left -= 1
+        if self._tokens >= self._budget.tokens or time.monotonic() - self._started >= self._budget.seconds:
+            self._replies_left = 0
+
+    def confirm_only(self, opinions_had: int) -> None:
+        """A candidate has passed, so no more is spent than its second opinions may take."""
+        self._replies_left = min(self._replies_left, self._budget.second_opinions - opinions_had)

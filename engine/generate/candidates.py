@@ -15,12 +15,12 @@ from .vote import Behaviour, TestId
 
 @dataclass(eq=False)
 class Candidate:
-    """`faults` are failures of the given tests; `doubts` are failures of the model's, by claim."""
+    """A draft, and what the tests and probes have shown of it."""
 
     draft: Component
     given_passed: int = 0
-    faults: list[Case] = field(default_factory=list)
-    doubts: dict[TestId, Case] = field(default_factory=dict)
+    user_failures: list[Case] = field(default_factory=list)
+    model_failures: dict[TestId, Case] = field(default_factory=dict)
     passes: set[TestId] = field(default_factory=set)
     answers: dict[str, str | None] = field(default_factory=dict)
     files_run: int = 0
@@ -29,8 +29,19 @@ class Candidate:
 
     @property
     def report(self) -> str:
-        failed = self.faults or list(self.doubts.values())
+        failed = self.user_failures or list(self.model_failures.values())
         return self.refusal or "\n".join(dict.fromkeys(case.report for case in failed[:2]))
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One reply. Without a `candidate` it could not be used, and `problem` says why."""
+
+    number: int
+    ending: str
+    candidate: Candidate | None = None
+    problem: str = ""
+    garbled: bool = False
 
 
 class Candidates:
@@ -47,7 +58,7 @@ class Candidates:
         self.candidates: list[Candidate] = []
 
     @property
-    def claims(self) -> list[TestId]:
+    def model_tests(self) -> list[TestId]:
         return [(number, test) for number, file in enumerate(self.files) for test in file.tests]
 
     def add(self, draft: Component, tests: TestFile | None = None) -> Candidate:
@@ -65,20 +76,26 @@ class Candidates:
         """The candidates that pass all of the given tests and were not refused."""
         for candidate in self.candidates:
             self._run(candidate)
-        return [candidate for candidate in self.candidates if not candidate.faults and not candidate.refusal]
+        return [
+            candidate
+            for candidate in self.candidates
+            if not candidate.user_failures and not candidate.refusal
+        ]
 
     def choose(self, *, final: bool) -> Candidate | None:
         """The candidate to store. Unless `final`, a lone pass waits for a second opinion."""
         passers = self.passers()
-        conduct = self.conduct(passers)
+        behaviours = self.behaviours(passers)
         if self.given:
-            chosen = vote.by_given_tests(conduct, final=final or not self._probes())
+            chosen = vote.by_given_tests(behaviours, final=final or not self._probes())
         else:
-            chosen = vote.by_own_tests(conduct, self.claims)
+            chosen = vote.by_own_tests(behaviours, self.model_tests)
         if chosen is None:
             return None
         # Of those that behave alike, one that calls stored code is better than one that does the work again.
-        equals = [c for c, seen in zip(passers, conduct, strict=True) if vote.alike(seen, conduct[chosen])]
+        equals = [
+            c for c, seen in zip(passers, behaviours, strict=True) if vote.alike(seen, behaviours[chosen])
+        ]
         return next((c for c in [passers[chosen], *equals] if c.draft.pins), passers[chosen])
 
     def best(self) -> Candidate | None:
@@ -87,7 +104,7 @@ class Candidates:
     def dispute(self) -> tuple[str, list[str]] | None:
         """The shortest call on which the passing candidates give different answers, and those answers."""
         passers = self.passers()
-        self.conduct(passers)
+        self.behaviours(passers)
         for call in sorted(self._probes(), key=len):
             answers = list(
                 dict.fromkeys(filter(None, (candidate.answers.get(call) for candidate in passers)))
@@ -106,7 +123,7 @@ class Candidates:
             seen.update(bodies)
         return files
 
-    def conduct(self, candidates: Sequence[Candidate]) -> list[Behaviour]:
+    def behaviours(self, candidates: Sequence[Candidate]) -> list[Behaviour]:
         calls = self._probes() if len(candidates) > 1 else []
         for candidate in candidates:
             if fresh := [call for call in calls if call not in candidate.answers]:
@@ -127,15 +144,15 @@ class Candidates:
     def _run(self, candidate: Candidate) -> None:
         if given := self.given[candidate.given_run :]:
             cases = self._cases(candidate.draft, given, quick=False)
-            candidate.faults += [case for case in cases if not case.passed and not case.skipped]
+            candidate.user_failures += [case for case in cases if not case.passed and not case.skipped]
             candidate.given_passed += sum(case.passed for case in cases)
-        if (files := self.files[candidate.files_run :]) and not candidate.faults:
+        if (files := self.files[candidate.files_run :]) and not candidate.user_failures:
             cases = self._cases(candidate.draft, files, quick=True)
-            for number, test in (claim for claim in self.claims if claim[0] >= candidate.files_run):
+            for number, test in (claim for claim in self.model_tests if claim[0] >= candidate.files_run):
                 of_file = [case for case in cases if case.suite == number - candidate.files_run]
                 own = [case for case in of_file if _belongs(case.name, test)] or of_file[:1]
                 if failed := [case for case in own if not case.passed]:
-                    candidate.doubts[number, test] = failed[0]
+                    candidate.model_failures[number, test] = failed[0]
                 elif own and _belongs(own[0].name, test):
                     candidate.passes.add((number, test))
         candidate.given_run, candidate.files_run = len(self.given), len(self.files)

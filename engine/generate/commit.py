@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -11,15 +11,16 @@ from ...registry.errors import ConflictError
 from ...registry.package.render import docstring
 from ...registry.source import syntax
 from ...registry.source.binding import draft as bind
-from ...registry.source.rewrite import fingerprint, renamed
+from ...registry.source.rewrite import renamed
 from ...registry.source.signatures import definition
 from ...registry.source.syntax import Definition
 from ...registry.store.store import Store
 from ...registry.suites.testfile import TestFile, aliased
 from ..admission.admit import admit
 from ..results import Delivered, Failure
+from .candidates import Candidate, Candidates
 from .environment import StepEnvironment
-from .reuse import adopt, strength_of
+from .reuse import reuse_twin
 from .scope import Scope
 from .spec import StepSpec
 
@@ -30,13 +31,8 @@ def commit(
     """`files` are the tests that it passed. A stored twin that passes them too is taken in its place."""
     store, step = env.finder.store, (env.run, spec.label)
     while True:
-        twin = None if spec.current else store.find(draft.name)
-        # Another process may have built the same stub meanwhile.
-        may_do = not env.new and (spec.signature or strength_of(files) >= 3)
-        if twin and (may_do or fingerprint(twin) == fingerprint(draft)):
-            tested = replace(spec, names=draft.names, tests=tuple(files))
-            if found := adopt(env.finder, env.verifier, twin, tested, step):
-                return found
+        if found := reuse_twin(env, spec, draft, files):
+            return found
         name = _free_name(store, spec, draft.name)
         tests = [aliased(file, {draft.name: name}) for file in files]
         subject = _finished(draft, name, scope, spec)
@@ -99,3 +95,18 @@ def documented(component: Component, description: str) -> Component:
             lines[at:at] = [indent + docstring(description), *gap]
             code = "\n".join(lines)
     return replace(component, description=description, source_code=code)
+
+
+def remarks(env: StepEnvironment, stored: Delivered, chosen: Candidate, pool: Candidates) -> Iterator[str]:
+    """What the user should know about how this candidate came to be stored."""
+    if stored.outcome == "created" and stored.name != chosen.draft.name:
+        yield f"The name {chosen.draft.name} is taken by other code, so this is {stored.name}."
+    if chosen.model_failures and not pool.given:
+        lines = "; ".join(case.report.split("\n")[0] for case in list(chosen.model_failures.values())[:3])
+        yield f"Left out {len(chosen.model_failures)} of the model's tests, as likely wrong: {lines}"
+    if pool.given and (found := pool.dispute()) and (answer := chosen.answers.get(found[0])):
+        yield f"Your tests leave {found[0]} open: this gives {answer[:80]}, another candidate did not."
+    found = syntax.statements(stored.source_code)
+    inside = {s.node.name for s in found if isinstance(s.node, syntax.Definition)} - set(stored.names)
+    if clashes := sorted(filter(env.finder.store.find, inside)):
+        yield f"{stored.name} has a private {', '.join(clashes)} of its own, not the stored one."

@@ -6,8 +6,80 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..models.protocol import Messages
+from ...registry.errors import InputError
+from ...registry.source.signatures import stub
+from ..events import Listener, Notice
+from ..models.protocol import Messages, size
 from ..templates.text import render_template, template
+from .scope import Scope
+from .spec import StepSpec
+
+
+class StepPrompt:
+    """The messages of one step. What the scope does not require may be left out to make room.
+
+    With `fenced` they ask for a block of code in place of JSON. `define` is what must be defined, once known.
+    """
+
+    def __init__(self, spec: StepSpec, scope: Scope, listener: Listener) -> None:
+        self._spec, self._listener = spec, listener
+        self._shown, self._required = list(scope.members), scope.required
+        files = (*spec.tests, *spec.later_tests)
+        self._excerpts = [excerpt for file in files for excerpt in test_excerpts(file.code, spec.task)]
+        self._kind = example_for(spec.task, spec.names[0] if spec.names else "")
+        self.fenced = False
+        self.define = spec.signature or ", ".join(spec.names)
+
+    def narrow(self) -> None:
+        """Stops showing what is merely related, because a small model takes it for the task."""
+        needed = set(self._required)
+        for member in reversed(self._shown):
+            needed |= {pin.name for pin in member.pins} if member.name in needed else set()
+        self._shown = [member for member in self._shown if member.name in needed]
+
+    def fit(self, limit: int) -> None:
+        """Leaves out what can be spared until the prompt fits, and says so."""
+        left_out, hidden = [], 0
+        while size(self.messages()) > limit:
+            depended_on = {pin.name for member in self._shown for pin in member.pins}
+            optional = [member for member in self._shown if member.name not in self._required]
+            if optional:
+                member = next((m for m in reversed(optional) if m.name not in depended_on), optional[0])
+                self._shown.remove(member)
+                left_out.append(member.name)
+            elif self._excerpts:
+                surplus = max(len(self._excerpts) // 8, 1)
+                del self._excerpts[-surplus:]
+                hidden += surplus
+            else:
+                message = "The task and what it needs do not fit the model's context."
+                raise InputError(message, "Shorten or split the task, or raise the `context` setting.")
+        if left_out:
+            self._listener(Notice(f"The model's context has no room for: {', '.join(left_out)}."))
+        if hidden:
+            self._listener(
+                Notice(f"The model's context has no room for {hidden} of the tests; they still run.")
+            )
+
+    def messages(self, *tail: str) -> Messages:
+        spec = self._spec
+        sections = [
+            render_template("step.goal", goal=spec.goal) if spec.goal else "",
+            render_template("step.existing", stubs="\n\n".join(map(stub, self._shown)))
+            if self._shown
+            else "",
+            render_template("step.packages", modules=", ".join(sorted(spec.modules)[:12]))
+            if spec.modules
+            else "",
+            render_template("step.current", code=spec.current.source_code.strip()) if spec.current else "",
+            spec.task,
+            render_template("step.must_pass", tests="\n".join(self._excerpts)) if self._excerpts else "",
+        ]
+        known = not spec.goal and self.define in "".join(sections[3:])
+        header = re.sub(r"^(async )?(?=[a-z_]\w*\()", r"\1def ", self.define)
+        define = "" if known or not self.define else render_template("step.define", signature=header)
+        kind = "dependent" if self._shown and self._kind == "function" else self._kind
+        return step_messages([*sections, define, *tail], kind, tests=not spec.tests, fenced=self.fenced)
 
 
 def reply_schema(fields: Sequence[str]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Looks for a stored component that already does what a step asks, without a model."""
+"""The whole policy of reuse: when a stored component may stand for what a step asks. No model is called."""
 
 import ast
 from collections.abc import Iterator, Sequence
@@ -6,13 +6,16 @@ from dataclasses import replace
 
 from ...registry.component import Component
 from ...registry.source.abstract import has_signature
+from ...registry.source.rewrite import fingerprint
 from ...registry.source.signatures import definition
 from ...registry.source.syntax import Function
+from ...registry.store.store import Store
 from ...registry.suites.testfile import TestFile, aliased
 from ..admission.admit import attach
+from ..events import Notice
 from ..results import Delivered
-from ..retrieval.finder import Finder, named_by
-from ..verifier import Verifier
+from ..retrieval.finder import Finder, about, keywords, named_by
+from .environment import StepEnvironment
 from .spec import StepSpec
 
 TRIED = 12
@@ -22,18 +25,59 @@ CONVINCING = 8
 """How telling tests must be before a component of another name may pass for the one asked for."""
 
 
-def reuse(finder: Finder, verifier: Verifier, spec: StepSpec, step: tuple[int, str]) -> Delivered | None:
+def stored_for(store: Store, request: str, signature: str = "") -> Component | None:
+    """What was stored for these very words, if it still passes and has this signature."""
+    found = store.by_request(request)
+    if found is None or found.evidence == "failing":
+        return None
+    return found if not signature or has_signature(found.source_code, found.name, signature) else None
+
+
+def reuse(env: StepEnvironment, spec: StepSpec) -> Delivered | None:
     """What was stored for the same request, or passes the user's tests; either way they are run first."""
-    for component in _prospects(finder, spec):
-        if found := adopt(finder, verifier, component, spec, step):
+    for component in _prospects(env.finder, spec):
+        if found := adopt(env, spec, component):
             return found
     return None
 
 
-def adopt(
-    finder: Finder, verifier: Verifier, component: Component, spec: StepSpec, step: tuple[int, str]
+def reuse_namesake(env: StepEnvironment, spec: StepSpec, namesake: Component) -> Delivered | None:
+    """The planner was shown what exists, so a step of the same name and subject means that component."""
+    if spec.tests or spec.signature or not keywords(f"{spec.goal} {spec.task}") & about(namesake):
+        return None
+    return adopt(env, spec, namesake)
+
+
+def reuse_twin(
+    env: StepEnvironment, spec: StepSpec, draft: Component, files: Sequence[TestFile]
 ) -> Delivered | None:
+    """A stored component of the draft's name that passes the draft's tests. Another run may have built it."""
+    twin = None if spec.current else env.finder.store.find(draft.name)
+    if twin is None:
+        return None
+    may_do = not env.new and (spec.signature or strength_of(files) >= 3)
+    if not may_do and fingerprint(twin) != fingerprint(draft):
+        return None
+    return adopt(env, replace(spec, names=draft.names, tests=tuple(files)), twin)
+
+
+def offer_similar(env: StepEnvironment, spec: StepSpec) -> Delivered | None:
+    """Offers the closest search hits, or only mentions them when nobody is there to answer."""
+    needed = {component.name for component in spec.needed}
+    similar = [hit for hit in env.finder.related(spec.task, 3) if hit.name not in needed]
+    if not similar:
+        return None
+    if env.choose and not spec.tests:
+        options = {f"{hit.id}  {hit.signature}  {hit.description}": hit for hit in similar}
+        picked = options.get(env.choose("Is one of these what you want?", list(options)) or "")
+        return picked and adopt(env, spec, picked)
+    env.listener(Notice("Similar, and already stored: " + ", ".join(hit.id for hit in similar)))
+    return None
+
+
+def adopt(env: StepEnvironment, spec: StepSpec, component: Component) -> Delivered | None:
     """Finishes the step with a stored component, if it passes the step's tests."""
+    finder, verifier = env.finder, env.verifier
     alias = {name: component.name for name in spec.names[:1] if name not in component.names}
     if component.evidence == "failing" or not set(spec.names[1:]) <= set(component.names):
         return None
@@ -50,7 +94,7 @@ def adopt(
         proves = verdict.verification.user_tested or suites[0].author == "model" or not alias
         if not verdict.passed or not proves:
             return None
-    found = attach(finder.store, verifier, component, suites, step=step)
+    found = attach(finder.store, verifier, component, suites, step=(env.run, spec.label))
     if not isinstance(found, Delivered):
         return None
     finder.store.remember(found.id, spec.request)

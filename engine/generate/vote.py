@@ -11,7 +11,7 @@ TestId = tuple[int, str]
 """One of the model's tests: the number of its file, and its name."""
 
 OVERRULING = ((3, 0.1), (2, 0.3))
-"""So many candidates that agree overrule the claims they fail, if they pass this share of all claims."""
+"""So many candidates that agree overrule the tests they fail, if they pass this share of all tests."""
 
 UNPROBED = 0.6
 """The share that they must pass where there are no probes, as for a class, so that agreeing says less."""
@@ -42,7 +42,7 @@ def by_given_tests(passers: Sequence[Behaviour], *, final: bool) -> int | None:
     return max(range(len(passers)), key=lambda i: (support[i], _closeness(passers[i], passers), -i))
 
 
-def by_own_tests(candidates: Sequence[Behaviour], claims: Collection[TestId]) -> int | None:
+def by_own_tests(candidates: Sequence[Behaviour], tests: Collection[TestId]) -> int | None:
     """Which candidate to take when only the model's tests exist; None if no candidate has earned it."""
     groups = [[other for other in candidates if alike(one, other)] for one in candidates]
     # Code that gives one answer to everything passes many tests by luck.
@@ -56,13 +56,13 @@ def by_own_tests(candidates: Sequence[Behaviour], claims: Collection[TestId]) ->
     )
     if not order or not (passes := candidates[best := order[0]].passes):
         return None
-    if {file for file, _ in claims} - {file for file, _ in set(claims) - passes}:
+    if {file for file, _ in tests} - {file for file, _ in set(tests) - passes}:
         return best
     rival = max((scores[i] for i in order if candidates[i] not in groups[best]), default=0)
     # One program written again and again is the model's habit, not a second opinion.
     if not scores[best] or rival > RIVAL * scores[best] or len({each.shape for each in groups[best]}) < 2:
         return None
-    share, rules = len(passes) / len(claims), OVERRULING if candidates[best].answers else ((2, UNPROBED),)
+    share, rules = len(passes) / len(tests), OVERRULING if candidates[best].answers else ((2, UNPROBED),)
     return best if any(len(groups[best]) >= size and share >= least for size, least in rules) else None
 
 

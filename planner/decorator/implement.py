@@ -68,7 +68,7 @@ def _resolve(
 ) -> Callable[..., Any]:
     from ...engine.call.in_process import load
     from ...engine.config.settings import load_settings
-    from ...registry.source.abstract import has_signature
+    from ...engine.generate.reuse import stored_for
     from ..plans.from_stubs import read_stub
     from ..plans.request import Request
     from ..runs.lifecycle import carry_out, queue
@@ -93,12 +93,8 @@ def _resolve(
     settings = dict(settings)
     hooks = [settings.pop(hook, None) for hook in ("listener", "consent", "choose")]
     with Services({"db": None if db is None else str(db), **settings}, *hooks) as services:
-        found = services.store.by_request(step.key)
-        if not (
-            found
-            and found.evidence != "failing"
-            and has_signature(found.source_code, found.name, step.signature)
-        ):
+        found = stored_for(services.store, step.key, step.signature)
+        if found is None:
             if services.settings.frozen:
                 raise NotFoundError(f"{services.store.location} has nothing for {name}, and is frozen.", hint)
             request = Request(f"Stubs: {name}", planning="given", context=(*neighbours.modules, rest))

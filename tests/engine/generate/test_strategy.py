@@ -143,20 +143,20 @@ def test_a_small_context_keeps_what_is_needed_and_names_what_is_left_out(open_cr
     assert "def double(n: int) -> int" in asked(server) and "no room for: scale_" in notices(seen)
 
 
-def conduct(shape, passes, answers="abc"):
+def behaviour(shape, passes, answers="abc"):
     return Behaviour(shape, frozenset((0, str(n)) for n in passes), tuple(answers))
 
 
 def test_a_lone_pass_waits_for_a_second_opinion_until_the_end():
-    lone = [conduct("a", [])]
+    lone = [behaviour("a", [])]
     assert (by_given_tests(lone, final=False), by_given_tests(lone, final=True)) == (None, 0)
 
 
 def test_one_program_written_again_is_no_second_opinion():
     claims = [(0, str(n)) for n in range(4)]
-    assert by_own_tests([conduct("a", range(3))] * 3, claims) is None
-    assert by_own_tests([conduct("a", range(3)), conduct("b", range(3))], claims) == 0
-    assert by_own_tests([conduct("a", range(3)), conduct("b", range(3), "xyz")], claims) is None
+    assert by_own_tests([behaviour("a", range(3))] * 3, claims) is None
+    assert by_own_tests([behaviour("a", range(3)), behaviour("b", range(3))], claims) == 0
+    assert by_own_tests([behaviour("a", range(3)), behaviour("b", range(3), "xyz")], claims) is None
 
 
 def test_probes_are_repeatable_and_keep_to_the_style_of_the_tests():
