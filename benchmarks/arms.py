@@ -1,15 +1,14 @@
-"""The ways of getting code from a model that the product is compared with. Each gives code, or None."""
+"""The ways of getting code from a model that the product is compared with. Each gives a closure."""
 
 import json
 import re
 
-from cached import CachedModel
-from tasks import Task, bare, passes, run_tests
+import httpx
+from harness import Trial
+from tasks import bare, passes
 
-from toolcrib.engine.generate.prompt import reply_schema
-from toolcrib.engine.models import Prompt
-from toolcrib.engine.verifier import Verifier
-from toolcrib.registry.component import Component, Suite
+from toolcrib.engine.config.settings import Settings
+from toolcrib.planner import Component
 
 _OPENING = (
     ("system", "You are an expert Python programmer. Answer with one fenced code block, with no docstring."),
@@ -20,52 +19,47 @@ _OPENING = (
         "    for word in full_name.split():\n        result += word[0].upper()\n    return result\n```",
     ),
 )
-_FIELDS = ("name", "kind", "signature", "description", "source_code", "test_code", "dependencies")
 _PRELUDE = "from typing import *\n"
+_MOST_DRAWS = 100
 
 
-def plain(task: Task, model: CachedModel, verifier: Verifier, budget: int) -> str | None:
+def plain(trial: Trial, host: str, room: int = 512) -> list[Component]:
     """One prompt, and nothing is checked."""
-    return _draw(task, model, 1)
+    return _draw(trial, host, 1, room)[0]
 
 
-def draws(task: Task, model: CachedModel, verifier: Verifier, budget: int) -> str | None:
-    """The first fresh draw that passes the user's examples, until `budget` tokens are written."""
-    while model.cost["tokens_out"] < budget and len(model.replies) < 100:
-        code = _draw(task, model, len(model.replies) + 1)
-        if not task.examples or passes(verifier, bare(task.name, code), task.name, task.examples)[0]:
-            return code
-    return None
+def draws(trial: Trial, host: str, budget: int) -> list[Component]:
+    """The first fresh draw that passes the user's examples. None is begun after `budget` tokens."""
+    task = trial.task
+    for number in range(1, _MOST_DRAWS + 1):
+        closure, tokens = _draw(trial, host, number, 512)
+        if not task.examples or passes(trial.verifier, closure, task.name, task.examples)[0]:
+            return closure
+        budget -= tokens
+        if budget <= 0:
+            break
+    return []
 
 
-def obvious(task: Task, model: CachedModel, verifier: Verifier, budget: int) -> str | None:
-    """Seven JSON fields, accepted by the model's own tests, with the error pasted into the chat once."""
-    system = f"Write a Python component with pytest tests. Answer with JSON: {', '.join(_FIELDS)}."
-    messages = (("system", system), ("user", _asked(task)))
-    for _ in range(2):
-        reply = model.complete(Prompt(messages, reply_schema(_FIELDS), 512))
-        try:
-            fields = json.loads(reply.text)
-        except ValueError:
-            report = "The answer is not whole JSON."
-        else:
-            code, tests = _PRELUDE + fields["source_code"], fields["test_code"]
-            ending = "" if "def test" in tests else "\ndef test_asserts_above(): pass\n"
-            suite = Suite(f"from .. import {task.name}\n{tests}\n{ending}", "user")
-            subject = Component(task.name, "function", "", "", code, (task.name,), suites=(suite,))
-            passed, report = run_tests(verifier, [subject])
-            if passed:
-                return code
-        messages += (("assistant", reply.text), ("user", f"The tests failed:\n{report}\nFix it."))
-    return None
-
-
-def _draw(task: Task, model: CachedModel, number: int) -> str:
-    prompt = Prompt((*_OPENING, ("user", _asked(task))), None, 512, 0.7 if number > 1 else 0.0, number)
-    text = model.complete(prompt).text
+def _draw(trial: Trial, host: str, number: int, room: int) -> tuple[list[Component], int]:
+    task = trial.task
+    shows_a_call = task.name and f"{task.name}(" in task.text
+    asked = task.text if shows_a_call or not task.examples else f"{task.text}\nIt must pass:\n{task.examples}"
+    request = {
+        "model": trial.options.model,
+        "messages": [{"role": role, "content": text} for role, text in (*_OPENING, ("user", asked))],
+        "options": {
+            "num_ctx": Settings.context,
+            "num_predict": room,
+            "temperature": 0.7 if number > 1 else 0.0,
+            "seed": number,
+            "repeat_penalty": 1.0,
+        },
+    }
+    response = httpx.post(f"{host}/api/chat", json=request, timeout=None, trust_env=False).raise_for_status()
+    lines = [json.loads(line) for line in response.content.splitlines()]
+    if not lines or not lines[-1].get("done"):
+        raise SystemExit(f"The model's reply to {task.id} broke off: {lines[-1:]}. Run again to resume.")
+    text = "".join(line["message"]["content"] for line in lines)
     fenced = re.search(r"```\w*\n(.*?)(?:```|\Z)", text, re.DOTALL)
-    return _PRELUDE + (fenced[1] if fenced else text)
-
-
-def _asked(task: Task) -> str:
-    return task.text if task.name + "(" in task.text else f"{task.text}\nIt must pass:\n{task.examples}"
+    return bare(_PRELUDE + (fenced[1] if fenced else text)), lines[-1]["eval_count"]

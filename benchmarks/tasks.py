@@ -3,20 +3,21 @@
 import ast
 import gzip
 import json
+import re
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from toolcrib.engine.verifier import Verifier
-from toolcrib.registry.component import Component, Suite
+from toolcrib.planner import Component, Suite
 
 
 @dataclass(frozen=True)
 class Task:
-    """`text` and `examples` are what a user would give. `hidden` calls the function by `name`."""
+    """`text` and `examples` are what a user would give. `hidden` calls it `name`, which a module lacks."""
 
     id: str
     name: str
@@ -35,34 +36,47 @@ def read_tasks(path: Path) -> list[Task]:
 
 
 def passes(verifier: Verifier, closure: Sequence[Component], name: str, checks: str) -> tuple[bool, str]:
-    """Whether the last of the closure passes the checks, which call it `name`, and if not, why."""
+    """Whether the checks pass with the closure's names in scope, and if not, why. The code need not parse.
+
+    If nothing is called `name`, the last component stands for it.
+    """
     subject = closure[-1]
-    exported = name if name in subject.names else subject.name
-    code = f"from .. import {exported} as {name}\n\ndef test_it():\n{textwrap.indent(checks, '    ')}\n"
-    subject = Component(**vars(subject) | {"suites": (Suite(code, "user"),)})
-    return run_tests(verifier, [*closure[:-1], subject])
-
-
-def run_tests(verifier: Verifier, closure: Sequence[Component]) -> tuple[bool, str]:
-    """Whether the last of the closure passes its own tests, and if not, why. Its code need not parse."""
+    names = sorted({each for component in closure for each in component.names})
+    if name and name not in names:
+        names.append(f"{subject.name} as {name}")
+    code = f"from .. import {', '.join(names)}\n\ndef test_it():\n{textwrap.indent(checks, '    ')}\n"
+    subject = replace(subject, suites=(Suite(code, "user"),))
     try:
-        run = verifier.run(closure, [closure[-1]])
+        run = verifier.run([*closure[:-1], subject], [subject])
     except SyntaxError as error:
         return False, f"SyntaxError: {error}"
     return run.passed, run.report
 
 
-def bare(name: str, code: str) -> list[Component]:
-    """A closure of code that has had none of the product's care."""
-    return [Component(name, "function", "", "", code, (name,))]
+def bare(code: str) -> list[Component]:
+    """A closure of code that has had none of the product's care. It exports its functions and classes."""
+    defined = re.findall(r"^(?:def|class) (\w+)", code, re.MULTILINE)
+    names = tuple(dict.fromkeys(reversed(defined))) or ("nothing",)
+    return [Component(names[0], "function", "", "", code, names)]
 
 
-def _humaneval(row: dict[str, Any]) -> Task:
+def with_imports(checks: str) -> str:
+    """Data sets use modules such as `math` in their checks without importing them."""
+    used = set(re.findall(r"(?<![\w.])(\w+)\.\w+\(", checks))
+    return "\n".join([*(f"import {module}" for module in sorted(used & sys.stdlib_module_names)), checks])
+
+
+def examples_of(row: dict[str, Any]) -> str:
+    """A HumanEval task's examples as plain asserts, or "" if it has none."""
     name = row["entry_point"]
     check = next((n for n in ast.parse(row["example_test"]).body if isinstance(n, ast.FunctionDef)), None)
     examples = "\n".join(map(ast.unparse, check.body)) if check else ""
     examples = examples.replace("candidate(", f"{name}(")
-    return Task(row["task_id"], name, row["instruction"], examples if name in examples else "", row["test"])
+    return examples if name in examples else ""
+
+
+def _humaneval(row: dict[str, Any]) -> Task:
+    return Task(row["task_id"], row["entry_point"], row["instruction"], examples_of(row), row["test"])
 
 
 def _mbpp(row: dict[str, Any]) -> Task:
