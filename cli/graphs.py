@@ -1,10 +1,16 @@
 """The graph of exact pins, and its pictures: a tree, Mermaid and DOT. Nothing here recurses."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..registry.component import Component
+from ..registry.graph import explore
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
 
 _DEEPEST = 12
 _SHAPES = {
@@ -12,20 +18,6 @@ _SHAPES = {
     "type": ("[", "]", "box"),
     "constant": ("{{", "}}", "hexagon"),
 }
-
-
-@dataclass(frozen=True)
-class Graph:
-    """`nodes` are by id. An edge runs from a component to the version that it pins."""
-
-    nodes: Mapping[str, Component]
-    edges: tuple[tuple[str, str], ...]
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "nodes": [component.to_json() for component in self.nodes.values()],
-            "edges": [{"from": source, "to": target} for source, target in self.edges],
-        }
 
 
 @dataclass(frozen=True)
@@ -37,54 +29,46 @@ class Branch:
     remark: str = ""
 
 
-def below(starts: Iterable[Component], get: Callable[[str], Component]) -> Graph:
-    """These versions and all that they pin. `get` finds a version by its id."""
-    nodes = {component.id: component for component in starts}
-    waiting = list(nodes.values())
-    while waiting:
-        for id_ in waiting.pop().dependencies:
-            if id_ not in nodes:
-                nodes[id_] = get(id_)
-                waiting.append(nodes[id_])
-    return _graph(nodes, [(source, target) for source in nodes for target in nodes[source].dependencies])
+def below(starts: Iterable[Component], get: Callable[[str], Component]) -> DiGraph[str]:
+    """These versions and all that they pin. An edge runs from a component to the version that it pins."""
+    return explore(starts, lambda component: map(get, component.dependencies))
 
 
 def above(
     start: Component, dependents: Callable[[str], Sequence[Component]], get: Callable[[str], Component]
-) -> Graph:
+) -> DiGraph[str]:
     """All that depends on any version of `start`, however indirectly."""
-    nodes, edges = {start.id: start}, set[tuple[str, str]]()
-    waiting, seen = [start], {start.name}
-    while waiting:
-        used = waiting.pop()
-        for user in dependents(used.id):
-            nodes[user.id] = user
-            edges.update((user.id, pin.id) for pin in user.pins if pin.name == used.name)
-            if user.name not in seen:
-                seen.add(user.name)
-                waiting.append(user)
-    nodes |= {target: get(target) for _, target in edges if target not in nodes}
-    return _graph(nodes, edges)
+    used_by = explore([start], lambda component: dependents(component.id))
+    graph = used_by.copy()
+    graph.clear_edges()
+    for used, user in used_by.edges:
+        for pin in _at(graph, user).pins:
+            if pin.name == _at(graph, used).name:
+                graph.add_node(pin.id, component=get(pin.id))
+                graph.add_edge(user, pin.id)
+    return graph
 
 
-def joined(first: Graph, second: Graph) -> Graph:
-    return _graph({**first.nodes, **second.nodes}, {*first.edges, *second.edges})
-
-
-def tops(graph: Graph) -> list[Component]:
+def tops(graph: DiGraph[str]) -> list[Component]:
     """The versions that nothing in the graph pins."""
-    pinned = {target for _, target in graph.edges}
-    return [component for id_, component in graph.nodes.items() if id_ not in pinned]
+    return [_at(graph, id_) for id_ in sorted(graph) if not graph.in_degree(id_)]
 
 
-def tree(graph: Graph, roots: Sequence[Component], *, upward: bool = False) -> Iterator[Branch]:
+def to_json(graph: DiGraph[str]) -> dict[str, Any]:
+    return {
+        "nodes": [_at(graph, id_).to_json() for id_ in sorted(graph)],
+        "edges": [{"from": source, "to": target} for source, target in sorted(graph.edges)],
+    }
+
+
+def tree(graph: DiGraph[str], roots: Sequence[Component], *, upward: bool = False) -> Iterator[Branch]:
     """Each version is opened once, and a branch that gets too deep goes on from the left margin.
 
     `upward` draws dependents, which belong to a name and not to one of its versions.
     """
     children: dict[str, list[tuple[str, str]]] = {}
-    for source, target in graph.edges:
-        parent, child = (graph.nodes[target].name, source) if upward else (source, target)
+    for source, target in sorted(graph.edges):
+        parent, child = (_at(graph, target).name, source) if upward else (source, target)
         children.setdefault(parent, []).append((child, target))
     opened: set[str] = set()
     starts = [(root, "") for root in roots]
@@ -106,25 +90,26 @@ def tree(graph: Graph, roots: Sequence[Component], *, upward: bool = False) -> I
             for place, (id_, pinned) in enumerate(reversed(under)):
                 fork, stem = ("├─ ", "│  ") if place else ("└─ ", "   ")
                 elsewhere = f"on {pinned}" if upward and pinned != component.id else ""
-                stack.append((graph.nodes[id_], indent + fork, indent + stem, depth + 1, elsewhere))
+                stack.append((_at(graph, id_), indent + fork, indent + stem, depth + 1, elsewhere))
 
 
-def mermaid(graph: Graph) -> str:
-    keys = {id_: f"n{number}" for number, id_ in enumerate(graph.nodes)}
+def mermaid(graph: DiGraph[str]) -> str:
+    keys = {id_: f"n{number}" for number, id_ in enumerate(sorted(graph))}
     lines = ["flowchart TD"]
-    for id_, component in graph.nodes.items():
+    for id_ in keys:
+        component = _at(graph, id_)
         opening, closing, _ = _SHAPES[component.kind]
         # Labels are Markdown, where name@1.0.0 would be a mail address.
         lines.append(f'    {keys[id_]}{opening}"{component.name} {component.version}"{closing}')
-    lines += [f"    {keys[source]} --> {keys[target]}" for source, target in graph.edges]
+    lines += [f"    {keys[source]} --> {keys[target]}" for source, target in sorted(graph.edges)]
     return "\n".join(lines) + "\n"
 
 
-def dot(graph: Graph) -> str:
-    nodes = [f'    "{id_}" [shape={_SHAPES[each.kind][2]}];' for id_, each in graph.nodes.items()]
-    edges = [f'    "{source}" -> "{target}";' for source, target in graph.edges]
+def dot(graph: DiGraph[str]) -> str:
+    nodes = [f'    "{id_}" [shape={_SHAPES[_at(graph, id_).kind][2]}];' for id_ in sorted(graph)]
+    edges = [f'    "{source}" -> "{target}";' for source, target in sorted(graph.edges)]
     return "\n".join(["digraph components {", *nodes, *edges, "}", ""])
 
 
-def _graph(nodes: Mapping[str, Component], edges: Iterable[tuple[str, str]]) -> Graph:
-    return Graph({id_: nodes[id_] for id_ in sorted(nodes)}, tuple(sorted(edges)))
+def _at(graph: DiGraph[str], id_: str) -> Component:
+    return graph.nodes[id_]["component"]

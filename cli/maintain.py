@@ -39,8 +39,10 @@ def verify(refs: Refs = None, db: Db = None, as_json: Json = False) -> None:
         for component in crib.verify(*refs or ()):
             failing = component.evidence == "failing"
             report = component.verification.report if component.verification else ""
-            passed += not failing
-            failures += [{"name": component.name, "id": component.id, "reason": report}] if failing else []
+            if failing:
+                failures.append({"name": component.name, "id": component.id, "reason": report})
+            else:
+                passed += 1
             if as_json:
                 rows.append(component.to_json())
             elif failing or refs or component.doubts:

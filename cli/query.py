@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,6 +14,9 @@ from . import graphs
 from .options import Db, Json, open_crib
 from .output import EVIDENCE_STYLES, command, count, note, show, show_code, show_json
 from .tables import Cell, show_array, show_line, show_table, show_wrapped, until_pipe_closes
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
 
 
 class _Kinds(StrEnum):
@@ -90,7 +93,7 @@ def show_(ref: Ref, as_json: Json = False, db: Db = None) -> None:
             show_json(component.to_json(full=True) | {"dependents": dependents})
             return
         newer = _newer(component, crib.history(component.name))
-        show((component.id, "bold"), (f"  {component.kind}", "dim"), ("  yanked" * component.yanked, "red"))
+        show((component.id, "bold"), (f"  {component.kind}", "dim"), _yanked(component))
         show((component.signature, "cyan"))
         if component.description:
             show_wrapped(component.description)
@@ -121,9 +124,10 @@ def graph(
     with _reading(db) as crib:
         start = crib.get(ref) if ref else None
         down, up = _around(crib, start)
-        whole = graphs.joined(down, up)
+        whole = down.copy()
+        whole.update(up)
         if as_json:
-            show_json(whole.to_json())
+            show_json(graphs.to_json(whole))
         elif form != _Formats.tree:
             show((graphs.dot if form == _Formats.dot else graphs.mermaid)(whole).rstrip("\n"))
         elif start is None:
@@ -150,8 +154,12 @@ def history(
         width = max(len(version.id) for version in versions)
         for version in versions:
             when = version.created_at[:16].replace("T", " ")
-            yanked = ("  yanked" * version.yanked, "red")
-            show((version.id.ljust(width), "bold"), (f"  {when} UTC  ", "dim"), _evidence(version), yanked)
+            show(
+                (version.id.ljust(width), "bold"),
+                (f"  {when} UTC  ", "dim"),
+                _evidence(version),
+                _yanked(version),
+            )
             show_wrapped(version.reason or "the first version", indent=4)
 
 
@@ -208,6 +216,10 @@ def _evidence(component: Component) -> Cell:
     return component.evidence, EVIDENCE_STYLES[component.evidence]
 
 
+def _yanked(component: Component) -> Cell:
+    return "  yanked" if component.yanked else "", "red"
+
+
 def _row(component: Component) -> list[Cell]:
     about = _summary(component) or component.signature
     return [(component.id, "bold"), (component.kind, ""), _evidence(component), (about, "")]
@@ -232,8 +244,9 @@ def _facts(component: Component, dependents: Sequence[str], newer: str) -> Itera
     yield "Exports", ", ".join(component.names) if len(component.names) > 1 else ""
     yield "Requires", ", ".join(component.requirements)
     yield "Depends on", ", ".join(component.dependencies) or "nothing"
+    named = ", ".join(dependents[:_MOST_NAMED]) or "nothing"
     more = len(dependents) - _MOST_NAMED
-    yield "Used by", ", ".join(dependents[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0) or "nothing"
+    yield "Used by", f"{named} and {more:,} more" if more > 0 else named
 
 
 def _section(title: str, code: str) -> None:
@@ -241,26 +254,39 @@ def _section(title: str, code: str) -> None:
     show_code("\n".join(line and f"    {line}" for line in code.strip("\n").split("\n")))
 
 
-def _around(crib: Toolcrib, start: Component | None) -> tuple[graphs.Graph, graphs.Graph]:
+def _around(crib: Toolcrib, start: Component | None) -> tuple["DiGraph[str]", "DiGraph[str]"]:
     """The dependencies and the dependents of one component, or the whole registry and nothing."""
-    if start is None:
-        return graphs.below(crib.list(), crib.get), graphs.Graph({}, ())
-    # The closure brings most versions in one query. Where it has a conflict, the graph is what shows why.
     known: dict[str, Component] = {}
+
+    def get(id_: str) -> Component:
+        if id_ not in known:
+            known[id_] = crib.get(id_)
+        return known[id_]
+
+    if start is None:
+        known.update((component.id, component) for component in crib.list())
+        return graphs.below(known.values(), get), graphs.below([], get)
+    # The closure brings most versions in one query. Where it has a conflict, the graph is what shows why.
     with suppress(ConflictError):
-        known = {member.id: member for member in crib.closure(start.id)}
-    down = graphs.below([start], lambda id_: known.get(id_) or crib.get(id_))
-    return down, graphs.above(start, crib.dependents, crib.get)
+        known.update((member.id, member) for member in crib.closure(start.id))
+    return graphs.below([start], get), graphs.above(start, crib.dependents, get)
 
 
 def _draw(branches: Iterable[graphs.Branch]) -> None:
     for branch in branches:
         component = branch.component
-        flags = ["yanked" * component.yanked, "failing" * (component.evidence == "failing")]
-        marks = ", ".join(filter(None, [*flags, branch.remark]))
+        warnings = ["yanked"] if component.yanked else []
+        if component.evidence == "failing":
+            warnings.append("failing")
+        marks = list(warnings)
+        if component.doubts:
+            marks.append(count(len(component.doubts), "doubt"))
+        if branch.remark:
+            marks.append(branch.remark)
+        label = f"{component.id} ({', '.join(marks)})" if marks else component.id
         show_line(
             (branch.prefix, "dim" if branch.prefix else ""),
-            (component.id + f" ({marks})" * bool(marks) + "  ", "red" if any(flags) else ""),
+            (f"{label}  ", "red" if warnings else ""),
             ("" if branch.remark else _summary(component), "dim"),
         )
 

@@ -78,6 +78,9 @@ class Doubt:
     @property
     def topic(self) -> tuple[str, str]:
         """Two doubts on one topic are the same doubt, even if they saw different values."""
+        if self.kind == "unstable":
+            # Its text shows what one run gave, which the next run will not repeat.
+            return self.kind, self.call
         return self.kind, self.call or self.text
 
     def to_json(self) -> dict[str, Any]:
@@ -116,6 +119,11 @@ class Component:
     @property
     def id(self) -> str:
         return f"{self.name}@{self.version}"
+
+    @property
+    def label(self) -> str:
+        """What a message calls it. A draft has no number to show."""
+        return self.name if self.version == DRAFT else self.id
 
     @property
     def dependencies(self) -> tuple[str, ...]:

@@ -1,5 +1,7 @@
 """Errors, sorted by who must act. A failed verification is a value, not one of these."""
 
+from collections.abc import Iterable
+
 
 class ToolcribError(Exception):
     """Says what happened (`message`) and what to do next (`hint`)."""
@@ -22,7 +24,14 @@ class NotFoundError(InputError):
 
 
 class ConflictError(InputError):
-    """The request clashes with what is stored: a taken name, two majors of one name, a cycle."""
+    """The request clashes with what is stored: a taken name, two majors of one name, a cycle.
+
+    `ids` are those of the components on the chains that clash, where the message shows such chains.
+    """
+
+    def __init__(self, message: str, hint: str = "", *, ids: Iterable[str] = ()) -> None:
+        super().__init__(message, hint)
+        self.ids = frozenset(ids)
 
 
 class UnsolvedError(ToolcribError):

@@ -1,12 +1,20 @@
-"""Closures: one version per name, dependencies first. It does no I/O of its own and never recurses."""
+"""The graph of components: closures, their order, and walks. It does no I/O of its own and never recurses.
+
+networkx is slow to import, so it is imported only once there is an edge to follow.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING
 
 from .component import DRAFT, Component, Pin
 from .errors import ConflictError
-from .versions import number
+from .versions import major, number
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
 
 Fetch = Callable[[Collection[str]], Iterable[Component]]
 """Gives the stored versions with these ids, and may give others too."""
@@ -24,7 +32,7 @@ def closure(
     fixed: dict[Slot, str] = {}
     for root in sorted(roots, key=lambda root: number(root.version)):
         if root.id in unstored:
-            fixed[root.name, None if root.version == DRAFT else number(root.version)[0]] = root.version
+            fixed[root.name, None if root.version == DRAFT else major(root)] = root.version
     walk = _Resolver(known, fetch, fixed, lenient=False).settle(starts)
     members = dependencies_first(_one_major_each(walk))
     _check_exports(members, walk)
@@ -33,35 +41,68 @@ def closure(
     fixed = {(member.name, None): member.version for member in members}
     starts = [Pin(member.name, member.version, ()) for member in members]
     reached = _Resolver(known, fetch, fixed, lenient=True).settle(starts).members
-    return members + _that_fit(
-        members, {name: each for (name, _), each in reached.items() if (name, None) not in fixed}
-    )
+    extras = {each.name: each for slot, each in reached.items() if slot not in fixed}
+    return members + _that_fit(members, extras)
 
 
 def dependencies_first(members: Mapping[str, Component], *, lenient: bool = False) -> list[Component]:
     """Orders components, given by name. A cycle is an error, or with `lenient` is cut."""
-    needs = {
-        name: sorted({pin.name for pin in members[name].pins} & members.keys()) for name in sorted(members)
-    }
-    while True:
-        try:
-            return [members[name] for name in TopologicalSorter(needs).static_order()]
-        except CycleError as error:
-            cycle = error.args[1][::-1]
-            if not lenient:
-                raise cycle_error(members[name].id for name in cycle) from None
-            needs[cycle[0]].remove(cycle[1])
+    needs = {name: {pin.name for pin in member.pins} for name, member in members.items()}
+    return _ordered(members, needs, lenient=lenient)
 
 
-def cycle_error(ids: Iterable[str]) -> ConflictError:
-    return ConflictError(
-        f"These components depend on each other in a cycle: {_arrows(list(ids))}.",
-        "Remove one of the dependencies, or keep the definitions together in one component.",
-    )
+def check_acyclic(versions: Iterable[Component]) -> None:
+    """Refuses exact versions that pin each other in a cycle."""
+    members = {version.id: version for version in versions}
+    _ordered(members, {id_: set(member.dependencies) for id_, member in members.items()}, lenient=False)
+
+
+def explore(
+    starts: Iterable[Component], neighbours: Callable[[Component], Iterable[Component]]
+) -> DiGraph[str]:
+    """Loads what `neighbours` leads to. Each node is an id, and holds its "component"."""
+    import networkx
+
+    graph = networkx.DiGraph()
+    waiting = list(starts)
+    graph.add_nodes_from((start.id, {"component": start}) for start in waiting)
+    while waiting:
+        component = waiting.pop()
+        for neighbour in neighbours(component):
+            if neighbour.id not in graph:
+                graph.add_node(neighbour.id, component=neighbour)
+                waiting.append(neighbour)
+            graph.add_edge(component.id, neighbour.id)
+    return graph
 
 
 def missing_pin_error(id_: str) -> ConflictError:
-    return ConflictError(f"{id_} is pinned, but is not in this registry.", "Add it first.")
+    shown = id_.removesuffix(f"@{DRAFT}")
+    return ConflictError(f"{shown} is pinned, but is not in this registry.", "Add it first.", ids=[id_])
+
+
+def _ordered(
+    members: Mapping[str, Component], needs: Mapping[str, set[str]], *, lenient: bool
+) -> list[Component]:
+    if all(members.keys().isdisjoint(needed) for needed in needs.values()):
+        return [members[key] for key in sorted(members)]
+    import networkx
+
+    needed_by = networkx.DiGraph()
+    for key in sorted(members):
+        needed_by.add_node(key)
+        needed_by.add_edges_from((other, key) for other in sorted(needs[key]) if other in members)
+    while not networkx.is_directed_acyclic_graph(needed_by):
+        cycle = [edge[0] for edge in networkx.find_cycle(needed_by)]
+        if not lenient:
+            chain = [members[key] for key in (cycle[0], *reversed(cycle))]
+            raise _conflict(
+                "These components depend on each other in a cycle",
+                [chain],
+                "Remove one of the dependencies, or keep the definitions together in one component.",
+            )
+        needed_by.remove_edge(cycle[-1], cycle[0])
+    return [members[key] for key in networkx.topological_sort(needed_by)]
 
 
 @dataclass
@@ -70,13 +111,14 @@ class _Walk:
     parents: dict[Slot, Slot | None] = field(default_factory=dict)
     highest: dict[Slot, str] = field(default_factory=dict)
 
-    def chain(self, member: Component) -> str:
+    def chain(self, member: Component) -> list[Component]:
+        """How a root leads to the member."""
         slot = next(slot for slot, each in self.members.items() if each is member)
-        ids: list[str] = []
+        upward: list[Component] = []
         while slot is not None:
-            ids.append(self.members[slot].id)
+            upward.append(self.members[slot])
             slot = self.parents[slot]
-        return _arrows(ids[::-1])
+        return upward[::-1]
 
 
 @dataclass
@@ -111,7 +153,7 @@ class _Resolver:
             fresh: dict[Slot, Slot | None] = {}
             for parent, pin in level:
                 by_name = self.lenient or (pin.name, None) in self.fixed
-                slot = (pin.name, None if by_name else number(pin.version)[0])
+                slot = (pin.name, None if by_name else number(pin.version).major)
                 highest = max(pin.version, walk.highest.get(slot, DRAFT), key=number)
                 walk.highest[slot] = self.fixed.get(slot, highest)
                 if slot not in walk.members:
@@ -124,7 +166,11 @@ class _Resolver:
         return walk
 
     def _pins(self, member: Component) -> list[Pin]:
-        return sorted([*member.pins, *(pin for suite in member.suites if self.lenient for pin in suite.pins)])
+        pins = list(member.pins)
+        if self.lenient:
+            for suite in member.suites:
+                pins += suite.pins
+        return sorted(pins)
 
     def _load(self, ids: Iterable[str]) -> None:
         if wanted := [id_ for id_ in ids if id_ not in self.known]:
@@ -139,8 +185,9 @@ def _one_major_each(walk: _Walk) -> dict[str, Component]:
     for member in walk.members.values():
         other = members.setdefault(member.name, member)
         if other is not member:
-            raise ConflictError(
-                f"Two majors of {member.name} are needed: {walk.chain(other)}, and {walk.chain(member)}.",
+            raise _conflict(
+                f"Two majors of {member.name} are needed",
+                [walk.chain(other), walk.chain(member)],
                 "Bring the dependents to one major with `toolcrib upgrade`, or use them apart.",
             )
     return members
@@ -152,8 +199,9 @@ def _check_exports(members: list[Component], walk: _Walk) -> None:
         for name in member.names:
             other = owners.setdefault(name, member)
             if other is not member:
-                raise ConflictError(
-                    f"Two components export {name}: {walk.chain(other)}, and {walk.chain(member)}.",
+                raise _conflict(
+                    f"Two components export {name}",
+                    [walk.chain(other), walk.chain(member)],
                     "Bring the dependents up to date with `toolcrib upgrade`, or use them apart.",
                 )
 
@@ -172,5 +220,13 @@ def _that_fit(members: list[Component], extras: dict[str, Component]) -> list[Co
     return fitting
 
 
-def _arrows(ids: list[str]) -> str:
-    return " -> ".join(ids if len(ids) <= 20 else [*ids[:10], f"({len(ids) - 20} more)", *ids[-10:]])
+def _conflict(what: str, chains: Sequence[Sequence[Component]], hint: str) -> ConflictError:
+    ids = [member.id for chain in chains for member in chain]
+    return ConflictError(f"{what}: {', and '.join(map(_arrows, chains))}.", hint, ids=ids)
+
+
+def _arrows(chain: Sequence[Component]) -> str:
+    labels = [member.label for member in chain]
+    if len(labels) > 20:
+        labels[10:-10] = [f"({len(labels) - 20} more)"]
+    return " -> ".join(labels)

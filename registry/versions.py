@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
-import re
-from typing import Literal
+from functools import lru_cache
+from typing import TYPE_CHECKING, Literal
 
 from .component import Component
 from .errors import InputError
 
+if TYPE_CHECKING:
+    from semver import Version
+
 Bump = Literal["major", "minor", "patch"]
 
+MOST_DIGITS = 9
+"""Each part of a version must fit a database's integer."""
 
-NUMBER = "(0|[1-9][0-9]{0,8})"
 
+@lru_cache(maxsize=4096)
+def number(version: str) -> Version:
+    """Only the plain form is ours: no pre-release and no build."""
+    from semver import Version
 
-def number(version: str) -> tuple[int, int, int]:
-    match = re.fullmatch(rf"{NUMBER}\.{NUMBER}\.{NUMBER}", version)
-    if not match:
-        raise InputError(f"{version!r} is not a version number.", "A version looks like 1.2.0.")
-    return int(match[1]), int(match[2]), int(match[3])
+    refusal = InputError(f"{version!r} is not a version number.", "A version looks like 1.2.0.")
+    try:
+        parsed = Version.parse(version)
+    except ValueError:
+        raise refusal from None
+    too_large = max(parsed.major, parsed.minor, parsed.patch) >= 10**MOST_DIGITS
+    if too_large or str(parsed.finalize_version()) != version:
+        raise refusal
+    return parsed
 
 
 def major(component: Component) -> int:
-    return number(component.version)[0]
+    return number(component.version).major

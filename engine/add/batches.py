@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import networkx as nx
 
-from ...registry.component import DRAFT, Component
+from ...registry.component import Component
 from ...registry.errors import ConflictError
 from ...registry.source.syntax import imported_modules, statements
 from ...registry.suites.testfile import TestFile
@@ -112,9 +112,8 @@ class ModuleAdder:
         try:
             return admit_together(self._store, self._verifier, drafts, update=update, retire=retire)
         except ConflictError as error:
-            reason = error.message.replace(f"@{DRAFT}", "")
-            named = [draft for draft in drafts if draft.id in error.message] or drafts
-            return Result(failures=tuple(Failure(draft.name, reason, error.hint) for draft in named))
+            named = [draft for draft in drafts if draft.id in error.ids] or drafts
+            return Result(failures=tuple(Failure(draft.name, error.message, error.hint) for draft in named))
 
     def _batches(self, tests: Mapping[str, Sequence[OwnedTest]]) -> Iterator[list[str]]:
         """Components whose tests reach each other are stored in one transaction."""
@@ -155,15 +154,22 @@ class ModuleAdder:
     def _tests(self, name: str) -> list[OwnedTest]:
         own = self._own(name)
         if name in self._same:
-            old = self._old[name]
-            known = {
-                (f.author, f.body(test)) for f in (reread(old, s) for s in old.suites) for test in f.tests
-            }
-            # A test that also uses new code is stored with that, so that the old tests keep their pins.
-            settled = [c for c in own if not c.uses & (self._old.keys() - self._same.keys())]
-            return [c for c in settled if (c.file.author, c.file.body(c.name)) not in known]
-        if own:
-            return own
+            return self._not_stored_yet(name, own)
+        return own or self._borrowed(name)
+
+    def _not_stored_yet(self, name: str, claims: Sequence[OwnedTest]) -> list[OwnedTest]:
+        old = self._old[name]
+        known = set()
+        for suite in old.suites:
+            file = reread(old, suite)
+            known.update((file.author, file.body(test)) for test in file.tests)
+        # A test that also uses new code is stored with that, so that the old tests keep their pins.
+        changing = self._old.keys() - self._same.keys()
+        staying = [claim for claim in claims if changing.isdisjoint(claim.uses)]
+        return [claim for claim in staying if (claim.file.author, claim.file.body(claim.name)) not in known]
+
+    def _borrowed(self, name: str) -> list[OwnedTest]:
+        """For a definition with no test of its own: those of its nearest dependents."""
         usable = [claim for claim in self._claims if all(map(self._is_alive, claim.uses))]
         naming = [claim for claim in usable if name in claim.uses]
         reaching = [claim for claim in usable if any(name in self._below[owner] for owner in claim.owners)]

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...registry.compatibility.changes import Change, compare
 from ...registry.component import Component, Doubt, Pin, Suite
 from ...registry.errors import ConflictError, InputError
-from ..results import Delivered, Failure, Outcome, Result, delivered
-from .doubts import inherited, with_verdict
-from .old_tests import carry, holds_test, retires, test_names
+from ..results import Delivered, Failure, Result, delivered
+from .judging import Entry, judge
+from .old_tests import holds_test, retires, test_names
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -52,7 +51,7 @@ def attach(
 ) -> Delivered | Failure:
     """Adds tests and doubts to a stored version if it passes the tests. If not, nothing is recorded."""
     stored = store.get(component.id)
-    entry = _judge(store, verifier, _reuse(stored, suites, doubts), [], ())
+    entry = judge(store, verifier, _reuse(stored, suites, doubts), [], ())
     return entry if isinstance(entry, Failure) else _store(store, [entry], step)[0]
 
 
@@ -69,13 +68,13 @@ def admit_together(
     while True:
         stored = _latest_of(store, drafts)
         entries = _entries(store, drafts, stored, update, retire)
-        judged = [
-            _judge(store, verifier, entry, [other.subject for other in entries if other is not entry], retire)
-            for entry in entries
-        ]
+        judged = []
+        for entry in entries:
+            others = [other.subject for other in entries if other is not entry]
+            judged.append(judge(store, verifier, entry, others, retire))
         if failures := tuple(each for each in judged if isinstance(each, Failure)):
             return Result(failures=failures)
-        entries = _numbered(store, [each for each in judged if isinstance(each, _Entry)])
+        entries = _numbered(store, [each for each in judged if isinstance(each, Entry)])
         # Another writer may have stored a version meanwhile, whose tests must then run too.
         if not _overtaken(store, drafts, stored):
             try:
@@ -101,23 +100,17 @@ def unchanged(
     same: dict[str, str] = {}
     for draft in drafts:
         old = stored.get(draft.name)
-        if old and not old.yanked and repinned(draft, same).hash == old.hash:
-            same |= {} if retires(old, draft, retire) else {old.name: old.version}
+        if old is None or old.yanked:
+            continue
+        if repinned(draft, same).hash == old.hash and not retires(old, draft, retire):
+            same[old.name] = old.version
     return same
 
 
 def check_free(store: Store, drafts: Sequence[Component], update: bool) -> None:
     """Raises ConflictError unless these changed drafts may take their names."""
     if not update and (taken := _latest_of(store, drafts)):
-        same = (old for d in drafts if (old := taken.get(d.name)) and old.source_code == d.source_code)
-        if hidden := next((old for old in same if old.yanked), None):
-            hint = f"`toolcrib yank --undo {hidden.id}` restores it, and --update stores it as a new major."
-            raise ConflictError(f"{hidden.id} has this code, and is yanked.", hint)
-        ids = ", ".join(old.id + " (yanked)" * old.yanked for old in taken.values())
-        hint = "Pass --update to store the new code as the next version, or choose another name."
-        raise ConflictError(
-            f"{ids} {'is' if len(taken) == 1 else 'are'} already stored, with other code.", hint
-        )
+        raise _taken_error(drafts, taken)
     own = {draft.name for draft in drafts}
     for name in (name for draft in drafts for name in draft.names):
         owner = store.find(name)
@@ -147,24 +140,15 @@ def repinned(component: Component, versions: Mapping[str, str]) -> Component:
     return replace(component, pins=moved(component.pins), suites=suites)
 
 
-def mixed(closure: Sequence[Component]) -> list[Component]:
-    """The members that stand on another version of something than the one they were verified with."""
-    versions = {member.name: member.version for member in closure}
-    moved: dict[str, Component] = {}
-    for member in closure:
-        if any(pin.name in moved or versions.get(pin.name) != pin.version for pin in member.pins):
-            moved[member.name] = member
-    return list(moved.values())
-
-
-@dataclass(frozen=True)
-class _Entry:
-    subject: Component
-    outcome: Outcome
-    previous: Component | None = None
-    changes: tuple[Change, ...] = ()
-    proven: bool = False
-    """It is stored with these very tests, and passed them."""
+def _taken_error(drafts: Sequence[Component], taken: Mapping[str, Component]) -> ConflictError:
+    for draft in drafts:
+        old = taken.get(draft.name)
+        if old and old.yanked and old.source_code == draft.source_code:
+            hint = f"`toolcrib yank --undo {old.id}` restores it, and --update stores it as a new major."
+            return ConflictError(f"{old.id} has this code, and is yanked.", hint)
+    ids = ", ".join(f"{old.id} (yanked)" if old.yanked else old.id for old in taken.values())
+    hint = "Pass --update to store the new code as the next version, or choose another name."
+    return ConflictError(f"{ids} {'is' if len(taken) == 1 else 'are'} already stored, with other code.", hint)
 
 
 def _entries(
@@ -173,7 +157,7 @@ def _entries(
     stored: Mapping[str, Component],
     update: bool,
     retire: Sequence[str],
-) -> list[_Entry]:
+) -> list[Entry]:
     same = unchanged(drafts, stored, retire if update else ())
     check_free(store, [draft for draft in drafts if draft.name not in same], update)
     entries = []
@@ -182,63 +166,24 @@ def _entries(
         if old and old.name in same:
             entries.append(_reuse(replace(old, request=draft.request), draft.suites, draft.doubts))
         else:
-            entries.append(_Entry(draft, "updated" if old else "created", old))
+            entries.append(Entry(draft, "updated" if old else "created", old))
     return entries
 
 
-def _reuse(stored: Component, suites: Sequence[Suite], doubts: Sequence[Doubt]) -> _Entry:
+def _reuse(stored: Component, suites: Sequence[Suite], doubts: Sequence[Doubt]) -> Entry:
     known = {(suite.author, suite.code) for suite in stored.suites}
     fresh = tuple(dict.fromkeys(suite for suite in suites if (suite.author, suite.code) not in known))
     raised = tuple(doubt for doubt in doubts if doubt not in stored.doubts)
     subject = replace(stored, suites=stored.suites + fresh, doubts=stored.doubts + raised)
-    return _Entry(subject, "reused", proven=subject == stored and stored.evidence != "failing")
+    return Entry(subject, "reused", proven=subject == stored and stored.evidence != "failing")
 
 
-def _judge(
-    store: Store, verifier: Verifier, entry: _Entry, others: Sequence[Component], retire: Sequence[str]
-) -> _Entry | Failure:
-    def closure(subject: Component) -> list[Component]:
-        return store.closure([subject, *others], tests=True)
-
-    subject, old, changes = entry.subject, entry.previous, []
-    if entry.proven:
-        return entry
-    if old and old.yanked:
-        changes = [Change("major", "every earlier version is yanked")]
-    elif old:
-        carried = carry(verifier, closure, old, subject, retire)
-        if carried.refusing:
-            return _refusal(old, carried.refusing)
-        changes = [*compare(old, subject), *(Change("major", why) for why in carried.left)]
-        subject = replace(subject, suites=tuple(dict.fromkeys(carried.suites + subject.suites)))
-    members = closure(subject)
-    verdict = verifier.check(members, subject)
-    if not verdict.passed:
-        return Failure(subject.name, verdict.report, "" if subject.suites else "Give it a test with --tests.")
-    moved = [member for member in mixed(store.closure([subject, *others])) if member.name != subject.name]
-    if moved and not (run := verifier.run(members, moved)).passed and any(c.failed for c in run.cases):
-        broken = ", ".join(m.id for m in moved if any(c.failed and c.owner == m.name for c in run.cases))
-        reason = f"Here {broken} would run on other versions than it pins, and fails:\n{run.report}"
-        return Failure(subject.name, reason, f"Update {broken} so that it works with them.")
-    subject = with_verdict(subject, verdict)
-    if old:
-        subject = replace(subject, doubts=subject.doubts + inherited(verifier, members, old, subject))
-    return replace(entry, subject=subject, changes=tuple(sorted(changes, key=lambda change: change.bump)))
-
-
-def _refusal(old: Component, refusing: Sequence[tuple[str, str]]) -> Failure:
-    reports = [f"Your test {test} of {old.id} fails on the new code:\n{report}" for test, report in refusing]
-    more = [f"And {len(reports) - 3} more."] if len(reports) > 3 else []
-    flags = " ".join(f"--retire {shlex.quote(test)}" for test in dict(refusing))
-    return Failure(old.name, "\n".join(reports[:3] + more), f"If the change is meant, pass {flags}")
-
-
-def _numbered(store: Store, entries: Sequence[_Entry]) -> list[_Entry]:
-    fresh = [entry for entry in entries if entry.outcome != "reused"]
-    versions = {
-        e.subject.name: store.next_version(e.subject.name, e.changes[0].bump if e.changes else None)
-        for e in fresh
-    }
+def _numbered(store: Store, entries: Sequence[Entry]) -> list[Entry]:
+    versions = {}
+    for entry in entries:
+        if entry.outcome != "reused":
+            bump = entry.changes[0].bump if entry.changes else None
+            versions[entry.subject.name] = store.next_version(entry.subject.name, bump)
     numbered = []
     for entry in entries:
         subject = repinned(entry.subject, versions)
@@ -269,7 +214,7 @@ def _overtaken(store: Store, drafts: Sequence[Component], stored: Mapping[str, C
     return {old.id for old in _latest_of(store, drafts).values()} != {old.id for old in stored.values()}
 
 
-def _store(store: Store, entries: Sequence[_Entry], step: StepRef | None) -> list[Delivered]:
+def _store(store: Store, entries: Sequence[Entry], step: StepRef | None) -> list[Delivered]:
     last = entries[-1]
     fresh = [entry.subject for entry in entries if not entry.proven]
     if fresh:

@@ -48,7 +48,8 @@ def carry(
                 refusing.append((test, failing[test]))
             else:
                 left.append(f"the old test `{test}` fails")
-        suites += [trial.bound(kept)] if kept else []
+        if kept:
+            suites.append(trial.bound(kept))
     return Carried(tuple(suites), tuple(left), tuple(refusing))
 
 
@@ -81,10 +82,18 @@ def reread(owner: Component, suite: Suite) -> TestFile:
 
 def _not_brought(old: Component, draft: Component) -> list[tuple[Suite, TestFile, list[str]]]:
     """Each old suite's tests, less those that the draft brings again word for word."""
-    new = [reread(draft, suite) for suite in draft.suites]
-    brought = {(author, f.body(test)) for f in new for test in f.tests for author in ("model", f.author)}
-    files = [(suite, reread(old, suite)) for suite in old.suites]
-    return [(s, f, [test for test in f.tests if (s.author, f.body(test)) not in brought]) for s, f in files]
+    brought = set()
+    for suite in draft.suites:
+        file = reread(draft, suite)
+        for test in file.tests:
+            # A user's copy stands in for a model's test, but not the other way round.
+            brought |= {("model", file.body(test)), (file.author, file.body(test))}
+    remaining = []
+    for suite in old.suites:
+        file = reread(old, suite)
+        tests = [test for test in file.tests if (suite.author, file.body(test)) not in brought]
+        remaining.append((suite, file, tests))
+    return remaining
 
 
 @dataclass(frozen=True)

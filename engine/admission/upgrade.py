@@ -1,4 +1,4 @@
-"""Keeping stored components right: testing them again, and carrying new versions through their dependents."""
+"""Carries new versions through their dependents."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...registry.component import DRAFT, Component, Pin
 from ...registry.errors import ConflictError, NotFoundError
-from ...registry.graph import dependencies_first
+from ...registry.graph import dependencies_first, explore
 from ...registry.versions import number
 from ..events import Listener, Progress
 from ..results import Delivered, Failure, Result
@@ -52,22 +52,22 @@ class _Pins:
 
     def moves(self, component: Component) -> dict[str, str]:
         everything = not self._named or component.name in self._named
-        targets = (
-            (pin, self._target(pin)) for pin in component.pins if everything or pin.name in self._carried
-        )
-        return {
-            pin.name: target.version for pin, target in targets if target and self._is_better(target, pin)
-        }
+        moves = {}
+        for pin in component.pins:
+            target = self._target(pin) if everything or pin.name in self._carried else None
+            if target and self._is_better(target, pin):
+                moves[pin.name] = target.version
+        return moves
 
     def carry(self, upgraded: Component) -> None:
         self._carried.add(upgraded.name)
         named = self._named.get(upgraded.name)
-        if named and number(named.version)[0] == number(upgraded.version)[0]:
+        if named and number(named.version).major == number(upgraded.version).major:
             self._named[upgraded.name] = upgraded
 
     def _target(self, pin: Pin) -> Component | None:
         try:
-            return self._named.get(pin.name) or self._store.get(f"{pin.name}@{number(pin.version)[0]}")
+            return self._named.get(pin.name) or self._store.get(f"{pin.name}@{number(pin.version).major}")
         except NotFoundError:
             return None
 
@@ -78,12 +78,10 @@ class _Pins:
 
 
 def _with_dependents(store: Store, starts: Iterable[Component]) -> dict[str, Component]:
-    found = {component.name: component for component in starts}
-    queue = list(found)
-    for name in queue:
-        fresh = {each.name: each for each in store.dependents(name) if each.name not in found}
-        found |= fresh
-        queue += fresh
+    reached = explore(starts, lambda component: store.dependents(component.name))
+    found: dict[str, Component] = {}
+    for _, component in reached.nodes(data="component"):
+        found.setdefault(component.name, component)
     return found
 
 
@@ -106,6 +104,10 @@ def _held_back(store: Store) -> Iterator[Failure]:
     for component in store.list():
         for pin in component.pins:
             newest = store.find(pin.name)
-            if newest and newest.name == pin.name and number(newest.version)[0] > number(pin.version)[0]:
+            if (
+                newest
+                and newest.name == pin.name
+                and number(newest.version).major > number(pin.version).major
+            ):
                 reason = f"It pins {pin.id}, and {newest.id} is a new major."
                 yield Failure(component.name, reason, f"`toolcrib upgrade {pin.name}` tries that.")

@@ -105,20 +105,7 @@ def _parameters(old: tuple[Parameter, ...], new: tuple[Parameter, ...], of: str)
             yield Change("major", f"{it} was removed")
             continue
         matched.add(now.name)
-        if now.name != was.name and was.kind in ("ordinary", "keyword-only"):
-            yield Change("major", f"{it} was renamed to `{now.name}`")
-        if now.kind != was.kind:
-            yield Change("minor" if now.kind == "ordinary" else "major", f"{it} is now {now.kind}")
-        elif now.place != was.place:
-            yield Change("major", f"{it} moved from position {was.place} to {now.place}")
-        if was.default and not now.default:
-            yield Change("major", f"{it} is now required")
-        elif now.default and not was.default:
-            yield Change("minor", f"{it} is now optional")
-        elif now.default != was.default:
-            yield Change("major", f"the default of {it} changed from `{was.default}` to `{now.default}`")
-        wider = now.annotation > was.annotation
-        yield from _annotation(was.annotation, now.annotation, f"the type of {it}", safe=wider)
+        yield from _parameter(was, now, it)
     gathers = any(p.kind == "*args" for p in old)
     for added in (p for p in new if p.name not in matched):
         if added.kind not in ("*args", "**kwargs") and not added.default:
@@ -127,6 +114,23 @@ def _parameters(old: tuple[Parameter, ...], new: tuple[Parameter, ...], of: str)
             yield Change("major", f"parameter `{added.name}`{of} was added before the variable arguments")
         else:
             yield Change("minor", f"optional parameter `{added.name}`{of} was added")
+
+
+def _parameter(was: Parameter, now: Parameter, it: str) -> Iterator[Change]:
+    if now.name != was.name and was.kind in ("ordinary", "keyword-only"):
+        yield Change("major", f"{it} was renamed to `{now.name}`")
+    if now.kind != was.kind:
+        yield Change("minor" if now.kind == "ordinary" else "major", f"{it} is now {now.kind}")
+    elif now.place != was.place:
+        yield Change("major", f"{it} moved from position {was.place} to {now.place}")
+    if was.default and not now.default:
+        yield Change("major", f"{it} is now required")
+    elif now.default and not was.default:
+        yield Change("minor", f"{it} is now optional")
+    elif now.default != was.default:
+        yield Change("major", f"the default of {it} changed from `{was.default}` to `{now.default}`")
+    wider = now.annotation > was.annotation
+    yield from _annotation(was.annotation, now.annotation, f"the type of {it}", safe=wider)
 
 
 def _annotation(old: frozenset[str], new: frozenset[str], what: str, *, safe: bool) -> Iterator[Change]:

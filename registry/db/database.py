@@ -1,10 +1,11 @@
 """Connections and transactions on SQLite and PostgreSQL, and what their failures mean."""
 
 import json
+import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, exc, make_url
@@ -52,7 +53,9 @@ class Database:
         try:
             with self.read() as connection:
                 due = formats.migration_due(connection, self.location)
-            if due:
+            if due and self._is_read_only_file():
+                self._use_migrated_copy()
+            elif due:
                 with self._transaction(write=True) as connection:
                     formats.migrate(connection, self.location)
         except BaseException:
@@ -99,6 +102,29 @@ class Database:
         except exc.TimeoutError as error:
             raise DatabaseError(f"The registry {self.location} is too busy.", "Try again.") from error
 
+    def _is_read_only_file(self) -> bool:
+        if not self.is_sqlite or self.location == ":memory:":
+            return False
+        if "uri" in self.url.query:
+            return self.url.query.get("mode") == "ro"
+        path = Path(self.location)
+        return not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK))
+
+    def _use_migrated_copy(self) -> None:
+        """A file that cannot be migrated is read through a copy in memory, which refuses writes too."""
+        original, self._engine = self._engine, _sqlite_engine(URL.create("sqlite"), in_memory=True)
+        try:
+            with closing(original.raw_connection()) as file, closing(self._engine.raw_connection()) as copy:
+                file.backup(copy.driver_connection)
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+        finally:
+            original.dispose()
+        with self._transaction(write=True) as connection:
+            formats.upgrade(connection)
+        with self._transaction(write=False) as connection:
+            connection.exec_driver_sql("PRAGMA query_only = ON")
+
     def _explain(self, error: BaseException) -> DatabaseError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF or getattr(error, "sqlstate", "")
         detail = str(error).strip().partition("\n")[0].rstrip(".")
@@ -115,15 +141,7 @@ class Database:
         in_memory = self.location == ":memory:"
         if not in_memory and "uri" not in self.url.query:
             _make_room(Path(self.location))
-        engine = create_engine(
-            self.url,
-            connect_args={"isolation_level": None, "timeout": LOCK_TIMEOUT, "check_same_thread": False},
-            poolclass=QueuePool,
-            pool_size=1 if in_memory else 5,
-            max_overflow=0 if in_memory else -1,
-        )
-        event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA foreign_keys = ON"))
-        return engine
+        return _sqlite_engine(self.url, in_memory=in_memory)
 
     def _postgres(self) -> Engine:
         patience = {} if "connect_timeout" in self.url.query else {"connect_timeout": 10}
@@ -138,6 +156,18 @@ class Database:
             raise DatabaseError(
                 "A registry on PostgreSQL needs the psycopg driver.", install_hint("postgres")
             ) from error
+
+
+def _sqlite_engine(url: URL, *, in_memory: bool) -> Engine:
+    engine = create_engine(
+        url,
+        connect_args={"isolation_level": None, "timeout": LOCK_TIMEOUT, "check_same_thread": False},
+        poolclass=QueuePool,
+        pool_size=1 if in_memory else 5,
+        max_overflow=0 if in_memory else -1,
+    )
+    event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA foreign_keys = ON"))
+    return engine
 
 
 def _parse(location: str) -> URL:

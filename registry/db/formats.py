@@ -24,13 +24,18 @@ def migrate(connection: Connection, location: str) -> None:
     found = _format(connection, location)
     if found >= FORMAT:
         return
-    from ...migrations.runner import upgrade
-
     if found and connection.dialect.name == "sqlite":
         _back_up_file(connection, found)
     elif found:
         _back_up_schema(connection, found)
-    upgrade(connection, FORMAT)
+    upgrade(connection)
+
+
+def upgrade(connection: Connection) -> None:
+    """Migrates with no backup."""
+    from ...migrations import runner
+
+    runner.upgrade(connection, FORMAT)
 
 
 def check_writable(connection: Connection, location: str) -> None:

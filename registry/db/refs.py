@@ -6,10 +6,11 @@ from typing import Any
 from sqlalchemy import Connection, Select, select
 
 from ..errors import NotFoundError
-from ..versions import NUMBER, Bump
+from ..versions import MOST_DIGITS, Bump, number
 from .tables import HIGHEST_FIRST, components, exports, newest, pruned
 
 _NEIGHBOURS = 1000
+_NUMBER = f"(0|[1-9][0-9]{{0,{MOST_DIGITS - 1}}})"
 
 
 def resolve(connection: Connection, ref: str, *, yanked: bool = False) -> int:
@@ -45,7 +46,7 @@ def next_version(connection: Connection, name: str, bump: Bump | None) -> str:
     rows = connection.execute(select(*_PARTS, components.c.yanked).where(components.c.name == name))
     stored = [(not row.yanked, Version(row.major, row.minor, row.patch)) for row in rows]
     used = [version for _, version in stored]
-    used += map(Version.parse, connection.scalars(select(pruned.c.version).where(pruned.c.name == name)))
+    used += map(number, connection.scalars(select(pruned.c.version).where(pruned.c.name == name)))
     if bump in (None, "major") or not stored:
         return str(max(used, default=Version(0)).bump_major())
     base = max(stored)[1]
@@ -74,12 +75,12 @@ def _exporting(name: str) -> Select[Any]:
 
 
 def _parse(connection: Connection, ref: str) -> tuple[str, tuple[int, ...]]:
-    match = re.fullmatch(rf"([^@]+)(?:@{NUMBER}(?:\.{NUMBER}(?:\.{NUMBER})?)?)?", ref)
+    match = re.fullmatch(rf"([^@]+)(?:@{_NUMBER}(?:\.{_NUMBER}(?:\.{_NUMBER})?)?)?", ref)
     if not match:
         raise NotFoundError(
             f"{ref!r} is not a reference to a component.", "Write name, name@1 or name@1.2.0."
         )
-    underscored = re.fullmatch(rf"([^@]+)_{NUMBER}_{NUMBER}_{NUMBER}", ref)
+    underscored = re.fullmatch(rf"([^@]+)_{_NUMBER}_{_NUMBER}_{_NUMBER}", ref)
     if underscored and owner(connection, ref) is None:
         match = underscored
     return match[1], tuple(int(part) for part in match.groups()[1:] if part)

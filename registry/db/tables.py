@@ -1,4 +1,4 @@
-"""The tables as queries see them. Their keys and indexes are defined once, in the migrations."""
+"""The tables of the current format. The migrations make them, and a test has Alembic compare the two."""
 
 import json
 import re
@@ -10,19 +10,23 @@ from typing import Any, TypeVar
 from sqlalchemy import (
     BigInteger,
     Boolean,
+    Column,
     ColumnElement,
     Connection,
     Dialect,
+    ForeignKey,
+    Index,
+    Integer,
     LargeBinary,
+    MetaData,
+    PrimaryKeyConstraint,
     Row,
     Select,
-    TableClause,
+    Table,
     Text,
     TypeDecorator,
-    column,
     func,
     select,
-    table,
 )
 from sqlalchemy.types import TypeEngine
 
@@ -56,54 +60,167 @@ class Json(TypeDecorator[Any]):
         return None if value is None else json.loads(value)
 
 
-_TYPES: dict[str, TypeEngine[Any]] = {
-    "numbers": BigInteger(),
-    "flags": Boolean(),
-    "texts": AnyText(),
-    "values": Json(),
-    "blobs": LargeBinary(),
-}
+metadata = MetaData()
+
+# SQLite numbers rows only in a column that is declared as INTEGER.
+_SERIAL = BigInteger().with_variant(Integer(), "sqlite")
 
 
-def _table(name: str, **columns: str) -> TableClause:
-    return table(
-        name, *(column(each, _TYPES[kind]) for kind, names in columns.items() for each in names.split())
-    )
+def _columns(kind: TypeEngine[Any], names: str) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False) for name in names.split()]
 
 
-stamp = _table("toolcrib_format", numbers="format", texts="oldest_reader oldest_writer")
+def _serial(name: str = "serial") -> Column[int]:
+    return Column(name, _SERIAL, primary_key=True)
 
-components = _table(
+
+def _reference(name: str, target: str = "components.serial", ondelete: str | None = None) -> Column[int]:
+    return Column(name, _SERIAL, ForeignKey(target, ondelete=ondelete), nullable=False)
+
+
+stamp = Table(
+    "toolcrib_format",
+    metadata,
+    *_columns(Integer(), "format"),
+    *_columns(AnyText(), "oldest_reader oldest_writer"),
+)
+components = Table(
     "components",
-    numbers="serial major minor patch",
-    flags="yanked",
-    texts="id name kind language hash signature description model request reason created_at source_code",
-    values="names pins requirements",
+    metadata,
+    _serial(),
+    *_columns(Integer(), "major minor patch"),
+    *_columns(Boolean(), "yanked"),
+    *_columns(AnyText(), "id name kind language hash signature description"),
+    *_columns(AnyText(), "model request reason created_at source_code"),
+    *_columns(Json(), "names pins requirements"),
+    Index("components_by_id", "id", unique=True),
+    Index("components_by_number", "name", "major", "minor", "patch", unique=True),
 )
-suites = _table("suites", numbers="serial component", texts="author code", values="pins")
-verifications = _table("verifications", numbers="serial component", values="facts")
-doubts = _table("doubts", numbers="serial component", flags="settled", values="facts")
-edges = _table("edges", numbers="component target", flags="runtime")
-exports = _table("exports", numbers="component", texts="name")
-pruned = _table("pruned", texts="name version hash")
-requests = _table("requests", numbers="serial", texts="digest name wording")
-
-newest = _table("newest", numbers="component", texts="name kind evidence", values="weights")
-terms = _table("terms", numbers="components", texts="term")
-postings = _table("postings", numbers="weight component", texts="term")
-vectors = _table("vectors", numbers="component", texts="embedder", blobs="vector")
-
-runs = _table(
+suites = Table(
+    "suites",
+    metadata,
+    _serial(),
+    _reference("component"),
+    *_columns(AnyText(), "author code"),
+    *_columns(Json(), "pins"),
+    Index("suites_by_component", "component", "serial"),
+)
+verifications = Table(
+    "verifications",
+    metadata,
+    _serial(),
+    _reference("component"),
+    *_columns(Json(), "facts"),
+    Index("verifications_by_component", "component", "serial"),
+)
+doubts = Table(
+    "doubts",
+    metadata,
+    _serial(),
+    _reference("component", ondelete="CASCADE"),
+    *_columns(Boolean(), "settled"),
+    *_columns(Json(), "facts"),
+    Index("doubts_by_component", "component", "serial"),
+)
+edges = Table(
+    "edges",
+    metadata,
+    _reference("component"),
+    _reference("target"),
+    *_columns(Boolean(), "runtime"),
+    PrimaryKeyConstraint("component", "target", "runtime"),
+    Index("edges_by_target", "target"),
+)
+exports = Table(
+    "exports",
+    metadata,
+    *_columns(AnyText(), "name"),
+    _reference("component"),
+    PrimaryKeyConstraint("name", "component"),
+    Index("exports_by_component", "component"),
+)
+pruned = Table(
+    "pruned", metadata, *_columns(AnyText(), "name version hash"), PrimaryKeyConstraint("name", "version")
+)
+requests = Table(
+    "requests",
+    metadata,
+    _serial(),
+    *_columns(AnyText(), "digest name wording"),
+    Index("requests_by_digest", "digest", "name", unique=True),
+    Index("requests_by_name", "name"),
+)
+newest = Table(
+    "newest",
+    metadata,
+    _reference("component"),
+    *_columns(AnyText(), "name kind evidence"),
+    *_columns(Json(), "weights"),
+    PrimaryKeyConstraint("component"),
+    Index("newest_by_name", "name", unique=True),
+)
+terms = Table(
+    "terms",
+    metadata,
+    *_columns(AnyText(), "term"),
+    *_columns(Integer(), "components"),
+    PrimaryKeyConstraint("term"),
+)
+postings = Table(
+    "postings",
+    metadata,
+    *_columns(AnyText(), "term"),
+    *_columns(Integer(), "weight"),
+    *_columns(_SERIAL, "component"),
+    PrimaryKeyConstraint("term", "weight", "component"),
+)
+vectors = Table(
+    "vectors",
+    metadata,
+    _reference("component"),
+    *_columns(AnyText(), "embedder"),
+    *_columns(LargeBinary(), "vector"),
+    PrimaryKeyConstraint("component", "embedder"),
+)
+runs = Table(
     "runs",
-    numbers="id",
-    flags="cancel_requested",
-    texts="status digest owner created_at updated_at task",
-    values="request plan result",
+    metadata,
+    _serial("id"),
+    *_columns(Boolean(), "cancel_requested"),
+    *_columns(AnyText(), "status digest owner created_at updated_at task"),
+    *_columns(Json(), "request plan result"),
+    Index("runs_by_status", "status", "id"),
+    Index("runs_by_digest", "digest", "status", "id"),
 )
-steps = _table("steps", numbers="serial run", texts="name outcome component_id")
-events = _table("events", numbers="id run", texts="kind at", values="data")
-conversations = _table("conversations", numbers="id", texts="title folder created_at updated_at")
-turns = _table("turns", numbers="id conversation", texts="role at", values="data")
+steps = Table(
+    "steps",
+    metadata,
+    _serial(),
+    _reference("run", "runs.id"),
+    *_columns(AnyText(), "name outcome component_id"),
+    Index("steps_by_run", "run"),
+)
+events = Table(
+    "events",
+    metadata,
+    _serial("id"),
+    _reference("run", "runs.id"),
+    *_columns(AnyText(), "kind at"),
+    *_columns(Json(), "data"),
+    Index("events_by_run", "run", "id"),
+)
+conversations = Table(
+    "conversations", metadata, _serial("id"), *_columns(AnyText(), "title folder created_at updated_at")
+)
+turns = Table(
+    "turns",
+    metadata,
+    _serial("id"),
+    _reference("conversation", "conversations.id"),
+    *_columns(AnyText(), "role at"),
+    *_columns(Json(), "data"),
+    Index("turns_by_conversation", "conversation", "id"),
+)
 
 HIGHEST_FIRST = (components.c.major.desc(), components.c.minor.desc(), components.c.patch.desc())
 
@@ -124,12 +241,12 @@ def among(
     return [row for batch in batches(values) for row in connection.execute(query.where(key.in_(batch)))]
 
 
-def add(connection: Connection, into: TableClause, values: Sequence[Mapping[str, Any]]) -> None:
+def add(connection: Connection, into: Table, values: Sequence[Mapping[str, Any]]) -> None:
     if values:
         connection.execute(into.insert(), values)
 
 
-def add_numbered(connection: Connection, into: TableClause, values: Mapping[str, Any]) -> int:
+def add_numbered(connection: Connection, into: Table, values: Mapping[str, Any]) -> int:
     """Returns the new row's id: under the write lock, the highest. RETURNING would need SQLite 3.35."""
     connection.execute(into.insert(), values)
     return connection.execute(select(func.max(into.c.id))).scalar_one()

@@ -4,7 +4,6 @@ import hashlib
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, select, update
@@ -25,7 +24,7 @@ from ..db.tables import (
     verifications,
 )
 from ..errors import ConflictError, InputError
-from ..graph import cycle_error, missing_pin_error
+from ..graph import check_acyclic, missing_pin_error
 from ..search import index
 from ..versions import number
 from . import doubts
@@ -38,15 +37,17 @@ Proof = tuple[int, Verification, Sequence[Suite]]
 
 def put(connection: Connection, members: Sequence[Component]) -> list[int]:
     """Returns the members' serials."""
-    verified = [(member, _admit(member)) for member in members]
-    _check_acyclic(members)
+    verified = [(member, _verification(member)) for member in members]
+    check_acyclic(members)
     fresh = _not_stored(connection, members)
     add(connection, components, [_row(member) for member in fresh])
     serials = rows.serials_by_id(connection, {member.id for member in members})
-    add(
-        connection, exports, [{"name": name, "component": serials[m.id]} for m in fresh for name in _names(m)]
-    )
-    _link(connection, [(serials[member.id], pin) for member in fresh for pin in member.pins], runtime=True)
+    exported, pinned = [], []
+    for member in fresh:
+        exported += [{"name": name, "component": serials[member.id]} for name in _names(member)]
+        pinned += [(serials[member.id], pin) for pin in member.pins]
+    add(connection, exports, exported)
+    _link(connection, pinned, runtime=True)
     append(
         connection, [(serials[member.id], verification, member.suites) for member, verification in verified]
     )
@@ -62,20 +63,18 @@ def put(connection: Connection, members: Sequence[Component]) -> list[int]:
 def append(connection: Connection, proofs: Sequence[Proof]) -> None:
     stored = among(connection, select(suites), suites.c.component, {serial for serial, _, _ in proofs})
     present = {(row.component, row.author, row.code) for row in stored}
-    offered = {(serial, suite.author, suite.code): suite for serial, _, tests in proofs for suite in tests}
-    fresh = [(key[0], suite) for key, suite in offered.items() if key not in present]
-    add(
-        connection,
-        suites,
-        [
-            {"component": serial, "author": s.author, "code": s.code, "pins": rows.pins_as_json(s.pins)}
-            for serial, s in fresh
-        ],
-    )
-    _link(connection, [(serial, pin) for serial, suite in fresh for pin in suite.pins], runtime=False)
-    facts = [
-        {"component": serial, "facts": asdict(run) | {"at": run.at or now()}} for serial, run, _ in proofs
-    ]
+    suite_rows, pinned, facts = [], [], []
+    for serial, run, tests in proofs:
+        facts.append({"component": serial, "facts": asdict(run) | {"at": run.at or now()}})
+        for suite in tests:
+            if (serial, suite.author, suite.code) in present:
+                continue
+            present.add((serial, suite.author, suite.code))
+            pins = rows.pins_as_json(suite.pins)
+            suite_rows.append({"component": serial, "author": suite.author, "code": suite.code, "pins": pins})
+            pinned += [(serial, pin) for pin in suite.pins]
+    add(connection, suites, suite_rows)
+    _link(connection, pinned, runtime=False)
     add(connection, verifications, facts)
 
 
@@ -105,7 +104,7 @@ def yank(connection: Connection, serial: int, *, undo: bool) -> Component:
     return component
 
 
-def _admit(member: Component) -> Verification:
+def _verification(member: Component) -> Verification:
     if member.version == DRAFT:
         raise InputError(f"{member.name} has no version number yet.", "Give it one before storing it.")
     if any(len(name) > LONGEST_NAME for name in _names(member)):
@@ -141,7 +140,8 @@ def _not_stored(connection: Connection, members: Sequence[Component]) -> list[Co
 
 
 def _row(member: Component) -> dict[str, Any]:
-    values: dict[str, Any] = dict(zip(("major", "minor", "patch"), number(member.version), strict=True))
+    version = number(member.version)
+    values: dict[str, Any] = {"major": version.major, "minor": version.minor, "patch": version.patch}
     values |= {"pins": rows.pins_as_json(member.pins), "created_at": member.created_at or now()}
     return values | {
         c.name: getattr(member, c.name) for c in components.c if c.name not in ("serial", *values)
@@ -164,13 +164,6 @@ def _link(connection: Connection, pins: Sequence[tuple[int, Pin]], *, runtime: b
         edges,
         [{"component": serial, "target": target, "runtime": runtime} for serial, target in fresh],
     )
-
-
-def _check_acyclic(members: Sequence[Component]) -> None:
-    try:
-        TopologicalSorter({member.id: member.dependencies for member in members}).prepare()
-    except CycleError as error:
-        raise cycle_error(reversed(error.args[1])) from None
 
 
 def _check_names(connection: Connection, members: Sequence[Component]) -> None:

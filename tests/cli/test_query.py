@@ -9,7 +9,7 @@ from parts import double, fail, geometry, part
 from typer.testing import CliRunner
 
 from toolcrib.cli.app import _application
-from toolcrib.registry.component import Pin
+from toolcrib.registry.component import Doubt, Pin
 
 NASTY = '[bold]<script>\x1b[2J"""'
 
@@ -126,6 +126,14 @@ def test_show_tells_the_whole_story(ask, crib):
     assert found["dependents"] == ["distance@1.0.0"] and "class Point" in found["source_code"]
     fail(crib, "Point")
     assert "assert 1 == 2" in ask("show", "Point").stdout
+
+
+def test_a_doubt_is_seen_in_every_view(ask, crib):
+    double(crib, doubts=(Doubt("open", "double(0) gives 0, and another gave 1", "double(0)", "0", ("1",)),))
+    assert "another gave 1" in ask("show", "double").stdout
+    for arguments in (["list"], ["search", "double"], ["history", "double"], ["graph"]):
+        assert "1 doubt" in ask(*arguments).stdout
+    assert json.loads(ask("list", "--json").stdout)[0]["doubts"][0]["others"] == ["1"]
 
 
 def test_a_description_stays_text(ask, crib):

@@ -1,12 +1,16 @@
 import random
 import sqlite3
+import tarfile
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from sqlalchemy import TableClause, inspect
-from stored import connect, drain, ids, migrate, part, pretend_next_format, spawn, sql
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import inspect
+from stored import PASSED, connect, drain, ids, migrate, part, pretend_next_format, spawn, sql
 
+from toolcrib.registry.component import Doubt
 from toolcrib.registry.db import formats, tables
 from toolcrib.registry.errors import DatabaseError
 from toolcrib.registry.store.store import Store
@@ -45,15 +49,40 @@ def test_an_old_registry_ends_up_with_the_schema_of_a_new_one(first_format):
     assert old == new
 
 
-def test_the_migrations_make_the_tables_that_queries_use(store, location):
-    used = {each.name: set(each.c.keys()) for each in vars(tables).values() if isinstance(each, TableClause)}
+def test_alembic_finds_the_tables_as_the_migrations_make_them(store, location):
     with connect(location) as connection:
-        made = {
-            name: {each["name"] for each in columns}
-            for (_, name), columns in inspect(connection).get_multi_columns().items()
-        }
-    assert made == used | {"alembic_version": {"version_num"}}
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+        for table in tables.metadata.sorted_tables:
+            key = inspect(connection).get_pk_constraint(table.name)["constrained_columns"]
+            assert key == list(table.primary_key.columns.keys())
     assert sql(location, "SELECT format FROM toolcrib_format") == [(formats.FORMAT,)]
+
+
+@pytest.fixture
+def released(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "release" / "0.1.0.tar.gz") as archive:
+        (tmp_path / "released.db").write_bytes(archive.extractfile("registry.db").read())
+    return str(tmp_path / "released.db")
+
+
+def test_the_releases_registry_takes_doubts_and_still_admits_the_release(released):
+    before = sql(released, "SELECT * FROM components")
+    doubt = Doubt("open", "Nobody has confirmed this.", "words('')", "[]")
+    with Store(released) as store:
+        assert store.doubted() == []
+        assert store.record("words", PASSED, doubts=[doubt]).doubts == (doubt,)
+    assert sql(released, "SELECT * FROM toolcrib_format") == [(2, "0.1.0", "0.1.0")]
+    for location in (released, f"{released}.format-1.bak"):
+        assert sql(location, "SELECT * FROM components") == before
+
+
+def test_an_old_registry_that_is_read_only_can_be_read(released):
+    before = Path(released).read_bytes()
+    with Store(f"sqlite:///file:{released}?mode=ro&uri=true") as store:
+        assert store.search("URL slug")[0].name == "slugify"
+        with pytest.raises(DatabaseError, match="read-only"):
+            store.yank("slugify")
+    assert Path(released).read_bytes() == before
 
 
 def backed_up(location):

@@ -40,6 +40,14 @@ def test_conflicts_show_their_chains(store):
         assert all(text in raised.value.message for text in shown), raised.value
 
 
+def test_a_conflict_says_who_takes_part_and_shows_no_number_for_a_draft(store):
+    store.put([part("a"), part("a@2.0.0"), part("b", "a@1.0.0")])
+    with pytest.raises(ConflictError) as raised:
+        store.closure([part("top@0.0.0", "a@2.0.0", "b@1.0.0"), part("op@0.0.0")])
+    assert "top -> b@1.0.0 -> a@1.0.0" in raised.value.message
+    assert raised.value.ids == {"top@0.0.0", "a@1.0.0", "a@2.0.0", "b@1.0.0"}
+
+
 def test_versions_that_displace_what_pinned_them_still_settle(store):
     store.put([part("a@1.1.0"), part("b", "a@1.1.0"), part("a", "b@1.0.0")])
     assert ids(store.closure([store.get("a@1.0.0")])) == ["a@1.1.0"]

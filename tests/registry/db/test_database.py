@@ -40,7 +40,7 @@ def test_reading_leaves_the_file_alone_and_imports_little(path):
         import sys
         from toolcrib.registry.store.store import Store
         with Store(sys.argv[1]) as store:
-            assert store.closure(store.search("a"))
+            assert store.search("a") == list(store.list()) == store.history("a")
         print({"alembic", "networkx", "semver", "numpy", "sqlalchemy.orm"} & sys.modules.keys())"""
     assert subprocess.check_output([sys.executable, "-c", program, path], text=True) == "set()\n"
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])

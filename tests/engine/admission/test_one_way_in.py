@@ -1,0 +1,14 @@
+import ast
+from pathlib import Path
+
+ROOT = Path(__file__).parents[3]
+
+
+def test_only_admission_stores_components():
+    callers = set()
+    for layer in ("registry", "engine", "planner", "server", "cli"):
+        for path in (ROOT / layer).rglob("*.py"):
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                if isinstance(node, ast.Attribute) and ast.unparse(node).lower().endswith("store.put"):
+                    callers.add(path.parent.relative_to(ROOT).as_posix())
+    assert callers == {"engine/admission"}
