@@ -19,6 +19,7 @@ from .tables import until_pipe_closes
 
 if TYPE_CHECKING:
     from ..engine.export.exporter import Shipment
+    from ..engine.verifier.results import Value
 
 _REFS = typer.Argument(metavar="REF...", help="Components: name, name@1 or name@1.2.0.")
 _MOST_LISTED = 20
@@ -48,14 +49,8 @@ def call(
     with until_pipe_closes():
         if as_json:
             show_json(returned.to_json())
-        elif returned.output:
-            note(returned.output.removesuffix("\n"))
-        if returned.ok and not as_json:
-            show(returned.value if returned.text == repr(str(returned.value)) else returned.text)
-        elif not as_json:
-            note(returned.text, "red")
-            if returned.error == "TypeError":
-                note(f"The signature is {component.signature}")
+        else:
+            _returned(returned, component.signature)
         if isinstance(returned.value, list) and len(returned.value) == MAX_ITEMS:
             note(f"An iterator is read for its first {MAX_ITEMS:,} items only.", "dim")
     if not returned.ok:
@@ -103,7 +98,7 @@ def sync(
             if shipment.diff:
                 show_code(shipment.diff, "diff")
                 show()
-            _changes(shipment, "would be " * check)
+            _changes(shipment, "would be " if check else "")
             for path in shipment.edited:
                 show(("edited ", "red"), str(folder / path))
             show(_verdict(shipment, check))
@@ -121,6 +116,7 @@ def wheel(
     db: Db = None,
 ) -> None:
     """Build a wheel of components, which pip installs with their requirements."""
+    from ..engine.export.pythons import too_old_for
     from ..engine.export.wheel import import_name
 
     with _shipping(db) as crib:
@@ -133,6 +129,8 @@ def wheel(
             show(("built ", "green"), (str(path), "bold"), f" with {count(len(members), 'component')}")
             show(("Use it: ", "bold"), f"pip install {shlex.quote(str(path))}")
             show(f"        from {import_name(name)} import {names}")
+        if cause := too_old_for(members):
+            note(f"{cause} The wheel asks for the newer one, until `toolcrib verify` passes here.", "yellow")
         for member in members:
             if member.yanked:
                 note(f"{member.id} is yanked.", "yellow")
@@ -149,6 +147,18 @@ def _shipping(db: str | None) -> Iterator[Toolcrib]:
         note(f"error: {error.message}", "red")
         note(error.hint)
         raise typer.Exit(1) from None
+
+
+def _returned(returned: Value, signature: str) -> None:
+    if returned.output:
+        note(returned.output.removesuffix("\n"))
+    if returned.ok:
+        is_text = returned.text == repr(str(returned.value))
+        show(str(returned.value) if is_text else returned.text)
+        return
+    note(returned.text, "red")
+    if returned.error == "TypeError":
+        note(f"The signature is {signature}")
 
 
 def _names(crib: Toolcrib, refs: list[str]) -> list[str]:

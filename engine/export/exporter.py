@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from ...registry.component import Component
 from ...registry.errors import ConflictError, InputError, SurroundingsError
-from ...registry.package import conftest_text, folders, manifest
+from ...registry.package import conftest_text, folders, manifest, replacing
 from ...registry.package.manifest import FILE_NAME, Manifest
 from ...registry.package.render import render
 from ...registry.versions import major
 from ..config.paths import cache_dir
 from .package import Package, VersionCache, prove, refuse_failing
+from .pythons import refuse_newer_syntax, too_old_for
 from .whole_registry import shippable
 
 if TYPE_CHECKING:
@@ -140,6 +141,7 @@ class _Site:
         self, package: Package, asked: Sequence[Component], archived: Sequence[str] = (), check: bool = False
     ) -> Shipment:
         folders.check_place(self._folder, package.contents)
+        refuse_newer_syntax(package.contents)
         files = render(package.contents)
         if any(member.suites for member in package.members):
             files[conftest_text.PATH] = conftest_text.conftest(package.members)
@@ -154,7 +156,7 @@ class _Site:
                 self._prove(package)
             record = manifest.dumps(self._manifest(package, asked, archived, files))
             if writes := {**changed, **folders.changes(self._folder, (), {FILE_NAME: record})}:
-                folders.write(self._folder, writes)
+                replacing.write(self._folder, writes)
         notes = tuple(self._warnings(package, asked))
         return Shipment(
             self._folder, package.members, moves, diff, package.requirements, tuple(edited), notes
@@ -224,6 +226,8 @@ class _Site:
         for component in asked:
             if ids[component.name] != component.id:
                 yield f"{ids[component.name]} stands in for {component.id}, as another member needs it."
+        if cause := too_old_for(package.members):
+            yield f"{cause} It may not run here: `toolcrib verify` tells."
         unknown = [member.id for member in package.members if not self.cache.stored(member.id)]
         for member in package.members:
             if member.yanked:
@@ -239,9 +243,10 @@ class _Site:
 def _holding(folder: Path, *, lock: bool = True) -> Iterator[None]:
     """One writer at a time. The lock is kept outside the user's project."""
     with ExitStack() as held:
-        if lock:
-            _lock(folder, held)
         try:
+            if lock:
+                _lock(folder, held)
+                replacing.recover(folder)
             yield
         except OSError as error:
             raise folders.unwritable(folder, error) from None

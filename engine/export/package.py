@@ -12,6 +12,7 @@ from ...registry.component import Component, Suite
 from ...registry.errors import ConflictError
 from ...registry.package.manifest import every_pin
 from ...registry.versions import major, number
+from .pythons import too_old_for
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -40,11 +41,15 @@ class Package:
     @property
     def mixed(self) -> list[Component]:
         """The members whose code or tests stand on another version than the one that they pin."""
-        sound: set[str] = set()
+        import networkx
+
+        present = {each.id for each in self.contents}
+        dependents = networkx.DiGraph()
         for each in self.contents:
-            if sound.issuperset(each.dependencies):
-                sound.add(each.id)
-        return [each for each in self.members if any(pin.id not in sound for pin in every_pin(each))]
+            dependents.add_edges_from((id_, each.id) for id_ in each.dependencies)
+        displaced = [id_ for id_ in dependents if id_ not in present]
+        sound = present.difference(*networkx.bfs_layers(dependents, displaced))
+        return [each for each in self.members if not sound.issuperset(pin.id for pin in every_pin(each))]
 
 
 class VersionCache:
@@ -111,14 +116,13 @@ def prove(verifier: Verifier, package: Package, subjects: Sequence[Component]) -
     if not subjects or (run := verifier.run(package.contents, subjects)).passed:
         return
     versions = {each.name: each.id for each in package.contents}
-    swaps = {
-        f"{versions[pin.name]} in place of {pin.id}"
-        for each in package.contents
-        for pin in every_pin(each)
-        if versions.get(pin.name, pin.id) != pin.id
-    }
+    swaps = set()
+    for each in package.contents:
+        for pin in every_pin(each):
+            if versions.get(pin.name, pin.id) != pin.id:
+                swaps.add(f"{versions[pin.name]} in place of {pin.id}")
     mix = ", ".join(sorted(swaps)) or "these versions"
-    raise UnverifiedError(
-        f"Nothing was written: a test fails with {mix}.\n{run.report}",
-        "Update the component whose test fails, yank the version that breaks it, or ship them apart.",
-    )
+    hint = "Update the component whose test fails, yank the version that breaks it, or ship them apart."
+    if cause := too_old_for(package.contents):
+        hint = f"{cause} Try that Python first."
+    raise UnverifiedError(f"Nothing was written: a test fails with {mix}.\n{run.report}", hint)

@@ -1,12 +1,12 @@
-"""Wheels: components as a package that pip installs. The same components always give the same bytes."""
+"""Wheels: components as a package that pip installs. Building one again gives the same bytes."""
 
 from __future__ import annotations
 
-import ast
 import base64
 import hashlib
 import io
 import os
+import sys
 import uuid
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -21,13 +21,16 @@ from ...registry.component import Component
 from ...registry.errors import InputError
 from ...registry.package import folders
 from ...registry.package.render import render
+from ...registry.source.syntax import imported_modules
 from .package import VersionCache, prove, refuse_failing
+from .pythons import dotted, refuse_newer_syntax, verified_on
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
     from ..verifier import Verifier
 
 _WHEEL = "Wheel-Version: 1.0\nGenerator: toolcrib\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+_TEST_TOOLS = ("pytest", "hypothesis")
 
 
 def wheel(
@@ -43,8 +46,9 @@ def wheel(
         raise InputError(f"{version!r} is not a version of a package.", "Write it like 1.0.0.") from None
     package = VersionCache(store).package([store.get(ref) for ref in refs])
     members = sorted(package.members, key=lambda member: member.name)
+    refuse_newer_syntax(package.contents)
     folders.check_package_name(module, members)
-    requirements = sorted({str(Requirement(text)) for member in members for text in member.requirements})
+    requirements = _runtime_requirements(members)
     if any(canonicalize_name(Requirement(text).name) == canonicalize_name(name) for text in requirements):
         raise InputError(f"A wheel named {name} would require itself.", "Choose another name.")
     refuse_failing(members)
@@ -71,22 +75,32 @@ def import_name(name: str) -> str:
 def _metadata(name: str, version: str, members: Sequence[Component], requirements: Sequence[str]) -> str:
     lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
     lines += ["Summary: Verified components", "Classifier: Typing :: Typed"]
-    lines += [f"Requires-Python: >=3.{max(_oldest_python(member.source_code) for member in members)}"]
+    lines += [f"Requires-Python: >={dotted(max(map(verified_on, members)))}"]
     lines += [f"Requires-Dist: {text}" for text in requirements]
     lines += ["Description-Content-Type: text/plain", ""]
     lines += [f"{member.id}  {member.signature}" for member in members]
     return "\n".join(lines) + "\n"
 
 
-def _oldest_python(source: str) -> int:
-    """The first minor version, of those that toolcrib runs on, whose grammar takes this source."""
-    for minor in (11, 12, 13):
-        try:
-            ast.parse(source, feature_version=(3, minor))
-        except SyntaxError:
-            continue
-        return minor
-    return 14
+def _runtime_requirements(members: Sequence[Component]) -> list[str]:
+    needed = set()
+    for member in members:
+        for requirement in map(Requirement, member.requirements):
+            if not _only_tests_need(requirement, member):
+                needed.add(str(requirement))
+    return sorted(needed)
+
+
+def _only_tests_need(requirement: Requirement, member: Component) -> bool:
+    """In doubt it is needed: pandas loads openpyxl, and zoneinfo tzdata, though the code names neither."""
+    module = canonicalize_name(requirement.name).replace("-", "_")
+    family = module.partition("_")[0]
+    if family in member.source_code.lower():
+        return False
+    if family in _TEST_TOOLS:
+        return True
+    uses_only_stdlib = sys.stdlib_module_names.issuperset(imported_modules(member.source_code))
+    return uses_only_stdlib and any(module in imported_modules(suite.code) for suite in member.suites)
 
 
 def _archive(files: Mapping[str, str], record_path: str) -> bytes:

@@ -1,14 +1,12 @@
-"""An export's folder: what may be written there, and writing it without losing anything."""
+"""An export's folder: what may be written there, and how it differs from what should be."""
 
 import difflib
 import errno
 import hashlib
 import keyword
 import os
-import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ..component import Component
@@ -16,9 +14,7 @@ from ..errors import ConflictError, InputError, SurroundingsError, ToolcribError
 from ..source.syntax import imported_modules
 from . import manifest
 from .manifest import FILE_NAME, Manifest
-
-Changes = Mapping[str, str | None]
-"""The new text of each path; None removes the file."""
+from .replacing import Changes, is_interrupted
 
 # Those that only some of the supported versions of Python have, and what runs an export's tests.
 _ALSO_TAKEN = {"annotationlib", "compression", "test", "tests", "pytest", "py", "pluggy", "packaging"}
@@ -68,6 +64,8 @@ def digest(text: str) -> str:
 
 def edited(folder: Path, recorded: Mapping[str, str], files: Mapping[str, str]) -> list[str]:
     """The paths that hold neither what was written there nor what is about to be."""
+    if is_interrupted(folder):
+        raise ConflictError(f"An update of {folder} was interrupted.", "`toolcrib sync` finishes it.")
     found = []
     for path in sorted({*recorded, *files}):
         known = [recorded.get(path), digest(files[path]) if path in files else None]
@@ -113,49 +111,6 @@ def diff(folder: Path, changed: Changes) -> str:
         lines.append("+++ /dev/null\n" if new is None else f"+++ b/{path}\n")
         lines += list(difflib.unified_diff(_lines(old), _lines(new)))[2:]
     return "".join(lines)
-
-
-def write(folder: Path, changed: Changes) -> None:
-    """A new folder appears in one step. In an old one, all is undone unless every file goes in."""
-    fresh = not folder.exists()
-    staging = (folder.parent if fresh else folder) / f".{folder.name}.toolcrib-partial"
-    with ExitStack() as cleanup:
-        shutil.rmtree(staging, ignore_errors=True)
-        cleanup.callback(shutil.rmtree, staging, ignore_errors=True)
-        staging.mkdir(parents=True)
-        for path, text in changed.items():
-            if text is not None:
-                (staging / "new" / path).parent.mkdir(parents=True, exist_ok=True)
-                (staging / "new" / path).write_bytes(text.encode(errors="backslashreplace"))
-        if fresh:
-            (staging / "new").rename(folder)
-        else:
-            _move_in(folder, staging, changed)
-
-
-def _move_in(folder: Path, staging: Path, changed: Changes) -> None:
-    # In this order, the same command finishes the work of one that was killed halfway.
-    manifest_at = 3 if (folder / FILE_NAME).exists() else -1
-    ranks = {"__init__.py": 1, FILE_NAME: manifest_at}
-    with ExitStack() as undo:
-        for place, path in enumerate(
-            sorted(changed, key=lambda p: 2 if changed[p] is None else ranks.get(p, 0))
-        ):
-            target = folder / path
-            if target.exists():
-                undo.callback(os.replace, shutil.copy2(target, staging.joinpath(f"old{place}")), target)
-            else:
-                undo.callback(target.unlink, missing_ok=True)
-            if changed[path] is None:
-                target.unlink()
-            else:
-                target.parent.mkdir(exist_ok=True)
-                os.replace(staging / "new" / path, target)
-            # Python trusts its cache when a file has the same size and was written in the same second.
-            for cached in target.parent.glob(f"__pycache__/{target.stem}.*.pyc"):
-                with suppress(OSError):
-                    cached.unlink()
-        undo.pop_all()
 
 
 def _holds_anything(path: Path) -> bool:

@@ -133,7 +133,10 @@ def _definition(component: Component) -> ast.stmt:
         for suite in component.suites:
             parse(suite.code)
     except SyntaxError as error:
-        raise ValueError(f"{component.id} is not valid in this version of Python ({error.msg})") from None
+        raise InputError(
+            f"The export's {component.id} is not valid in this version of Python ({error.msg}).",
+            "Run toolcrib on the Python that exported it, or a newer one.",
+        ) from None
     for name in component.names:
         if name not in bound or not name.isidentifier() or keyword.iskeyword(name):
             raise ValueError(f"the code of {component.id} does not define {name!r}")

@@ -1,15 +1,18 @@
 import errno
 import json
 import os
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
-from parts import POINT, alone, double, fail, geometry, part, snapshot
+from parts import PASSED, POINT, alone, double, fail, geometry, part, snapshot
 
 from toolcrib.engine.export.exporter import Move
-from toolcrib.engine.export.package import UnverifiedError
+from toolcrib.engine.export.package import UnverifiedError, VersionCache
 from toolcrib.planner import Toolcrib
 from toolcrib.registry.errors import ConflictError, InputError, SurroundingsError
 
@@ -170,22 +173,74 @@ def test_a_write_that_fails_changes_nothing(crib, monkeypatch):
     double(crib)
     geometry(crib)
     crib.export("double", to=TOOLS)
-    before, real = snapshot(TOOLS), os.replace
+    before, real = snapshot(TOOLS), Path.write_bytes
 
-    def full(source, target):
-        if Path(source).name == "toolcrib.json":
+    def full(path, data):
+        if path.name == "toolcrib.json":
             raise OSError(errno.ENOSPC, "No space left on device")
-        real(source, target)
+        real(path, data)
 
-    monkeypatch.setattr(os, "replace", full)
-    with pytest.raises(SurroundingsError, match="No space"):
-        crib.export("distance", to=TOOLS)
+    monkeypatch.setattr(Path, "write_bytes", full)
+    for folder in (TOOLS, "fresh"):
+        with pytest.raises(SurroundingsError, match="No space"):
+            crib.export("distance", to=folder)
     assert snapshot(TOOLS) == before
+    assert not list(Path().glob("*fresh*")) and not list(Path().glob(".*partial"))
 
-    monkeypatch.setattr(Path, "rename", lambda *_: full("toolcrib.json", ""))
-    with pytest.raises(SurroundingsError):
-        crib.export("distance", to="fresh")
-    assert not list(Path().glob("*fresh*"))
+
+def test_a_sync_from_inside_the_folder_or_through_a_link_keeps_both(crib, monkeypatch):
+    double(crib)
+    crib.export("double", to=TOOLS)
+    Path("link").symlink_to(TOOLS)
+    double(crib, "n + n", "1.0.1")
+    crib.sync("link")
+    assert Path("link").is_symlink() and "n + n" in (TOOLS / "_double.py").read_text()
+    double(crib, "2 * n", "1.0.2")
+    monkeypatch.chdir(TOOLS)
+    crib.sync(".")
+    assert "2 * n" in Path("_double.py").read_text()
+
+
+def test_an_interrupted_update_in_place_is_no_edit(crib, monkeypatch):
+    double(crib)
+    crib.export("double", to=TOOLS)
+    double(crib, "n + n", "1.0.1")
+    real = os.replace
+
+    def refuse(*paths):
+        if Path(paths[-1]).name == "toolcrib.json":
+            raise OSError(errno.EIO, "Input/output error")
+        real(*paths)
+
+    with monkeypatch.context() as broken:
+        broken.setattr(shutil, "copytree", Mock(side_effect=OSError))
+        broken.setattr(os, "replace", refuse)
+        with pytest.raises(SurroundingsError, match="interrupted"):
+            crib.sync(TOOLS)
+    with pytest.raises(ConflictError, match="interrupted"):
+        crib.sync(TOOLS, check=True)
+    double(crib, "2 * n", "1.0.2")
+    assert crib.sync(TOOLS).changes == (Move("double", "1.0.1", "1.0.2"),)
+    assert alone("from tools import double; print(double(1))") == "2"
+
+
+def test_an_older_python_names_the_cause(crib, monkeypatch):
+    double(crib)
+    newer = replace(PASSED, python="3.99.0")
+    crib._store.record("double@1.0.0", newer)
+    assert "verified on Python 3.99" in crib.export("double", to=TOOLS).notes[0]
+    unreadable = replace(crib.get("double"), source_code="def double(n) => n * 2\n")
+    monkeypatch.setattr(VersionCache, "history", lambda self, name: [unreadable])
+    monkeypatch.setattr(crib._store, "get", lambda ref: unreadable)
+    monkeypatch.setattr(crib._store, "list", lambda: [unreadable])
+    for attempt in (
+        lambda: crib.export("double", to="more"),
+        lambda: crib.export(to="more"),
+        lambda: crib.wheel("double", name="more", to="more"),
+    ):
+        with pytest.raises(SurroundingsError, match=r"cannot read double@1\.0\.0.*Python 3\.99"):
+            attempt()
+    assert not Path("more").exists()
 
 
 def test_a_killed_update_is_finished_by_the_next(crib):

@@ -1,12 +1,13 @@
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.metadata import PathDistribution
 from pathlib import Path
 from zipfile import Path as ZipPath
 from zipfile import ZipFile
 
 import pytest
-from parts import alone, double, geometry, part, snapshot
+from parts import PASSED, alone, double, geometry, part, snapshot
 
 from toolcrib.registry.errors import InputError
 
@@ -37,6 +38,32 @@ def test_the_wheel_names_its_requirements(crib):
     for name in ("yaml", "pyyaml"):
         with pytest.raises(InputError, match=r"shadow|require itself"):
             crib.wheel("load", name=name, to=".")
+
+
+def metadata(crib, ref):
+    return PathDistribution(ZipPath(crib.wheel(ref, name="tools", to="."), "tools-1.0.0.dist-info/")).metadata
+
+
+def test_the_wheel_claims_the_newest_python_that_a_member_was_verified_on(crib):
+    geometry(crib)
+    assert metadata(crib, "distance")["Requires-Python"] == ">=3.11"
+    crib._store.record("Point@1.0.0", replace(PASSED, python="3.14.0rc1"))
+    assert metadata(crib, "distance")["Requires-Python"] == ">=3.14"
+
+
+@pytest.mark.parametrize(
+    ("imported", "required"),
+    [
+        ("zoneinfo", ["tzdata"]),
+        ("pandas", ["openpyxl", "tzdata"]),
+        ("hypothesis", ["hypothesis", "openpyxl", "tzdata"]),
+    ],
+)
+def test_the_wheel_leaves_out_what_is_known_to_serve_only_tests(crib, imported, required):
+    tests = "import hypothesis, openpyxl\ndef test_it():\n    assert f(hypothesis, openpyxl)"
+    source = f"import {imported}\ndef f(*args):\n    return {imported}"
+    part(crib, source, tests=tests, requirements=("hypothesis", "openpyxl", "pytest-mock", "tzdata"))
+    assert metadata(crib, "f").get_all("Requires-Dist") == required
 
 
 @pytest.mark.parametrize(
