@@ -172,9 +172,10 @@ def _list(crib: Toolcrib, as_json: bool) -> None:
     found = crib.conversations()
     if as_json:
         show_json([vars(each) for each in found])
-    elif not found:
+        return
+    if not found:
         note("No chats yet.")
-    for each in () if as_json else found:
+    for each in found:
         when = each.updated_at[:16].replace("T", " ")
         show((f"{each.id:>4}  ", "bold"), (f"{when}  ", "dim"), headline(each.title, 70))
 

@@ -18,8 +18,8 @@ from .output import command, count, note, show, show_code, show_json
 from .tables import until_pipe_closes
 
 if TYPE_CHECKING:
+    from ..engine.call.sandboxed import Returned
     from ..engine.export.exporter import Shipment
-    from ..engine.verifier.results import Value
 
 _REFS = typer.Argument(metavar="REF...", help="Components: name, name@1 or name@1.2.0.")
 _MOST_LISTED = 20
@@ -149,7 +149,7 @@ def _shipping(db: str | None) -> Iterator[Toolcrib]:
         raise typer.Exit(1) from None
 
 
-def _returned(returned: Value, signature: str) -> None:
+def _returned(returned: Returned, signature: str) -> None:
     if returned.output:
         note(returned.output.removesuffix("\n"))
     if returned.ok:

@@ -34,28 +34,35 @@ class Actions:
             self._adapter: TypeAdapter[Any] = TypeAdapter(returns)
             self._value = _plain(self._adapter.json_schema())
         except (PydanticUserError, TypeError, NameError) as error:
-            hint = "Use a dataclass, a TypedDict, an enum, or a type such as list[int]."
+            hint = "Use a dataclass, typing_extensions.TypedDict, an enum, or a type such as list[int]."
             raise InputError(f"An answer cannot be given as {returns!r}.", hint) from error
-        self.form = "" if returns is str else render_template("agent.form", schema=json.dumps(self._value))
+        if returns is str:
+            self.form = ""
+        elif self._value:
+            self.form = render_template("agent.form", schema=json.dumps(self._value))
+        else:
+            self.form = render_template("agent.any_form")
 
     def schema(self, tools: Collection[str], functions: Sequence[str]) -> dict[str, Any]:
         value = {key: part for key, part in self._value.items() if key != "$defs"}
         special = {"name": {"type": "string", "enum": list(functions)}, "value": value}
-        options = [
-            {
-                "type": "object",
-                "properties": {"tool": {"const": tool}}
-                | {f: special.get(f, {"type": "string"}) for f in fields},
-                "required": ["tool", *fields],
-                "additionalProperties": False,
-            }
-            for tool, fields in TOOLS.items()
-            if tool in tools and (functions or tool != "call")
-        ]
-        return {"anyOf": options} | {key: self._value[key] for key in ["$defs"] if key in self._value}
+        options = []
+        for tool, fields in TOOLS.items():
+            if tool in tools and (functions or tool != "call"):
+                properties = {field: special.get(field, {"type": "string"}) for field in fields}
+                options.append(
+                    {
+                        "type": "object",
+                        "properties": {"tool": {"const": tool}, **properties},
+                        "required": ["tool", *fields],
+                        "additionalProperties": False,
+                    }
+                )
+        definitions = {"$defs": self._value["$defs"]} if "$defs" in self._value else {}
+        return {"anyOf": options, **definitions}
 
     def read(self, reply: Reply) -> dict[str, Any]:
-        """Raises UnusableError. Not every server enforces a schema, so the reply is checked here too."""
+        """Raises UnusableReplyError. Not every server enforces a schema, so the reply is checked here too."""
         action = read_json(reply, {"required": ["tool"], "properties": {"tool": {"enum": list(TOOLS)}}})
         fields = TOOLS[action["tool"]]
         texts = {field: {"type": "string"} for field in fields if field != "value"}
@@ -64,16 +71,24 @@ class Actions:
             raise UnusableReplyError(
                 render_template("step.invalid", problem="it holds half of a Unicode character")
             )
+        # Left unheeded, an option such as "append" would overwrite the file.
+        options = [key for key, given in action.items() if given and key not in ("tool", *fields)]
+        if options and action["tool"] == "write_file":
+            problem = render_template("agent.no_option", option=options[0], quoted=repr(action["path"]))
+            raise UnusableReplyError(problem)
         return {key: action[key] for key in ("tool", *fields)}
 
     def value(self, given: Any) -> Any:
-        """Raises UnusableError unless it is valid."""
+        """Raises UnusableReplyError unless it is valid."""
         if not self.form:
             return given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
         try:
             return self._adapter.validate_json(json.dumps(given))
         except ValidationError as error:
-            problems = [f"{'.'.join(map(str, ['value', *e['loc']]))}: {e['msg']}" for e in error.errors()[:3]]
+            problems = []
+            for each in error.errors()[:3]:
+                place = ".".join(map(str, ["value", *each["loc"]]))
+                problems.append(f"{place}: {each['msg']}")
             raise UnusableReplyError(render_template("step.invalid", problem="; ".join(problems))) from None
 
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from ...engine.add.module import add
 from ...engine.events import Acted, Consent, Notice
-from ...engine.models import Prompt
+from ...engine.models import Prompt, Reply
 from ...engine.models.client import Cancelled, ModelClient
 from ...engine.replies.reading import UnusableReplyError
 from ...engine.results import Result
@@ -22,13 +22,13 @@ from ..runs import lifecycle, ownership
 from ..services import Services
 from . import asks_an_agent
 from .actions import TOOLS, Actions
+from .allowances import allowances_for
+from .course import Course, Response
 from .save import recipe
 from .toolbox import Toolbox, ToolResult
-from .transcript import Exchange, fitted, recalled
+from .transcript import Exchange, fitted, instructions, recalled
 from .user_tools import Tools, lend
 from .workspace import Workspace
-
-_ROOM = 512
 
 
 class Chat:
@@ -102,7 +102,7 @@ class Chat:
         Calling this vouches for that result, unless `confirm` is given, which is then shown both.
         """
         box, question = self._toolbox, self._exchanges[-1].question if self._exchanges else ""
-        code, test = recipe(name, question, self._rounds, box.files, box.workspace.read, box.lent)
+        code, test = recipe(name, question, self._rounds, box.files.variables, box.workspace.read, box.lent)
         value = next(outcome.value for outcome in reversed(self._rounds[-1]) if outcome.code)
         if confirm and not confirm(f"{code}\nIt gave {value[:600]}. Is that right?"):
             raise InputError("The result was not confirmed, so nothing was saved.")
@@ -110,72 +110,79 @@ class Chat:
         return add(services.store, services.verifier, code, tests=test, listener=services.listener)
 
     def _answer(self, question: str, actions: Actions) -> Any:
-        services, steps = self._services, self._services.settings.ask_steps
-        introduction, at_first = self._toolbox.introduce(question)
-        opening = "\n".join(
-            filter(None, [introduction, render_template("agent.question", question=question), actions.form])
-        )
-        self._exchanges.append(exchange := Exchange(question, opening))
-        self._rounds.append([])
-        self._record("question", text=question)
-        client = ModelClient(services.model, services.listener, self._is_late)
-        # A small model would sooner guess than look.
-        bars_tools = services.model().profile.bars_tools
-        barred, room, troubles = at_first, _ROOM, 0
+        steps = self._services.settings.ask_steps
+        client = ModelClient(self._services.model, self._services.listener, self._is_late)
+        course = self._begin(question, actions)
         for number in range(1, steps + 2):
-            tools = {"answer"} if number > steps else TOOLS.keys() - (barred if bars_tools else set())
-            prompt = self._prompt(actions, tools, room, troubles, number)
-            reply = client.ask(prompt, "agent", number)
-            room *= 2 if reply.ending == "length" else 1
-            said, action = reply.text[:200], {"tool": "reply"}
+            is_last = number > steps
+            tools = {"answer"} if is_last else course.tools
+            reply = client.ask(self._prompt(actions, tools, course, number), "agent", number)
+            action = None
             try:
                 action = actions.read(reply)
-                said = json.dumps(action, ensure_ascii=False)
-                if action["tool"] == "answer":
-                    if number > steps and not any(outcome.ok for outcome in self._rounds[-1]):
-                        break
-                    value, exchange.answer = actions.value(action["value"]), said
-                    self._record("answer", action=action)
-                    return value
-                if number > steps:
+                has_grounds = any(result.ok for result in self._rounds[-1])
+                if is_last and not (action["tool"] == "answer" and has_grounds):
                     break
-                outcome, barred = self._act(action, said, exchange)
+                if action["tool"] == "answer":
+                    return self._accept(action, actions)
+                response = Response(reply, action, self._act(action))
             except UnusableReplyError as error:
-                outcome = ToolResult(False, render_template("agent.error", problem=str(error)))
-            troubles = 0 if outcome.ok else troubles + 1
-            in_vain = {each.found_nothing for each in self._rounds[-1]} == {True}
-            if number == troubles == 1 or (in_vain and number < 3):
-                barred = barred | at_first
-            exchange.steps.append((said, outcome.text))
-            self._record("action", action=action, result=outcome.text, ok=outcome.ok)
-            detail = ", ".join(str(value) for key, value in action.items() if key != "tool")
-            services.listener(Acted(action["tool"], detail, outcome.text, outcome.ok))
-        raise UnsolvedError(
-            f"There was no answer within {steps} steps.", "Ask for less, or raise `ask_steps`."
-        )
+                refusal = ToolResult(False, render_template("agent.error", problem=str(error)))
+                response = Response(reply, None, refusal)
+            self._report(reply, action, response.result)
+            found_nothing = {result.found_nothing for result in self._rounds[-1]} == {True}
+            course.note(response, found_nothing=found_nothing)
+        raise course.out_of_steps(steps)
 
-    def _act(self, action: dict[str, Any], said: str, exchange: Exchange) -> tuple[ToolResult, set[str]]:
-        """The outcome, and the tools that are of no use next."""
-        tool, earlier = action["tool"], [step for step, _ in exchange.steps]
-        # After another step the same call may well give something new, but not for ever.
-        if earlier[-1:] == [said] or earlier.count(said) > 1:
-            before = exchange.steps[earlier.index(said)][1]
-            return ToolResult(False, render_template("agent.repeated", result=before)), {tool}
-        outcome = self._toolbox.act(action)
-        self._rounds[-1].append(outcome)
-        if tool == "build":
-            return outcome, {"build", "answer"}
-        return outcome, {"answer"} if outcome.is_definition else set()
+    def _begin(self, question: str, actions: Actions) -> Course:
+        model = self._services.model()
+        allowances = allowances_for(model)
+        introduction, at_first = self._toolbox.introduce(question, allowances)
+        parts = [introduction, render_template("agent.question", question=question), actions.form]
+        self._exchanges.append(Exchange(question, "\n".join(filter(None, parts))))
+        self._rounds.append([])
+        self._record("question", text=question)
+        return Course(allowances.is_guided, at_first, allowances.room, most_room=model.context // 3)
 
-    def _prompt(self, actions: Actions, tools: Any, room: int, troubles: int, seed: int) -> Prompt:
-        context = self._services.model().context
-        room = min(room, context // 3)
-        messages, left_out = fitted(self._exchanges, context - room)
+    def _prompt(self, actions: Actions, tools: set[str], course: Course, seed: int) -> Prompt:
+        start = instructions(is_guided=course.is_guided)
+        messages, left_out = fitted(start, self._exchanges, self._services.model().context - course.room)
         if left_out and left_out != self._left_out:
             self._services.listener(Notice(f"The model's context has no room for {left_out}."))
+        if left_out:
+            self._toolbox.files.seen.clear()
         self._left_out = left_out
         functions = [*self._toolbox.lent, *self._toolbox.functions]
-        return Prompt(messages, actions.schema(tools, functions), room, min(0.4 * troubles, 0.8), seed)
+        return Prompt(messages, actions.schema(tools, functions), course.room, course.temperature, seed)
+
+    def _accept(self, action: dict[str, Any], actions: Actions) -> Any:
+        value = actions.value(action["value"])
+        self._exchanges[-1].answer = _as_said(action)
+        self._record("answer", action=action)
+        return value
+
+    def _act(self, action: dict[str, Any]) -> ToolResult:
+        steps, said = self._exchanges[-1].steps, _as_said(action)
+        earlier = [result for step, result in steps if step == said]
+        # After another step the same call may well give something new, but not for ever.
+        if len(earlier) > 1 or (earlier and steps[-1][0] == said):
+            text = render_template("agent.repeated", result=earlier[0])
+            return ToolResult(False, text, useless_next=(action["tool"],))
+        result = self._toolbox.act(action)
+        self._rounds[-1].append(result)
+        return result
+
+    def _report(self, reply: Reply, action: dict[str, Any] | None, result: ToolResult) -> None:
+        """Tells the model, the stored conversation and the listener of a step."""
+        said = _as_said(action) if action else reply.text[:200]
+        # Some servers refuse a conversation that holds an empty message.
+        self._exchanges[-1].steps.append(
+            (said if said.strip() else render_template("agent.nothing"), result.text)
+        )
+        action = action or {"tool": "reply"}
+        self._record("action", action=action, result=result.text, ok=result.ok)
+        detail = ", ".join(str(value) for key, value in action.items() if key != "tool")
+        self._services.listener(Acted(action["tool"], detail, result.text, result.ok))
 
     def _is_late(self) -> bool:
         return time.monotonic() > self._deadline
@@ -196,3 +203,7 @@ class Chat:
         if self.id is None:
             self.id = self._stored.start(data["text"][:200], str(self._toolbox.workspace.folder))
         self._stored.append(self.id, role, data)
+
+
+def _as_said(action: dict[str, Any]) -> str:
+    return json.dumps(action, ensure_ascii=False)

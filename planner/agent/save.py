@@ -4,6 +4,7 @@ import ast
 import re
 import textwrap
 from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from ...registry.errors import InputError
@@ -31,7 +32,7 @@ def recipe(
     if not ran or ran[-1].value == "None":
         raise InputError("The last answer did not come from code with a result, so there is nothing to save.")
     opener, foreign = _Opener(files, read), {*lent, *RESERVED} - {"result"}
-    steps = [ast.unparse(opener.visit(ast.parse(each.code))) for outcomes in rounds for each in outcomes]
+    steps = [ast.unparse(opener.visit(ast.parse(each.code))) for each in chain.from_iterable(rounds)]
     code = _function_body(_needed([step for step in steps if step], foreign))
     free = _inputs(code)
     if used := sorted(free & foreign):
@@ -41,9 +42,8 @@ def recipe(
         message = f"The test would hold more than {MOST_KEPT:,} characters of your files."
         raise InputError(message, "Ask the same of a small sample, and save that.")
     parameters = ", ".join(f"{variable}: str" for variable in given)
-    function = (
-        f"def {name}({parameters}):\n{textwrap.indent(f'{docstring(question)}{chr(10)}{code}', '    ')}\n"
-    )
+    body = textwrap.indent(f"{docstring(question)}\n{code}", "    ")
+    function = f"def {name}({parameters}):\n{body}\n"
     call = f"{name}({', '.join(map(repr, given.values()))})"
     return function, f"def test_confirmed_result():\n{textwrap.indent(_check(call, ran[-1].value), '    ')}\n"
 

@@ -1,47 +1,48 @@
 """Carries out the agent's actions. Whatever goes wrong with one is its result, for the model to read."""
 
-import ast
-import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...engine.models.client import Cancelled
-from ...engine.replies.repair import parsable
 from ...engine.results import Result
 from ...engine.retrieval.finder import Finder, about, keywords
 from ...engine.templates.text import render_template
 from ...engine.verifier import Verifier
+from ...engine.verifier.results import Value
 from ...registry.component import Component
 from ...registry.errors import InputError
 from ...registry.source import syntax
 from ...registry.source.signatures import signature
 from ...registry.source.stdlib import import_for
+from . import snippets
+from .allowances import GUIDED, Allowances
+from .open_files import OpenFiles
 from .user_tools import Lent
 from .workspace import Workspace
-
-SHOWN = 600
-"""How many characters of a result the model sees. The whole of it stays in the sandbox."""
 
 _WRITING = re.compile(r"(?i)\b(write|save|put|store)\b.*\b(to|in|into|as)\b.*\w\.[a-z]")
 
 
 @dataclass(frozen=True)
 class ToolResult:
-    """If code ran, `code` is that code, and `value` is the text of its last expression."""
+    """If code ran, `code` is that code, and `value` is the text of its last expression.
+
+    `useless_next` are the tools that a weak model is kept from in its next turn.
+    """
 
     ok: bool
     text: str
     code: str = ""
     value: str = ""
-    is_definition: bool = False
+    useless_next: tuple[str, ...] = ()
     found_nothing: bool = False
 
 
 @dataclass
 class Toolbox:
-    """`functions` are the components that the model was told of, and `files` the texts in its variables."""
+    """`functions` are the components that the model was told of."""
 
     finder: Finder
     verifier: Verifier
@@ -50,48 +51,56 @@ class Toolbox:
     build: Callable[[str], Result]
     is_late: Callable[[], bool]
     functions: dict[str, Component] = field(default_factory=dict)
-    files: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        space = self.workspace
-        own = {"read_file": space.read, "write_file": self._write, "find_files": space.find}
-        own["file_size"] = space.size
+        self.files = OpenFiles(self.workspace)
+        own = {
+            "read_file": self.files.read,
+            "write_file": self._write_from_code,
+            "find_files": self.workspace.find,
+            "file_size": self.workspace.size,
+        }
         self._borrowed = {name: self._timely(function) for name, function in {**self.lent, **own}.items()}
         self._session = self.verifier.session([], self._borrowed)
         self._loaded: dict[str, Component] = {}
         self._variables = set(self._borrowed)
         self._recalled: list[str] = []
         self._question = ""
-        self._unsent: dict[str, str] = {}
+        self._allowances = GUIDED
+        self._executions = 0
         self._written: list[str] = []
 
     def close(self) -> None:
         self._session.close()
 
-    def introduce(self, question: str) -> tuple[str, set[str]]:
+    def introduce(self, question: str, allowances: Allowances) -> tuple[str, set[str]]:
         """What the model should know for this question, and the tools that are no way to begin it."""
-        paths, whole = self._named(question), question
-        told, self._recalled = dict.fromkeys([*self._recalled, *paths]), []
-        files = [self._guarded(self._read_file, path=path, shown=SHOWN // 4).text for path in told]
-        self._question = question[:300]
+        self._allowances = allowances
+        self.files.typed.clear()
+        paths = self._named(question)
+        lines = []
+        for path in dict.fromkeys([*self._recalled, *paths]):
+            lines.append(self._guarded(self._open, path=path, shown=allowances.named_file).text)
+        self._recalled = []
+        topic, self._question = question, question[:300]
         for path in paths:
-            question, self._question = question.replace(path, ""), self._question.replace(path, "the text")
-        # A small model calls whatever is listed, so one word in common is not enough.
-        least = min(len(asked := keywords(question)), 2)
-        stored = [each for each in self.finder.related(question) if len(asked & about(each)) >= least]
-        stored = [*self.finder.mentioned(question), *stored]
-        lines = [*(lent.summary for lent in self.lent.values()), *self._offer(stored)]
-        functions = (
-            render_template("agent.functions", lines="\n".join(lines))
-            if lines
-            else render_template("agent.no_functions")
-        )
-        meant = any(len(asked & keywords(lent.summary)) >= max(least, 1) for lent in self.lent.values())
-        barred = {"answer"} if paths or meant else set()
-        if _WRITING.search(whole):
-            how = render_template("agent.deriving") if paths else render_template("agent.writing")
-            return "\n".join([*files, functions, how]), barred | {"build"}
-        return "\n".join([*files, functions]), barred
+            topic, self._question = topic.replace(path, ""), self._question.replace(path, "the text")
+        asked = keywords(topic)
+        least = min(len(asked), 2)
+        related = self.finder.related(topic)
+        if allowances.is_guided:
+            # A weak model calls whatever is listed, so one word in common is not enough.
+            related = [each for each in related if len(asked & about(each)) >= least]
+        summaries = [lent.summary for lent in self.lent.values()]
+        offered = self._offer([*self.finder.mentioned(topic), *related])
+        lines.append(_listing([*summaries, *offered]))
+
+        means_lent = any(len(asked & keywords(summary)) >= max(least, 1) for summary in summaries)
+        barred = {"answer"} if paths or means_lent else set()
+        if allowances.is_guided and _WRITING.search(question):
+            lines.append(render_template("agent.deriving" if paths else "agent.writing"))
+            barred.add("build")
+        return "\n".join(lines), barred
 
     def recall(self, question: str) -> None:
         """The files that an earlier question named are read again for the next one."""
@@ -99,7 +108,8 @@ class Toolbox:
 
     def act(self, action: Mapping[str, Any]) -> ToolResult:
         arguments = {key: value for key, value in action.items() if key != "tool"}
-        return self._guarded(getattr(self, f"_{action['tool']}"), **arguments)
+        result = self._guarded(getattr(self, f"_{action['tool']}"), **arguments)
+        return replace(result, useless_next=("build", "answer")) if action["tool"] == "build" else result
 
     def _named(self, question: str) -> list[str]:
         quoted = re.findall(r"[\"'`“‘]([^\"'`”’]+)", question)
@@ -126,110 +136,97 @@ class Toolbox:
         lines = self._offer([hit for hit in self.finder.hits(text, 5) if hit.evidence != "failing"])
         if not lines:
             return ToolResult(True, render_template("agent.no_hits"), found_nothing=True)
-        return ToolResult(True, render_template("agent.functions", lines="\n".join(lines)))
+        return ToolResult(True, _listing(lines))
 
     def _build(self, task: str) -> ToolResult:
-        result = self.build(
-            render_template("agent.on_text", task=task, question=self._question) if self.files else task
-        )
-        if not result.ok:
-            # The run's events say why. A small model that is shown the failing test tries to run it.
-            variables = (
-                render_template("agent.on_variables", names=", ".join(self.files)) if self.files else ""
-            )
+        is_guided, names = self._allowances.is_guided, ", ".join(self.files.variables)
+        if is_guided and names:
+            task = render_template("agent.on_text", task=task, question=self._question)
+        result = self.build(task)
+        if result.ok:
+            return ToolResult(True, _listing(self._offer(list(result.components))))
+        if is_guided:
+            # The run's events say why. A weak model that is shown the failing test tries to run it.
+            variables = render_template("agent.on_variables", names=names) if names else ""
             return ToolResult(False, render_template("agent.not_built", variables=variables))
-        return ToolResult(
-            True, render_template("agent.functions", lines="\n".join(self._offer(list(result.components))))
-        )
+        reasons = "\n".join(failure.reason for failure in result.failures)
+        return ToolResult(False, render_template("agent.build_failed", reasons=self._cut(reasons)))
 
     def _call(self, name: str, arguments: str) -> ToolResult:
         given = arguments.strip()
         if given.startswith(f"{name}("):
             return self._python(given)
-        if not re.search("[\"']", given):
-            given = ",".join(map(self._quoted, given.split(",")))
+        if self._allowances.is_guided:
+            given = snippets.with_quotes(given, self._is_known)
         return self._python(f"{name}({given})")
 
-    def _quoted(self, argument: str) -> str:
-        """Models leave the quotes off, so a plain word or path that names nothing is taken as text."""
-        found = re.fullmatch(r"(\s*(?:\w+\s*=\s*)?)(([^\W\d]\w*)[\w./ -]*?)\s*", argument)
-        if not found or found[3] in {
-            *self._variables,
-            *syntax.BUILTINS,
-            "True",
-            "False",
-            "None",
-            "not",
-            "lambda",
-        }:
-            return argument
-        is_known = self.finder.usable(found[3]) or found[2].startswith("math.")
-        return argument if is_known else f"{found[1]}{found[2]!r}"
+    def _is_known(self, name: str) -> bool:
+        return name in self._variables or bool(self.finder.usable(name))
 
     def _find_files(self, pattern: str) -> ToolResult:
         outcome = self._python(f"find_files({pattern or '*'!r})")
         return replace(outcome, found_nothing=outcome.value == "[]")
 
-    def _read_file(self, path: str, shown: int = 3 * SHOWN) -> ToolResult:
-        text, name = self.workspace.read(path), re.sub(r"\W", "_", path.rpartition("/")[2], flags=re.ASCII)
-        name = name if name[0].isalpha() and "_" in name else f"file_{name}"
-        while self.files.get(name, (path,))[0] != path:
-            name += "_2"
-        self.files[name], self._unsent[name] = (path, text), text
-        self._variables.add(name)
-        start = repr(text[:shown]) + "..." * (len(text) > shown)
-        return ToolResult(True, render_template("agent.file", name=name, path=path, start=start))
+    def _read_file(self, path: str) -> ToolResult:
+        return self._open(path, self._allowances.read_file)
+
+    def _open(self, path: str, shown: int) -> ToolResult:
+        line = self.files.open(path, shown)
+        self._variables.update(self.files.variables)
+        return ToolResult(True, line)
 
     def _write_file(self, path: str, content: str) -> ToolResult:
         if content.strip() in self._variables - self._borrowed.keys():
             return self._python(f"write_file({path!r}, str({content.strip()}))")
-        return ToolResult(True, self._write(path, content))
+        return ToolResult(True, self.files.write(path, content, is_typed=True))
 
-    def _write(self, path: str, text: str | list[str]) -> str:
+    def _write_from_code(self, path: str, text: str | list[str]) -> str:
         """Code may swallow a refusal, so the model is told of each write regardless."""
         if isinstance(text, list) and all(isinstance(line, str) for line in text):
             text = "".join(line.removesuffix("\n") + "\n" for line in text)
         if not isinstance(path, str) or not isinstance(text, str):
             raise InputError("write_file takes a path, and a text or a list of lines.")
         try:
-            self._written.append(self.workspace.write(path, text))
+            self._written.append(self.files.write(path, text, is_typed=False))
         except InputError as error:
             self._written.append(str(error))
             raise
-        for name, (known, _) in self.files.items():
-            if os.path.normpath(known) == os.path.normpath(path):
-                self.files[name], self._unsent[name] = (known, text), text
         return self._written[-1]
 
     def _python(self, code: str) -> ToolResult:
-        code = self._bound(_with_result(code))
+        code = self._bound(snippets.with_result(code))
+        self.files.typed.update(snippets.literals(code))
         self._written.clear()
-        unsent, self._unsent, is_alive = self._unsent, {}, False
-        try:
-            value = self._session.execute(code, unsent)
-            is_alive = "variables are gone" not in value.text
-        finally:
-            # A process that ends takes its variables along, but the files can be given again.
-            self._unsent |= {name: text for name, (_, text) in self.files.items() if not is_alive}
-        printed = [_clipped(value.output.strip(), SHOWN)] if value.output.strip() else []
+        value = self._execute(code)
+        lines = [self._cut(value.output.strip())] if value.output.strip() else []
         if not value.ok:
-            return ToolResult(
-                False,
-                "\n".join([*printed, render_template("agent.error", problem=_clipped(value.text, SHOWN))]),
-            )
-        self._variables.update(name for statement in syntax.statements(code) for name in statement.binds)
-        last = syntax.parse(code).body[-1:]
-        if last and isinstance(last[0], syntax.Function):
-            text = render_template("agent.defined", signature=signature(last[0]))
-            return ToolResult(True, text, code, value.text, is_definition=True)
-        shown = [] if value.text == "None" and (printed or self._written) else [_clipped(value.text, SHOWN)]
-        notes = [note for note in self._written if note not in value.text]
-        return ToolResult(
-            True,
-            render_template("agent.result", text="\n".join([*printed, *notes, *shown])),
-            code,
-            value.text,
-        )
+            lines.append(render_template("agent.error", problem=self._cut(value.text)))
+            return ToolResult(False, "\n".join(lines))
+        statements = syntax.statements(code)
+        for statement in statements:
+            self._variables.update(statement.binds)
+        if statements and isinstance(last := statements[-1].node, syntax.Function):
+            text = render_template("agent.defined", signature=signature(last))
+            return ToolResult(True, text, code, value.text, useless_next=("answer",))
+        is_told = value.text == "None" and bool(lines or self._written)
+        lines += [note for note in self._written if note not in value.text]
+        if not is_told:
+            lines.append(self._cut(value.text))
+        return ToolResult(True, render_template("agent.result", text="\n".join(lines)), code, value.text)
+
+    def _execute(self, code: str) -> Value:
+        """A process that ends takes its variables along, but the files can be given again."""
+        self._executions += 1
+        variables = {**self.files.unsent, "_execution": self._executions}
+        self.files.unsent = {}
+        is_alive = False
+        try:
+            value = self._session.execute(code, variables)
+            is_alive = value.ok or self._session.execute("_execution").text == str(self._executions)
+            return value
+        finally:
+            if not is_alive:
+                self.files.resend()
 
     def _bound(self, code: str) -> str:
         """Brings in the components and the standard modules that the code uses without importing."""
@@ -240,40 +237,26 @@ class Toolbox:
                 loaded = self._loaded | {component.name: component}
                 self._session.load(self.finder.store.closure(list(loaded.values())))
                 self._loaded = loaded
-            lines += [line] if line else []
+            if line:
+                lines.append(line)
         return syntax.with_imports(code, lines)
 
     def _offer(self, components: list[Component]) -> list[str]:
         fresh = {component.name: component for component in components if component.name not in self.lent}
         self.functions |= fresh
+        shown = self._allowances.description
         return [
-            f"{each.signature}  # {each.description[:160]}".removesuffix("  # ") for each in fresh.values()
+            f"{each.signature}  # {each.description[:shown]}".removesuffix("  # ") for each in fresh.values()
         ]
 
-
-def _with_result(code: str) -> str:
-    """The code, ending in a line that keeps its result in `result` and one that shows it."""
-    try:
-        body = syntax.parse(parsable(code)).body
-    except SyntaxError as error:
-        raise InputError(f"SyntaxError: {error.msg}: {(error.text or '').strip()[:120]}") from None
-    last = body[-1] if body else None
-    if isinstance(last, ast.Expr | ast.Return) and (value := last.value):
-        printing = isinstance(value, ast.Call) and ast.unparse(value.func) == "print" and len(value.args) == 1
-        value = value.args[0] if printing and isinstance(value, ast.Call) else value
-        body[-1:] = ast.parse(f"result = ({ast.unparse(value)})\nresult").body
-    elif last and not isinstance(last, syntax.Definition):
-        # After an assignment it is that variable, and after a loop the one that the loop filled.
-        assigned = [ast.unparse(line.targets[0]) for line in body if isinstance(line, ast.Assign)]
-        touched = {node.id for node in ast.walk(last) if isinstance(node, ast.Name)}
-        for name in [name for name in assigned if name in touched][-1:]:
-            body += ast.parse(f"result = {name}\nresult").body
-    return "\n".join(map(ast.unparse, body))
+    def _cut(self, text: str) -> str:
+        shown = self._allowances.result
+        if len(text) <= shown:
+            return text
+        return text[:shown] + render_template("agent.clipped", count=f"{len(text) - shown:,}")
 
 
-def _clipped(text: str, room: int) -> str:
-    return (
-        text
-        if len(text) <= room
-        else text[:room] + render_template("agent.clipped", count=f"{len(text) - room:,}")
-    )
+def _listing(functions: list[str]) -> str:
+    if not functions:
+        return render_template("agent.no_functions")
+    return render_template("agent.functions", lines="\n".join(functions))

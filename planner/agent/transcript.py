@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from ...engine.models.protocol import Messages, size
 from ...engine.templates.text import render_template, template
@@ -23,8 +24,12 @@ class Exchange:
     answer: str = ""
 
     def messages(self, skip: int = 0) -> Messages:
-        steps = [(role, text) for step in self.steps[skip:] for role, text in zip(_ROLES, step, strict=True)]
-        return (("user", self.opening), *steps, *[("assistant", self.answer)] * bool(self.answer))
+        messages = [("user", self.opening)]
+        for said, result in self.steps[skip:]:
+            messages += [("assistant", said), ("user", result)]
+        if self.answer:
+            messages.append(("assistant", self.answer))
+        return tuple(messages)
 
     def narrowed(self, width: int) -> "Exchange":
         """With the last step alone, and its texts and the lines before the question cut to `width`."""
@@ -37,8 +42,7 @@ class Exchange:
         return ("user", render_template("agent.question", question=self.question)), ("assistant", self.answer)
 
 
-_ROLES = ("assistant", "user")
-_WIDTHS = (1600, 1200, 800, 600, 400, 300, 200, 140, 100, 70)
+_WIDTHS = (6400, 3200, 1600, 1200, 800, 600, 400, 300, 200, 140, 100, 70)
 
 
 def _cut(text: str, width: int) -> str:
@@ -63,28 +67,25 @@ def recalled(turns: Iterable[Turn]) -> list[Exchange]:
     return exchanges
 
 
-def fitted(exchanges: Sequence[Exchange], limit: int) -> tuple[Messages, str]:
+def instructions(*, is_guided: bool) -> Messages:
+    if not is_guided:
+        return (("system", render_template("agent.system")),)
+    messages = [("system", render_template("agent.guided_system"))]
+    for example in template("agent")["examples"]:
+        messages += [("user", example["user"]), ("assistant", json.dumps(example["assistant"]))]
+    return tuple(messages)
+
+
+def fitted(start: Messages, exchanges: Sequence[Exchange], limit: int) -> tuple[Messages, str]:
     """The prompt for the last exchange, and in words what had to be left out.
 
     The steps of earlier questions go first, oldest first; then those questions; then this one's oldest steps;
     then the middle of what is left of files and results.
     """
-    examples = [
-        (role, text if isinstance(text, str) else json.dumps(text))
-        for turn in template("agent")["examples"]
-        for role, text in turn.items()
-    ]
-    start, current = (("system", render_template("agent.system")), *examples), exchanges[-1]
-    earlier = [exchange for exchange in exchanges[:-1] if exchange.answer]
-    parts = [exchange.messages() for exchange in earlier]
-    over = size(start) + size(current.messages()) + sum(map(size, parts)) - limit
-    left_out = ""
-    for shorter, words in ((Exchange.gist, "the steps of "), (lambda exchange: (), "")):
-        for at, exchange in enumerate(earlier):
-            if over > 0:
-                over, parts[at] = over - size(parts[at]) + size(shorter(exchange)), shorter(exchange)
-                left_out = words + _oldest(at + 1, "question")
-    before = (*start, *(message for part in parts for message in part))
+    current = exchanges[-1]
+    answered = [exchange for exchange in exchanges[:-1] if exchange.answer]
+    earlier, left_out = _shortened(answered, limit - size(start) - size(current.messages()))
+    before = (*start, *earlier)
     for skip in range(max(len(current.steps), 1)):
         if size(messages := (*before, *current.messages(skip))) <= limit:
             return messages, f"{_oldest(skip, 'step')} of this question" if skip else left_out
@@ -92,3 +93,17 @@ def fitted(exchanges: Sequence[Exchange], limit: int) -> tuple[Messages, str]:
         if size(messages := (*before, *current.narrowed(width).messages())) <= limit:
             return messages, "the full previews of files and results"
     raise InputError("The question does not fit the model's context.", "Shorten it, or raise `context`.")
+
+
+def _shortened(exchanges: Sequence[Exchange], limit: int) -> tuple[Messages, str]:
+    parts = [exchange.messages() for exchange in exchanges]
+    excess, left_out = sum(map(size, parts)) - limit, ""
+    for at, exchange in enumerate(exchanges):
+        if excess > 0:
+            excess -= size(parts[at]) - size(exchange.gist())
+            parts[at], left_out = exchange.gist(), f"the steps of {_oldest(at + 1, 'question')}"
+    for at in range(len(exchanges)):
+        if excess > 0:
+            excess -= size(parts[at])
+            parts[at], left_out = (), _oldest(at + 1, "question")
+    return tuple(chain.from_iterable(parts)), left_out

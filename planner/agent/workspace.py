@@ -1,12 +1,11 @@
 """The agent's files: those inside one folder, less the secrets. Nothing is written without approval."""
 
-import codecs
-import contextlib
 import difflib
 import fnmatch
 import os
 import re
 import shutil
+import unicodedata
 import uuid
 from collections.abc import Iterator
 from itertools import islice
@@ -14,7 +13,8 @@ from pathlib import Path, PurePosixPath
 
 from ...engine.events import Consent
 from ...registry.errors import InputError
-from ...registry.user_files import read_text
+from ...registry.user_files import Decoded, decode
+from .line_ends import unix, with_ends_of
 
 MOST_BYTES = 2_000_000
 MOST_FOUND = 1_000
@@ -33,13 +33,6 @@ _SECRETS = re.compile(
 )
 _UNLISTED = re.compile(r"\..*|__pycache__|node_modules|venv")
 _NOT_TEXT = re.compile(r"[\x00-\x06\x0e-\x19\ud800-\udfff]")
-_ENCODINGS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (b"", "utf-8"),
-    (b"", "cp1252"),
-)
 
 
 class Workspace:
@@ -52,16 +45,20 @@ class Workspace:
         """The files whose path, or whose name alone, matches the pattern."""
         if not isinstance(pattern, str):
             raise InputError("A pattern is a text, such as '*.txt'.")
-        patterns = {pattern := pattern.removeprefix("./"), pattern.replace("**/", "")}
-        matches = (
-            path
-            for path in self._files()
-            if any(fnmatch.fnmatch(path, p) or fnmatch.fnmatch(PurePosixPath(path).name, p) for p in patterns)
-        )
+        pattern = pattern.removeprefix("./")
+        patterns = {_composed(pattern), _composed(pattern).replace("**/", "")}
+        matches = (path for path in self._files() if _matches(_composed(path), patterns))
         found = list(islice(matches, MOST_FOUND + 1))
         if len(found) > MOST_FOUND:
             raise InputError(f"More than {MOST_FOUND:,} files match {pattern}.", "Use a narrower pattern.")
+        # Code that appends to a file asks by name whether it exists, and would overwrite one not found.
+        named = re.sub(r"\[([*?[])\]", r"\1", pattern)
+        if self.has(named):
+            found = [named, *(path for path in found if _composed(path) != _composed(named))]
         return sorted(found)
+
+    def is_same(self, path: str, other: str) -> bool:
+        return self.has(path) and self.has(other) and self._inside(path) == self._inside(other)
 
     def has(self, path: str) -> bool:
         try:
@@ -75,14 +72,8 @@ class Workspace:
         return self._inside(path).stat().st_size
 
     def read(self, path: str) -> str:
-        target = self._inside(path)
-        if not self.has(path):
-            close = difflib.get_close_matches(path, list(islice(self._files(), MOST_FOUND)), 3)
-            raise InputError(f"There is no file {path}.", f"There is {', '.join(close)}." if close else "")
-        try:
-            return read_text(target, limit=MOST_BYTES)
-        except InputError as error:
-            raise InputError(error.message.replace(str(target), path), error.hint) from None
+        """The text, with "\\n" for every line end."""
+        return unix(decode(self._bytes(path), path).text)
 
     def write(self, path: str, text: str) -> str:
         """Replaces the file in one move, if the diff is approved and the file has not changed meanwhile."""
@@ -91,36 +82,46 @@ class Workspace:
             raise InputError(f"{path} is a folder.", "Name a file.")
         if _NOT_TEXT.search(text) or len(text.encode()) > MOST_BYTES:
             raise InputError(f"Only text of up to {MOST_BYTES:,} bytes can be written.")
-        old = self.read(path) if target.exists() else None
-        if old == _unix(text):
+        saved = self._bytes(path) if target.exists() else None
+        old = decode(saved or b"", path)
+        text = with_ends_of(old.text, text)
+        if saved is not None and text == old.text:
             return f"{path} already holds that."
         # A move would replace it regardless.
-        if old is not None and not target.stat().st_mode & 0o200:
+        if saved is not None and not target.stat().st_mode & 0o200:
             raise InputError(f"{path} is read-only.")
+        if old.encode(old.text) != (saved or b""):
+            raise InputError(
+                f"Writing {path} as {old.encoding} would change other bytes, so it was not written."
+            )
+        data = _encoded(path, text, old)
         name = target.relative_to(self.folder).as_posix()
-        if not self._approve(f"{_diff(name, old, _unix(text))}Write {name}?"):
+        if not self._approve(f"{_diff(name, None if saved is None else old.text, text)}Write {name}?"):
             raise InputError(f"The user did not approve, so {path} was not written.")
-        if self._inside(path) != target or (self.read(path) if target.exists() else None) != old:
+        if self._inside(path) != target or (self._bytes(path) if target.exists() else None) != saved:
             raise InputError(f"{path} changed meanwhile, so it was not written.")
-        temporary = target.with_name(f".{uuid.uuid4().hex}.part")
         try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            temporary.touch()
-            if old is not None:
-                shutil.copymode(target, temporary)
-            temporary.write_bytes(text.encode() if old is None else _alike(text, old, target.read_bytes()))
-            temporary.replace(target)
+            _replace(target, data)
         except OSError as error:
             raise InputError(f"{path} could not be written: {error.strerror}.") from error
-        finally:
-            if temporary.exists():
-                temporary.unlink()
         return f"{path} was written."
+
+    def _bytes(self, path: str) -> bytes:
+        target = self._inside(path)
+        if not self.has(path):
+            close = difflib.get_close_matches(path, list(islice(self._files(), MOST_FOUND)), 3)
+            raise InputError(f"There is no file {path}.", f"There is {', '.join(close)}." if close else "")
+        try:
+            if target.stat().st_size > MOST_BYTES:
+                raise InputError(f"{path} is larger than {MOST_BYTES:,} bytes.")
+            return target.read_bytes()
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}.") from None
 
     def _inside(self, path: str) -> Path:
         """Where the path leads, links followed. Both that and the path as given must be harmless."""
         try:
-            target = (self.folder / path).resolve()
+            target = _as_saved(self.folder, path).resolve()
             target.exists()
         except (OSError, ValueError, RuntimeError) as error:
             raise InputError(f"{path[:200]!r} is not a usable path.") from error
@@ -144,8 +145,47 @@ class Workspace:
             yield from filter(self.has, paths)
 
 
-def _unix(text: str) -> str:
-    return re.sub(r"\r\n?", "\n", text)
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
+def _as_saved(folder: Path, path: str) -> Path:
+    """An accented letter has two spellings. macOS saves the one, and a keyboard types the other."""
+    for part in Path(path).parts:
+        if not part.isascii() and not os.path.lexists(folder / part) and folder.is_dir():
+            part = next((name for name in os.listdir(folder) if _composed(name) == _composed(part)), part)
+        folder /= part
+    return folder
+
+
+def _matches(path: str, patterns: set[str]) -> bool:
+    name = PurePosixPath(path).name
+    return any(fnmatch.fnmatch(path, pattern) or fnmatch.fnmatch(name, pattern) for pattern in patterns)
+
+
+def _encoded(path: str, text: str, old: Decoded) -> bytes:
+    """The text in the file's own encoding. The bytes must read back as the text that the diff shows."""
+    try:
+        data = old.encode(text)
+    except UnicodeEncodeError as error:
+        lacking = text[error.start]
+        raise InputError(f"{path} is saved as {old.encoding}, which has no {lacking!r}.") from None
+    if decode(data, path).text != text.removeprefix("" if old.mark else "\ufeff"):
+        raise InputError(f"{path} is saved as {old.encoding}, and its coding line would say otherwise.")
+    return data
+
+
+def _replace(target: Path, data: bytes) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    temporary = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        temporary.touch()
+        if target.exists():
+            shutil.copymode(target, temporary)
+        temporary.write_bytes(data)
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
 def _diff(name: str, old: str | None, new: str) -> str:
@@ -154,14 +194,3 @@ def _diff(name: str, old: str | None, new: str) -> str:
     return "".join(
         line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
     )
-
-
-def _alike(text: str, old: str, saved: bytes) -> bytes:
-    """The text in the encoding and line endings that `old` was saved with; in UTF-8 if that cannot be."""
-    is_windows = b"\r\n" in saved.replace(b"\0", b"")
-    text = _unix(text).replace("\n", "\r\n" if is_windows else "\n")
-    for mark, encoding in _ENCODINGS:
-        with contextlib.suppress(UnicodeError):
-            if saved.startswith(mark) and _unix(saved[len(mark) :].decode(encoding)) == old:
-                return mark + text.encode(encoding)
-    return text.encode()

@@ -9,6 +9,7 @@ from zipfile import ZipFile
 import pytest
 from parts import PASSED, alone, double, geometry, part, snapshot
 
+from toolcrib.registry.component import Suite
 from toolcrib.registry.errors import InputError
 
 
@@ -60,9 +61,10 @@ def test_the_wheel_claims_the_newest_python_that_a_member_was_verified_on(crib):
     ],
 )
 def test_the_wheel_leaves_out_what_is_known_to_serve_only_tests(crib, imported, required):
-    tests = "import hypothesis, openpyxl\ndef test_it():\n    assert f(hypothesis, openpyxl)"
-    source = f"import {imported}\ndef f(*args):\n    return {imported}"
-    part(crib, source, tests=tests, requirements=("hypothesis", "openpyxl", "pytest-mock", "tzdata"))
+    plain = part(crib, f"import {imported}\ndef f(*args):\n    return {imported}")
+    suite = Suite("import hypothesis, openpyxl\nfrom .. import f\ndef test_it():\n    assert f()", "user")
+    requirements = ("hypothesis", "openpyxl", "pytest-mock", "tzdata")
+    crib._store.put([replace(plain, version="1.0.1", suites=(suite,), requirements=requirements)])
     assert metadata(crib, "f").get_all("Requires-Dist") == required
 
 

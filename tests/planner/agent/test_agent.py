@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from replies import asked, ids, notices, reply
-from scripted import Silence
+from scripted import MODEL, Silence
 
 from toolcrib.planner import InputError, UnsolvedError
 from toolcrib.planner.agent.workspace import Workspace
@@ -32,6 +32,11 @@ def offered(server, number=-1):
 @pytest.fixture(autouse=True)
 def notes(isolated):
     Path("notes.txt").write_text("red green red blue " * 500 + "tail")
+
+
+@pytest.fixture(autouse=True)
+def weak_model(server):
+    server.models[MODEL] = {"model_info": {"llama.context_length": 32768, "general.parameter_count": 10**9}}
 
 
 def test_a_plain_question_gets_a_plain_answer(crib, server):
@@ -260,6 +265,7 @@ def test_a_sequence_that_worked_is_saved_once_confirmed(crib, server, text):
 
 
 def test_a_files_variable_follows_a_write(crib, server):
+    Path("notes.txt").write_text("short")
     server.add({"tool": "write_file", "path": "./notes.txt", "content": "find_files"}, python("notes_txt"))
     server.add(python("write_file('notes.txt', 'again')"), python("notes_txt + '!'"), answer())
     crib.ask(QUESTION, allow=["write_file"])

@@ -39,7 +39,8 @@ def test_what_a_partial_fixes_is_neither_shown_nor_overridden(crib, server):
     assert asked(server, 1).startswith("Error") and asked(server) == "Result: 'pen of ann'"
 
 
-def test_previews_that_overflow_the_context_are_cut(crib, server):
+def test_previews_that_overflow_the_context_are_cut(open_crib, server):
+    crib = open_crib(context=4096)
     names = [f"{number}.txt" for number in range(8)]
     for name in names:
         Path(name).write_text("汉字" * 2000, encoding="utf-8")
