@@ -67,6 +67,28 @@ def test_the_reply_follows_the_schema(model: Model) -> None:
     assert reply.tokens_in > 10 and reply.tokens_out > 3
 
 
+@pytest.mark.parametrize("sorts_keys", [False, True])
+def test_the_grammar_keeps_the_order_of_keys(
+    url: str, sorts_keys: bool, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(inventory, "_sorts_keys", lambda version: sorts_keys)
+    colours = {"type": "array", "items": {"$ref": "#/$defs/Colour"}, "minItems": 1, "maxItems": 2}
+    fields = {"tool": {"const": "paint"}, "colours": colours, "again": {"type": "boolean"}}
+    action = {"type": "object", "properties": fields, "required": ["tool", "colours"]}
+    with connect(replace(SETTINGS, host=url), print, None) as model:
+        reply = ask(model, "Paint the sky, in JSON.", {"anyOf": [action], "$defs": {"Colour": SCHEMA}}, 150)
+    answer = json.loads(reply.text)
+    assert list(answer)[:2] == ["tool", "colours"]
+    assert list(answer["colours"][0]) == ["colour", "bright"]
+
+
+def test_a_list_of_anything_can_hold_numbers(model: Model) -> None:
+    reply = ask(
+        model, "Repeat this JSON list: [1, 2]", {"type": "array", "items": {}, "minItems": 2, "maxItems": 2}
+    )
+    assert not any(isinstance(item, dict) for item in json.loads(reply.text))
+
+
 def test_a_reply_out_of_room_ends_with_length(model: Model) -> None:
     reply = ask(model, "Tell a long story.", max_tokens=4)
     assert (reply.ending, reply.tokens_out) == ("length", 4)

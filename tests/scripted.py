@@ -65,6 +65,9 @@ class Status:
 
     code: int = 500
     error: str = "something went wrong"
+    headers: tuple = ()
+    body: object = None
+    """Sent as JSON in place of the usual form of `error`."""
 
 
 @dataclass(frozen=True)
@@ -178,8 +181,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_GET = do_POST
 
-    def _begin(self, status, content_type="application/json"):
+    def _begin(self, status, content_type="application/json", headers=()):
         self.send_response(status)
+        for name, value in headers:
+            self.send_header(name, value)
         self.send_header("Content-Type", content_type)
         self.end_headers()
 
@@ -188,10 +193,9 @@ class _Handler(BaseHTTPRequestHandler):
         script.closing.wait(script.delay)
         openai = self.path.startswith("/v1")
         if isinstance(reply, Status):
-            self._begin(reply.code)
-            self.wfile.write(
-                json.dumps({"error": {"message": reply.error} if openai else reply.error}).encode()
-            )
+            self._begin(reply.code, headers=reply.headers)
+            usual = {"error": {"message": reply.error} if openai else reply.error}
+            self.wfile.write(json.dumps(reply.body or usual).encode())
         elif isinstance(reply, Raw):
             self._begin(200, reply.content_type)
             self.wfile.write(reply.body)

@@ -3,19 +3,19 @@
 Every command loads this module, so it imports libraries only where it needs them.
 """
 
-import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal
 
 from ...registry.errors import InputError
 from ...registry.user_files import read_text
 from ..events import Consent, Listener, Notice
-from .addresses import is_cloud_model, is_local, is_local_database, ollama_url, openai_url, without_secrets
+from .addresses import is_cloud_model, is_local, is_local_database, without_secrets
 from .paths import config_dir, data_dir
+from .values import convert
 
 FILE_NAME = "toolcrib.toml"
 
@@ -29,7 +29,7 @@ class Settings:
     host: str = ""
     base_url: str = ""
     api_key: str = field(default="", repr=False)
-    context: int = 4096
+    context: int | None = None
     model_timeout: float = 300.0
     parallel: int = 1
     effort: Literal["low", "normal", "high"] = "normal"
@@ -48,12 +48,9 @@ class Settings:
 
 
 _TYPES: dict[str, Any] = {each.name: each.type for each in fields(Settings)}
-_LEAST = {"context": 256, "memory_mb": 32}
-_GREATEST = 10**9
-_LONGEST_STYLE = 2000
 _MOST_A_PROJECT_MAY_SET = {"test_timeout": 120, "memory_mb": 4096}
+_LARGEST_DOTENV = 2_000_000
 _ENDPOINT = ("provider", "host", "base_url", "api_key")
-_YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 _PROVIDER_VARIABLES = {
     "ollama": {"OLLAMA_HOST": "host"},
     "openai": {"OPENAI_BASE_URL": "base_url", "OPENAI_API_KEY": "api_key"},
@@ -132,40 +129,32 @@ def _variables(
     values: Mapping[str, str | None], origin: str, folder: Path, project: bool
 ) -> Iterator[_Given]:
     names = [(f"TOOLCRIB_{key.upper()}", key, "") for key in _TYPES]
-    names += [
-        (name, key, owner) for owner, known in _PROVIDER_VARIABLES.items() for name, key in known.items()
-    ]
+    for provider, known in _PROVIDER_VARIABLES.items():
+        names += [(name, key, provider) for name, key in known.items()]
     for name, key, provider in names:
         if value := (values.get(name) or "").strip():
             yield _Given(key, value, f"{name} in {origin}", folder, project, provider)
 
 
 def _dotenv(path: Path) -> Mapping[str, str | None]:
-    if not os.path.isfile(path):
-        return {}
-    try:
-        text = read_text(path)
-    except InputError:
-        text = _plain_lines(path)
-    if not any(prefix in text for prefix in ("TOOLCRIB_", "OLLAMA_", "OPENAI_")):
+    if not _names_our_variables(path):
         return {}
     import io
 
     from dotenv import dotenv_values
 
     # Interpolation would let a cloned file copy the user's secrets into a request.
-    return dotenv_values(stream=io.StringIO(text), interpolate=False)
+    return dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
 
 
-def _plain_lines(path: Path) -> str:
-    """A comment in an unknown encoding must not hide a setting. An encrypted or private file gives none."""
-    try:
-        with path.open("rb") as file:
-            lines = file.read(2_000_000).splitlines()
-    except OSError:
-        return ""
-    bare = (line if line.isascii() else line.partition(b" #")[0] for line in lines)
-    return "\n".join(line.decode() for line in bare if line.isascii())
+def _names_our_variables(path: Path) -> bool:
+    """A .env that is only for other tools may be encrypted or private, and must not stop toolcrib."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        # UTF-16 and UTF-32 pad each letter with zeros.
+        letters = file.read(_LARGEST_DOTENV).replace(b"\0", b"")
+    return any(prefix in letters for prefix in (b"TOOLCRIB_", b"OLLAMA_", b"OPENAI_"))
 
 
 def _toml(path: Path, project: bool) -> Iterator[_Given]:
@@ -200,7 +189,7 @@ def _merge(given: list[_Given]) -> Settings:
 
 def _parse(given: _Given) -> Any:
     try:
-        return _convert(given)
+        return convert(given.key, _TYPES[given.key], given.value, given.folder)
     except ValueError as error:
         shown = "" if given.key == "api_key" else f", not {without_secrets(str(given.value))[:200]!r}"
         raise InputError(
@@ -208,69 +197,14 @@ def _parse(given: _Given) -> Any:
         ) from None
 
 
-def _convert(given: _Given) -> object:
-    kind, text = _TYPES[given.key], str(given.value).strip()
-    if get_origin(kind) is Literal:
-        if text.lower() not in get_args(kind):
-            raise ValueError(f"one of {', '.join(get_args(kind))}")
-        return text.lower()
-    if kind is bool:
-        if text.lower() not in _YES + _NO:
-            raise ValueError("true or false")
-        return text.lower() in _YES
-    if kind is not str:
-        return _number(text, whole=int in (kind, *get_args(kind)), least=_LEAST.get(given.key, 1))
-    if given.key == "style":
-        return _style(given.value)
-    if not isinstance(given.value, str | os.PathLike) or any(char < " " for char in text):
-        raise ValueError("one line of text")
-    if given.key == "api_key" and not text.isascii():
-        raise ValueError("ASCII text")
-    if given.key == "db" and text:
-        return _database(text, given.folder)
-    normalise = {"host": ollama_url, "base_url": openai_url}.get(given.key)
-    return normalise(text) if normalise and text else text
-
-
-def _style(value: object) -> str:
-    expected = f"text of at most {_LONGEST_STYLE:,} characters"
-    if not isinstance(value, str) or len(value.strip()) > _LONGEST_STYLE:
-        raise ValueError(expected)
-    if not "".join(value.split()).isprintable():
-        raise ValueError(f"printable {expected}")
-    return "\n".join(value.strip().splitlines())
-
-
-def _number(text: str, whole: bool, least: int) -> float:
-    try:
-        number = int(text) if whole else float(text)
-    except ValueError:
-        number = math.nan
-    if not (least <= number <= _GREATEST if whole else 0 < number <= _GREATEST):
-        raise ValueError(
-            f"a whole number from {least} to {_GREATEST:,}" if whole else "a positive number of seconds"
-        )
-    return number
-
-
-def _database(text: str, folder: Path) -> str:
-    scheme, is_url, rest = text.partition("://")
-    if not is_url:
-        return os.path.abspath(folder / os.path.expanduser(text))
-    if scheme.startswith("sqlite") and rest[1:] and not rest.startswith(("/:memory:", "/file:")):
-        return f"{scheme}:///{folder / os.path.expanduser(rest.removeprefix('/'))}"
-    return text
-
-
 def _risk(key: str, settings: Settings, trusted: Settings) -> str:
     """What a project's value for `key` would do that the user has not chosen, if anything."""
     value = getattr(settings, key)
     if value == getattr(trusted, key):
         return ""
-    endpoint = settings.base_url if settings.provider == "openai" else settings.host
-    if key in ("provider", "base_url" if settings.provider == "openai" else "host") and not is_local(
-        endpoint
-    ):
+    address_key = "base_url" if settings.provider == "openai" else "host"
+    endpoint = getattr(settings, address_key)
+    if key in ("provider", address_key) and not is_local(endpoint):
         return f"send your prompts and API key to {without_secrets(endpoint)}"
     if key in ("model", "fallback_model") and is_cloud_model(value):
         return f"send your prompts to the cloud model {value}"

@@ -1,12 +1,14 @@
 """Asks a model in a way that reports progress and can be cancelled, even while the server is silent."""
 
-import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from dataclasses import dataclass
 
 from ..events import Attempted, Listener, Writing
 from . import Model, Prompt, Reply
+
+# Whether a run is cancelled may be a query, which is too dear for every token.
+_CHECK_SECONDS = 0.2
 
 
 class Cancelled(BaseException):
@@ -23,31 +25,18 @@ class ModelClient:
 
     def ask(self, prompt: Prompt, step: str, attempt: int) -> Reply:
         model = self.connect()
-        future: Future[Reply] = Future()
-        abandoned = threading.Event()
+        next_check = float("-inf")
 
         def on_tokens(tokens: int) -> None:
-            if abandoned.is_set():
-                raise Cancelled
-            self.listener(Writing(step, attempt, tokens))
-
-        def complete() -> None:
-            try:
-                future.set_result(model.complete(prompt, on_tokens))
-            except BaseException as error:
-                future.set_exception(error)
-
-        if self.cancelled():
-            raise Cancelled
-        on_tokens(0)
-        threading.Thread(target=complete, daemon=True).start()
-        try:
-            while not wait([future], timeout=0.5).done:
+            nonlocal next_check
+            if time.monotonic() >= next_check:
                 if self.cancelled():
                     raise Cancelled
-        finally:
-            abandoned.set()
-        return future.result()
+                next_check = time.monotonic() + _CHECK_SECONDS
+            self.listener(Writing(step, attempt, tokens))
+
+        on_tokens(0)
+        return model.complete(prompt, on_tokens)
 
     def report(
         self, step: str, attempt: int, prompt: Prompt, reply: Reply, passed: bool, report: str

@@ -8,24 +8,23 @@ from ..config.addresses import is_cloud_model
 from ..config.settings import Settings
 from ..events import Consent, Listener, Notice
 from .http.endpoint import Endpoint
-from .profile import profile_for
+from .profile import ModelProfile, profile_for
 from .protocol import Model
 from .setup import catalog, inventory
 from .setup.install_ollama import require_program
 from .setup.private_server import shared_server
+from .traits import Traits
 
 
 @contextlib.contextmanager
 def open_model(settings: Settings, listener: Listener, consent: Consent, name: str) -> Iterator[Model]:
     with contextlib.ExitStack() as stack:
         if settings.provider == "openai":
-            from .http.openai_chat import OpenAIModel
-
             endpoint = inventory.openai_endpoint(settings)
-            model = OpenAIModel(endpoint, name or inventory.best_offered(endpoint), settings.context)
+            model = _openai_model(endpoint, name, settings)
         else:
             endpoint = stack.enter_context(_ollama(settings, listener, consent))
-            model = _ollama_model(endpoint, name, settings.context, listener, consent)
+            model = _ollama_model(endpoint, name, settings, listener, consent)
         listener(Notice(f"Using {model.name} at {endpoint}."))
         if is_cloud_model(model.name):
             listener(Notice(f"{model.name} is a cloud model: prompts leave this machine."))
@@ -43,7 +42,9 @@ def _ollama(settings: Settings, listener: Listener, consent: Consent) -> Iterato
         yield Endpoint(server.url, settings.model_timeout)
 
 
-def _ollama_model(endpoint: Endpoint, name: str, context: int, listener: Listener, consent: Consent) -> Model:
+def _ollama_model(
+    endpoint: Endpoint, name: str, settings: Settings, listener: Listener, consent: Consent
+) -> Model:
     from .http.ollama_chat import OllamaModel
 
     if name and (source := catalog.source_named(name)):
@@ -54,9 +55,22 @@ def _ollama_model(endpoint: Endpoint, name: str, context: int, listener: Listene
         from .setup.download import fetch
 
         name = fetch(endpoint, name, listener, consent)
-        traits = inventory.traits(endpoint, name) or inventory.Traits()
+        traits = inventory.traits(endpoint, name) or Traits()
     if not traits.chats:
         raise InputError(f"{name} cannot write text.", f"Choose a chat model such as {catalog.RECOMMENDED}.")
-    model = OllamaModel(endpoint, name, context, traits.context, traits.thinks)
-    model.profile = profile_for(traits.parameters, thinks=traits.thinks)
-    return model
+    context = inventory.context_for(settings, endpoint, traits)
+    profile = _profile(settings, traits)
+    return OllamaModel(endpoint, name, context, profile, traits, may_shrink=settings.context is None)
+
+
+def _openai_model(endpoint: Endpoint, name: str, settings: Settings) -> Model:
+    from .http.openai_chat import OpenAIModel
+
+    name = name or inventory.best_offered(endpoint)
+    traits = inventory.openai_traits(endpoint, name)
+    context = inventory.context_for(settings, endpoint, traits)
+    return OpenAIModel(endpoint, name, context, _profile(settings, traits), traits)
+
+
+def _profile(settings: Settings, traits: Traits) -> ModelProfile:
+    return profile_for(traits.parameters, thinks=traits.thinks)

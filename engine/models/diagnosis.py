@@ -50,7 +50,7 @@ def _ollama_model(endpoint: Endpoint, settings: Settings) -> Finding:
         return Finding("model", False, f"{name} is not installed.", "`toolcrib build` offers to fetch it.")
     if not traits.chats:
         return Finding("model", False, f"{name} cannot write text.", f"Choose {catalog.RECOMMENDED} instead.")
-    context = min(settings.context, traits.context or settings.context)
+    context = inventory.context_for(settings, endpoint, traits)
     better = f"A model made for code should do better: `ollama pull {catalog.RECOMMENDED}`."
     advice = better if "smollm" in name.lower() else ""
     return Finding("model", True, f"{name}, with a context of {context:,} tokens", advice)
@@ -67,4 +67,6 @@ def _openai(settings: Settings) -> list[Finding]:
     if names and not {name, f"{name}:latest"} & set(names):
         advice = f"Set TOOLCRIB_MODEL to one of: {', '.join(names[:10])}."
         return [server, Finding("model", False, f"The server does not list {name}.", advice)]
-    return [server, Finding("model", True, name if names else f"{name} (the server lists no models)")]
+    context = inventory.context_for(settings, endpoint, inventory.openai_traits(endpoint, name))
+    unlisted = "" if names else " (the server lists no models)"
+    return [server, Finding("model", True, f"{name}{unlisted}, with a context of {context:,} tokens")]

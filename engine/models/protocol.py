@@ -31,6 +31,7 @@ class Reply:
 
     "length" ran out of room, "repeating" was cut off by us, "broken" ended early or with an error,
     and "overflow" means that the prompt did not fit the context. `detail` holds the server's words.
+    The counts of tokens are estimates where the server gave none.
     """
 
     text: str
@@ -66,7 +67,7 @@ class Model(Protocol):
     def complete(self, prompt: Prompt, on_tokens: Callable[[int], None]) -> Reply:
         """Calls `on_tokens` with the count so far, and stops generating if that raises.
 
-        The call is repeated every second while the server is silent, so that a wait can be cancelled.
+        The call is repeated a few times a second while the server is silent, so that a wait can be cancelled.
         Raises ModelError when another try would not help.
         """
         ...

@@ -86,14 +86,15 @@ def _cached() -> list[str]:
 def _download(listener: Listener) -> list[str]:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
-    from huggingface_hub.utils import httpx
+
+    from ..models.setup.hub import HTTP_ERROR
 
     listener(Notice(f"Downloading {MODEL} (90 MB) from huggingface.co, once."))
     failure = ""
     for repository in _REPOSITORIES:
         try:
             return [hf_hub_download(repository, name) for name in _FILES]
-        except (OSError, httpx.HTTPError, EntryNotFoundError) as error:
+        except (OSError, HTTP_ERROR, EntryNotFoundError) as error:
             failure = str(error).strip().partition("\n")[0].rstrip(".")
     raise ModelError(
         f"{MODEL} could not be downloaded: {failure}.", "Check the connection, or search with embeddings off."

@@ -13,18 +13,10 @@ from typing import Any
 import httpx
 
 from ...config.addresses import is_local, without_secrets
+from .faults import ServerFault
 
 _LARGEST_DOCUMENT = 16_000_000
 _CONNECT_SECONDS = 10.0
-
-
-class ServerFault(Exception):
-    """One failed request. `status` is the HTTP status, or 0 when the fault has none."""
-
-    def __init__(self, text: str, status: int = 0) -> None:
-        self.text = " ".join(text.split())[:400]
-        self.status = status
-        super().__init__(f"HTTP {status}: {self.text}" if status else self.text)
 
 
 @dataclass(frozen=True)
@@ -107,18 +99,29 @@ def check(response: httpx.Response) -> None:
     """Raises ServerFault with the server's own words unless the response is a success."""
     if response.is_success:
         return
-    text = next(response.iter_bytes(65536), b"").decode(errors="replace")
+    status = response.status_code
     if response.has_redirect_location:
-        text = f"moved to {response.headers['location']}"
+        raise ServerFault(status=status, observed=f"moved to {response.headers['location']}")
+    said = _error_text(next(response.iter_bytes(65536), b"").decode(errors="replace"))
+    wait = 0.0
     with contextlib.suppress(ValueError):
-        text = error_text(json.loads(text))
-    raise ServerFault(text or response.reason_phrase, response.status_code)
+        wait = float(response.headers.get("retry-after", ""))
+    raise ServerFault(said, status, wait=wait, observed=response.reason_phrase)
 
 
-def error_text(value: object) -> str:
-    while isinstance(value, dict) and (inner := value.get("error") or value.get("message")):
-        value = inner
-    return str(value)
+def _error_text(value: object) -> str:
+    """The message inside an error. OpenRouter passes its provider's on as JSON text, under metadata.raw."""
+    if isinstance(value, str):
+        with contextlib.suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    if isinstance(value, list) and value:
+        value = value[0]
+    if not isinstance(value, dict):
+        return str(value)
+    metadata = value.get("metadata")
+    raw = metadata.get("raw") if isinstance(metadata, dict) else None
+    inner = raw or value.get("error") or value.get("message")
+    return _error_text(inner) if inner else str(value)
 
 
 def documents(chunks: Iterable[bytes]) -> Iterator[dict[str, Any]]:
@@ -140,10 +143,11 @@ def documents(chunks: Iterable[bytes]) -> Iterator[dict[str, Any]]:
                 continue
             pending = b""
             if document.get("error"):
-                raise ServerFault(error_text(document))
+                raise ServerFault(_error_text(document))
             yield document
     if pending:
-        raise ServerFault(f"the answer is not a JSON object: {pending[:80].decode(errors='replace')}")
+        beginning = pending[:80].decode(errors="replace")
+        raise ServerFault(observed=f"the answer is not a JSON object: {beginning}")
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -152,5 +156,5 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
         *lines, rest = (rest + chunk).split(b"\n")
         yield from lines
         if len(rest) > _LARGEST_DOCUMENT:
-            raise ServerFault("the answer has a line without end")
+            raise ServerFault(observed="the answer has a line without end")
     yield rest

@@ -7,21 +7,49 @@ from typing import Any
 import httpx
 import ollama
 
+from ..profile import ModelProfile
 from ..protocol import Prompt
-from .endpoint import Endpoint, Line, ServerFault, check, documents
-from .streaming import THINKING_ROOM, Chunk, StreamedModel
+from ..traits import LEAST_CONTEXT, Traits
+from . import schemas
+from .draft import Chunk, Draft
+from .endpoint import Endpoint, Line, check, documents
+from .faults import ServerFault
+from .streaming import THINKING_ROOM, StreamedModel
 
 
 class OllamaModel(StreamedModel):
-    """`own_context` is the most that the model was trained for, when the server tells."""
+    """With `may_shrink`, the context is our own choice and gives way if the server lacks the memory."""
 
     def __init__(
-        self, endpoint: Endpoint, name: str, context: int, own_context: int | None, thinks: bool
+        self,
+        endpoint: Endpoint,
+        name: str,
+        context: int,
+        profile: ModelProfile,
+        traits: Traits,
+        may_shrink: bool,
     ) -> None:
-        # Fixed for good, because a change of num_ctx reloads the model.
-        wanted = context + (THINKING_ROOM if thinks else 0)
-        self._window = min(wanted, own_context or wanted)
-        super().__init__(endpoint, name, min(context, self._window), thinks)
+        super().__init__(endpoint, name, context, profile, traits.thinks)
+        self._traits = traits
+        self._may_shrink = may_shrink
+
+    @property
+    def _window(self) -> int:
+        """The same for every prompt, because a change of num_ctx reloads the model."""
+        wanted = self.context + (THINKING_ROOM if self._traits.thinks else 0)
+        return min(wanted, self._traits.context or wanted)
+
+    def _adapt(self, fault: ServerFault, draft: Draft) -> bool:
+        if not (fault.is_out_of_memory and self._may_shrink and self.context > LEAST_CONTEXT):
+            return False
+        self.context = max(self.context // 2, LEAST_CONTEXT)
+        return True
+
+    def _format(self, prompt: Prompt) -> dict[str, Any] | None:
+        if prompt.schema is None:
+            return None
+        schema = schemas.portable(prompt.schema)
+        return schemas.in_order(schema) if self._traits.sorts_keys else schema
 
     def _stream(self, prompt: Prompt, limit: int, line: Line) -> Iterator[Chunk]:
         options = self.endpoint.options(line)
@@ -33,7 +61,7 @@ class OllamaModel(StreamedModel):
                 self.name,
                 [{"role": role, "content": text} for role, text in prompt.messages],
                 stream=True,
-                format=None if prompt.schema is None else dict(prompt.schema),
+                format=self._format(prompt),
                 options={
                     "num_ctx": self._window,
                     "num_predict": limit,
@@ -54,7 +82,7 @@ class OllamaModel(StreamedModel):
                     if part.done:
                         return
             except ValueError as error:
-                raise ServerFault(f"the answer is not in Ollama's format: {error}") from None
+                raise ServerFault(observed=f"the answer is not in Ollama's format: {error}") from None
 
 
 def _forbid_forgetting(request: httpx.Request) -> None:

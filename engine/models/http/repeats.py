@@ -17,17 +17,21 @@ _PROBE = 24
 
 
 def is_repeating(text: str) -> bool:
-    """Whether `text`, which may be unfinished JSON, ends in a long run of blanks or of one repeated piece.
+    """Whether `text`, which may be unfinished JSON, ends in a long run of blanks or of exact copies."""
+    return _loops(text, _SPAN)
 
-    In code only exact copies count. Tests are the bulk of a reply and their finished part is kept, so there
-    an assert that merely counts upward does too, and so does a long list of asserts.
+
+def has_surplus_tests(answer: str) -> bool:
+    """Whether an unfinished JSON answer is in a long list of asserts, or one that merely counts upward.
+
+    A weak model never ends such a list, and the finished part of its tests is kept.
     """
-    tests = text.partition('"test_code"')[2]
+    tests = answer.partition('"test_code"')[2]
+    if not answer.lstrip().startswith(("{", "```")) or '"description"' in tests:
+        return False
     line = _NUMBER.sub("0", _INDENTED_LINE.split(tests)[-1])
-    counts = "assert" in line and _loops(line, _SPAN // 2)
-    return _loops(text, _SPAN) or (
-        '"description"' not in tests and (counts or tests.count("assert") > _ASSERTS)
-    )
+    counts_upward = "assert" in line and _loops(line, _SPAN // 2)
+    return counts_upward or tests.count("assert") > _ASSERTS
 
 
 def _loops(text: str, least: int) -> bool:

@@ -7,11 +7,12 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import ollama
 
-from ....registry.errors import ModelError
+from ....registry.errors import ModelError, install_hint
 from ...events import Listener, Progress
 from ..http.endpoint import Endpoint
 from .catalog import PARAMETERS, RECOMMENDED, TEMPLATE, Source
@@ -32,6 +33,14 @@ def add_gguf(endpoint: Endpoint, name: str, gguf: Path, listener: Listener) -> N
     """The name appears only at the end, so an interruption leaves no half-made model."""
     with _step(f"Adding {name} to Ollama", listener), _client(endpoint) as client:
         _create(client, name, gguf)
+
+
+def require_converter(source: Source) -> None:
+    if not all(find_spec(name) for name in ("gguf", "tokenizers")):
+        raise ModelError(
+            f"{source.repo} must be converted for Ollama, which needs the `convert` extra.",
+            f"{install_hint('convert')}. Or get a ready model: `ollama pull {RECOMMENDED}`.",
+        )
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from ...events import Consent, Listener, Notice, Progress
 from ..http.endpoint import Endpoint
 from . import catalog, hub, inventory
 from .catalog import Source
-from .conversion import add_gguf, converted
+from .conversion import add_gguf, converted, require_converter
 from .install_ollama import require_program
 from .lock import my_turn
 
@@ -39,6 +39,8 @@ def _fetch_best(endpoint: Endpoint, listener: Listener, consent: Consent) -> str
 
 
 def _fetch_source(endpoint: Endpoint, source: Source, listener: Listener, consent: Consent) -> str:
+    if source.pre_tokenizer:
+        require_converter(source)
     if not consent(f"Download the model {source} from {hub.name()} and add it to Ollama?"):
         raise ModelError(
             f"There is no model to use: {source.repo} is not installed.",

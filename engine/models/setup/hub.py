@@ -1,6 +1,7 @@
 """Downloads from the Hugging Face hub, into its usual cache, which holds only whole files."""
 
 import io
+import itertools
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,7 +14,7 @@ from ...events import Listener, Progress
 from .catalog import RECOMMENDED, Source
 
 # The hub's client has changed HTTP libraries between releases; its own error names the base class in use.
-_HTTP_ERROR: Any = errors.HfHubHTTPError.__bases__[0]
+HTTP_ERROR: Any = errors.HfHubHTTPError.__bases__[0]
 
 
 class Refused(ModelError):
@@ -28,7 +29,7 @@ def download(source: Source, listener: Listener) -> dict[str, Path]:
     """The source's files by name."""
     try:
         return {file: _download(source, file, listener) for file in source.files}
-    except (OSError, RuntimeError, _HTTP_ERROR) as error:
+    except (OSError, RuntimeError, HTTP_ERROR) as error:
         instead = f"install a model with `ollama pull {RECOMMENDED}`"
         if (status := _status(error)) in (401, 403, 404, 410, 451):
             raise Refused(
@@ -44,15 +45,18 @@ def download(source: Source, listener: Listener) -> dict[str, Path]:
 def _download(source: Source, file: str, listener: Listener) -> Path:
     is_weights = file == source.files[-1]
     label = f"Downloading {source.repo}"
+    # A download through Xet makes a second bar, of the bytes on the wire. The first counts those of the file.
+    made = itertools.count()
 
     class Bar(tqdm):
         def __init__(self, **options: Any) -> None:
+            self.is_shown = is_weights and next(made) == 0
             super().__init__(
                 total=options.get("total"), initial=options.get("initial", 0), file=io.StringIO()
             )
 
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
-            if is_weights and self.n != self.total:
+            if self.is_shown and self.n != self.total:
                 listener(Progress(label, int(self.n), self.total and int(self.total), "B"))
 
     path = Path(hf_hub_download(source.repo, file, tqdm_class=Bar))

@@ -1,7 +1,9 @@
 """Asking a server what it is and what it has. A look-alike that answers none of this still gets to chat."""
 
+import contextlib
 import os
-from dataclasses import dataclass, replace
+import re
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,20 +12,15 @@ import httpx
 from ....registry.errors import InputError, ModelError
 from ...config.addresses import OLLAMA_PORT, is_local
 from ...config.settings import Settings
-from ..http.endpoint import Endpoint, ServerFault
-from ..http.streaming import advice_on
+from ..http.endpoint import Endpoint
+from ..http.faults import ServerFault
+from ..traits import Traits, ollama_context, openai_context, parameters_in
 from . import catalog
 
 USUAL_HOST = f"http://127.0.0.1:{OLLAMA_PORT}"
 _QUESTION_SECONDS = 30.0
-
-
-@dataclass(frozen=True)
-class Traits:
-    context: int | None = None
-    thinks: bool = False
-    chats: bool = True
-    parameters: int | None = None
+# What vLLM, OpenRouter, Groq and Mistral call a model's window in their lists.
+_WINDOW_KEYS = ("max_model_len", "context_length", "context_window", "max_context_length")
 
 
 def ollama_endpoint(settings: Settings, url: str) -> Endpoint:
@@ -74,11 +71,11 @@ def best_installed(endpoint: Endpoint) -> str | None:
     listing = _ask(endpoint, "/api/tags")
     if "models" not in listing:
         return catalog.RECOMMENDED
-    sizes = {
-        str(name).removesuffix(":latest"): size if isinstance(size := each.get("size"), int) else 0
-        for each in _rows(listing["models"])
-        if (name := each.get("model") or each.get("name")) and not each.get("remote_host")
-    }
+    sizes: dict[str, int] = {}
+    for entry in _rows(listing["models"]):
+        listed = entry.get("model") or entry.get("name")
+        if listed and not entry.get("remote_host"):
+            sizes[str(listed).removesuffix(":latest")] = _count(entry.get("size")) or 0
     while name := catalog.best_installed(sizes.items(), catalog.memory() if is_local(endpoint.url) else None):
         if (traits(endpoint, name) or Traits()).chats:
             return name
@@ -96,13 +93,76 @@ def traits(endpoint: Endpoint, name: str) -> Traits | None:
     shown = _ask(endpoint, "/api/show", {"model": name})
     if "model" in shown.get("not found", ""):
         return None
-    info, abilities = shown.get("model_info"), shown.get("capabilities")
-    facts = info.items() if isinstance(info, dict) else ()
-    lengths = [n for key, n in facts if key.partition(".")[2] == "context_length" and isinstance(n, int)]
-    abilities = abilities if isinstance(abilities, list) and abilities else ["completion"]
-    thinks, count = "thinking" in abilities, dict(facts).get("general.parameter_count")
-    parameters = count if isinstance(count, int) else None
-    return Traits(max(lengths, default=None), thinks, "completion" in abilities, parameters)
+    info, abilities = _table(shown.get("model_info")), shown.get("capabilities")
+    if not (isinstance(abilities, list) and abilities):
+        abilities = ["completion"]
+    # Each key begins with the name of the architecture, or with "general".
+    facts = {key.partition(".")[2]: value for key, value in info.items() if _count(value)}
+    return Traits(
+        context=facts.get("context_length"),
+        thinks="thinking" in abilities,
+        chats="completion" in abilities,
+        parameters=facts.get("parameter_count"),
+        bytes_a_token=_bytes_a_token(facts),
+        sorts_keys=_sorts_keys(str(_ask(endpoint, "/api/version").get("version"))),
+    )
+
+
+def _bytes_a_token(facts: dict[str, int]) -> int | None:
+    """Each layer keeps a key and a value for each of its heads, in 16-bit numbers."""
+    try:
+        heads = facts["attention.head_count"]
+        width = facts.get("attention.key_length") or facts["embedding_length"] // heads
+        return facts["block_count"] * facts.get("attention.head_count_kv", heads) * width * 2 * 2
+    except KeyError:
+        return None
+
+
+def _sorts_keys(ollama_version: str) -> bool:
+    """Ollama does from 0.30 on. A build from source calls itself 0.0.0."""
+    found = re.match(r"(\d{1,6})\.(\d{1,6})", ollama_version)
+    return found is not None and not (0, 0) < (int(found[1]), int(found[2])) < (0, 30)
+
+
+def openai_traits(endpoint: Endpoint, name: str) -> Traits:
+    """A key may be good for chat alone, so a server that will not tell is no error here."""
+    told = Traits()
+    with contextlib.suppress(ModelError):
+        told = _listed_traits(endpoint, name)
+        if told.context is None and endpoint.url.endswith("/v1") and not _is_hosted(endpoint):
+            told = _own_servers_traits(replace(endpoint, url=endpoint.url.removesuffix("/v1")), name, told)
+    return replace(told, parameters=told.parameters or parameters_in(name))
+
+
+def _listed_traits(endpoint: Endpoint, name: str) -> Traits:
+    for entry in _rows(_ask(endpoint, "/models").get("data")):
+        if entry.get("id") == name:
+            windows = [entry[key] for key in _WINDOW_KEYS if _count(entry.get(key))]
+            parameters = _count(_table(entry.get("meta")).get("n_params"))
+            return Traits(context=min(windows, default=None), parameters=parameters)
+    return Traits()
+
+
+def _own_servers_traits(root: Endpoint, name: str, listed: Traits) -> Traits:
+    """Ollama and llama.cpp tell more on routes of their own."""
+    if "version" in _ask(root, "/api/version"):
+        # On this route Ollama runs the model with a context of its own choosing, not the model's.
+        return replace(traits(root, name) or listed, context=None)
+    served = _table(_ask(root, "/props").get("default_generation_settings"))
+    return replace(listed, context=_count(served.get("n_ctx")))
+
+
+def context_for(settings: Settings, endpoint: Endpoint, traits: Traits) -> int:
+    """Tokens for a prompt and its reply: the setting, else what suits the model and its machine."""
+    if settings.context:
+        return min(settings.context, traits.context or settings.context)
+    if settings.provider == "openai":
+        return openai_context(traits, _is_hosted(endpoint))
+    return ollama_context(traits, catalog.memory() if is_local(endpoint.url) else None, settings.parallel)
+
+
+def _is_hosted(endpoint: Endpoint) -> bool:
+    return endpoint.url.startswith("https:") and not is_local(endpoint.url)
 
 
 class _Unreachable(ModelError):
@@ -116,8 +176,8 @@ def _ask(endpoint: Endpoint, path: str, body: object = None) -> dict[str, Any]:
         return replace(endpoint, timeout=seconds).ask(path, body)
     except ServerFault as fault:
         if fault.status == 401:
-            raise ModelError(f"The model server at {endpoint} wants a valid key.", advice_on(fault)) from None
-        return {"not found": fault.text} if fault.status == 404 else {}
+            raise ModelError(f"The model server at {endpoint} wants a valid key.", fault.advice) from None
+        return {"not found": fault.said} if fault.status == 404 else {}
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL) as error:
         raise _Unreachable(
             f"No model server answers at {endpoint} ({error}).",
@@ -129,6 +189,14 @@ def _ask(endpoint: Endpoint, path: str, body: object = None) -> dict[str, Any]:
         ) from None
     except httpx.HTTPError:
         return {}
+
+
+def _count(value: object) -> int | None:
+    return value if isinstance(value, int) and value > 0 else None
+
+
+def _table(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
 
 
 def _rows(value: object) -> list[dict[str, Any]]:

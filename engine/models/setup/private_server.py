@@ -17,7 +17,8 @@ import httpx
 
 from ....registry.errors import ModelError
 from ...config.paths import cache_dir
-from ..http.endpoint import Endpoint, ServerFault
+from ..http.endpoint import Endpoint
+from ..http.faults import ServerFault
 
 _START_SECONDS = 90
 _SERVICE_MODELS = (Path("/usr/share/ollama/.ollama/models"), Path("/var/lib/ollama/models"))

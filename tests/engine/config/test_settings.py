@@ -31,7 +31,7 @@ def test_variables_take_their_fields_types(monkeypatch):
     for name, value in {"ATTEMPTS": "3", "TIME_BUDGET": "1.5", "EMBEDDINGS": "Yes", "CONTEXT": ""}.items():
         monkeypatch.setenv(f"TOOLCRIB_{name}", value)
     got = load_settings()
-    assert (got.attempts, got.time_budget, got.embeddings, got.context) == (3, 1.5, True, 4096)
+    assert (got.attempts, got.time_budget, got.embeddings, got.context) == (3, 1.5, True, None)
 
 
 def test_a_providers_variables_count_only_for_it(monkeypatch):
@@ -70,6 +70,9 @@ def test_ollama_host(monkeypatch, typed, url):
         ("attempts = true", "whole number"),
         ("test_timeout = nan", "positive number"),
         ('effort = "max"', "one of low, normal, high"),
+        ('profile = "huge"', "one of auto, small, medium, capable"),
+        ("style = 3", "text of at most"),
+        (f'style = "{"x" * 2001}"', "at most 2,000 characters"),
         ('host = "box:port"', "an address"),
         ('host = "ftp://box"', "an address"),
     ],
@@ -139,9 +142,30 @@ def test_local_and_overridden_values_need_no_consent():
     assert (settings.host, settings.db) == ("http://localhost:5", "postgresql://me@localhost/db")
 
 
-def test_a_comment_in_another_encoding_hides_no_setting(tmp_path):
-    (tmp_path / ".env").write_bytes("# настройки\nTOOLCRIB_FROZEN=1 # всегда\n".encode("cp1251"))
-    assert load_settings().frozen
+def test_a_style_may_span_lines():
+    Path("toolcrib.toml").write_bytes(b'style = """\r\nUse pathlib.\r\nNo lambdas.\r\n"""')
+    assert load_settings().style == "Use pathlib.\nNo lambdas."
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_dotenv_that_declares_its_encoding_is_read(encoding):
+    Path(".env").write_bytes("TOOLCRIB_MODEL=modèle\r\n".encode(encoding))
+    assert load_settings().model == "modèle"
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-16-le"])
+@pytest.mark.parametrize("file", [".env", "toolcrib.toml"])
+def test_an_encoding_is_not_guessed(file, encoding):
+    line = "TOOLCRIB_FROZEN=1" if file == ".env" else "frozen = true"
+    Path(file).write_bytes(f"{line}\n# настройки\n".encode(encoding))
+    with pytest.raises(InputError, match=f"{file}, line .*UTF-8"):
+        load_settings()
+
+
+def test_another_tools_encrypted_dotenv_is_left_alone():
+    before = load_settings()
+    Path(".env").write_bytes(b"\0GITCRYPT\0" + bytes(range(256)))
+    assert load_settings() == before
 
 
 @pytest.mark.parametrize("value", ["1" * 5000, "[" * 5000], ids=["long", "deep"])
@@ -163,6 +187,7 @@ def test_every_setting_is_documented():
 
 
 def test_settings_and_models_import_no_heavy_library():
-    code = "import sys, toolcrib.engine.models; toolcrib.engine.settings.load_settings(); print(*sys.modules)"
+    code = "import sys, toolcrib.engine.models\n"
+    code += "toolcrib.engine.config.settings.load_settings(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"httpx", "ollama", "dotenv", "pydantic", "huggingface_hub"} & set(loaded.split())

@@ -1,4 +1,5 @@
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -19,7 +20,8 @@ from scripted import (
 
 from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.models import Prompt, connect
-from toolcrib.engine.models.http.repeats import is_repeating
+from toolcrib.engine.models.client import Cancelled, ModelClient
+from toolcrib.engine.models.http.repeats import has_surplus_tests, is_repeating
 from toolcrib.registry.errors import ModelError
 
 SCHEMA = {"type": "object", "properties": {"z": {"type": "string"}, "a": {"type": "string"}}}
@@ -58,6 +60,10 @@ def ask(server, provider="ollama", **more):
         (Thinking("{}"), "stop", "{}"),
         (Thinking("hmm", "{}"), "stop", "{}"),
         ("<think>hmm</think>\n{}", "stop", "{}"),
+        ('Perhaps\n{"z": "wrong"}\n</think>\n\n{}', "stop", "{}"),
+        ('{"z": "a</think>b"}', "stop", '{"z": "a</think>b"}'),
+        ("Cut at `</think>`.", "stop", "Cut at `</think>`."),
+        ("So:\n```\n# drops </think>\n```", "stop", "So:\n```\n# drops </think>\n```"),
     ],
 )
 def test_endings(server, provider, scripted, ending, text):
@@ -116,7 +122,7 @@ def test_a_loading_server_is_waited_for_and_a_passing_fault_retried(server, prov
 def test_a_refusal_is_explained(server, provider, script, said):
     server.add(*script)
     with pytest.raises(ModelError, match=said):
-        ask(server, provider, api_key="sesame")
+        ask(server, provider, api_key="sesame", context=4096)
     assert server.remaining == 0
 
 
@@ -176,8 +182,56 @@ def test_a_model_found_thinking_gets_room_too(server):
     assert [body["max_tokens"] > 4000 for body in server.requests] == [False, True]
 
 
+@pytest.mark.parametrize("shape", ["field", "tags", "lone tag"])
+def test_a_thought_may_say_assert_often(server, provider, shape):
+    thought = 'In "test_code" I need: ' + "".join(f"assert f({n}) == {n * n}\n" for n in range(40))
+    inline = f"{thought}</think>{{}}"
+    server.add({"field": Thinking(thought, "{}"), "tags": f"<think>{inline}", "lone tag": inline}[shape])
+    reply = ask(server, provider, profile="small")
+    assert (reply.ending, reply.text) == ("stop", "{}")
+
+
+def test_code_within_a_thought_is_not_enough(server):
+    server.models[MODEL] = {"capabilities": ["completion", "thinking"]}
+    server.add("Is it finished? " * 3 + "</think>{}")
+    with opened(server) as model:
+        reply = model.complete(
+            Prompt((("user", "hi"),), None, 99, enough=lambda text: "finished" in text), repr
+        )
+    assert (reply.ending, reply.text) == ("stop", "{}")
+
+
+def test_a_reply_that_is_cut_off_estimates_what_was_read(server, provider):
+    server.add(Blanks())
+    with opened(server, provider) as model:
+        assert complete(model, "word " * 80).tokens_in == 100
+
+
+def test_a_fault_that_repeats_is_an_error_with_its_cause(server, provider):
+    server.add(ErrorLine("CUDA error"), "{}", ErrorLine("CUDA error"), ErrorLine("CUDA error"))
+    with opened(server, provider) as model:
+        assert [complete(model).ending for _ in range(3)] == ["broken", "stop", "broken"]
+        with pytest.raises(ModelError, match="CUDA error"):
+            complete(model)
+
+
+@pytest.mark.parametrize("scripted", [Silence(), Status(429, headers=(("Retry-After", "200"),))])
+def test_a_client_is_cancelled_while_it_waits(server, scripted):
+    server.add(scripted)
+    threads = set()
+    with opened(server) as model, pytest.raises(Cancelled):
+        client = ModelClient(
+            lambda: model,
+            lambda event: threads.add(threading.current_thread()),
+            lambda: bool(server.requests),
+        )
+        client.ask(Prompt((("user", "hi"),), None, 99), "step", 1)
+    assert threads == {threading.current_thread()}
+
+
 def test_openai_parameters_that_are_refused_are_given_up_for_good(server):
-    server.add(Status(400, "'max_tokens' is not supported"), Status(400, "bad response_format"), "{}", "{}")
+    server.add(Status(400, "'max_tokens' is not supported"), *[Status(400, "bad response_format")] * 2)
+    server.add("{}", "{}")
     with opened(server, "openai") as model:
         assert complete(model).ending == complete(model).ending == "stop"
     last = server.requests[-1]
@@ -215,7 +269,10 @@ def test_only_the_configured_key_is_sent_and_never_through_a_proxy(server, provi
 
 def first_alarm(code, field="test_code"):
     text = json.dumps({field: code})[:-2]
-    return next((end for end in range(0, len(text), 7) if is_repeating(text[:end])), None)
+    for end in range(0, len(text), 7):
+        if is_repeating(text[:end]) or has_surplus_tests(text[:end]):
+            return end
+    return None
 
 
 @pytest.mark.parametrize(

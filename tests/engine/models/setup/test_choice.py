@@ -9,7 +9,8 @@ import pytest
 from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.events import Notice, Progress
 from toolcrib.engine.models import connect, diagnose
-from toolcrib.engine.models.setup import catalog
+from toolcrib.engine.models.setup import catalog, conversion
+from toolcrib.engine.models.setup import hub as hub_client
 from toolcrib.registry.errors import InputError, ModelError
 
 GB = 10**9
@@ -123,13 +124,37 @@ def test_qwen_is_fetched_once(server, hub):
     )
 
 
-def test_a_refusal_is_told_and_the_fallback_asked_for_by_name(server, hub):
+def test_a_refusal_is_told_and_the_fallback_asked_for_by_name(server, hub, monkeypatch):
+    monkeypatch.setattr(conversion, "find_spec", lambda name: True)
     hub.status, questions, events = 403, [], []
     with pytest.raises(ModelError, match=r"SmolLM2-1\.7B-Instruct is not installed"):
         chosen(server, lambda question: questions.append(question) or "Qwen" in question, events.append)
     assert "SmolLM2-1.7B-Instruct (3.4 GB)" in questions[1]
     assert any("HTTP 403" in event.text for event in events if isinstance(event, Notice))
     assert not any("SmolLM2" in path for path in hub.paths)
+
+
+def test_a_missing_converter_is_named_before_any_download(server, hub, monkeypatch):
+    monkeypatch.setattr(conversion, "find_spec", lambda name: None)
+    with pytest.raises(ModelError, match=r'pip install ".\[convert\]".*ollama pull'):
+        chosen(server, pytest.fail, model=catalog.FALLBACK.repo)
+    assert hub.paths == []
+
+
+def test_progress_never_goes_back_when_the_hub_makes_two_bars(monkeypatch, tmp_path):
+    def download(repo, file, tqdm_class):
+        written, transferred = tqdm_class(total=len(WEIGHTS)), tqdm_class(total=len(WEIGHTS))
+        for bar, amount in [(written, 900), (transferred, 100), (written, 900), (transferred, 100)]:
+            bar.update(amount)
+            bar.refresh()
+        (tmp_path / file).write_bytes(WEIGHTS)
+        return tmp_path / file
+
+    monkeypatch.setattr(hub_client, "hf_hub_download", download)
+    events = []
+    hub_client.download(catalog.source_for_this_machine(), events.append)
+    done = [event.done for event in events]
+    assert done == sorted(done) and set(done) == {0, 900, 1800, len(WEIGHTS)}
 
 
 def test_a_model_that_was_asked_for_has_no_fallback(server, hub):
