@@ -36,7 +36,7 @@ has_stamp() {
 }
 
 has_extra() {
-    is_sound && { has_stamp "$1" || { [ "$1" != lint ] && has_stamp test; }; }
+    is_sound && { has_stamp "$1" || { [[ "$1" != lint && "$1" != ci ]] && has_stamp test; }; }
 }
 
 make_venv() {
@@ -55,7 +55,6 @@ pip_install() {
 
 install_extra() {
     local target=".[$1]" status=0
-    [ "$1" != core ] || target=.
     echo "Installing toolcrib ($1), once..." >&2
     touch "$venv/unfinished"
     "$python" -I -c 'import pip' 2>/dev/null || "$python" -I -m ensurepip >&2 </dev/null
@@ -69,7 +68,7 @@ install_extra() {
     echo "$root" >"$venv/made-for"
     rm "$venv/unfinished"
     [ "$status" = 0 ] || fail "The install failed. Check the network and pip's message above, then run this again."
-    echo "$state" | tee "$venv/stamp-core" >"$venv/stamp-$1"
+    echo "$state" >"$venv/stamp-$1"
 }
 
 # The lock is a link that names its holder, so one left by a dead process can be taken over.
@@ -92,9 +91,15 @@ lock() {
     trap 'exit 130' INT
 }
 
+# Only what decides an editable install: a new sub-package or a tool's setting needs none.
+install_inputs() {
+    awk '/^\[/ { wanted = /^\[(build-system|project|tool\.setuptools\.package-dir)/ } wanted' "$root/pyproject.toml"
+    cat "$root/constraints.txt"
+}
+
 prepare() {
     local extra
-    state="$(cat "$root/pyproject.toml" "$root/constraints.txt" | cksum)"
+    state="$(install_inputs | grep -v '^ *#' | cksum)"
     for extra in "$@"; do
         has_extra "$extra" && continue
         lock
