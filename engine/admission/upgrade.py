@@ -80,7 +80,8 @@ class _Pins:
 def _with_dependents(store: Store, starts: Iterable[Component]) -> dict[str, Component]:
     reached = explore(starts, lambda component: store.dependents(component.name))
     found: dict[str, Component] = {}
-    for _, component in reached.nodes(data="component"):
+    for id_ in reached:
+        component = reached.nodes[id_]["component"]
         found.setdefault(component.name, component)
     return found
 

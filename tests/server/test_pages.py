@@ -1,10 +1,13 @@
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from services import adder, adder_task
+
+from toolcrib.registry.component import Doubt
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 MARKUP = "<script>document.title = 'ran'</script><img src=x><b>bold</b>"
@@ -140,3 +143,11 @@ def test_versions_are_shown_with_their_diffs(http, stocked):
         'The current version is <a href="/components/words@1.0.1">'
         in http.get("/components/words@1.0.0").text
     )
+
+
+def test_a_doubt_is_shown_as_text_and_coverage_is_not_rounded_up(http, stocked, crib):
+    nearly = replace(crib.get("words").verification, coverage=0.998)
+    crib._store.record("words", nearly, doubts=[Doubt("open", "words('<b>') gives ['b']")])
+    page = http.get("/components/words").text
+    assert "&lt;b&gt;" in page and "<dd>99%</dd>" in page
+    assert "1 doubt" in http.get("/").text
