@@ -32,9 +32,10 @@ def inner_tests(
     # What such code shows at the prompt is not the value that it returns.
     exact = any(word in text for word in ("print(", "stdout", "__repr__"))
     codes, unreadable = [module.tests], []
-    for name, docstring in _docstrings(syntax.parse(text), ""):
+    for name, docstring in _docstrings(syntax.outline(text), ""):
         try:
-            codes.append(doctest_tests(docstring, name=f"{name or 'module'}_doc", prints=exact))
+            label = f"{name or 'module'}_doc"
+            codes.append(doctest_tests(docstring, name=label, prints=exact, together=module.has_state))
         except InputError as error:
             unreadable.append(Failure(f"the doctests of {name or 'the module'}", error.message, error.hint))
     imports = syntax.statements(module.imports)
@@ -42,7 +43,8 @@ def inner_tests(
     for code in filter(None, codes):
         free = syntax.free_names(code) - subjects
         wanted = [s for s in imports if s.binds & (free | {"annotations"}) or (free and not s.binds)]
-        code = syntax.join(wanted, module.imports) + "\n\n" * bool(wanted) + code
+        if wanted:
+            code = f"{syntax.join(wanted, module.imports)}\n\n{code}"
         files.append(TestFile.read(code, author, subjects=subjects, home=home, provided=provided))
     return files, unreadable
 

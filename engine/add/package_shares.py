@@ -38,16 +38,21 @@ def shares(
     """
     foreign = {name: modules - sys.stdlib_module_names - {"", "pytest"} for name, modules in imports.items()}
     wanted = set().union(*foreign.values())
-    named = {
-        r: {module for module in wanted if canonicalize_name(module) == package(r)} for r in requirements
-    }
-    nameless = wanted.difference(*named.values())
-    brings = {
-        r: named[r] | (nameless & verifier.provided_modules([r]) if nameless else set()) for r in requirements
-    }
-    taken = {name: {r for r in requirements if brings[r] & modules} for name, modules in foreign.items()}
-    spare, anyone = {r for r in requirements if not brings[r]}, any(taken.values())
-    return {
-        name: tuple(sorted(own | spare if own else () if anyone else spare.intersection(given)))
-        for name, own in taken.items()
-    }
+    brings = {}
+    for requirement in requirements:
+        brings[requirement] = {
+            module for module in wanted if canonicalize_name(module) == package(requirement)
+        }
+    if named_otherwise := wanted.difference(*brings.values()):
+        for requirement in requirements:
+            brings[requirement] |= named_otherwise & verifier.provided_modules([requirement])
+    unimported = {requirement for requirement in requirements if not brings[requirement]}
+    result = {}
+    for name, modules in foreign.items():
+        own = {requirement for requirement in requirements if brings[requirement] & modules}
+        if own:
+            own |= unimported
+        elif not any(brings.values()):
+            own = unimported.intersection(given)
+        result[name] = tuple(sorted(own))
+    return result

@@ -4,10 +4,12 @@ import ast
 import contextlib
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
-from ...registry.component import DRAFT, Author, Component, Suite
+import networkx as nx
+
+from ...registry.component import DRAFT, Author, Component
 from ...registry.errors import InputError
 from ...registry.source import abstract, syntax
 from ...registry.source.signatures import definition
@@ -24,6 +26,14 @@ from .inputs import unfit
 
 Module = tuple[str, str]
 """A file's name and its text."""
+
+
+@dataclass(frozen=True)
+class _ModuleTests:
+    filename: str
+    code: str
+    docstring: str
+
 
 _OUTLINE = """\
 import inspect
@@ -56,7 +66,7 @@ class UserModules:
         self._by_name: dict[str, Component] = {}
         self._homes: dict[str, str] = {}
         self._files: list[TestFile] = []
-        self._tests: list[tuple[str, str, str]] = []
+        self._tests: list[_ModuleTests] = []
         self._helpers: list[Statement] = []
         self._imports = ""
         for filename, whole, tree in _in_order(modules):
@@ -69,7 +79,7 @@ class UserModules:
                 self._by_name |= dict.fromkeys(each.names, repinned(member, same))
                 self._homes[each.name] = filename
             self._files += inner_tests(text, module, "user", "", provided)[0]
-            self._tests.append((filename, module.tests, ast.get_docstring(tree) or ""))
+            self._tests.append(_ModuleTests(filename, module.tests, ast.get_docstring(tree) or ""))
             self._helpers += filter(_is_helper, syntax.statements(text))
             self._imports += module.imports
 
@@ -113,28 +123,32 @@ class UserModules:
     def tests_of(self, planned: Collection[str], author: Author) -> list[TestFile]:
         """The tests in the modules, and in their docstrings, that use what is planned and can be run."""
         subjects, files = {*planned, *self._by_name}, []
-
-        def runs(needs: frozenset[str]) -> bool:
-            others = [self._lookup(name) for name in needs - {*planned}]
-            found = [other for other in others if other]
-            able = len(found) == len(others) and not self.obstacle([*found, *self.unstored(found)])
-            return able and not needs.isdisjoint(planned)
-
-        for filename, tests, docstring in self._tests:
-            codes = [tests]
+        for tests in self._tests:
+            codes = [tests.code]
             with contextlib.suppress(InputError):
-                codes.append(doctest_tests(docstring, name="module_doc"))
-            for file in (self.read_tests(code, author, subjects, filename) for code in codes if code):
-                if chosen := [test for test, needs in file.tests.items() if runs(needs)]:
+                codes.append(doctest_tests(tests.docstring, name="module_doc"))
+            for code in filter(None, codes):
+                file = self.read_tests(code, author, subjects, tests.filename)
+                if chosen := [test for test, needs in file.tests.items() if self._can_run(needs, planned)]:
                     files.append(file.only(chosen))
         return files
 
+    def _can_run(self, needs: frozenset[str], planned: Collection[str]) -> bool:
+        """Whether a test uses something planned, and all else that it needs is there or can be stored."""
+        others = needs.difference(planned)
+        found = list(filter(None, map(self._lookup, others)))
+        if others == needs or len(found) < len(others):
+            return False
+        return not self.obstacle([*found, *self.unstored(found)])
+
     def unstored(self, roots: Iterable[Component]) -> list[Component]:
         """The members that the roots and their tests need, and that are not stored."""
-        wanted = {pin.name for root in roots for s in (root, *root.suites) for pin in s.pins}
-        for member in reversed(self.members):
-            wanted |= {pin.name for pin in member.pins} if member.name in wanted else set()
-        return [member for member in self.members if member.name in wanted and member.version == DRAFT]
+        pinned = set()
+        for root in roots:
+            pinned.update(pin.name for owner in (root, *root.suites) for pin in owner.pins)
+        graph = nx.DiGraph((member.name, pin.name) for member in self.members for pin in member.pins)
+        needed = pinned.union(*(nx.descendants(graph, name) for name in pinned if name in graph))
+        return [member for member in self.members if member.name in needed and member.version == DRAFT]
 
     def obstacle(self, members: Iterable[Component]) -> Failure | None:
         """Why one of these cannot be stored, whatever its tests show."""
@@ -163,23 +177,21 @@ class UserModules:
         def lookup(name: str) -> Component | None:
             return subject if name in subject.names else self._lookup(name)
 
-        def suites(member: Component) -> tuple[Suite, ...]:
-            own = [
-                file.only(tests)
-                for file in self._files
-                if (
-                    tests := [
-                        t for t, needs in file.tests.items() if {*member.names} & needs and needs <= known
-                    ]
-                )
-            ]
-            chosen = own or self._outline(member) or files
-            return tuple(file.suite(member, lookup) for file in chosen)
+        tested = []
+        for member in members:
+            chosen = self._own_tests(member, known) or self._outline(member) or files
+            suites = tuple(file.suite(member, lookup) for file in chosen)
+            tested.append(replace(member, suites=suites, requirements=self._needs(member, subject)))
+        return tested
 
-        return [
-            replace(member, suites=suites(member), requirements=self._needs(member, subject))
-            for member in members
-        ]
+    def _own_tests(self, member: Component, known: set[str]) -> list[TestFile]:
+        """The modules' tests of the member that need only the `known` names."""
+        files = []
+        for file in self._files:
+            runnable = {test: needs for test, needs in file.tests.items() if needs <= known}
+            if tests := [test for test, needs in runnable.items() if needs.intersection(member.names)]:
+                files.append(file.only(tests))
+        return files
 
     def _needs(self, member: Component, subject: Component) -> tuple[str, ...]:
         return subject.requirements if syntax.imported_modules(member.source_code) & {*self._provided} else ()
@@ -205,38 +217,31 @@ def _in_order(modules: Sequence[Module]) -> list[tuple[str, str, ast.Module]]:
     """Each module with its tree, after those that it imports."""
     for filename, text in modules:
         syntax.check_size(text, filename)
-    waiting = [(filename, text, syntax.parse_file(text, filename)) for filename, text in modules]
-    ordered = []
-
-    def visit(module: tuple[str, str, ast.Module]) -> None:
-        waiting.remove(module)
-        lines = " ".join(ast.unparse(node) for node in module[2].body if isinstance(node, Import))
+    parsed = [(filename, text, syntax.parse_file(text, filename)) for filename, text in modules]
+    imports = nx.DiGraph()
+    imports.add_nodes_from(range(len(parsed)))
+    for at, (_, _, tree) in enumerate(parsed):
+        lines = " ".join(ast.unparse(node) for node in tree.body if isinstance(node, Import))
         words = set(re.findall(r"\w+", lines))
-        while needed := [other for other in waiting if PurePath(other[0]).stem in words]:
-            visit(needed[0])
-        ordered.append(module)
-
-    while waiting:
-        visit(waiting[0])
-    return ordered
+        for other, (filename, _) in enumerate(modules):
+            if PurePath(filename).stem in words:
+                imports.add_edge(at, other)
+    return [parsed[at] for at in nx.dfs_postorder_nodes(imports)]
 
 
 def _stubs(tree: ast.Module, planned: Collection[str]) -> set[str]:
-    """A function that only passes may be meant to do nothing."""
     last = {node.name: node for node in tree.body if isinstance(node, Definition)}
-    return {
-        name
-        for name, node in last.items()
-        if abstract.is_empty(node)
-        and (
-            name in planned
-            or (isinstance(node, Function) and name[0] != "_" and not isinstance(node.body[-1], ast.Pass))
-        )
-    }
+    stubs = set()
+    for name, node in last.items():
+        # A function that only passes may be meant to do nothing.
+        awaits_a_body = isinstance(node, Function) and not isinstance(node.body[-1], ast.Pass)
+        if abstract.is_empty(node) and (name in planned or (awaits_a_body and not name.startswith("_"))):
+            stubs.add(name)
+    return stubs
 
 
 def _is_helper(statement: Statement) -> bool:
     if not isinstance(node := statement.node, ast.Assign | ast.AnnAssign) or node.value is None:
         return False
-    generic = re.match(r"(\w+\.)?(TypeVar|TypeVarTuple|ParamSpec)\(", ast.unparse(node.value))
-    return bool(generic) or all(name.startswith("_") for name in statement.binds)
+    is_type_variable = syntax.called_name(node.value) in ("TypeVar", "TypeVarTuple", "ParamSpec")
+    return is_type_variable or all(name.startswith("_") for name in statement.binds)

@@ -9,8 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ...registry.errors import InputError
+from ...registry.source import syntax
+from ...registry.source.signatures import without_self
 from ...registry.source.stdlib import VALUES
-from ...registry.source.syntax import free_names, parse
+from ...registry.source.syntax import Function, Parameter
 
 Offered = Callable[[str, bool], bool]
 """Whether a name is a component's. It is also told whether the name is called or has an attribute read."""
@@ -44,13 +46,14 @@ def sources(
     callee: ast.stmt, args: Sequence[object], kwargs: Mapping[str, object], offered: Offered
 ) -> list[str]:
     """Each argument as it stands between the brackets of the call."""
-    parameters = _parameters(callee)
-    in_order = [*parameters.posonlyargs, *parameters.args]
-    by_name = {parameter.arg: parameter for parameter in (*parameters.args, *parameters.kwonlyargs)}
+    parameters = _accepted_by(callee)
+    in_order = [each for each in parameters if each.is_positional]
+    by_name = {each.name: each for each in parameters if each.kind in ("ordinary", "keyword-only")}
+    by_kind = {each.kind: each for each in parameters}
     positional, named = [], dict(kwargs)
     for argument in args:
         name, equals, text = argument.text.partition("=") if isinstance(argument, Typed) else ("", "", "")
-        slot = in_order[len(positional)] if len(positional) < len(in_order) else parameters.vararg
+        slot = in_order[len(positional)] if len(positional) < len(in_order) else by_kind.get("*args")
         # `a=1` is a keyword, unless no parameter has that name and the next one takes text.
         is_text = name not in by_name and slot is not None and _types(slot) <= {"str", "None"}
         if equals and name.isidentifier() and not keyword.iskeyword(name) and not is_text:
@@ -59,50 +62,36 @@ def sources(
             named[name] = Typed(text)
         else:
             positional.append(_source(argument, slot, offered))
-    pairs = [f"{n!r}: {_source(v, by_name.get(n, parameters.kwarg), offered)}" for n, v in named.items()]
-    return positional + [f"**{{{', '.join(pairs)}}}"] * bool(pairs)
+    if not named:
+        return positional
+    pairs = [
+        f"{name!r}: {_source(value, by_name.get(name, by_kind.get('**kwargs')), offered)}"
+        for name, value in named.items()
+    ]
+    return [*positional, f"**{{{', '.join(pairs)}}}"]
 
 
-def _parameters(node: ast.stmt) -> ast.arguments:
-    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-        return node.args
-    if isinstance(value := getattr(node, "value", None), ast.Lambda):
-        return value.args
-    if not isinstance(node, ast.ClassDef):
-        return ast.arguments([], [], None, [], [], None, [])
-    for member in node.body:
-        if isinstance(member, ast.FunctionDef) and member.name in ("__init__", "__new__"):
-            own = member.args
-            after_self = [*own.posonlyargs, *own.args][1:]
-            return ast.arguments([], after_self, own.vararg, own.kwonlyargs, [], own.kwarg, [])
-    fields = [m for m in node.body if isinstance(m, ast.AnnAssign) and "ClassVar" not in ast.unparse(m)]
-    return ast.arguments(
-        [], [ast.arg(ast.unparse(f.target), f.annotation) for f in fields], None, [], [], None, []
-    )
+def _accepted_by(callee: ast.stmt) -> list[Parameter]:
+    if isinstance(callee, Function):
+        return syntax.parameters(callee.args)
+    if isinstance(value := getattr(callee, "value", None), ast.Lambda):
+        return syntax.parameters(value.args)
+    fields = []
+    for member in callee.body if isinstance(callee, ast.ClassDef) else ():
+        if isinstance(member, Function) and member.name in ("__init__", "__new__"):
+            return syntax.parameters(without_self(member.args))
+        if isinstance(member, ast.AnnAssign) and "ClassVar" not in ast.unparse(member.annotation):
+            fields.append(Parameter(ast.unparse(member.target), "ordinary", member.annotation))
+    return fields
 
 
-def _types(parameter: ast.arg | None) -> set[str]:
+def _types(parameter: Parameter | None) -> set[str]:
     """The names in the union that annotates a parameter."""
-    waiting, found = [parameter.annotation] if parameter and parameter.annotation else [], set()
-    while waiting:
-        match node := waiting.pop():
-            case ast.BinOp(left, ast.BitOr(), right):
-                waiting += [left, right]
-            case ast.Constant(str(text)):
-                found.update(part.strip() for part in text.split("|"))
-            case ast.Subscript(outer, inner) if _last_name(outer) in ("Optional", "Union"):
-                waiting += inner.elts if isinstance(inner, ast.Tuple) else [inner]
-                found.update(["None"] if _last_name(outer) == "Optional" else [])
-            case _:
-                found.add(_last_name(node))
-    return found
+    members = syntax.union_members(parameter.annotation) if parameter else []
+    return {each.attr if isinstance(each, ast.Attribute) else ast.unparse(each) for each in members}
 
 
-def _last_name(node: ast.expr) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else ast.unparse(node)
-
-
-def _source(argument: object, parameter: ast.arg | None, offered: Offered) -> str:
+def _source(argument: object, parameter: Parameter | None, offered: Offered) -> str:
     if not isinstance(argument, Typed):
         return _object(argument)
     text, types = argument.text, _types(parameter)
@@ -124,10 +113,10 @@ def _source(argument: object, parameter: ast.arg | None, offered: Offered) -> st
 
 
 def _tree(text: str) -> ast.expr:
-    match parse(text.strip()).body:
-        case [ast.Expr(value)] if not _has_comment(text, value):
-            return value
-    raise SyntaxError("not one expression")
+    value = syntax.parse_expression(text)
+    if _has_comment(text, value):
+        raise SyntaxError("not one expression")
+    return value
 
 
 def _has_comment(text: str, value: ast.expr) -> bool:
@@ -152,7 +141,7 @@ def _expression(text: str, offered: Offered) -> str:
     calls = bool(heads)
     heads += [node.value for node in nodes if isinstance(node, ast.Attribute)]
     used = {head.id for head in heads if isinstance(head, ast.Name)}
-    names = free_names(source)
+    names = syntax.free_names(source)
     ours = {name for name in names if offered(name, name in used and (calls or name[0].isupper()))}
     if not names or not names - ours <= _BUILTINS | _HOMES.keys() or not (ours or calls):
         return ""

@@ -1,12 +1,11 @@
 """The facts about a definition that its callers rely on, in a form that ignores how they were spelled."""
 
 import ast
-import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..source.signatures import definition, kind_of, without_self
-from ..source.syntax import Function, parse
+from ..source.syntax import Function, is_generator, last_name, parameters, parse, union_members
 
 _SPELLINGS = {name: name.lower() for name in ("Dict", "FrozenSet", "List", "Set", "Tuple", "Type")}
 _TRAITS = {
@@ -70,41 +69,28 @@ def _shape(name: str, node: ast.stmt, classes: Mapping[str, ast.ClassDef]) -> Sh
 
 
 def _function(node: Function, form: str) -> Shape:
-    traits = {_TRAITS[mark] for mark in map(_last_name, node.decorator_list) if mark in _TRAITS}
+    traits = {_TRAITS[mark] for mark in map(last_name, node.decorator_list) if mark in _TRAITS}
     traits |= {"async"} if isinstance(node, ast.AsyncFunctionDef) else set()
-    traits |= {"a generator"} if _yields(node) and not node.name.startswith("__") else set()
+    traits |= {"a generator"} if is_generator(node) and not node.name.startswith("__") else set()
     bound = form == "a method" and "a static method" not in traits
     arguments = without_self(node.args) if bound else node.args
     return Shape(node.name, form, _parameters(arguments), _types(node.returns), frozenset(traits))
 
 
-def _yields(node: ast.AST) -> bool:
-    inner = (child for child in ast.iter_child_nodes(node) if not isinstance(child, Function | ast.Lambda))
-    return any(isinstance(child, ast.Yield | ast.YieldFrom) or _yields(child) for child in inner)
-
-
 def _parameters(arguments: ast.arguments) -> tuple[Parameter, ...]:
-    positional = [*arguments.posonlyargs, *arguments.args]
-    defaults = [*[None] * len(positional), *arguments.defaults][len(arguments.defaults) :]
-    rows = [
-        (arg, "positional-only" if arg in arguments.posonlyargs else "ordinary", place, default)
-        for place, (arg, default) in enumerate(zip(positional, defaults, strict=True), 1)
-    ]
-    rows += [
-        (a, "keyword-only", 0, d) for a, d in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
-    ]
-    rows += [
-        (a, kind, 0, None) for a, kind in ((arguments.vararg, "*args"), (arguments.kwarg, "**kwargs")) if a
-    ]
-    return tuple(
-        Parameter(arg.arg, kind, place, ast.unparse(default) if default else "", _types(arg.annotation))
-        for arg, kind, place, default in rows
-    )
+    # Those that need a name come before `*args`, which is the order in which changes are reported.
+    written = sorted(parameters(arguments), key=lambda each: each.kind.startswith("*"))
+    found = []
+    for place, each in enumerate(written, 1):
+        default = ast.unparse(each.default) if each.default else ""
+        place = place if each.is_positional else 0
+        found.append(Parameter(each.name, each.kind, place, default, _types(each.annotation)))
+    return tuple(found)
 
 
 def _class(node: ast.ClassDef, classes: Mapping[str, ast.ClassDef]) -> Shape:
     bases, body = _flattened(node, dict(classes))
-    marks = {_last_name(mark): mark for mark in node.decorator_list}
+    marks = {last_name(mark): mark for mark in node.decorator_list}
     keywords = [*getattr(marks.get("dataclass"), "keywords", []), *node.keywords]
     options = {k.arg: ast.unparse(k.value) for k in keywords}
     is_enum = any(base.endswith(("Enum", "Flag")) for base in bases)
@@ -114,17 +100,17 @@ def _class(node: ast.ClassDef, classes: Mapping[str, ast.ClassDef]) -> Shape:
         if not (earlier and shape.form == earlier.form == "an attribute" and not shape.annotation):
             members[shape.name] = shape
     constructor = members.pop("__init__", None) or members.pop("__new__", None)
-    parameters = constructor.parameters if constructor else ()
+    accepts = constructor.parameters if constructor else ()
     if not constructor and ("dataclass" in marks or bases & {"NamedTuple", "TypedDict", "BaseModel"}):
         by_name = options.get("kw_only") == "True" or bool(bases & {"TypedDict", "BaseModel"})
-        parameters = _fields(body, by_name, optional=options.get("total") == "False")
+        accepts = _fields(body, by_name, optional=options.get("total") == "False")
     capabilities = {f"a subclass of `{base}`" for base in bases - {"object"}}
     capabilities |= {"a dataclass"} if "dataclass" in marks else set()
     capabilities |= {"ordered"} if options.get("order") == "True" or "total_ordering" in marks else set()
     traits = frozenset(["frozen"] if options.get("frozen") == "True" else [])
     public = {name: shape for name, shape in members.items() if _is_public(name, shape)}
     return Shape(
-        node.name, "a class", parameters, traits=traits, capabilities=frozenset(capabilities), members=public
+        node.name, "a class", accepts, traits=traits, capabilities=frozenset(capabilities), members=public
     )
 
 
@@ -145,38 +131,41 @@ def _class_members(body: Sequence[ast.stmt], is_enum: bool) -> Iterator[Shape]:
     autos = 0
     for node in body:
         if isinstance(node, Function):
-            marks = set(map(_last_name, node.decorator_list))
-            if marks & {"property", "cached_property"}:
-                yield Shape(node.name, "an attribute", annotation=_types(node.returns))
-            elif "setter" in marks:
-                yield Shape(f"{node.name}.setter", "a setter")
-            elif "deleter" not in marks:
-                yield _function(node, "a method")
-            if node.name in ("__init__", "__post_init__"):
-                stored = (
-                    n for n in ast.walk(node) if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
-                )
-                yield from (
-                    Shape(n.attr, "an attribute") for n in stored if getattr(n.value, "id", "") == "self"
-                )
+            yield from _method_members(node)
         elif isinstance(node, ast.ClassDef):
             yield _class(node, {})
         elif isinstance(node, ast.AnnAssign):
             yield Shape(ast.unparse(node.target), "an attribute", annotation=_types(node.annotation))
         elif isinstance(node, ast.Assign):
-            autos += _last_name(node.value) == "auto"
-            value = f"auto() #{autos}" if _last_name(node.value) == "auto" else ast.unparse(node.value)
+            autos += last_name(node.value) == "auto"
+            value = f"auto() #{autos}" if last_name(node.value) == "auto" else ast.unparse(node.value)
             for target in (n for t in node.targets for n in ast.walk(t) if isinstance(n, ast.Name)):
                 shape = Shape(target.id, "an attribute")
                 yield replace(shape, form="a member", value=value) if is_enum else shape
 
 
+def _method_members(node: Function) -> Iterator[Shape]:
+    """What a method gives its class: itself or a property, and the attributes that a constructor sets."""
+    marks = set(map(last_name, node.decorator_list))
+    if marks & {"property", "cached_property"}:
+        yield Shape(node.name, "an attribute", annotation=_types(node.returns))
+    elif "setter" in marks:
+        yield Shape(f"{node.name}.setter", "a setter")
+    elif "deleter" not in marks:
+        yield _function(node, "a method")
+    if node.name in ("__init__", "__post_init__"):
+        for inner in ast.walk(node):
+            match inner:
+                case ast.Attribute(ast.Name("self"), name, ast.Store()):
+                    yield Shape(name, "an attribute")
+
+
 def _fields(body: Sequence[ast.stmt], by_name: bool, *, optional: bool) -> tuple[Parameter, ...]:
     found: list[Parameter] = []
     for name, node in {ast.unparse(n.target): n for n in body if isinstance(n, ast.AnnAssign)}.items():
-        marker, default = _last_name(node.annotation), ast.unparse(node.value) if node.value else ""
+        marker, default = last_name(node.annotation), ast.unparse(node.value) if node.value else ""
         options: dict[str | None, str] = {}
-        if isinstance(node.value, ast.Call) and _last_name(node.value) == "field":
+        if isinstance(node.value, ast.Call) and last_name(node.value) == "field":
             options = {k.arg: ast.unparse(k.value) for k in node.value.keywords}
             default = options.get("default") or options.get("default_factory", "")
         by_name |= marker == "KW_ONLY"
@@ -193,33 +182,19 @@ def _is_public(name: str, shape: Shape) -> bool:
     return special or not name.startswith("_")
 
 
-def _last_name(node: ast.expr) -> str:
-    """`dataclass` for `dataclasses.dataclass(frozen=True)`, and `ClassVar` for `ClassVar[int]`."""
-    node = (
-        node.func if isinstance(node, ast.Call) else node.value if isinstance(node, ast.Subscript) else node
-    )
-    return getattr(node, "attr", None) or getattr(node, "id", "")
-
-
-def _types(node: ast.expr | None) -> frozenset[str]:
+def _types(annotation: ast.expr | None) -> frozenset[str]:
     """The members of a union, however it is written."""
-    if node is None:
-        return frozenset()
-    if isinstance(node, ast.Constant) and isinstance(node.value, str):
-        with contextlib.suppress(SyntaxError, ValueError):
-            return _types(ast.parse(node.value.strip(), mode="eval").body)
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
-        return _types(node.left) | _types(node.right)
-    if isinstance(node, ast.Subscript):
-        items = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-        match _last_name(node):
-            case "Optional" | "Union" as name:
-                return frozenset(["None"] * (name == "Optional")).union(*map(_types, items))
-            case "Literal":
-                return frozenset(f"Literal[{ast.unparse(item)}]" for item in items)
-            case "Final":
-                return _types(node.slice)
-    return frozenset([_spelled(node)]) - {"Final"}
+    found: set[str] = set()
+    for member in union_members(annotation):
+        match member:
+            case ast.Subscript(outer, inner) if last_name(outer) == "Literal":
+                items = inner.elts if isinstance(inner, ast.Tuple) else [inner]
+                found.update(f"Literal[{ast.unparse(item)}]" for item in items)
+            case ast.Subscript(outer, inner) if last_name(outer) == "Final":
+                found |= _types(inner)
+            case _:
+                found.add(_spelled(member))
+    return frozenset(found - {"Final"})
 
 
 def _spelled(node: ast.expr) -> str:
@@ -228,5 +203,5 @@ def _spelled(node: ast.expr) -> str:
         return f"{_spelled(node.value)}[{', '.join(' | '.join(sorted(_types(item))) for item in items)}]"
     if isinstance(node, ast.List):
         return f"[{', '.join(' | '.join(sorted(_types(item))) for item in node.elts)}]"
-    name = _last_name(node) if isinstance(node, ast.Name | ast.Attribute) else ast.unparse(node)
+    name = last_name(node) if isinstance(node, ast.Name | ast.Attribute) else ast.unparse(node)
     return _SPELLINGS.get(name, name)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 
 from .signatures import definition, signature
-from .syntax import Definition, Function, first_line, is_text, parse
+from .syntax import Definition, Function, first_line, is_generator, is_text, last_name, parameters, parse
 
 Classes = Callable[[str], ast.stmt | None]
 """Gives the definition of a base class, if it is known."""
@@ -32,16 +32,15 @@ def without(text: str, tree: ast.Module, names: Collection[str]) -> str:
 def streams(given: Function, wanted: Function) -> bool:
     """Whether an async generator stands for `def f() -> AsyncIterator`, which is how one is declared."""
     declared = wanted.returns is not None and "Async" in ast.unparse(wanted.returns)
-    yields = any(isinstance(node, ast.Yield) for node in ast.walk(given))
-    return declared and yields and isinstance(given, ast.AsyncFunctionDef)
+    return declared and is_generator(given) and isinstance(given, ast.AsyncFunctionDef)
 
 
 def decorators(node: Function | ast.ClassDef) -> set[str]:
-    return {_last_name(decorator) for decorator in node.decorator_list}
+    return {last_name(decorator) for decorator in node.decorator_list}
 
 
 def bases(node: ast.ClassDef) -> list[str]:
-    return [_last_name(base) for base in node.bases]
+    return [last_name(base) for base in node.bases]
 
 
 def promised(node: ast.stmt | None, classes: Classes) -> dict[str, Function]:
@@ -66,7 +65,7 @@ def unmet(node: ast.ClassDef, classes: Classes) -> str:
         if isinstance(member, Function) and not _is_promise(member, each)
     }
     nodes = [inner for each in lineage if "Protocol" not in bases(each) for inner in ast.walk(each)]
-    values = {_last_name(n) for n in nodes if isinstance(getattr(n, "ctx", None), ast.Store)}
+    values = {last_name(n) for n in nodes if isinstance(getattr(n, "ctx", None), ast.Store)}
     for base in bases(node):
         for name, wanted in promised(classes(base), classes).items():
             if name in own and _answers(own[name], wanted):
@@ -75,7 +74,7 @@ def unmet(node: ast.ClassDef, classes: Classes) -> str:
                 return _header(wanted)
     declared = (member for each in lineage[:-1] if "Protocol" in bases(each) for member in each.body)
     attributes = (m for m in declared if isinstance(m, ast.AnnAssign) and m.value is None)
-    return next((ast.unparse(m) for m in attributes if _last_name(m.target) not in {*values, *own}), "")
+    return next((ast.unparse(m) for m in attributes if last_name(m.target) not in {*values, *own}), "")
 
 
 def _is_promise(method: Function, owner: ast.ClassDef) -> bool:
@@ -88,7 +87,7 @@ def _header(method: Function) -> str:
 
 
 def parameter_names(node: Function) -> list[str]:
-    return sorted(argument.arg for argument in ast.walk(node.args) if isinstance(argument, ast.arg))
+    return sorted(declared_names(node))
 
 
 def _answers(given: Function, wanted: Function) -> bool:
@@ -99,7 +98,7 @@ def _answers(given: Function, wanted: Function) -> bool:
         return False
     if {a.arg for a in given.args.kwonlyargs} & {a.arg for a in wanted.args.args}:
         return False
-    have, want = _parameters(given), _parameters(wanted)
+    have, want = _optional(given), _optional(wanted)
     if wanted.args.posonlyargs or wanted.name.startswith("__"):
         want = dict(zip(have, want.values(), strict=False)) if len(have) >= len(want) else want
     in_order = list(have)[: len(want)] == list(want)
@@ -107,14 +106,12 @@ def _answers(given: Function, wanted: Function) -> bool:
     return in_order and callable_alike
 
 
-def _parameters(node: Function) -> dict[str, bool]:
-    """Each parameter, and whether a caller may leave it out."""
-    given, positional = node.args, [*node.args.posonlyargs, *node.args.args]
-    required = len(positional) - len(given.defaults)
-    found = {argument.arg: at >= required for at, argument in enumerate(positional)}
-    found |= {"*": True} if given.vararg else {}
-    found |= {a.arg: d is not None for a, d in zip(given.kwonlyargs, given.kw_defaults, strict=True)}
-    return found | ({"**": True} if given.kwarg else {})
+def _optional(node: Function) -> dict[str, bool]:
+    """Each parameter, and whether a caller may leave it out. What `*args` is called does not matter."""
+    return {
+        each.kind if each.kind.startswith("*") else each.name: not each.is_required
+        for each in parameters(node.args)
+    }
 
 
 def _lineage(node: ast.stmt | None, classes: Classes, depth: int = 20) -> Iterator[ast.ClassDef]:
@@ -125,12 +122,6 @@ def _lineage(node: ast.stmt | None, classes: Classes, depth: int = 20) -> Iterat
         yield node
 
 
-def _last_name(node: ast.AST) -> str:
-    while isinstance(node, ast.Call | ast.Subscript):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return str(getattr(node, "attr", None) or getattr(node, "id", ""))
-
-
 def has_signature(code: str, name: str, wanted: str) -> bool:
     """Whether the code has this very header. Of a class only the bases, or the parameters' names, count."""
     node, header = definition(code, name), read_header(wanted)
@@ -138,11 +129,10 @@ def has_signature(code: str, name: str, wanted: str) -> bool:
         return set(bases(header)) <= set(bases(node))
     if isinstance(node, ast.ClassDef) and isinstance(header, Function) and header.name == name:
         own = read_header(signature(node))
+        if isinstance(own, Function):
+            return declared_names(own) == declared_names(header)
         # A constructor that is inherited cannot be seen here.
-        inherited = bool(node.bases) and not isinstance(own, Function)
-        return inherited or (declared_names(own) if isinstance(own, Function) else []) == declared_names(
-            header
-        )
+        return bool(node.bases) or not declared_names(header)
     if isinstance(node, Function) and isinstance(header, Function) and streams(node, header):
         return signature(node).removeprefix("async ") == signature(header).removeprefix("async ")
     return header is not None and signature(node) == signature(header)
@@ -159,4 +149,4 @@ def read_header(wanted: str) -> Definition | None:
 
 
 def declared_names(node: Function) -> list[str]:
-    return [argument.arg for argument in ast.walk(node.args) if isinstance(argument, ast.arg)]
+    return [each.name for each in parameters(node.args)]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from ..component import Component, Pin
 from .signatures import definition, kind_of, signature
 from .stdlib import import_for
-from .syntax import BUILTINS, free_names, has_star, imported_modules, parse, with_imports
+from .syntax import BUILTINS, free_names, has_star, imported_modules, outline, with_imports
 
 Lookup = Callable[[str], Component | None]
 """Gives the component on offer that exports a name."""
@@ -36,7 +36,7 @@ def pins_for(names: Iterable[str], lookup: Lookup) -> tuple[Pin, ...]:
 
 def unbound(component: Component) -> list[str]:
     """The names that nothing defines. Under `import *` only a run can tell."""
-    if has_star(parse(component.source_code)):
+    if has_star(outline(component.source_code)):
         return []
     pinned = {name for pin in component.pins for name in pin.names}
     return sorted(free_names(component.source_code) - BUILTINS - pinned)

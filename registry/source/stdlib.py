@@ -7,7 +7,7 @@ import math
 import sys
 import typing
 
-from .syntax import parse
+from .syntax import outline
 
 VALUES = {
     "collections": "Counter OrderedDict ChainMap defaultdict deque namedtuple",
@@ -43,7 +43,7 @@ def import_for(name: str, source: str, *, values_only: bool = False) -> str:
     """The import line that a free `name` in `source` needs, or "" if the standard library has none."""
     attributes = {
         node.attr
-        for node in ast.walk(parse(source))
+        for node in ast.walk(outline(source))
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == name
     }
     is_module = bool(attributes) and (name in sys.stdlib_module_names or name == "pytest")

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import contextlib
+import pickle
 import re
 import symtable
 import sys
@@ -19,6 +20,7 @@ from ..errors import InputError
 MAX_LINES = 20_000
 MAX_STATEMENTS = 2_000
 MAX_NESTING = 200
+_OUTLINED_ITEMS = 100
 BUILTINS = frozenset(dir(builtins)) - {"_"} | {"__file__", "__class__", "__path__", "__builtins__"}
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
@@ -40,24 +42,53 @@ def quietly() -> Iterator[None]:
 
 def parse(text: str) -> ast.Module:
     """A tree of the caller's own. Raises SyntaxError for all that the compiler refuses, and deep nesting."""
+    _pickled_outline(text)
+    with quietly():
+        return ast.parse(text)
+
+
+def outline(text: str) -> ast.Module:
+    """Like `parse`, with long literal tables cut short. Quick, but never make code from it."""
+    return pickle.loads(_pickled_outline(text))
+
+
+@lru_cache(maxsize=128)
+def _pickled_outline(text: str) -> bytes:
+    """Checks the text once. The result is pickled because callers change the trees that they get."""
     try:
         with quietly():
-            _check(text)
-            return ast.parse(text)
+            tree = ast.parse(text)
+            level: list[ast.AST] = [tree]
+            for _ in range(MAX_NESTING):
+                level = [child for node in level for child in ast.iter_child_nodes(_shortened(node))]
+            if level:
+                raise RecursionError
+            compile(text, "<source>", "exec", dont_inherit=True)
+        return pickle.dumps(tree)
     except (RecursionError, MemoryError) as error:
         raise SyntaxError(f"nested more than {MAX_NESTING} levels deep") from error
     except ValueError as error:
         raise SyntaxError(str(error)) from error
 
 
-@lru_cache(maxsize=64)
-def _check(text: str) -> None:
-    level: list[ast.AST] = [ast.parse(text)]
-    for _ in range(MAX_NESTING):
-        level = [child for node in level for child in ast.iter_child_nodes(node)]
-    if level:
-        raise RecursionError
-    compile(text, "<source>", "exec", dont_inherit=True)
+def _shortened(node: ast.AST) -> ast.AST:
+    """Past its first items, a table keeps only those that are not plain data."""
+    if isinstance(node, ast.List | ast.Tuple | ast.Set):
+        rest = node.elts[_OUTLINED_ITEMS:]
+        node.elts[_OUTLINED_ITEMS:] = [item for item in rest if not _is_data(item)]
+    elif isinstance(node, ast.Dict):
+        pairs = list(zip(node.keys, node.values, strict=True))[_OUTLINED_ITEMS:]
+        kept = [(key, value) for key, value in pairs if not (_is_data(key) and _is_data(value))]
+        node.keys[_OUTLINED_ITEMS:] = [key for key, _ in kept]
+        node.values[_OUTLINED_ITEMS:] = [value for _, value in kept]
+    return node
+
+
+def _is_data(node: ast.expr | None) -> bool:
+    """A constant, a negative number, or a tuple of such."""
+    if isinstance(node, ast.Tuple):
+        return all(map(_is_data, node.elts))
+    return isinstance(node.operand if isinstance(node, ast.UnaryOp) else node, ast.Constant)
 
 
 def parse_expression(text: str) -> ast.expr:
@@ -70,8 +101,19 @@ def parse_expression(text: str) -> ast.expr:
 
 def parse_file(text: str, filename: str) -> ast.Module:
     """Parses what a user gave; an error names the file and the line."""
+    _check_syntax(text, filename)
+    return parse(text)
+
+
+def check_file(text: str, filename: str) -> None:
+    """Refuses a file that is too long or is not Python."""
+    check_size(text, filename)
+    _check_syntax(text, filename)
+
+
+def _check_syntax(text: str, filename: str) -> None:
     try:
-        return parse(text)
+        _pickled_outline(text)
     except SyntaxError as error:
         place = f"{filename}, line {error.lineno}" if error.lineno else filename
         raise InputError(f"{place}: {error.msg}.", "Correct the file and try again.") from error
@@ -82,9 +124,8 @@ def check_size(text: str, filename: str) -> None:
     hint = "Split it into several files."
     if text.rstrip("\n").count("\n") >= MAX_LINES:
         raise InputError(f"{filename} has more than {MAX_LINES:,} lines.", hint)
-    unparsable = contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError)
-    with unparsable, quietly():
-        if len(ast.parse(text).body) > MAX_STATEMENTS:
+    with contextlib.suppress(SyntaxError):
+        if len(outline(text).body) > MAX_STATEMENTS:
             raise InputError(f"{filename} has more than {MAX_STATEMENTS:,} top-level statements.", hint)
 
 
@@ -107,18 +148,27 @@ def _lines(source: str) -> tuple[str, ...]:
     return tuple(source.split("\n"))
 
 
-def statements(source: str) -> list[Statement]:
-    """The top-level statements. Pass the source through `one_per_line` first if their text is needed."""
+def statements(source: str, *, outlined: bool = False) -> list[Statement]:
+    """The top-level statements. Pass the source through `one_per_line` first if their text is needed.
+
+    If they are `outlined`, their nodes come from `outline`.
+    """
     lines, found, floor = source.split("\n"), [], 0
-    for node in parse(source).body:
+    tree = outline(source) if outlined else parse(source)
+    for node, names in zip(tree.body, _names_by_statement(source), strict=True):
         first = first_line(node)
         while first - 1 > floor and lines[first - 2].lstrip().startswith("#"):
             first -= 1
         floor = node.end_lineno or node.lineno
         while hasattr(node, "body") and floor < len(lines) and re.match(r"[ \t]+#", lines[floor]):
             floor += 1
-        found.append(Statement(node, first, floor, *_names(node)))
+        found.append(Statement(node, first, floor, *names))
     return found
+
+
+@lru_cache(maxsize=128)
+def _names_by_statement(source: str) -> tuple[tuple[frozenset[str], frozenset[str]], ...]:
+    return tuple(map(_names, outline(source).body))
 
 
 def first_line(node: ast.stmt) -> int:
@@ -127,7 +177,7 @@ def first_line(node: ast.stmt) -> int:
 
 def one_per_line(source: str) -> str:
     """Puts top-level statements that are joined by semicolons on lines of their own."""
-    lines, body = source.split("\n"), parse(source).body
+    lines, body = source.split("\n"), outline(source).body
     for before, after in reversed(list(pairwise(body))):
         if before.end_lineno == after.lineno:
             line = lines[after.lineno - 1].encode()
@@ -139,7 +189,7 @@ def one_per_line(source: str) -> str:
 
 def free_names(source: str) -> set[str]:
     """What the source reads and does not define. Builtins are included."""
-    found = statements(source)
+    found = statements(source, outlined=True)
     bound = {name for s in found for name in s.binds | declared_global(s.node)}
     return {name for s in found for name in s.reads} - bound
 
@@ -208,7 +258,7 @@ def with_imports(source: str, imports: Iterable[str]) -> str:
     added = sorted(set(imports), key=lambda line: (line.startswith("from ."), line.startswith("from"), line))
     if not added:
         return source
-    lines, at, body = source.split("\n"), 0, parse(source).body
+    lines, at, body = source.split("\n"), 0, outline(source).body
     while body and (is_text(body[0]) or getattr(body[0], "module", "") == "__future__"):
         at = body.pop(0).end_lineno or at
     gap = 0 if not body or isinstance(body[0], Import) else 2 if isinstance(body[0], Definition) else 1
@@ -219,7 +269,7 @@ def with_imports(source: str, imports: Iterable[str]) -> str:
 def imported_modules(source: str) -> set[str]:
     """The top-level names of the modules imported anywhere; a relative import gives ""."""
     modules = set()
-    for node in ast.walk(parse(source)):
+    for node in ast.walk(outline(source)):
         if isinstance(node, ast.Import):
             modules.update(alias.name.partition(".")[0] for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

@@ -1,29 +1,44 @@
 """Sorts a module's defining statements into the groups that become components."""
 
 import ast
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import networkx as nx
 from networkx.utils import UnionFind
 
-from ..source.syntax import Definition, Function, Import, Statement, declared_global
-from . import shared_state
+from ..source.syntax import Definition, Function, Import, Statement, called_name, declared_global
+from .constancy import Constancy
+from .imports import packages
+from .shared_state import evaluated_on_import, root, run_on_import, tracks_subclasses, written
+
+_REFLECTION = frozenset(["globals", "eval", "exec"])
 
 
-def groups(found: Sequence[Statement], public: Collection[str]) -> list[list[Statement]]:
-    """Dependencies first. Each has a public name; a stateless private helper is in each group using it."""
-    ties = _Ties(found, public)
+def groups(
+    found: Sequence[Statement],
+    public: Collection[str],
+    origins: Mapping[str, str],
+    settings: Sequence[Statement],
+) -> list[list[Statement]]:
+    """Dependencies first. Each has a public name; a constant private helper is in each group that uses it.
+
+    `origins` has each import's full name, and `settings` are the lines that set an imported package up.
+    """
+    ties = _Ties(found, public, origins)
     ties.tie_names()
     ties.tie_effects()
+    ties.tie_subclasses()
+    ties.tie_settings(settings)
     ties.tie_state()
     ties.tie_private()
     return ties.groups()
 
 
 class _Ties:
-    def __init__(self, found: Sequence[Statement], public: Collection[str]) -> None:
-        self._found = found
-        self._public = public
+    def __init__(
+        self, found: Sequence[Statement], public: Collection[str], origins: Mapping[str, str]
+    ) -> None:
+        self._found, self._public, self._origins = found, public, origins
         self._sets = UnionFind(found)
         self._binders: dict[str, list[Statement]] = {}
         self._readers: dict[str, list[Statement]] = {}
@@ -32,112 +47,171 @@ class _Ties:
                 self._binders.setdefault(name, []).append(statement)
             for name in statement.reads:
                 self._readers.setdefault(name, []).append(statement)
-        own = self._binders.keys()
-        self._writes = {s: shared_state.written(s.node) & s.reads & own for s in found}
+        self._writes = {s: written(s.node) & s.reads & self._binders.keys() for s in found}
+        self._constancy = Constancy(found, self._binders, origins)
+        self._uses = nx.DiGraph()
+        self._uses.add_nodes_from(found)
+        for user in found:
+            self._uses.add_edges_from((user, used) for used in self._of(user.reads) if _has_code(used.node))
 
     def tie_names(self) -> None:
         """Statements that bind one name stay together, as do an alias and its original."""
-        for name, binders in self._binders.items():
-            # One that reads a name between two bindings must not see the last.
-            early = [s for s in self._readers.get(name, []) if binders[0].first < s.first < binders[-1].first]
-            self._tie([*binders, *(s for s in early if not isinstance(s.node, Function))])
+        for binders in self._binders.values():
+            self._tie(binders)
         for statement in self._found:
             node = statement.node
             if isinstance(node, ast.Assign) and isinstance(node.value, ast.Name) and statement.binds:
-                self._tie(
-                    [statement, *(s for s in self._of([node.value.id]) if isinstance(s.node, Definition))]
-                )
-            if "globals" in statement.reads and "globals" not in self._binders:
-                self._tie(self._found)
+                originals = [s for s in self._of([node.value.id]) if isinstance(s.node, Definition)]
+                self._tie([statement, *originals])
+        if any(map(self._finds_names_at_run_time, self._found)):
+            self._tie(self._found)
 
     def tie_effects(self) -> None:
-        """A statement that fills a table as the module loads goes with the table."""
+        """What changes a name as the module loads goes with it, and so does what saw it before the change."""
+        last_change = {name: binders[-1].first for name, binders in self._binders.items()}
+        changing = {name for name, binders in self._binders.items() if len(binders) > 1}
         for statement in self._found:
-            node, calls = statement.node, list(shared_state.run_on_import(statement.node))
-            methods = {shared_state.root(call) for call in calls if isinstance(call, ast.Attribute)}
-            changed = {name for s in self._reached(map(shared_state.root, calls)) for name in self._writes[s]}
-            if isinstance(node, Definition):
-                # Such as `@show.register`.
-                changed |= {
-                    shared_state.root(m)
-                    for m in node.decorator_list
-                    if "." in ast.unparse(m).partition("(")[0]
-                }
-            elif self._writes[statement] or statement.binds & set(self._public):
-                changed |= self._writes[statement]
-            elif not isinstance(node, ast.Assign | ast.AnnAssign) and not _is_demo(node, self._binders):
-                changed |= (methods & self._binders.keys()) or (set() if statement.binds else statement.reads)
-            changed |= self._set_up_by(statement)
-            if isinstance(node, ast.ClassDef):
-                parents = map(shared_state.root, [*node.bases, *(keyword.value for keyword in node.keywords)])
-                above = [s for s in self._reached(parents) if shared_state.tracks_subclasses(s.node)]
-                self._tie([statement, *above])
+            changed = self._changed_on_import(statement) & self._binders.keys()
             self._tie([statement, *self._of(changed)])
-            for inner in ast.walk(node):
-                if isinstance(inner, ast.Attribute) and inner.attr == "__subclasses__":
-                    names = statement.reads | statement.binds
-                    family = [s for name in names for s in self._readers.get(name, [])]
-                    heirs = [
-                        s for s in family if names & {*map(shared_state.root, getattr(s.node, "bases", []))}
-                    ]
-                    self._tie([statement, *heirs])
+            changing |= changed
+            last_change |= {name: max(last_change[name], statement.first) for name in changed}
+        for statement in self._found:
+            seen = _names_on_import(statement) | (self._read_through_calls(statement) & changing)
+            changed_later = [name for name in seen if last_change.get(name, 0) > statement.first]
+            self._tie([statement, *self._of(changed_later)])
+
+    def tie_subclasses(self) -> None:
+        """A class goes with whatever keeps or asks for a list of its parent's subclasses."""
+        classes = [s for s in self._found if isinstance(s.node, ast.ClassDef)]
+        for statement in classes:
+            ancestors = self._reached(_parents(statement.node))
+            self._tie([statement, *(s for s in ancestors if tracks_subclasses(s.node))])
+        for statement in self._found:
+            if any(getattr(node, "attr", "") == "__subclasses__" for node in ast.walk(statement.node)):
+                family = set(statement.reads | statement.binds)
+                for heir in classes:
+                    if family & _parents(heir.node):
+                        family |= heir.binds
+                        self._tie([statement, heir])
+
+    def tie_settings(self, settings: Sequence[Statement]) -> None:
+        """A line such as `random.seed(1)` is repeated for each user of the package, where that is harmless.
+
+        It is not if the package is used as the module loads, or if the line reads one of the module's names.
+        """
+        set_up = packages(self._origins, (name for setting in settings for name in setting.reads))
+        for statement in self._found:
+            if self._is_setting(statement):
+                shared = packages(self._origins, statement.reads)
+            elif set_up and not all(map(self._constancy.is_constant, statement.binds)):
+                called = {*map(root, run_on_import(statement.node)), *self._read_through_calls(statement)}
+                shared = set_up & packages(self._origins, called)
+            else:
+                continue
+            if shared:
+                self._tie([statement, *(s for s in self._found if shared & packages(self._origins, s.reads))])
 
     def tie_state(self) -> None:
         """A variable that some function changes goes with all who use it."""
         for statement in self._found:
-            for name in self._writes[statement] if isinstance(statement.node, Definition) else ():
-                if not all(isinstance(s.node, Definition) or _imports(s.node) for s in self._binders[name]):
-                    self._tie([*self._binders[name], *self._readers[name]])
+            changed = self._writes[statement] if _has_code(statement.node) else set()
+            variables = {name for name in changed if self._is_variable(name)}
+            for name in variables | declared_global(statement.node):
+                self._tie([*self._binders[name], *self._readers.get(name, [])])
 
     def tie_private(self) -> None:
         """Whoever uses a private name that cannot be copied goes with it."""
+        copyable = {s for s in self._found if not self._exports([s]) and self._constancy.is_copyable(s)}
         while True:
             members = self._members()
-            copyable = {key for key, group in members.items() if self._copyable(group)}
+            shared = {key for key, group in members.items() if not copyable.issuperset(group)}
             for name, binders in self._binders.items():
-                if name not in self._public and self._sets[binders[0]] not in copyable:
+                if name not in self._public and self._sets[binders[0]] in shared:
                     self._tie([binders[0], *self._readers.get(name, [])])
             if len(self._members()) == len(members):
                 return
 
     def groups(self) -> list[list[Statement]]:
         members = self._members()
-        graph = nx.DiGraph()
-        graph.add_nodes_from(members)
-        for key, group in members.items():
-            graph.add_edges_from((self._sets[s], key) for user in group for s in self._of(user.reads))
+        needed_by = nx.DiGraph()
+        needed_by.add_nodes_from(members)
+        for user in self._found:
+            needed_by.add_edges_from((self._sets[used], self._sets[user]) for used in self._of(user.reads))
         exported = {key for key, group in members.items() if self._exports(group)}
-        circles = nx.condensation(graph)
-        first = {c: min(members[key][0].first for key in circles.nodes[c]["members"]) for c in circles}
+        helpers_of = nx.DiGraph((user, used) for used, user in needed_by.edges if used not in exported)
+        helpers_of.add_nodes_from(exported)
+        circles = nx.condensation(needed_by)
+        keys = dict(circles.nodes(data="members"))
+        first_line = {circle: min(members[key][0].first for key in keys[circle]) for circle in circles}
         result = []
-        for circle in nx.lexicographical_topological_sort(circles, key=first.__getitem__):
-            keys: list[Statement] = list(exported.intersection(circles.nodes[circle]["members"]))
-            for key in keys:
-                keys += [
-                    helper for helper in graph.pred[key] if helper not in exported and helper not in keys
-                ]
-            result += (
-                [sorted((s for key in keys for s in members[key]), key=lambda s: s.first)] if keys else []
-            )
+        for circle in nx.lexicographical_topological_sort(circles, key=first_line.__getitem__):
+            group: set[Statement] = set()
+            for key in exported & keys[circle]:
+                group.update(members[key], *(members[helper] for helper in nx.descendants(helpers_of, key)))
+            if group:
+                result.append(sorted(group, key=lambda statement: statement.first))
         return result
 
-    def _set_up_by(self, statement: Statement) -> set[str]:
-        """What a line such as `_install(Point)` may change through a parameter or a local variable."""
-        node = statement.node
-        name = shared_state.called(node.value) if isinstance(node, ast.Expr) else ""
-        helpers = self._of([name]) if name.startswith("_") else []
-        if not any(shared_state.written(s.node) - s.reads for s in helpers):
-            return set()
-        touched = statement.reads.union(*(s.reads for s in helpers))
-        return {n for n in touched if any(not isinstance(s.node, Function) for s in self._of([n]))} - {name}
+    def _changed_on_import(self, statement: Statement) -> set[str]:
+        node, calls = statement.node, list(run_on_import(statement.node))
+        reached = self._reached(map(root, calls))
+        changed = {name for called in reached for name in self._writes[called]}
+        receivers = {root(call) for call in calls if isinstance(call, ast.Attribute)}
+        # Any method may change its object, as `@app.route("/")` does.
+        changed |= {name for name in receivers if self._is_variable(name)}
+        if any(written(called.node) - called.reads for called in reached):
+            changed |= self._within_reach(statement, reached)
+        if isinstance(node, Definition):
+            # Such as `@show.register`.
+            marks = [mark.func if isinstance(mark, ast.Call) else mark for mark in node.decorator_list]
+            return changed | {root(mark) for mark in marks if isinstance(mark, ast.Attribute)}
+        changed |= self._writes[statement]
+        is_for_its_effect = not isinstance(node, ast.Assign | ast.AnnAssign) and not self._calls_own(node)
+        if is_for_its_effect and not self._writes[statement] and not statement.binds & {*self._public}:
+            changed |= (receivers & self._binders.keys()) or (set() if statement.binds else statement.reads)
+        return changed
 
-    def _copyable(self, group: Sequence[Statement]) -> bool:
-        if self._exports(group):
-            return False
-        if any(_imports(s.node) for s in group):
-            return all(shared_state.copyable(s, ()) for s in group if isinstance(s.node, Definition))
-        users = [user for s in group for name in s.binds for user in self._readers.get(name, [])]
-        return all(shared_state.copyable(statement, users) for statement in group)
+    def _within_reach(self, statement: Statement, called: Iterable[Statement]) -> set[str]:
+        """What a line such as `install(Point)` may change through a parameter or a local variable."""
+        arguments = _names_on_import(statement) - {root(call) for call in run_on_import(statement.node)}
+        if not isinstance(statement.node, ast.Expr | ast.For):
+            return set(filter(self._is_variable, arguments))
+        private_helpers = [helper for helper in called if not self._exports([helper])]
+        touched = arguments.union(*(helper.reads for helper in private_helpers))
+        classes = {
+            name for name in touched if any(isinstance(s.node, ast.ClassDef) for s in self._of([name]))
+        }
+        return classes | set(filter(self._is_variable, touched))
+
+    def _read_through_calls(self, statement: Statement) -> set[str]:
+        """What the functions that the statement may call on import read."""
+        if not any(run_on_import(statement.node)):
+            return set()
+        return {name for called in self._reached(_names_on_import(statement)) for name in called.reads}
+
+    def _is_variable(self, name: str) -> bool:
+        """Whether it is one of the module's names for a value that may change."""
+        is_value = not all(isinstance(s.node, Definition) or self._is_import(s) for s in self._of([name]))
+        return is_value and not self._constancy.is_constant(name)
+
+    def _is_import(self, statement: Statement) -> bool:
+        """Whether it is a block such as `try: import x`, which each user may have its own copy of."""
+        imports = any(isinstance(inner, Import) for inner in ast.walk(statement.node))
+        return imports and self._constancy.is_copyable(statement)
+
+    def _is_setting(self, statement: Statement) -> bool:
+        own = statement.reads & self._binders.keys()
+        return not statement.binds and all(map(self._constancy.is_constant, own))
+
+    def _calls_own(self, node: ast.stmt) -> bool:
+        match node:
+            case ast.Expr(ast.Call(func=ast.Name())):
+                return called_name(node.value) in self._binders
+        return False
+
+    def _finds_names_at_run_time(self, statement: Statement) -> bool:
+        looks_itself_up = "__name__" in statement.reads and "modules[__name__]" in ast.unparse(statement.node)
+        return looks_itself_up or bool(statement.reads & _REFLECTION - self._binders.keys())
 
     def _exports(self, group: Sequence[Statement]) -> bool:
         return any(name in self._public for statement in group for name in statement.binds)
@@ -151,24 +225,28 @@ class _Ties:
     def _of(self, names: Iterable[str]) -> list[Statement]:
         return [statement for name in names for statement in self._binders.get(name, [])]
 
-    def _reached(self, names: Iterable[str]) -> Iterator[Statement]:
-        """The functions and classes with these names, and those that they use."""
-        queue, seen = self._of(names), set()
-        for statement in queue:
-            if statement not in seen and isinstance(statement.node, Definition):
-                seen.add(statement)
-                queue += self._of(statement.reads)
-                yield statement
+    def _reached(self, names: Iterable[str]) -> set[Statement]:
+        """The code that may run when these names are called."""
+        starts = self._of(names)
+        reached = set(starts).union(*(nx.descendants(self._uses, start) for start in starts))
+        return {statement for statement in reached if _has_code(statement.node)}
 
     def _tie(self, statements: Iterable[Statement]) -> None:
         self._sets.union(*statements)
 
 
-def _imports(node: ast.stmt) -> bool:
-    """Whether it is a block such as `try: import x`, which each user may have its own copy of."""
-    return not isinstance(node, Definition) and any(isinstance(inner, Import) for inner in ast.walk(node))
+def _has_code(node: ast.stmt) -> bool:
+    """Whether it defines something that can be called later."""
+    is_block = hasattr(node, "body") and any(isinstance(inner, Function) for inner in ast.walk(node))
+    return isinstance(node, Definition) or is_block or isinstance(getattr(node, "value", None), ast.Lambda)
 
 
-def _is_demo(node: ast.stmt, own: Collection[str]) -> bool:
-    """A call of one of the module's own functions, whose effects on its state are followed separately."""
-    return isinstance(node, ast.Expr) and getattr(getattr(node.value, "func", None), "id", "") in own
+def _names_on_import(statement: Statement) -> set[str]:
+    names = {node.id for node in evaluated_on_import(statement.node) if isinstance(node, ast.Name)}
+    return names & statement.reads
+
+
+def _parents(node: ast.stmt) -> set[str]:
+    """A class's bases and its metaclass."""
+    assert isinstance(node, ast.ClassDef)
+    return {root(parent) for parent in [*node.bases, *(keyword.value for keyword in node.keywords)]}

@@ -4,12 +4,31 @@ import ast
 import copy
 import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ..source import syntax
 from ..source.binding import Lookup
 from ..source.syntax import Import, Statement
 from ..suites.normalize import LIBRARIES
+
+
+def origins(importing: Iterable[Statement]) -> dict[str, str]:
+    """The full name of each name that these statements import: `re.compile` for `compile`."""
+    found = {}
+    for statement in importing:
+        node = statement.node
+        for alias in node.names if isinstance(node, Import) else ():
+            package = alias.name.partition(".")[0]
+            if isinstance(node, ast.ImportFrom):
+                found[alias.asname or alias.name] = f"{node.module or alias.name}.{alias.name}"
+            else:
+                found[alias.asname or package] = alias.name if alias.asname else package
+    return found
+
+
+def packages(full_names: Mapping[str, str], names: Iterable[str]) -> set[str]:
+    """The packages that these names were imported from."""
+    return {full_names[name].partition(".")[0] for name in names if name in full_names}
 
 
 def trimmed(statement: Statement, text: str, names: Collection[str]) -> str:
@@ -25,48 +44,62 @@ def trimmed(statement: Statement, text: str, names: Collection[str]) -> str:
 
 def missing_modules(text: str, provided: Collection[str]) -> list[str]:
     """What the code must import and cannot. One with a fallback, or for type checkers, may be absent."""
-    return sorted({module for node in _required(syntax.parse(text)) for module in _foreign(node, provided)})
+    required = _required(syntax.outline(text))
+    return sorted({module for node in required for module in _foreign(node, provided)})
 
 
 def relinked(text: str, lookup: Lookup, provided: Collection[str]) -> tuple[str, set[str]]:
     """Drops the imports that name components, such as `from mytools import slugify`. Gives the names too."""
-    tree = syntax.parse(text)
-    local = {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    local |= {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)}
-    defined = {
-        name for s in syntax.statements(text) if isinstance(s.node, syntax.Definition) for name in s.binds
-    }
-    edits: list[tuple[ast.stmt | ast.expr, str]] = []
-    linked: set[str] = set()
-    for node in [node for node in ast.walk(tree) if isinstance(node, Import)]:
+    if not syntax.imported_modules(text) - sys.stdlib_module_names - set(provided):
+        return text, set()
+    relinker = _Relinker(text, lookup)
+    for node in [node for node in ast.walk(relinker.tree) if isinstance(node, Import)]:
         modules = _foreign(node, provided)
-        if not modules or not LIBRARIES.isdisjoint(modules):
-            continue
+        if modules and LIBRARIES.isdisjoint(modules):
+            relinker.take(node, modules)
+    text = re.sub("\0.*\n?", "", syntax.replace(text, relinker.edits.items()))
+    return syntax.one_per_line(text.lstrip("\n")), relinker.linked
+
+
+class _Relinker:
+    def __init__(self, text: str, lookup: Lookup) -> None:
+        self.tree, self._lookup = syntax.parse(text), lookup
+        self.edits: dict[ast.stmt | ast.expr, str] = {}
+        self.linked: set[str] = set()
+        definitions = [s for s in syntax.statements(text) if isinstance(s.node, syntax.Definition)]
+        self._defined = {name for statement in definitions for name in statement.binds}
+        self._taken = set(self._defined)
+        for node in ast.walk(self.tree):
+            match node:
+                case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
+                    self._taken.add(name)
+
+    def take(self, node: Import, modules: Collection[str]) -> None:
         kept, renames = [], []
+        is_from = isinstance(node, ast.ImportFrom)
         for alias in node.names:
-            uses = _attributes(tree, alias.asname or alias.name)
-            if isinstance(node, ast.ImportFrom) and alias.name == "*":
+            may_be_ours = is_from or alias.name.partition(".")[0] in modules
+            if alias.name == "*":
                 continue
-            if isinstance(node, ast.ImportFrom) and alias.name not in defined and lookup(alias.name):
-                linked.add(alias.name)
-                renames += (
-                    [f"{alias.asname} = {alias.name}"] if alias.asname not in (None, alias.name) else []
-                )
-            elif (
-                (isinstance(node, ast.ImportFrom) or alias.name.partition(".")[0] in modules)
-                and uses
-                and all(use.attr not in local | defined and lookup(use.attr) for use in uses)
-            ):
-                linked.update(use.attr for use in uses)
-                edits += [(use, use.attr) for use in uses]
-            else:
+            if is_from and alias.name not in self._defined and self._lookup(alias.name):
+                self.linked.add(alias.name)
+                if alias.asname not in (None, alias.name):
+                    renames.append(f"{alias.asname} = {alias.name}")
+            elif not (may_be_ours and self._take_module(alias.asname or alias.name)):
                 kept.append(alias)
         if len(kept) < len(node.names):
             node.names = kept
-            rest = "; ".join([ast.unparse(node)] * bool(kept) + renames)
-            edits.append((node, rest or ("\0" if node in tree.body else "pass")))
-    text = re.sub("\0.*\n?", "", syntax.replace(text, dict(edits).items()))
-    return syntax.one_per_line(text.lstrip("\n")), linked
+            lines = [ast.unparse(node), *renames] if kept else renames
+            self.edits[node] = "; ".join(lines) or ("\0" if node in self.tree.body else "pass")
+
+    def _take_module(self, module: str) -> bool:
+        """Turns `module.name` into `name`, if each such name is a component's and means nothing else here."""
+        uses = _attributes(self.tree, module)
+        if not uses or any(use.attr in self._taken or not self._lookup(use.attr) for use in uses):
+            return False
+        self.linked.update(use.attr for use in uses)
+        self.edits |= {use: use.attr for use in uses}
+        return True
 
 
 def _attributes(tree: ast.Module, module: str) -> list[ast.Attribute]:

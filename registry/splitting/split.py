@@ -3,7 +3,7 @@
 import ast
 import inspect
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..component import Component
@@ -34,49 +34,59 @@ class Part:
 class Split:
     """`parts` come dependencies first. `tests` are the module's own, and `imports` its import statements.
 
-    `left_out` pairs each name or line that is in no part with the reason.
+    `left_out` pairs each name or line that is in no part with the reason. A module `has_state` if a
+    function changes one of its names.
     """
 
     parts: tuple[Part, ...]
     tests: str
     imports: str
     left_out: tuple[tuple[str, str], ...]
+    has_state: bool = False
 
-    def needed(self, names: Iterable[str]) -> list[Part]:
-        """The parts that export these names, and all that they need."""
-        wanted = set(names)
-        for part in reversed(self.parts):
-            wanted |= part.needs if wanted.intersection(part.names) else set()
-        return [part for part in self.parts if wanted.intersection(part.names)]
+
+@dataclass(frozen=True)
+class _Module:
+    """`own` has every name that its code binds. `settings` are lines such as `getcontext().prec = 50`."""
+
+    text: str
+    public: Collection[str]
+    own: set[str]
+    importing: Sequence[Statement]
+    origins: Mapping[str, str]
+    settings: Sequence[Statement]
 
 
 def split(text: str, filename: str = "source") -> Split:
     """Raises InputError for bad syntax. Nothing is run."""
-    syntax.check_size(text, filename)
-    syntax.parse_file(text, filename)
+    syntax.check_file(text, filename)
     text = syntax.one_per_line(text)
-    found = _with_comments(syntax.statements(text), text)
+    found = _with_comments(syntax.statements(text, outlined=True), text)
     importing = [s for s in found if isinstance(s.node, Import) or _is_optional_star(s)]
     used = {name for s in found if not syntax.is_main_guard(s.node) for name in s.reads}
     testing = [s for s in found if _is_testing(s, used)]
-    code = [s for s in found if s not in importing and s not in testing and not _is_dressing(s)]
-    code = [s for s in code if not _is_demo(s)]
-    public = _public(found, code, testing)
+    demos = [s for s in found if _is_demo(s)]
+    not_code = {*importing, *testing, *demos, *filter(_is_dressing, found)}
+    code = [s for s in found if s not in not_code]
     own = {name for s in code for name in s.binds}
     settings = [s for s in code if not s.binds and not s.reads & own]
-    grouped = groups([s for s in code if s not in settings], public)
-    parts = tuple(_part(group, public, own, importing, settings, text) for group in grouped)
+    public = _public(found, code, testing, demos)
+    module = _Module(text, public, own, importing, imports.origins(importing), settings)
+
+    grouped = groups([s for s in code if s not in settings], public, module.origins, settings)
+    parts = tuple(_part(group, module) for group in grouped)
     spare = set(code).difference(*grouped)
-    helping = fixtures.support([*testing, *spare], {name for s in testing for name in s.reads})
-    tests = sorted({*testing, *helping} - set(settings), key=lambda s: s.first) if testing else []
-    spare -= {s for s in settings if any(s.text(text) in part.source for part in parts)}
-    left_out = [_why(s, text) for s in found if (s in spare and s not in tests) or _is_demo(s)]
-    # Such an import can replace the file's own definitions, as an accelerator does, so say that it is gone.
-    stars = [n for s in importing for n in ast.walk(s.node) if isinstance(n, Import) and syntax.has_star(n)]
-    dropped = [line for line in map(ast.unparse, stars) if not any(line in part.source for part in parts)]
-    left_out += [(line, "The definitions are stored as written here, without it.") for line in dropped]
+    tests = _tests(testing, spare, settings)
+    spare -= {*tests, *(s for s in settings if _is_in(parts, s.text(text)))}
+    left_out = [_why(s, text) for s in found if s in spare or s in demos]
+    left_out += _dropped_stars(importing, parts)
     header = "".join(f"{ast.unparse(s.node)}\n" for s in found if isinstance(s.node, Import))
-    return Split(parts, syntax.join(tests, text), header, tuple(dict.fromkeys(filter(None, left_out))))
+    has_state = any(
+        isinstance(s.node, Definition) and shared_state.written(s.node) & s.reads & own for s in code
+    )
+    return Split(
+        parts, syntax.join(tests, text), header, tuple(dict.fromkeys(filter(None, left_out))), has_state
+    )
 
 
 def drafts(parts: Sequence[Part], lookup: Lookup, provided: Collection[str] = ()) -> list[Component]:
@@ -88,7 +98,7 @@ def drafts(parts: Sequence[Part], lookup: Lookup, provided: Collection[str] = ()
         text, linked = imports.relinked(part.source, lambda n: None if n in own else lookup(n), provided)
         meant = part.needs | linked
         # Under `import *` a free name may be that module's, so the registry is not asked.
-        asked = meant if syntax.has_star(syntax.parse(text)) else syntax.free_names(text)
+        asked = meant if syntax.has_star(syntax.outline(text)) else syntax.free_names(text)
         offered = {name: made.get(name) or lookup(name) for name in asked - (BUILTINS - meant)}
         component = replace(
             draft(text, part.names, offered.get, shadowed=meant), description=part.description
@@ -96,6 +106,28 @@ def drafts(parts: Sequence[Part], lookup: Lookup, provided: Collection[str] = ()
         made |= dict.fromkeys(part.names, component)
         result.append(component)
     return result
+
+
+def _tests(
+    testing: Sequence[Statement], spare: Collection[Statement], settings: Sequence[Statement]
+) -> list[Statement]:
+    """The module's tests, with the definitions that only they use."""
+    if not testing:
+        return []
+    helping = fixtures.support([*testing, *spare], {name for s in testing for name in s.reads})
+    return sorted({*testing, *helping} - set(settings), key=lambda s: s.first)
+
+
+def _dropped_stars(importing: Sequence[Statement], parts: Sequence[Part]) -> Iterator[tuple[str, str]]:
+    """Such an import can replace the file's own definitions, as an accelerator does: say that it is gone."""
+    for statement in importing:
+        for node in ast.walk(statement.node):
+            if isinstance(node, Import) and syntax.has_star(node) and not _is_in(parts, ast.unparse(node)):
+                yield ast.unparse(node), "The definitions are stored as written here, without it."
+
+
+def _is_in(parts: Sequence[Part], line: str) -> bool:
+    return any(line in part.source for part in parts)
 
 
 def _with_comments(found: Sequence[Statement], text: str) -> list[Statement]:
@@ -130,12 +162,15 @@ def _is_testing(statement: Statement, used: Collection[str]) -> bool:
         return is_fixture(node) or (is_test(node) and checks(node) and not returns and node.name not in used)
     if isinstance(node, ast.ClassDef):
         return is_test_class(node) and any(map(is_test, node.body)) and checks(node)
-    script = isinstance(node, ast.Assert | ast.For | ast.With) or syntax.is_main_guard(node)
-    return (
-        script
-        and checks(node)
-        and not (isinstance(node, ast.For) and shared_state.written(node) & statement.reads)
-    )
+    is_script = isinstance(node, ast.Assert | ast.For | ast.With) or syntax.is_main_guard(node)
+    return is_script and checks(node) and not (isinstance(node, ast.For) and _fills(statement))
+
+
+def _fills(statement: Statement) -> bool:
+    """Whether it adds to a table or a total that was made before it."""
+    adds = any(isinstance(inner, ast.AugAssign) for inner in ast.walk(statement.node))
+    is_total = adds and any(name.isupper() or name.startswith("_") for name in statement.binds - {"_"})
+    return is_total or bool(shared_state.written(statement.node) & statement.reads)
 
 
 def _is_dressing(statement: Statement) -> bool:
@@ -157,85 +192,95 @@ def _is_demo(statement: Statement) -> bool:
     node = statement.node
     calls = {ast.unparse(call) for call in shared_state.run_on_import(node)}
     talks = calls & {"print", "input", "pprint", "exit", "sys.exit", "unittest.main", "doctest.testmod"}
-    fills = shared_state.written(node) & statement.reads
     simple = isinstance(node, ast.Expr | ast.Assign | ast.For | ast.While)
-    return simple and bool(talks) and not fills and not checks(node)
+    return simple and bool(talks) and not _fills(statement) and not checks(node)
 
 
-def _public(found: Sequence[Statement], code: Sequence[Statement], testing: Sequence[Statement]) -> set[str]:
+def _public(
+    found: Sequence[Statement],
+    code: Sequence[Statement],
+    testing: Sequence[Statement],
+    demos: Sequence[Statement],
+) -> set[str]:
     """What `__all__` lists, or else what has no underscore. Loggers and loop variables are private."""
     listing = [s.node for s in found if "__all__" in s.binds | s.reads and _is_dressing(s)]
     listed = {n.value for node in listing for n in ast.walk(node) if isinstance(n, ast.Constant)}
-    scripted = {name for s in found if s in testing or _is_demo(s) for name in s.reads}
+    scripted = {name for s in (*testing, *demos) for name in s.reads}
     used = {name for s in code if s.binds for name in s.reads - s.binds}
+    cases = _case_tables(testing)
+
+    def is_interface(variable: str) -> bool:
+        """A script's `result = f(1)`, or a table of cases, is not."""
+        if variable.isupper() and variable not in cases:
+            return True
+        return variable not in scripted or (variable in used and not variable.islower())
+
     names = set()
     for statement in code:
-        node = statement.node
-        inside = (
-            list(ast.walk(node)) if hasattr(node, "body") and not isinstance(node, Definition) else [node]
-        )
-        defined = {inner.name for inner in inside if isinstance(inner, Definition)} & statement.binds
-        if isinstance(node, ast.For | ast.While | ast.With) or any(isinstance(n, Import) for n in inside):
-            names |= defined
-        elif shared_state.called(getattr(node, "value", None)) not in _PLUMBING:
-            # A script's `result = f(1)`, or a table of cases, is no part of the interface.
-            names |= defined | {
-                n for n in statement.binds if n not in scripted or (n in used and not n.islower())
-            }
-            names |= {n for n in statement.binds if n.isupper() and not _parametrizes(n, testing)}
+        defined, variables = _bound_by(statement)
+        names |= defined | set(filter(is_interface, variables))
     names = {name for name in names if not name.startswith("_") and not (listed and name in used)}
     names |= {name for s in code for name in s.binds if name in listed and not name.startswith("__")}
     return names - {name for s in code if isinstance(s.node, ast.Delete) for name in s.binds}
 
 
-def _parametrizes(name: str, testing: Sequence[Statement]) -> bool:
-    tables = [
-        e for s in testing for e in (*getattr(s.node, "decorator_list", []), getattr(s.node, "iter", None))
-    ]
-    return any(getattr(node, "id", "") == name for table in tables if table for node in ast.walk(table))
+def _bound_by(statement: Statement) -> tuple[set[str], frozenset[str]]:
+    """Its functions and classes, and those of its variables that may be meant for callers."""
+    node = statement.node
+    is_block = hasattr(node, "body") and not isinstance(node, Definition)
+    inside = list(ast.walk(node)) if is_block else [node]
+    defined = {inner.name for inner in inside if isinstance(inner, Definition)} & statement.binds
+    is_loop = isinstance(node, ast.For | ast.While | ast.With)
+    is_import = any(isinstance(inner, Import) for inner in inside)
+    is_plumbing = syntax.called_name(getattr(node, "value", None)) in _PLUMBING
+    return defined, frozenset() if is_loop or is_import or is_plumbing else statement.binds
 
 
-def _part(
-    group: Sequence[Statement],
-    public: Collection[str],
-    own: set[str],
-    importing: Sequence[Statement],
-    settings: Sequence[Statement],
-    text: str,
-) -> Part:
+def _case_tables(testing: Sequence[Statement]) -> set[str]:
+    """The names that tests are parametrized with, or loop over."""
+    names = set()
+    for statement in testing:
+        node = statement.node
+        for table in [node.iter] if isinstance(node, ast.For) else getattr(node, "decorator_list", []):
+            names |= {inner.id for inner in ast.walk(table) if isinstance(inner, ast.Name)}
+    return names
+
+
+def _part(group: Sequence[Statement], module: _Module) -> Part:
     holds = frozenset(name for s in group for name in s.binds)
     reads = {name for s in group for name in s.reads}
-    needs = frozenset(name for name in reads - holds if name in own)
-    # A line such as `getcontext().prec = 50` goes with those who use the module that it sets up.
-    modules = _modules(importing, reads)
-    setting = [s for s in settings if _modules(importing, s.reads) & modules]
-    reads = (reads - needs).union(*(s.reads for s in setting))
-    unknown = reads - holds - {name for s in importing for name in s.binds}
-    pieces = {s: s.text(text) for s in (*group, *setting)}
-    for statement in importing:
-        before = statement.first < group[0].first
-        starred = bool(unknown - BUILTINS or (before and unknown & _OFTEN_SHADOWED))
-        if getattr(statement.node, "module", "") == "__future__" or (starred and not statement.binds):
+    needs = frozenset((reads - holds) & module.own)
+    packages = imports.packages(module.origins, reads)
+    settings = [s for s in module.settings if imports.packages(module.origins, s.reads) & packages]
+    reads = (reads - needs).union(*(s.reads for s in settings))
+    pieces = {s: s.text(module.text) for s in (*group, *settings)}
+    pieces |= _imports_for(reads, holds, group[0].first, module)
+    code = "\n".join(pieces[s] for s in sorted(pieces, key=lambda s: s.first) if pieces[s])
+    spaced = syntax.join(_with_comments(syntax.statements(code, outlined=True), code), code)
+
+    definitions_first = sorted(group, key=lambda s: not isinstance(s.node, Definition))
+    bound = [name for s in definitions_first for name in sorted(s.binds)]
+    names = tuple(dict.fromkeys(name for name in bound if name in module.public))
+    descriptions = (_description(s, module.text) for s in definitions_first if names[0] in s.binds)
+    return Part(
+        names, _licence(module.text, spaced) + spaced, next(filter(None, descriptions), ""), holds, needs
+    )
+
+
+def _imports_for(
+    reads: set[str], holds: Collection[str], first_line: int, module: _Module
+) -> dict[Statement, str]:
+    """The text that a part takes of each import statement."""
+    unknown = reads.difference(holds, *(s.binds for s in module.importing))
+    pieces = {}
+    for statement in module.importing:
+        may_shadow = statement.first < first_line and unknown & _OFTEN_SHADOWED
+        is_needed_star = not statement.binds and (unknown - BUILTINS or may_shadow)
+        if is_needed_star or getattr(statement.node, "module", "") == "__future__":
             pieces[statement] = ast.unparse(statement.node)
         elif statement.binds:
-            pieces[statement] = imports.trimmed(statement, text, reads)
-    code = "\n".join(pieces[s] for s in sorted(pieces, key=lambda s: s.first) if pieces[s])
-    spaced = syntax.join(_with_comments(syntax.statements(code), code), code)
-    leading = sorted(group, key=lambda s: not isinstance(s.node, Definition))
-    names = tuple(dict.fromkeys(name for s in leading for name in sorted(s.binds) if name in public))
-    main = [s for s in leading if names[0] in s.binds]
-    description = next(filter(None, (_description(s, text) for s in main)), "")
-    return Part(names, _licence(text, spaced) + spaced, description, holds, needs)
-
-
-def _modules(importing: Sequence[Statement], names: Collection[str]) -> set[str]:
-    """The modules that these imported names come from."""
-    return {
-        (getattr(s.node, "module", None) or alias.name).partition(".")[0]
-        for s in importing
-        for alias in getattr(s.node, "names", [])
-        if (alias.asname or alias.name).partition(".")[0] in names
-    }
+            pieces[statement] = imports.trimmed(statement, module.text, reads)
+    return pieces
 
 
 def _licence(text: str, code: str) -> str:
@@ -248,7 +293,7 @@ def _licence(text: str, code: str) -> str:
 def _description(statement: Statement, text: str) -> str:
     """The first paragraph of the docstring, or else the comment just above."""
     node, words = statement.node, ""
-    body = ast.parse(statement.text(text)).body
+    body = syntax.outline(statement.text(text)).body
     if isinstance(node, Definition):
         words = ast.get_docstring(node) or ""
     elif len(body) > 1 and isinstance(body[-1], ast.Expr):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ..errors import InputError
 from ..source.stdlib import import_for
-from ..source.syntax import BUILTINS, Function, has_star, indented
+from ..source.syntax import BUILTINS, Function, called_name, has_star, indented, parse_expression, quietly
 
 _SHOWN = '''\
 def shown(run):
@@ -16,6 +16,10 @@ def shown(run):
         value = run()
     return (printed.getvalue() + ("" if value is None else repr(value))).rstrip("\\n")
 '''
+_VERDICTS = re.compile(
+    r"all|any|callable|hasattr|isinstance|issubclass|isclose|allclose|(starts|ends)with|(full)?match|search"
+)
+_CAPTURING = "with contextlib.redirect_stdout(io.StringIO()) as printed:"
 _PRINTED = 'lambda: print(printed.getvalue(), end="")'
 
 
@@ -24,11 +28,27 @@ def example_tests(examples: Sequence[str]) -> str:
     return _test_file("example", [_example(text) for text in examples])
 
 
-def doctest_tests(text: str, *, name: str = "doctest", prints: bool = False) -> str:
+def bare_calls(examples: Sequence[str]) -> list[str]:
+    """The examples that only ask for a true result. That suits `is_even(4)`, but any number but 0 is true."""
+    found = []
+    for text in examples:
+        last = _fragment(_example(text)).body[-1]
+        if isinstance(last, ast.Assert) and not _expects_something(last.test):
+            found.append(text)
+    return found
+
+
+def _expects_something(node: ast.expr) -> bool:
+    if isinstance(node, ast.BoolOp):
+        return all(map(_expects_something, node.values))
+    return _is_claim(node) or bool(_VERDICTS.fullmatch(called_name(node)))
+
+
+def doctest_tests(text: str, *, name: str = "doctest", prints: bool = False, together: bool = False) -> str:
     """The doctests in a text as tests, or "" if it has none.
 
     Results that are literals are compared by value, so that quoting and set order do not matter,
-    unless the code `prints`. Examples that share variables stay together in one test.
+    unless the code `prints`. Examples that share variables stay in one test, and all do if `together`.
     """
     try:
         examples = doctest.DocTestParser().get_examples(_loosened(text))
@@ -36,10 +56,10 @@ def doctest_tests(text: str, *, name: str = "doctest", prints: bool = False) -> 
         problem = re.sub(r" of the \w+ for <string>", " of its text", str(error))
         hint = 'Correct it, or remove it. A docstring with a backslash must be raw: r"""..."""'
         raise InputError(f"A doctest cannot be read: {problem}.", hint) from error
-    checks, shares = [], False
+    checks, shares = [], together
     for example in examples:
         try:
-            body = ast.parse(example.source).body
+            body = _fragment(example.source).body
         except SyntaxError as error:
             message = f"The doctest `{example.source.strip()}` is not valid Python: {error.msg}."
             raise InputError(message, "Correct it, or remove it.") from error
@@ -47,14 +67,14 @@ def doctest_tests(text: str, *, name: str = "doctest", prints: bool = False) -> 
             # A call with no result is made for its effect, which later examples may rely on.
             shares |= not isinstance(body[0], ast.Expr) or not (example.want or _is_claim(body[0].value))
             checks.append(_check(example, body[0] if len(body) == 1 else None, prints))
-    return _test_file(name, ["\n".join(checks)] if shares else checks)
+    return _test_file(name, ["\n".join(checks)] if shares and checks else checks)
 
 
 def _example(text: str) -> str:
     line = text.strip().removeprefix(">>>").strip()
     for form in _readings(line):
         try:
-            body = ast.parse(form).body
+            body = _fragment(form).body
             claims = [claim for node in body for claim in _claims(node, last=node is body[-1])]
             code = "\n".join(map(ast.unparse, claims))
         except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -91,7 +111,7 @@ def _claims(node: ast.stmt, last: bool) -> list[ast.stmt]:
     if not isinstance(node, ast.Expr):
         return [node]
     if not isinstance(node.value, ast.Tuple):
-        return [ast.Assert(node.value) if last or _is_claim(node.value) else node]
+        return [ast.Assert(node.value) if last or _expects_something(node.value) else node]
     first, *rest = node.value.elts or [node.value]
     if isinstance(first, ast.Compare) and all(map(_is_claim, rest)):
         return [ast.Assert(each) for each in node.value.elts]
@@ -103,20 +123,21 @@ def _claims(node: ast.stmt, last: bool) -> list[ast.stmt]:
 
 def _bare_word(code: str) -> str:
     """A word such as `true` or `hello` in an expected result. It would be taken for a component to build."""
-    nodes = list(ast.walk(ast.parse(code)))
-    bound = {n.id for n in nodes if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)}
-    bound |= {n.asname or n.name for n in nodes if isinstance(n, ast.alias)}
-    results = [
-        n.test.comparators[0]
-        for n in nodes
-        if isinstance(n, ast.Assert) and isinstance(n.test, ast.Compare) and isinstance(n.test.ops[0], ast.Eq)
-    ]
-    for result in results:
-        inside = list(ast.walk(result))
-        if not any(isinstance(n, ast.Call | ast.Attribute) for n in inside):
-            words = (n.id for n in inside if isinstance(n, ast.Name) and n.id.islower())
-            if odd := [w for w in words if w not in bound | BUILTINS and not import_for(w, code)]:
-                return odd[0]
+    known, results = set(BUILTINS), []
+    for node in ast.walk(_fragment(code)):
+        match node:
+            case ast.Name(id=name, ctx=ast.Store() | ast.Del()):
+                known.add(name)
+            case ast.alias(name, alias):
+                known.add(alias or name)
+            case ast.Assert(ast.Compare(ops=[ast.Eq(), *_], comparators=[result, *_])):
+                results.append(list(ast.walk(result)))
+    for nodes in results:
+        if any(isinstance(node, ast.Call | ast.Attribute) for node in nodes):
+            continue
+        for word in (node.id for node in nodes if isinstance(node, ast.Name)):
+            if word.islower() and word not in known and not import_for(word, code):
+                return word
     return ""
 
 
@@ -128,52 +149,74 @@ def _loosened(text: str) -> str:
 
 
 def _check(example: doctest.Example, node: ast.stmt | None, prints: bool) -> str:
-    source = example.source.strip()
-    block = indented(ast.parse(source).body)
+    """`node` is the example's statement, if it has just one."""
     if example.exc_msg is not None:
-        kind, _, message = example.exc_msg.strip().partition(": ")
-        check = f"with pytest.raises(Exception) as caught:\n{block}\n"
-        check += f"assert type(caught.value).__name__ == {kind.rstrip(':').rpartition('.')[2]!r}"
-        if message and "..." not in message and not example.options.get(doctest.IGNORE_EXCEPTION_DETAIL):
-            check += f"\nassert str(caught.value) == {message!r}"
-        return check
+        return _check_error(example, example.exc_msg)
     want = example.want.replace("<BLANKLINE>", "").rstrip("\n")
-    if "<BLANKLINE>" in example.want and not want:
-        return _shown(f"lambda: {source}", want, example) if isinstance(node, ast.Expr) else source
-    if not isinstance(node, ast.Expr):
-        if not want:
-            return source
-        if _awaits(ast.parse(source)):
-            printing = "with contextlib.redirect_stdout(io.StringIO()) as printed:"
-            return f"{printing}\n{block}\n{_shown(_PRINTED, want, example)}"
-        return f"def statements():\n{block}\n{_shown('statements', want, example)}"
-    code = ast.unparse(node.value)
-    if not want:
-        return f"assert {code}" if _is_claim(node.value) else ast.unparse(_compare(node.value, "None"))
+    if isinstance(node, ast.Expr):
+        return _check_value(example, node.value, want, prints)
+    source = example.source.strip()
+    if not example.want:
+        return source
+    block = indented(_fragment(source).body)
+    if _awaits(_fragment(source)):
+        return f"{_CAPTURING}\n{block}\n{_shown(_PRINTED, want, example)}"
+    return f"def statements():\n{block}\n{_shown('statements', want, example)}"
+
+
+def _check_error(example: doctest.Example, error: str) -> str:
+    kind, _, message = error.strip().partition(": ")
+    lines = [
+        f"with pytest.raises(Exception) as caught:\n{indented(_fragment(example.source).body)}",
+        f"assert type(caught.value).__name__ == {kind.rstrip(':').rpartition('.')[2]!r}",
+    ]
+    if not message or example.options.get(doctest.IGNORE_EXCEPTION_DETAIL):
+        return "\n".join(lines)
+    return "\n".join([*lines, _matches("str(caught.value)", message, example)])
+
+
+def _check_value(example: doctest.Example, value: ast.expr, want: str, prints: bool) -> str:
+    code = ast.unparse(value)
+    if not example.want:
+        return f"assert {code}" if _is_claim(value) else ast.unparse(_compare(value, "None"))
     literal = "" if prints or code.startswith("print(") else _literal(want)
     if literal and not ("..." in literal and example.options.get(doctest.ELLIPSIS)):
-        return ast.unparse(_compare(node.value, literal))
-    if _awaits(node):
-        printing = f"with contextlib.redirect_stdout(io.StringIO()) as printed:\n    awaited = {code}\n"
-        return printing + _shown(f"lambda: ({_PRINTED})() or awaited", want, example)
+        return ast.unparse(_compare(value, literal))
+    if _awaits(value):
+        shown = _shown(f"lambda: ({_PRINTED})() or awaited", want, example)
+        return f"{_CAPTURING}\n    awaited = {code}\n{shown}"
     return _shown(f"lambda: {code}", want, example)
 
 
 def _shown(runner: str, want: str, example: doctest.Example) -> str:
+    return _matches(f"shown({runner})", want, example)
+
+
+def _matches(got: str, want: str, example: doctest.Example) -> str:
+    flags = []
+    if "..." in want:
+        flags.append("doctest.ELLIPSIS")
     # Spaces at the end of a line may be the editor's as well as the code's.
-    if re.search(r"(?m)\.\.\.| $", want) or example.options.get(doctest.NORMALIZE_WHITESPACE):
-        flags = "doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE"
-        return f"assert doctest.OutputChecker().check_output({want!r}, shown({runner}), {flags})"
-    return f"assert shown({runner}) == {want!r}"
+    if re.search(r"(?m) $", want) or example.options.get(doctest.NORMALIZE_WHITESPACE):
+        flags.append("doctest.NORMALIZE_WHITESPACE")
+    if flags:
+        return f"assert doctest.OutputChecker().check_output({want!r}, {got}, {' | '.join(flags)})"
+    return f"assert {got} == {want!r}"
 
 
 def _compare(value: ast.expr, literal: str) -> ast.Assert:
     operator = ast.Is() if literal.strip() == "None" else ast.Eq()
-    return ast.Assert(ast.Compare(value, [operator], [ast.parse(literal, mode="eval").body]))
+    return ast.Assert(ast.Compare(value, [operator], [parse_expression(literal)]))
 
 
 def _is_claim(node: ast.expr) -> bool:
-    return isinstance(node, ast.Compare)
+    return isinstance(node, ast.Compare) or (isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not))
+
+
+def _fragment(code: str) -> ast.Module:
+    """Unlike a whole file, it may `await` outside a function."""
+    with quietly():
+        return ast.parse(code)
 
 
 def _literal(want: str) -> str:
@@ -186,7 +229,7 @@ def _literal(want: str) -> str:
         except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
             continue
         # Dots inside a string are part of it, as in what a function that truncates gives.
-        elided = any(getattr(node, "value", None) is ... for node in ast.walk(ast.parse(text)))
+        elided = any(getattr(node, "value", None) is ... for node in ast.walk(_fragment(text)))
         return "" if elided or re.search(r"(?m)^\s*[-\d'\"\[({]", "\n".join(lines[end:])) else text
     return ""
 
@@ -201,7 +244,7 @@ def _awaits(node: ast.AST) -> bool:
 def _test_file(name: str, checks: Sequence[str]) -> str:
     stars, tests = [], []
     for n, check in enumerate(checks, 1):
-        body = ast.parse(check).body
+        body = _fragment(check).body
         stars += [ast.unparse(node) + "\n" for node in body if has_star(node)]
         kind = "async def" if any(map(_awaits, body)) else "def"
         tests.append(

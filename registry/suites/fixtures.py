@@ -25,6 +25,11 @@ def wired(statement: Statement) -> Statement:
     return replace(statement, reads=statement.reads | _asked(node), binds=statement.binds | _supplied(node))
 
 
+def for_every_test(statement: Statement) -> Statement:
+    """The statement, marked so that `support` keeps it whichever tests are picked."""
+    return replace(statement, binds=statement.binds | {"pytestmark"})
+
+
 def support(found: Sequence[Statement], names: Collection[str]) -> list[Statement]:
     """What binds the names, what that reads, and statements such as `CASES.append(...)` that act on it."""
     wanted, acting = set(names), []

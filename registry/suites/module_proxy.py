@@ -51,7 +51,8 @@ def joined(code: str, aliases: Sequence[str], modules: Sequence[str]) -> str:
     first = next(s for s in found if not isinstance(s.node, syntax.Import) and not syntax.is_text(s.node))
     lines = code.split("\n")
     head, rest = "\n".join(lines[: first.first - 1]).rstrip("\n"), "\n".join(lines[first.first - 1 :])
-    return "\n\n".join([f"{head}\n"] * bool(head) + [_SOURCE, made, rest])
+    tail = f"{_SOURCE}\n\n{made}\n\n{rest}"
+    return f"{head}\n\n\n{tail}" if head else tail
 
 
 def _quoted(name: str) -> str:

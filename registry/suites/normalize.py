@@ -1,4 +1,4 @@
-"""Rewrites a test file so that pytest can run it against components. What it asserts never changes."""
+"""Recognises tests, and frees a test file of its subject's imports. What it asserts never changes."""
 
 import ast
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ..errors import InputError
 from ..source import syntax
-from ..source.syntax import Definition, Function, Import, Statement
+from ..source.syntax import Function, Import
 from . import module_proxy
 
 # An unknown module is taken for the user's own. These would be a poor guess.
@@ -20,9 +20,7 @@ LIBRARIES = frozenset(
         "PIL pydantic pytest_asyncio pytest_mock pytz requests scipy sklearn sqlalchemy sympy torch yaml",
     )
 )
-_SCAFFOLD = re.compile(
-    r"(print|input|exit|main|test\w*|(doc|unit|py)test\.\w*(main|mod)|sys\.(exit|path\.\w+))\("
-)
+_CHECKING_CALL = re.compile(r"raises|warns|assert\w+")
 _PATCH = re.compile(r"\b(patch(\.(object|dict|multiple))?|setattr|delattr)$")
 _GONE = "\0"
 _PATCHED = "subject_module"
@@ -43,6 +41,21 @@ def is_test_class(node: ast.stmt) -> bool:
     if not isinstance(node, ast.ClassDef):
         return False
     return node.name.startswith("Test") or any("Test" in ast.unparse(base) for base in node.bases)
+
+
+def checks(node: ast.stmt) -> bool:
+    """Whether it holds an assertion of some kind."""
+    for inner in ast.walk(node):
+        match inner:
+            case ast.Assert():
+                return True
+            case ast.Raise(exc=error) if syntax.last_name(error) == "AssertionError":
+                return True
+            case ast.Call(func=ast.Attribute(value=ast.Name(id="pytest" | "self"), attr="fail")):
+                return True
+            case ast.Call() if _CHECKING_CALL.fullmatch(syntax.called_name(inner)):
+                return True
+    return False
 
 
 def patch_targets(tree: ast.AST) -> Iterator[ast.expr]:
@@ -84,6 +97,7 @@ class _Imports:
     names: dict[str, str] = field(default_factory=dict)
     modules: dict[str, str] = field(default_factory=dict)
     paths: set[str] = field(default_factory=set)
+    sources: dict[str, tuple[str | None, str]] = field(default_factory=dict)
 
     def take(self, node: ast.AST) -> list[Edit]:
         if isinstance(node, ast.ClassDef) and node.name == module_proxy.CLASS:
@@ -97,7 +111,8 @@ class _Imports:
         if len(kept) == len(node.names):
             return []
         node.names = kept
-        return [(node, ast.unparse(node) if kept else _GONE if node in self.tree.body else "pass")]
+        nothing = _GONE if node in self.tree.body else "pass"
+        return [(node, ast.unparse(node) if kept else nothing)]
 
     def retarget(self) -> Iterator[Edit]:
         """Dotted paths to the subject's module, in code and in the strings that `patch` is given."""
@@ -128,8 +143,19 @@ class _Imports:
             self.modules[local] = local
             self.paths.add(f"{node.module}.{alias.name}")
         elif alias.name != "*":
+            self._check_one_source(node, alias.name, local)
             self.names[local] = alias.name
         return True
+
+    def _check_one_source(self, node: ast.ImportFrom, name: str, local: str) -> None:
+        """Both would stand for the component, and a test that compares them could never fail."""
+        module, earlier = self.sources.setdefault(name, (node.module, local))
+        if module != node.module and earlier != local and not node.level:
+            raise InputError(
+                f"{self.filename}, line {node.lineno}: the tests import `{name}` from both "
+                f"`{module}` and `{node.module}`, and only one of them can be the component.",
+                "Copy the other into the test file, under another name.",
+            )
 
     def _ours(self, module: str, node: ast.stmt) -> bool:
         top = module.partition(".")[0]
@@ -146,7 +172,7 @@ class _Imports:
             case ast.Call(func=ast.Name(id=module_proxy.CLASS)):
                 return True
             case ast.Call(func=loader, args=[ast.Constant(value=str(module))]):
-                name = ast.unparse(loader).rpartition(".")[2]
+                name = syntax.last_name(loader)
                 if name == "importorskip":
                     return module.rpartition(".")[2] == self.home
                 return name in ("import_module", "__import__") and self._ours(module, node)
@@ -166,60 +192,3 @@ class _Imports:
             return not node.module and bool(alias.asname) and name.startswith("_")
         inside_home = (node.module or "").rpartition(".")[2] == self.home != ""
         return name.islower() and bool(read) and not called and not inside_home
-
-
-def collectable(code: str, pasted: Collection[str]) -> str:
-    """Wraps checks that stand outside any test, and drops runner calls and copies of the `pasted` names."""
-    found = syntax.statements(code)
-    checkers = {
-        s.node.name for s in found if isinstance(s.node, Function) and checks(s.node) and not is_test(s.node)
-    }
-    guards = [s for s in found if syntax.is_main_guard(s.node)]
-    has_tests = any(is_test(s.node) or is_test_class(s.node) for s in found)
-    if scripts := [s.node for s in guards if checks(s.node) or (s.reads & checkers and not has_tests)]:
-        bodies = [(n, ast.unparse(ast.Module(n.body, []))) for n in scripts if isinstance(n, ast.If)]
-        return collectable(syntax.replace(code, bodies), pasted)
-    useful = [s for s in found if s not in guards and not _is_scaffold(s, checkers, pasted)]
-    loose = [s for s in useful if _is_script(s.node)]
-    checking = [
-        s for s in loose if checks(s.node) or (isinstance(s.node, ast.Expr | ast.For) and s.reads & checkers)
-    ]
-    if not checking:
-        return code if len(useful) == len(found) else syntax.join(useful, code)
-    # Variables that a function reads must stay global; the rest of the script moves into the test.
-    read = {name for s in useful if s not in loose for name in s.reads}
-    shared = syntax.reachable([s for s in useful if s not in checking], read)
-    names = {name for s in shared if s in loose for name in s.binds}
-    before = [s for s in loose if s.first < checking[0].first and not s.binds and s.reads & names]
-    shared = syntax.reachable(useful, read.union(*(s.reads for s in before))) + before
-    script = [s for s in loose if s in checking or s not in shared]
-    apart = loose == checking and not any(s.binds for s in script)
-    tests = [
-        f"def test_statement_{n}():\n{syntax.indented([s.node for s in group])}\n"
-        for n, group in enumerate([[s] for s in script] if apart else [script], 1)
-    ]
-    return "\n\n".join(filter(None, [syntax.join([s for s in useful if s not in script], code), *tests]))
-
-
-def checks(node: ast.stmt) -> bool:
-    """Whether it holds an assertion of some kind."""
-    return any(
-        isinstance(inner, ast.Assert)
-        or (isinstance(inner, ast.Call) and re.search(r"(^|\.)(raises|assert\w+)$", ast.unparse(inner.func)))
-        for inner in ast.walk(node)
-    )
-
-
-def _is_script(node: ast.stmt) -> bool:
-    defines_tests = any(is_test(n) or is_test_class(n) for n in ast.walk(node) if isinstance(n, Definition))
-    return not (isinstance(node, Definition | Import) or syntax.is_text(node) or defines_tests)
-
-
-def _is_scaffold(statement: Statement, checkers: Collection[str], pasted: Collection[str]) -> bool:
-    node = statement.node
-    if isinstance(node, Definition):
-        return node.name in pasted
-    if isinstance(node, ast.Assign | ast.AnnAssign):
-        return bool(statement.binds) and statement.binds <= set(pasted) - statement.reads
-    runs_checks = not statement.reads.isdisjoint(checkers)
-    return isinstance(node, ast.Expr) and bool(_SCAFFOLD.match(ast.unparse(node))) and not runs_checks

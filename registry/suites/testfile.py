@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import itertools
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -15,7 +14,8 @@ from ..source.binding import Lookup, pins_for
 from ..source.stdlib import import_for
 from ..source.syntax import BUILTINS, Function, Statement
 from . import fixtures, module_proxy
-from .normalize import collectable, detach, is_test, is_test_class, patch_targets
+from .normalize import checks, detach, is_test, is_test_class, patch_targets
+from .scripts import collectable
 
 
 @dataclass(frozen=True)
@@ -123,48 +123,47 @@ class TestFile:
 
     @cached_property
     def _statements(self) -> list[Statement]:
-        return [fixtures.wired(statement) for statement in syntax.statements(self.code)]
+        found = [fixtures.wired(statement) for statement in syntax.statements(self.code)]
+        return [fixtures.for_every_test(s) if self._runs_for_all(s) else s for s in found]
+
+    def _runs_for_all(self, statement: Statement) -> bool:
+        """A check that runs as the file loads, or a line such as `register("x")` that sets the subject up."""
+        node = statement.node
+        if any(isinstance(inner, syntax.Definition) for inner in ast.walk(node)):
+            return False
+        uses_subject = not statement.reads.isdisjoint({*self.imported, *self.modules})
+        return checks(node) or (uses_subject and not statement.binds)
 
     @cached_property
     def _nodes(self) -> dict[str, Function | None]:
-        """A method is a test of its own unless inheritance or nesting ties it to others."""
+        """Each test, with its node if it is a method that can be taken out of its class."""
         classes = {s.node.name: s.node for s in self._statements if isinstance(s.node, ast.ClassDef)}
-        lines = {name: _ancestry(node, classes) for name, node in classes.items()}
-        inherited = {base.name for line in lines.values() for base in line[1:]}
+        ancestors = {name: _ancestors(node, classes) for name, node in classes.items()}
+        inherited = {base.name for bases in ancestors.values() for base in bases}
         nodes: dict[str, Function | None] = {}
         for statement in self._statements:
             node = statement.node
-            if isinstance(node, ast.ClassDef) and any(map(is_test_class, lines[node.name])):
-                methods = [m for m in node.body if isinstance(m, Function) and is_test(m)]
-                above = any(is_test(m) for base in lines[node.name][1:] for m in base.body)
-                filled_later = not methods and node.bases and node.name not in inherited
-                if (
-                    above
-                    or filled_later
-                    or any(map(is_test_class, node.body))
-                    or (methods and node.name in inherited)
-                ):
-                    nodes[node.name] = None
-                else:
-                    nodes |= {f"{node.name}::{method.name}": method for method in methods}
+            if isinstance(node, ast.ClassDef):
+                nodes |= _tests_of_class(node, ancestors[node.name], is_inherited=node.name in inherited)
             elif isinstance(node, Function | ast.If | ast.Try):
-                found = (
-                    n
-                    for n in ast.walk(node)
-                    if isinstance(n, syntax.Definition) and n.name in statement.binds
-                )
-                nodes |= {n.name: None for n in found if is_test(n) or is_test_class(n)}
+                for inner in ast.walk(node):
+                    is_global = isinstance(inner, syntax.Definition) and inner.name in statement.binds
+                    if is_global and (is_test(inner) or is_test_class(inner)):
+                        nodes[inner.name] = None
         return nodes
 
     @cached_property
     def _patches(self) -> bool:
         """Whether a test changes the subject's module, as `patch` does."""
         tree = syntax.parse(self.code)
-        stored = [
-            n.value for n in ast.walk(tree) if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
-        ]
-        named = (n for target in (*patch_targets(tree), *stored) for n in ast.walk(target))
-        return any(getattr(node, "id", "") in self.modules for node in named)
+        targets = list(patch_targets(tree))
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                targets.append(node.value)
+        return any(self._is_module(node) for target in targets for node in ast.walk(target))
+
+    def _is_module(self, node: ast.AST) -> bool:
+        return isinstance(node, ast.Name) and node.id in self.modules
 
     def _support(self, tests: Collection[str]) -> list[Statement]:
         names = {test.partition("::")[0] for test in tests}
@@ -174,26 +173,43 @@ class TestFile:
 
     def _needs(self, found: list[Statement]) -> frozenset[str]:
         names = {self.imported[name] for s in found for name in s.reads if name in self.imported}
-        nodes = [node for s in found for node in ast.walk(s.node)] if self.modules else []
+        if self.modules:
+            names |= self._taken_from_modules(ast.Module([s.node for s in found], []))
+        return frozenset(name for name in names if not re.fullmatch(r"__[a-z]\w*__", name))
+
+    def _taken_from_modules(self, tree: ast.Module) -> set[str]:
+        nodes = list(ast.walk(tree))
         attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
-        names |= {node.attr for node in attributes if getattr(node.value, "id", None) in self.modules}
-        plain = {node.value for node in attributes} | {
-            t for s in found if nodes for t in patch_targets(s.node)
-        }
-        if any(getattr(node, "id", None) in self.modules and node not in plain for node in nodes):
+        names = {node.attr for node in attributes if self._is_module(node.value)}
+        plain_uses = {*(node.value for node in attributes), *patch_targets(tree)}
+        if any(self._is_module(node) and node not in plain_uses for node in nodes):
             # The module is passed around, as in `getattr(bank, name)`: any mention of a subject counts.
             texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
             names |= self.subjects & {*texts, *(node.attr for node in attributes)}
-        return frozenset(name for name in names if not re.fullmatch(r"__[a-z]\w*__", name))
+        return names
 
 
-def _ancestry(node: ast.ClassDef, classes: Mapping[str, ast.ClassDef]) -> list[ast.ClassDef]:
-    """The class, and those in the same file that it inherits from."""
+def _tests_of_class(
+    node: ast.ClassDef, ancestors: list[ast.ClassDef], *, is_inherited: bool
+) -> dict[str, Function | None]:
+    """A method is a test of its own unless inheritance or nesting ties it to others."""
+    if not any(map(is_test_class, [node, *ancestors])):
+        return {}
+    methods = [member for member in node.body if isinstance(member, Function) and is_test(member)]
+    inherits_tests = any(is_test(member) for base in ancestors for member in base.body)
+    is_filled_later = not methods and node.bases and not is_inherited
+    if inherits_tests or is_filled_later or any(map(is_test_class, node.body)) or (methods and is_inherited):
+        return {node.name: None}
+    return {f"{node.name}::{method.name}": method for method in methods}
+
+
+def _ancestors(node: ast.ClassDef, classes: Mapping[str, ast.ClassDef]) -> list[ast.ClassDef]:
+    """The classes in the same file that it inherits from."""
     line = [node]
     for member in line:
         bases = (classes.get(ast.unparse(base)) for base in member.bases)
         line += [base for base in bases if base and base not in line]
-    return line
+    return line[1:]
 
 
 def _without(statement: Statement, methods: Collection[Function]) -> Statement:
@@ -207,16 +223,23 @@ def _without(statement: Statement, methods: Collection[Function]) -> Statement:
 def _modules_under(roots: list[Component], lookup: Lookup) -> list[str]:
     """The modules of these components and of all that they depend on, theirs first."""
     found = {root.name: root for root in roots}
-    queue = list(found.values())
-    for member in queue:
-        for below in filter(None, (lookup(pin.name) for pin in member.pins if pin.name not in found)):
-            queue.append(found.setdefault(below.name, below))
-    return [module_name(name) for name in found]
+    waiting = list(found.values())
+    for member in waiting:
+        for pin in member.pins:
+            if pin.name not in found and (below := lookup(pin.name)):
+                found[pin.name] = below
+                waiting.append(below)
+    return [module_name(member.name) for member in found.values()]
 
 
 def aliased(file: TestFile, names: Mapping[str, str]) -> TestFile:
-    """The same tests, bound to components that go by other names."""
-    code = file.code
-    for module, (old, new) in itertools.product(file.modules, names.items()):
-        code = re.sub(rf"\b{module}\.{old}\b", f"{module}.{new}", code)
-    return replace(file, code=code, imported={local: names.get(n, n) for local, n in file.imported.items()})
+    """The same tests, bound to components that go by other names. Strings and comments stay as they are."""
+    edits = []
+    for node in ast.walk(syntax.parse(file.code)) if file.modules else ():
+        match node:
+            case ast.Attribute(value=ast.Name(id=module), attr=old) if (
+                module in file.modules and old in names
+            ):
+                edits.append((node, f"{module}.{names[old]}"))
+    imported = {local: names.get(name, name) for local, name in file.imported.items()}
+    return replace(file, code=syntax.replace(file.code, edits), imported=imported)

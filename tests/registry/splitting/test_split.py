@@ -63,7 +63,7 @@ def test_a_part_keeps_its_comments_and_takes_only_its_imports():
 )
 def test_a_private_call_that_sets_a_class_up_goes_with_it(setup):
     module, space = split(f"class A: pass\nclass B: pass\n{setup}"), {}
-    exec(module.needed(["A"])[0].source, space)
+    exec(next(part.source for part in module.parts if "A" in part.names), space)
     assert (space["A"].x, len(module.parts), module.left_out) == (1, 2, ())
 
 

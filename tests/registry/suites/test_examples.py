@@ -5,7 +5,7 @@ import pytest
 
 from toolcrib.planner.plans.request import Request
 from toolcrib.registry.errors import InputError
-from toolcrib.registry.suites.examples import doctest_tests, example_tests
+from toolcrib.registry.suites.examples import bare_calls, doctest_tests, example_tests
 
 
 def passes(code, function):
@@ -81,3 +81,19 @@ def test_a_doctest_may_await(text):
 def test_doctests_in_a_task_are_read_as_people_type_them(task):
     [file] = Request(task).test_files(["f"], [])
     assert passes(file.code, range) and not passes(file.code, lambda n: range(3))
+
+
+def test_examples_that_expect_no_value_are_named():
+    bare = ["halve(4)", "await fetch(1)", "Account(5).balance", "n = 4; halve(n)", "f(1) and f(2) == 3"]
+    exact = ["f(4) == 2", "f(4) -> 2", "not f(3)", "f(0) raises KeyError", "math.isclose(f(1), 0.5)"]
+    assert bare_calls([*exact, *bare]) == bare
+    assert passes(example_tests(["f(4)"]), lambda n: n % 2 == 0)
+
+
+def test_dots_in_a_doctest_forgive_only_what_they_stand_for():
+    def refuse(message):
+        raise ValueError(message)
+
+    code = doctest_tests(">>> f()\nTraceback (most recent call last):\nValueError: too ... to fit")
+    assert passes(code, lambda: refuse("too long to fit")) and not passes(code, lambda: refuse("empty"))
+    assert not passes(doctest_tests(">>> print(f())\na b ..."), lambda: "a   b c")
