@@ -129,8 +129,9 @@ class Constancy:
     def _is_pure(self, function: ast.expr) -> bool:
         if _PURE_FUNCTIONS.fullmatch(self._full_name(function)):
             return True
-        is_text_method = isinstance(function, ast.Attribute) and function.attr in _PURE_METHODS
-        return is_text_method and self._is_text(function.value)
+        if not isinstance(function, ast.Attribute):
+            return False
+        return function.attr in _PURE_METHODS and self._is_text(function.value)
 
     def _is_text(self, node: ast.expr) -> bool:
         is_own_definition = isinstance(node, ast.Name) and not self.is_constant(node.id)

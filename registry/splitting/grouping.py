@@ -141,7 +141,7 @@ class _Ties:
         helpers_of = nx.DiGraph((user, used) for used, user in needed_by.edges if used not in exported)
         helpers_of.add_nodes_from(exported)
         circles = nx.condensation(needed_by)
-        keys = dict(circles.nodes(data="members"))
+        keys = {circle: circles.nodes[circle]["members"] for circle in circles}
         first_line = {circle: min(members[key][0].first for key in keys[circle]) for circle in circles}
         result = []
         for circle in nx.lexicographical_topological_sort(circles, key=first_line.__getitem__):

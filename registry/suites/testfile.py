@@ -102,7 +102,7 @@ class TestFile:
         For a private name, `lookup` may give the component that holds it.
         """
         used = {name for statement in self._statements for name in statement.reads}
-        inside = {name for statement in syntax.statements(owner.source_code) for name in statement.binds}
+        inside = {name for s in syntax.statements(owner.source_code, outlined=True) for name in s.binds}
         needs = self._needs(self._statements)
         groups: dict[str, list[str]] = {}
         for local, name in sorted(self.imported.items()):
@@ -146,9 +146,8 @@ class TestFile:
             if isinstance(node, ast.ClassDef):
                 nodes |= _tests_of_class(node, ancestors[node.name], is_inherited=node.name in inherited)
             elif isinstance(node, Function | ast.If | ast.Try):
-                for inner in ast.walk(node):
-                    is_global = isinstance(inner, syntax.Definition) and inner.name in statement.binds
-                    if is_global and (is_test(inner) or is_test_class(inner)):
+                for inner in (each for each in ast.walk(node) if isinstance(each, syntax.Definition)):
+                    if inner.name in statement.binds and (is_test(inner) or is_test_class(inner)):
                         nodes[inner.name] = None
         return nodes
 
