@@ -1,5 +1,8 @@
 """Hard modules give the same answer whole as they do split and rendered into a package."""
 
+import random
+from types import ModuleType
+
 import pytest
 
 from toolcrib.engine.call.in_process import load
@@ -76,7 +79,7 @@ MODULES = {
 
 @pytest.mark.parametrize(("text", "probe"), MODULES.values(), ids=MODULES)
 def test_the_package_acts_as_the_module_did(text, probe):
-    whole = type(pytest)("whole")
+    whole = ModuleType("whole")
     exec(text, vars(whole))
     wanted = eval(probe, {"m": whole})
     package = load(drafts(split(text).parts, lambda name: None), {})
@@ -96,3 +99,38 @@ def test_what_is_provably_constant_is_copied(constant):
     use = "_C, _get('a')" if "_get" in constant else "_C"
     parts = split(f"{constant}\ndef a(): return {use}\ndef b(): return {use}\n").parts
     assert [part.names for part in parts] == [("a",), ("b",)]
+
+
+VALUES = ["[1]", "[*{v}]", "{v}", "{v}[:]", "{v} + {w}", "[len({v})]", "{f}()", "list({f}())", "[*{f}(), 2]"]
+STEPS = ["{v} = {value}", "{v} += [3]", "{v}.append(4)", "{v}[0] = len({w})", "{f}()", "{f}().append(5)"]
+BODIES = ["return {value}", "{v}.append(6); return {v}", "global {v}; {v} = {value}; return [7]"]
+
+
+def random_module(chance):
+    """Lists that are shared, copied, changed and bound again, as the module loads and afterwards."""
+    variables, functions = ["A", "B", "_c", "_d"], []
+
+    def fill(templates):
+        words = {"v": chance.choice(variables), "w": chance.choice(variables)}
+        words["f"] = chance.choice(functions) if functions else "(lambda: [0])"
+        return chance.choice(templates).format(value=chance.choice(VALUES).format(**words), **words)
+
+    lines = [f"{name} = [0]" for name in variables]
+    for name in ("_e", "f", "g", "h"):
+        lines += [fill(STEPS) for _ in range(chance.randrange(2))]
+        lines.append(f"def {name}(): {fill(BODIES)}")
+        functions.append(name)
+    return "\n".join([*lines, fill(STEPS)]) + "\n"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_modules_act_the_same_after_the_split(seed):
+    chance = random.Random(seed)
+    for _ in range(25):
+        text = random_module(chance)
+        whole = ModuleType("whole")
+        exec(text, vars(whole))
+        package = load(drafts(split(text).parts, lambda name: None), {})
+        assert (package.A, package.B) == (whole.A, whole.B), text
+        for name in "fghhgf":
+            assert getattr(package, name)() == getattr(whole, name)(), text
