@@ -106,8 +106,9 @@ def test_a_started_server_is_private_shared_and_stopped(tmp_path, monkeypatch):
 def test_kill_9_takes_our_server_along_and_leaves_anothers(nowhere, tmp_path):
     put_ollama(tmp_path / "bin")
     code = f"""
-from toolcrib.engine.models import connect, inventory
-from toolcrib.engine.settings import Settings
+from toolcrib.engine.models import connect
+from toolcrib.engine.models.setup import inventory
+from toolcrib.engine.config.settings import Settings
 inventory.USUAL_HOST = {nowhere!r}
 with connect(Settings(), repr, None) as model:
     print(model.endpoint.url.removeprefix("http://"), flush=True)
