@@ -3,130 +3,27 @@
 import ast
 import builtins
 import contextlib
-import pickle
 import re
-import symtable
-import sys
-import threading
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
-from ..errors import InputError
+from .parsing import Definition as Definition
+from .parsing import Function as Function
+from .parsing import Import as Import
+from .parsing import check_file as check_file
+from .parsing import check_size as check_size
+from .parsing import outline as outline
+from .parsing import parse as parse
+from .parsing import parse_expression as parse_expression
+from .parsing import parse_file as parse_file
+from .parsing import quietly as quietly
+from .scopes import bound_and_read
 
-MAX_LINES = 20_000
-MAX_STATEMENTS = 2_000
-MAX_NESTING = 200
-_OUTLINED_ITEMS = 100
 BUILTINS = frozenset(dir(builtins)) - {"_"} | {"__file__", "__class__", "__path__", "__builtins__"}
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Definition = Function | ast.ClassDef
-Import = ast.Import | ast.ImportFrom
 ParameterKind = Literal["positional-only", "ordinary", "*args", "keyword-only", "**kwargs"]
-
-_turn = threading.RLock()
-
-
-@contextlib.contextmanager
-def quietly() -> Iterator[None]:
-    """Keeps the SyntaxWarnings of code that is being parsed or compiled off the user's terminal.
-
-    Neither that nor, in some releases of Python 3.11 and 3.12, `ast.parse` is safe for two threads at once.
-    """
-    with _turn, warnings.catch_warnings(action="ignore"):
-        yield
-
-
-def parse(text: str) -> ast.Module:
-    """A tree of the caller's own. Raises SyntaxError for all that the compiler refuses, and deep nesting."""
-    _pickled_outline(text)
-    with quietly():
-        return ast.parse(text)
-
-
-def outline(text: str) -> ast.Module:
-    """Like `parse`, with long literal tables cut short. Quick, but never make code from it."""
-    return pickle.loads(_pickled_outline(text))
-
-
-@lru_cache(maxsize=128)
-def _pickled_outline(text: str) -> bytes:
-    """Checks the text once. The result is pickled because callers change the trees that they get."""
-    try:
-        with quietly():
-            tree = ast.parse(text)
-            level: list[ast.AST] = [tree]
-            for _ in range(MAX_NESTING):
-                level = [child for node in level for child in ast.iter_child_nodes(_shortened(node))]
-            if level:
-                raise RecursionError
-            compile(text, "<source>", "exec", dont_inherit=True)
-        return pickle.dumps(tree)
-    except (RecursionError, MemoryError) as error:
-        raise SyntaxError(f"nested more than {MAX_NESTING} levels deep") from error
-    except ValueError as error:
-        raise SyntaxError(str(error)) from error
-
-
-def _shortened(node: ast.AST) -> ast.AST:
-    """Past its first items, a table keeps only those that are not plain data."""
-    if isinstance(node, ast.List | ast.Tuple | ast.Set):
-        rest = node.elts[_OUTLINED_ITEMS:]
-        node.elts[_OUTLINED_ITEMS:] = [item for item in rest if not _is_data(item)]
-    elif isinstance(node, ast.Dict):
-        pairs = list(zip(node.keys, node.values, strict=True))[_OUTLINED_ITEMS:]
-        kept = [(key, value) for key, value in pairs if not (_is_data(key) and _is_data(value))]
-        node.keys[_OUTLINED_ITEMS:] = [key for key, _ in kept]
-        node.values[_OUTLINED_ITEMS:] = [value for _, value in kept]
-    return node
-
-
-def _is_data(node: ast.expr | None) -> bool:
-    """A constant, a negative number, or a tuple of such."""
-    if isinstance(node, ast.Tuple):
-        return all(map(_is_data, node.elts))
-    return isinstance(node.operand if isinstance(node, ast.UnaryOp) else node, ast.Constant)
-
-
-def parse_expression(text: str) -> ast.expr:
-    """Raises SyntaxError unless the text is one expression."""
-    match parse(text.strip()).body:
-        case [ast.Expr(value)]:
-            return value
-    raise SyntaxError("not one expression")
-
-
-def parse_file(text: str, filename: str) -> ast.Module:
-    """Parses what a user gave; an error names the file and the line."""
-    _check_syntax(text, filename)
-    return parse(text)
-
-
-def check_file(text: str, filename: str) -> None:
-    """Refuses a file that is too long or is not Python."""
-    check_size(text, filename)
-    _check_syntax(text, filename)
-
-
-def _check_syntax(text: str, filename: str) -> None:
-    try:
-        _pickled_outline(text)
-    except SyntaxError as error:
-        place = f"{filename}, line {error.lineno}" if error.lineno else filename
-        raise InputError(f"{place}: {error.msg}.", "Correct the file and try again.") from error
-
-
-def check_size(text: str, filename: str) -> None:
-    """Refuses a file that is too long, before any costly look at it. Bad syntax is left to `parse_file`."""
-    hint = "Split it into several files."
-    if text.rstrip("\n").count("\n") >= MAX_LINES:
-        raise InputError(f"{filename} has more than {MAX_LINES:,} lines.", hint)
-    with contextlib.suppress(SyntaxError):
-        if len(outline(text).body) > MAX_STATEMENTS:
-            raise InputError(f"{filename} has more than {MAX_STATEMENTS:,} top-level statements.", hint)
 
 
 @dataclass(frozen=True)
@@ -168,7 +65,7 @@ def statements(source: str, *, outlined: bool = False) -> list[Statement]:
 
 @lru_cache(maxsize=128)
 def _names_by_statement(source: str) -> tuple[tuple[frozenset[str], frozenset[str]], ...]:
-    return tuple(map(_names, outline(source).body))
+    return tuple(map(bound_and_read, outline(source).body))
 
 
 def first_line(node: ast.stmt) -> int:
@@ -206,7 +103,7 @@ def declared_global(node: ast.AST) -> set[str]:
 
 def reads(node: ast.stmt) -> frozenset[str]:
     """The module-level names that one statement reads."""
-    return _names(node)[1]
+    return bound_and_read(node)[1]
 
 
 def reachable(found: Sequence[Statement], names: Iterable[str]) -> list[Statement]:
@@ -375,72 +272,3 @@ def union_members(annotation: ast.expr | None) -> list[ast.expr]:
 def indented(nodes: Sequence[ast.stmt]) -> str:
     """The statements as the body of a block. Unlike indenting their text, it leaves long strings alone."""
     return ast.unparse(ast.If(ast.Constant(True), list(nodes) or [ast.Pass()], [])).partition("\n")[2]
-
-
-def _names(node: ast.stmt) -> tuple[frozenset[str], frozenset[str]]:
-    if isinstance(node, Import):
-        bound = {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
-        return frozenset(bound - {"*"}), frozenset()
-    with quietly():
-        top = symtable.symtable(ast.unparse(node), "<source>", "exec")
-    binds = {
-        s.get_name() for s in top.get_symbols() if s.is_assigned() or s.is_imported() or s.is_namespace()
-    }
-    used = {s.get_name() for s in top.get_symbols() if s.is_referenced()}
-    if isinstance(node, ast.AugAssign | ast.Delete):
-        used |= binds
-    if sys.version_info >= (3, 12):
-        own = _comprehension_variables(node) & binds
-        binds, used = binds - own, used - own
-    scopes = top.get_children()
-    while scopes:
-        scope = scopes.pop()
-        # In a function named `top`, symtable calls every local a global too.
-        symbols = scope.get_symbols()
-        used |= {
-            s.get_name() for s in symbols if s.is_declared_global() or (s.is_global() and not s.is_local())
-        }
-        scopes += scope.get_children()
-    used |= {*_annotated(node), *_copied_into_class(node)}
-    return frozenset(binds), frozenset(name for name in used if name.isidentifier())
-
-
-def _comprehension_variables(node: ast.stmt) -> set[str]:
-    """From Python 3.12 these are listed in the scope around the comprehension, though they do not leak."""
-    loops = [inner.target for inner in ast.walk(node) if isinstance(inner, ast.comprehension)]
-    targets = {inner for loop in loops for inner in ast.walk(loop) if isinstance(inner, ast.Name)}
-    others = (n for n in ast.walk(node) if isinstance(n, ast.Name) and n not in targets)
-    kept = (
-        {node.name}
-        if isinstance(node, Definition)
-        else {n.id for n in others if isinstance(n.ctx, ast.Store)}
-    )
-    return {target.id for target in targets} - kept
-
-
-def _copied_into_class(node: ast.stmt) -> Iterator[str]:
-    """The module's `parse` in a class's `parse = staticmethod(parse)`, which the symbol table calls local."""
-    seen: set[str] = set()
-    for member in node.body if isinstance(node, ast.ClassDef) else ():
-        names = (
-            [] if isinstance(member, Definition) else [n for n in ast.walk(member) if isinstance(n, ast.Name)]
-        )
-        stored = {name.id for name in names if isinstance(name.ctx, ast.Store)}
-        if isinstance(member, ast.Assign | ast.AnnAssign):
-            loaded = {name.id for name in names if isinstance(name.ctx, ast.Load)}
-            yield from (stored & loaded) - seen - _comprehension_variables(member)
-        seen |= stored | {getattr(member, "name", "")}
-
-
-def _annotated(node: ast.stmt) -> Iterator[str]:
-    """Names in annotations that the symbol table misses: quoted ones, and the type in `date: date`."""
-    for owner in ast.walk(node):
-        annotation = getattr(owner, "annotation", None) or getattr(owner, "returns", None)
-        if annotation is None or any(word in ast.unparse(annotation) for word in ("Literal[", "Annotated[")):
-            continue
-        for inner in ast.walk(annotation):
-            if isinstance(inner, ast.Constant) and isinstance(inner.value, str):
-                with contextlib.suppress(SyntaxError):
-                    yield from (n.id for n in ast.walk(parse(inner.value)) if isinstance(n, ast.Name))
-            elif isinstance(inner, ast.Name) and isinstance(owner, ast.AnnAssign):
-                yield from {inner.id} & {ast.unparse(owner.target)}

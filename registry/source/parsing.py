@@ -1,0 +1,120 @@
+"""Turns text into a syntax tree: within limits, from any thread, and checked only once."""
+
+import ast
+import contextlib
+import pickle
+import threading
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ..errors import InputError
+
+MAX_LINES = 20_000
+MAX_STATEMENTS = 2_000
+MAX_NESTING = 200
+_OUTLINED_ITEMS = 100
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+Import = ast.Import | ast.ImportFrom
+
+_turn = threading.RLock()
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Keeps the SyntaxWarnings of code that is being parsed or compiled off the user's terminal.
+
+    Neither that nor, in some releases of Python 3.11 and 3.12, `ast.parse` is safe for two threads at once.
+    """
+    with _turn, warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def parse(text: str) -> ast.Module:
+    """A tree of the caller's own. Raises SyntaxError for all that the compiler refuses, and deep nesting."""
+    _pickled_outline(text)
+    with quietly():
+        return ast.parse(text)
+
+
+def outline(text: str) -> ast.Module:
+    """Like `parse`, with long literal tables cut short. Quick, but never make code from it."""
+    return pickle.loads(_pickled_outline(text))
+
+
+@lru_cache(maxsize=128)
+def _pickled_outline(text: str) -> bytes:
+    """Checks the text once. The result is pickled because callers change the trees that they get."""
+    try:
+        with quietly():
+            tree = ast.parse(text)
+            level: list[ast.AST] = [tree]
+            for _ in range(MAX_NESTING):
+                level = [child for node in level for child in ast.iter_child_nodes(_shortened(node))]
+            if level:
+                raise RecursionError
+            compile(text, "<source>", "exec", dont_inherit=True)
+        return pickle.dumps(tree)
+    except (RecursionError, MemoryError) as error:
+        raise SyntaxError(f"nested more than {MAX_NESTING} levels deep") from error
+    except ValueError as error:
+        raise SyntaxError(str(error)) from error
+
+
+def _shortened(node: ast.AST) -> ast.AST:
+    """Past its first items, a table keeps only those that are not plain data."""
+    if isinstance(node, ast.List | ast.Tuple | ast.Set):
+        rest = node.elts[_OUTLINED_ITEMS:]
+        node.elts[_OUTLINED_ITEMS:] = [item for item in rest if not _is_data(item)]
+    elif isinstance(node, ast.Dict):
+        pairs = list(zip(node.keys, node.values, strict=True))[_OUTLINED_ITEMS:]
+        kept = [(key, value) for key, value in pairs if not (_is_data(key) and _is_data(value))]
+        node.keys[_OUTLINED_ITEMS:] = [key for key, _ in kept]
+        node.values[_OUTLINED_ITEMS:] = [value for _, value in kept]
+    return node
+
+
+def _is_data(node: ast.expr | None) -> bool:
+    """A constant, a negative number, or a tuple of such."""
+    if isinstance(node, ast.Tuple):
+        return all(map(_is_data, node.elts))
+    return isinstance(node.operand if isinstance(node, ast.UnaryOp) else node, ast.Constant)
+
+
+def parse_expression(text: str) -> ast.expr:
+    """Raises SyntaxError unless the text is one expression."""
+    match parse(text.strip()).body:
+        case [ast.Expr(value)]:
+            return value
+    raise SyntaxError("not one expression")
+
+
+def parse_file(text: str, filename: str) -> ast.Module:
+    """Parses what a user gave; an error names the file and the line."""
+    _check_syntax(text, filename)
+    return parse(text)
+
+
+def check_file(text: str, filename: str) -> None:
+    """Refuses a file that is too long or is not Python."""
+    check_size(text, filename)
+    _check_syntax(text, filename)
+
+
+def _check_syntax(text: str, filename: str) -> None:
+    try:
+        _pickled_outline(text)
+    except SyntaxError as error:
+        place = f"{filename}, line {error.lineno}" if error.lineno else filename
+        raise InputError(f"{place}: {error.msg}.", "Correct the file and try again.") from error
+
+
+def check_size(text: str, filename: str) -> None:
+    """Refuses a file that is too long, before any costly look at it. Bad syntax is left to `parse_file`."""
+    hint = "Split it into several files."
+    if text.rstrip("\n").count("\n") >= MAX_LINES:
+        raise InputError(f"{filename} has more than {MAX_LINES:,} lines.", hint)
+    with contextlib.suppress(SyntaxError):
+        if len(outline(text).body) > MAX_STATEMENTS:
+            raise InputError(f"{filename} has more than {MAX_STATEMENTS:,} top-level statements.", hint)
