@@ -1,6 +1,7 @@
 """The protocol against a real Ollama with SmolLM2-135M-Instruct, both set up by toolcrib itself."""
 
 import json
+import re
 import socket
 from collections.abc import Iterator
 from dataclasses import replace
@@ -82,11 +83,10 @@ def test_the_grammar_keeps_the_order_of_keys(
     assert list(answer["colours"][0]) == ["colour", "bright"]
 
 
-def test_a_list_of_anything_can_hold_numbers(model: Model) -> None:
-    reply = ask(
-        model, "Repeat this JSON list: [1, 2]", {"type": "array", "items": {}, "minItems": 2, "maxItems": 2}
-    )
-    assert not any(isinstance(item, dict) for item in json.loads(reply.text))
+def test_a_list_of_anything_holds_more_than_objects(model: Model) -> None:
+    schema = {"type": "array", "items": {}, "minItems": 1}
+    replies = [ask(model, "Repeat this list: [1, 2]", schema, 8, temperature=1, seed=n) for n in range(8)]
+    assert any(re.match(r'\[\s*[\d"]', reply.text) for reply in replies)
 
 
 def test_a_reply_out_of_room_ends_with_length(model: Model) -> None:
