@@ -67,14 +67,9 @@ def admit_together(
     """Stores all of the drafts or none. They come dependencies first, and pin each other at version DRAFT."""
     while True:
         stored = _latest_of(store, drafts)
-        entries = _entries(store, drafts, stored, update, retire)
-        judged = []
-        for entry in entries:
-            others = [other.subject for other in entries if other is not entry]
-            judged.append(judge(store, verifier, entry, others, retire))
-        if failures := tuple(each for each in judged if isinstance(each, Failure)):
+        entries, failures = judge_together(store, verifier, drafts, update=update, retire=retire)
+        if failures:
             return Result(failures=failures)
-        entries = _numbered(store, [each for each in judged if isinstance(each, Entry)])
         # Another writer may have stored a version meanwhile, whose tests must then run too.
         if not _overtaken(store, drafts, stored):
             try:
@@ -82,6 +77,20 @@ def admit_together(
             except ConflictError:
                 if not _overtaken(store, drafts, stored):
                     raise
+
+
+def judge_together(
+    store: Store, verifier: Verifier, drafts: Sequence[Component], *, update: bool, retire: Sequence[str]
+) -> tuple[list[Entry], tuple[Failure, ...]]:
+    """The drafts, verified on top of each other and numbered; or else the failures. Nothing is stored."""
+    entries = _entries(store, drafts, _latest_of(store, drafts), update, retire)
+    judged = []
+    for entry in entries:
+        others = [other.subject for other in entries if other is not entry]
+        judged.append(judge(store, verifier, entry, others, retire))
+    if failures := tuple(each for each in judged if isinstance(each, Failure)):
+        return [], failures
+    return _numbered(store, [each for each in judged if isinstance(each, Entry)]), ()
 
 
 def latest(store: Store, name: str) -> Component | None:

@@ -19,11 +19,15 @@ Closure = Callable[[Component], list[Component]]
 
 @dataclass(frozen=True)
 class Carried:
-    """`left` says why each test stays behind. `refusing` pairs the user's failing tests with reports."""
+    """`left` says why each test stays behind.
+
+    `refusing` pairs the user's failing tests with their reports, and `outdated` does so for the model's.
+    """
 
     suites: tuple[Suite, ...] = ()
     left: tuple[str, ...] = ()
     refusing: tuple[tuple[str, str], ...] = ()
+    outdated: tuple[tuple[str, str], ...] = ()
 
 
 def carry(
@@ -36,7 +40,7 @@ def carry(
     failures = [trial.failing(tests) for trial, tests in trials]
     # Several suites may use one name. If one such test fails, that is the one that the user means.
     spent = {name for name in retire for failing in failures for test in failing if names_test(name, test)}
-    suites, left, refusing = [], [], []
+    suites, left, refusing, outdated = [], [], [], []
     for (trial, tests), failing in zip(trials, failures, strict=True):
         kept = []
         for test in tests:
@@ -48,9 +52,10 @@ def carry(
                 refusing.append((test, failing[test]))
             else:
                 left.append(f"the old test `{test}` fails")
+                outdated.append((test, failing[test]))
         if kept:
             suites.append(trial.bound(kept))
-    return Carried(tuple(suites), tuple(left), tuple(refusing))
+    return Carried(tuple(suites), tuple(left), tuple(refusing), tuple(outdated))
 
 
 def retires(old: Component, draft: Component, retire: Sequence[str]) -> bool:

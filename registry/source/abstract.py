@@ -130,7 +130,10 @@ def has_signature(code: str, name: str, wanted: str) -> bool:
     if isinstance(node, ast.ClassDef) and isinstance(header, Function) and header.name == name:
         own = read_header(signature(node))
         if isinstance(own, Function):
-            return declared_names(own) == declared_names(header)
+            wanted_names = declared_names(header)
+            extra = [each for each in parameters(own.args) if each.name not in wanted_names]
+            in_order = declared_names(own)[: len(wanted_names)] == wanted_names
+            return in_order and not any(each.is_required for each in extra)
         # A constructor that is inherited cannot be seen here.
         return bool(node.bases) or not declared_names(header)
     if isinstance(node, Function) and isinstance(header, Function) and streams(node, header):
