@@ -55,15 +55,23 @@ def main() -> None:
     parser.add_argument(
         "--data", type=Path, required=True, help="the folder with mbpp-sanitized-train and humanevalpack-even"
     )
-    data = parser.parse_args().data
+    parser.add_argument("--every", type=int, default=1, help="take every Nth solution")
+    options = parser.parse_args()
+    data = options.data
+
+    def sample(solutions: Iterable[Component]) -> list[Component]:
+        return list(solutions)[:: options.every]
+
     with Verifier(Settings()) as verifier:
         print(f"Python {sys.version.split()[0]}, {verifier.sandbox_name()}\n")
         print("| solutions | all | pass their tests | accepted |\n" + "| --- " * 4 + "|")
         references = [
-            tally(verifier, "MBPP, reference", mbpp(data), good=True),
-            tally(verifier, "HumanEval, reference", humaneval(data, "canonical_solution"), good=True),
+            tally(verifier, "MBPP, reference", sample(mbpp(data)), good=True),
+            tally(verifier, "HumanEval, reference", sample(humaneval(data, "canonical_solution")), good=True),
         ]
-        _, wrongly = tally(verifier, "HumanEval, buggy", humaneval(data, "buggy_solution"), good=False)
+        _, wrongly = tally(
+            verifier, "HumanEval, buggy", sample(humaneval(data, "buggy_solution")), good=False
+        )
     passing, accepted = map(sum, zip(*references, strict=True))
     share = accepted / passing
     print(f"\nAccepted: {accepted} of {passing} references that pass, {share:.1%} (target {TARGET:.0%}).")

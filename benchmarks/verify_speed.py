@@ -129,7 +129,7 @@ def main() -> None:
     with Verifier(Settings()) as verifier, tempfile.TemporaryDirectory() as folder:
         timings = measure(verifier, Path(folder), solutions, options.rounds)
         print(f"Python {sys.version.split()[0]}, {verifier.sandbox_name()}, load {os.getloadavg()[0]:.1f}")
-    print("Medians. Targets: a confined run at most 0.2 cold runs, a whole verdict at most 3.\n")
+    print("Medians. Targets: a confined run at most 0.2 cold runs, a whole verdict under 1.\n")
     print(f"{'':32}{'n':>4}{'wall ms':>9}{'CPU ms':>8}   cold runs (wall, CPU)   with no plugins")
     for label, samples in timings.samples.items():
         wall, cpu = timings.median(label)

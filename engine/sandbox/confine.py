@@ -11,13 +11,13 @@ from . import landlock, libc, scratch, seatbelt, seccomp
 _OPEN_FILES = 256
 
 
-def system_call_filter(means: str) -> bytes:
+def system_call_filter(means: str, landlock_abi: int) -> bytes:
     if means == "landlock":
-        return seccomp.program(metadata=False, truncate=landlock.abi() >= 3)
+        return seccomp.program(metadata=False, truncate=landlock_abi >= 3)
     return seccomp.program(metadata=True, truncate=True) if means == "bubblewrap" else b""
 
 
-def confine(means: str, folder: str, readable: Sequence[str], memory_mb: int) -> None:
+def confine(means: str, landlock_abi: int, folder: str, readable: Sequence[str], memory_mb: int) -> None:
     os.setsid()
     os.chdir(os.path.join(folder, scratch.WORK))
     os.environ["HOME"] = os.getcwd()
@@ -35,10 +35,10 @@ def confine(means: str, folder: str, readable: Sequence[str], memory_mb: int) ->
         libc.die_with_parent()
 
     if means == "landlock":
-        landlock.restrict(readable, [folder, os.devnull], landlock.abi())
+        landlock.restrict(readable, [folder, os.devnull], landlock_abi)
     elif means == "sandbox-exec":
         seatbelt.restrict(readable, [folder, os.devnull])
-    if code := system_call_filter(means):
+    if code := system_call_filter(means, landlock_abi):
         seccomp.install(code)
 
 

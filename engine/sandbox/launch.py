@@ -5,6 +5,7 @@ import json
 import mimetypes
 import os
 import shutil
+import subprocess
 import sys
 import sysconfig
 import tempfile
@@ -15,7 +16,6 @@ from . import environments, scratch
 
 # All that confined code sees of an environment.
 VARIABLES = {
-    "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     "USER": "sandbox",
@@ -34,8 +34,44 @@ _SYSTEM = (
 )
 
 
+class NoSpaceError(SandboxError):
+    """The fault is the disk's: neither the code nor the means of confinement is to blame."""
+
+    def __init__(self, message: str = "") -> None:
+        message = message or f"There is no space left in the temporary folder {tempfile.gettempdir()}."
+        super().__init__(message, "Free some space, or set TMPDIR to a folder that has some.")
+
+
+def temporary_folder() -> str:
+    try:
+        return os.path.realpath(tempfile.gettempdir())
+    except FileNotFoundError:
+        raise NoSpaceError(
+            "No temporary folder can be written to: no space left, or no permission."
+        ) from None
+
+
+def landlock_abi() -> int:
+    """The kernel's Landlock version, or 0."""
+    if sys.platform != "linux":
+        return 0
+    from . import landlock  # It loads the C library in a way that Windows does not allow.
+
+    try:
+        return landlock.abi()
+    except OSError:
+        return 0
+
+
+def moves_files(means: str) -> bool:
+    """Whether confined code can move a file into another folder, which Landlock's first version forbids."""
+    return means != "landlock" or landlock_abi() != 1
+
+
 def candidates() -> tuple[str, ...]:
     """The means worth trying on this system, best first."""
+    if not moves_files("landlock"):
+        return ("bubblewrap", "landlock")
     return {"linux": ("landlock", "bubblewrap"), "darwin": ("sandbox-exec",)}.get(sys.platform, ())
 
 
@@ -47,10 +83,11 @@ def command(means: str, memory_mb: int) -> list[str]:
     readable += [str(path) for path in mimetypes.knownfiles if os.path.isfile(path)]
     config = {
         "means": means,
+        "landlock_abi": landlock_abi(),
         "memory_mb": memory_mb,
         "lent": lent,
         "readable": readable,
-        "temp": _PRIVATE_TEMP if means == "bubblewrap" else os.path.realpath(tempfile.gettempdir()),
+        "temp": _PRIVATE_TEMP if means == "bubblewrap" else temporary_folder(),
     }
     server = [python, "-S", "-P", str(here / "boot.py"), json.dumps(config)]
     if means != "bubblewrap":
@@ -59,9 +96,11 @@ def command(means: str, memory_mb: int) -> list[str]:
     return [*_bubblewrap([*readable, *ours]), *server]
 
 
-def variables() -> dict[str, str]:
-    """Some builds of Python cannot start without the loader's path."""
-    return VARIABLES | {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+def variables(hash_seed: int) -> dict[str, str]:
+    chosen = VARIABLES | {"PYTHONHASHSEED": str(hash_seed)}
+    if "LD_LIBRARY_PATH" in os.environ:  # Some builds of Python cannot start without it.
+        chosen["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
+    return chosen
 
 
 def _python_folders() -> list[str]:
@@ -85,8 +124,10 @@ def _bubblewrap(readable: list[str]) -> list[str]:
     if program is None:
         raise SandboxError("bwrap is not installed")
     arguments = [program, "--unshare-all", "--cap-drop", "ALL", "--dev-bind", os.devnull, os.devnull]
-    # The size is a backstop for deleted files, which the watcher cannot see without /proc.
-    arguments += ["--size", str(2 * scratch.MAX_BYTES), "--tmpfs", _PRIVATE_TEMP]
+    # A backstop for deleted files, which the watcher cannot see without /proc. It came with bubblewrap 0.7.
+    if b"--size" in subprocess.run([program, "--help"], capture_output=True).stdout:
+        arguments += ["--size", str(2 * scratch.MAX_BYTES)]
+    arguments += ["--tmpfs", _PRIVATE_TEMP]
     for path in readable:
         arguments += ["--dev-bind" if path.startswith("/dev/") else "--ro-bind-try", path, path]
     return [*arguments, "--remount-ro", "/", "--chdir", "/"]

@@ -1,15 +1,17 @@
 """Chooses the means of confinement, and shares fork servers between threads."""
 
 import contextlib
+import math
 import os
 import tempfile
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
 from ...registry.errors import SandboxError
-from . import launch
+from . import launch, scratch
 from .process import ForkServer, ServerLostError, StoppedError
 
 T = TypeVar("T")
@@ -20,7 +22,10 @@ def cores() -> int:
 
 
 class ServerPool:
-    """At most one server a core, started on demand. Any server can run any environment."""
+    """Starts servers on demand. Each can run any environment, but its hash seed is fixed when it starts.
+
+    Seed 0 does most of the work, and has at most one server a core. Any other has one for four cores.
+    """
 
     def __init__(self, choice: str, memory_mb: int) -> None:
         self._choice = choice
@@ -28,8 +33,9 @@ class ServerPool:
         self._means = ""
         self._choosing = threading.Lock()
         self._lock = threading.Lock()
-        self._slots = threading.Semaphore(cores())
-        self._idle: list[ForkServer] = []
+        self._slots = defaultdict(lambda: threading.Semaphore(math.ceil(cores() / 4)))
+        self._slots[0] = threading.Semaphore(cores())
+        self._idle: defaultdict[int, list[ForkServer]] = defaultdict(list)
         self._all: set[ForkServer] = set()
         self._closed = False
 
@@ -38,18 +44,20 @@ class ServerPool:
             self._means = self._means or self._choose()
             return self._means
 
-    def use(self, work: Callable[[ForkServer], T]) -> T:
+    def use(self, work: Callable[[ForkServer], T], hash_seed: int = 0) -> T:
         """Lends `work` a server. If that dies, `work` starts over on a new one."""
-        with self._slots:
-            with contextlib.suppress(ServerLostError), self._lease() as server:
+        with self._lock:
+            slot = self._slots[hash_seed]
+        with slot:
+            with contextlib.suppress(ServerLostError), self._lease(hash_seed) as server:
                 return work(server)
-            with self._lease() as server:
+            with self._lease(hash_seed) as server:
                 return work(server)
 
-    def start(self, means: str = "") -> ForkServer:
+    def start(self, means: str = "", hash_seed: int = 0) -> ForkServer:
         """A server for the caller alone, until `discard`."""
         self._refuse_if_closed()
-        server = ForkServer(means or self.means(), self._memory_mb)
+        server = ForkServer(means or self.means(), self._memory_mb, hash_seed)
         with self._lock:
             self._all.add(server)
             if self._closed:
@@ -65,7 +73,8 @@ class ServerPool:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            servers, self._idle = list(self._all), []
+            servers = list(self._all)
+            self._idle.clear()
         for server in servers:
             self.discard(server)
 
@@ -74,23 +83,24 @@ class ServerPool:
             raise SandboxError("The sandbox has been closed.")
 
     @contextlib.contextmanager
-    def _lease(self) -> Iterator[ForkServer]:
-        server = self._take()
+    def _lease(self, hash_seed: int) -> Iterator[ForkServer]:
+        server = self._take(hash_seed)
         # Interrupted work may have left the server in mid-conversation.
         with contextlib.ExitStack() as undo:
             undo.callback(self.discard, server)
             yield server
             undo.pop_all()
         with self._lock:
-            self._idle.append(server)
+            self._idle[hash_seed].append(server)
 
-    def _take(self) -> ForkServer:
+    def _take(self, hash_seed: int) -> ForkServer:
         self.means()
         while True:
             with self._lock:
-                server = self._idle.pop() if self._idle else None
+                idle = self._idle[hash_seed]
+                server = idle.pop() if idle else None
             if server is None:
-                return self.start()
+                return self.start(hash_seed=hash_seed)
             if server.alive:
                 return server
             self.discard(server)
@@ -101,6 +111,8 @@ class ServerPool:
             raise SandboxError("toolcrib cannot run code on this system.", "On Windows, run it under WSL 2.")
         if self._choice == "limits":
             return "limits"
+        if scratch.disk_is_full(launch.temporary_folder()):
+            raise launch.NoSpaceError
         reasons = []
         for means in launch.candidates():
             if self._choice in ("auto", means):
@@ -126,7 +138,7 @@ class ServerPool:
             self.discard(server)
         else:
             with self._lock:
-                self._idle.append(server)
+                self._idle[0].append(server)
         return flaw
 
 

@@ -36,7 +36,7 @@ class StoppedError(Exception):
 class ForkServer:
     """Serves one thread at a time, except for `close`."""
 
-    def __init__(self, means: str, memory_mb: int) -> None:
+    def __init__(self, means: str, memory_mb: int, hash_seed: int = 0) -> None:
         self.means = means
         self._primers: set[str] = set()
         self._closing = threading.Lock()
@@ -52,7 +52,7 @@ class ForkServer:
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
-                env=launch.variables(),
+                env=launch.variables(hash_seed),
                 cwd="/",
                 start_new_session=True,
             )
@@ -117,10 +117,14 @@ class ForkServer:
 
     def _answer(self) -> Message:
         try:
-            return json.loads(self._answers.readline())
+            answer = json.loads(self._answers.readline())
         except (OSError, ValueError):
             reason = self.close() or "it was killed"
             raise ServerLostError(f"The sandbox's server stopped: {reason}.", "Try again.") from None
+        if answer.get("disk_full"):
+            self.close()
+            raise launch.NoSpaceError
+        return answer
 
 
 class Child:

@@ -1,12 +1,14 @@
 """The one folder that a confined process may write to."""
 
 import contextlib
+import errno
 import os
 import stat
 import tempfile
 
 MAX_BYTES = 64 << 20
 WORK, TEMP = "work", "tmp"
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 # Empty files and folders fill a disk too.
 _ENTRY_BYTES = 4096
@@ -14,9 +16,22 @@ _ENTRY_BYTES = 4096
 
 def create(parent: str) -> str:
     folder = tempfile.mkdtemp(prefix="toolcrib-run-", dir=parent)
-    for name in (WORK, TEMP):
-        os.mkdir(os.path.join(folder, name))
+    with contextlib.ExitStack() as undo:
+        undo.callback(remove, folder)
+        for name in (WORK, TEMP):
+            os.mkdir(os.path.join(folder, name))
+        undo.pop_all()
     return folder
+
+
+def disk_is_full(parent: str) -> bool:
+    """Found by writing, as the figures of free space leave out quotas and reserves."""
+    try:
+        with tempfile.TemporaryFile(dir=parent) as file:
+            file.write(bytes(_ENTRY_BYTES))
+    except OSError as error:
+        return error.errno in NO_SPACE
+    return False
 
 
 def is_overfull(folder: str, pid: int | None = None) -> bool:

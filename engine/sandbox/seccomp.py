@@ -20,6 +20,7 @@ _CLONE_THREAD = 0x10000
 _AF_UNIX = _SOCK_STREAM = 1
 # TCGETS, TIOCGWINSZ, FIONREAD, FIONBIO, FIONCLEX, FIOCLEX
 _IOCTLS = (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)
+_FICLONE = 0x40049409
 # Duplicating, flags and locks. F_SETOWN and its kin would send signals.
 _FCNTLS = (0, 1, 2, 3, 4, 5, 6, 7, 36, 37, 38, 1030)
 
@@ -59,6 +60,8 @@ def _guards(truncate: bool) -> dict[str, bytes]:
         # O_TRUNC empties even a file that is not opened for writing, which early Landlock misses.
         return _when(flags, (os.O_TRUNC, os.O_TRUNC | 3), deny, allow, mask=os.O_TRUNC | 3)
 
+    # Path.copy falls back from cloning to copying only if it is told that cloning is not supported.
+    other_ioctl = _when(1, (_FICLONE,), _return(_ERRNO | errno.ENOTSUP), _return(_ERRNO | errno.ENOTTY))
     return {
         "open": opening(1),
         "openat": opening(2),
@@ -71,7 +74,7 @@ def _guards(truncate: bool) -> dict[str, bytes]:
         "prlimit64": _when(0, (0, _OWN_PID), allow, deny),
         # asyncio needs a pair. One of datagrams could be aimed at any socket file.
         "socketpair": _when(0, (_AF_UNIX,), _when(1, (_SOCK_STREAM,), allow, deny, mask=0xF), deny),
-        "ioctl": _when(1, _IOCTLS, allow, _return(_ERRNO | errno.ENOTTY)),
+        "ioctl": _when(1, _IOCTLS, allow, other_ioctl),
         "fcntl": _when(1, _FCNTLS, allow, deny),
     }
 

@@ -30,7 +30,7 @@ class Server:
         self._config = config
         self._control = socket.socket(fileno=0)
         with contextlib.suppress(OSError):  # The child meets the same error, and reports it.
-            confine.system_call_filter(config["means"])
+            confine.system_call_filter(config["means"], config["landlock_abi"])
 
     def serve(self) -> NoReturn:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -56,7 +56,13 @@ class Server:
         self._control.sendall(json.dumps(message).encode() + b"\n")
 
     def _run(self, entry: Callable[[Wire], None], request: Message, line: int, output: int) -> None:
-        folder = scratch.create(self._config["temp"])
+        try:
+            folder = scratch.create(self._config["temp"])
+        except OSError as error:
+            if error.errno not in scratch.NO_SPACE:
+                raise
+            self._answer(disk_full=True)
+            sys.exit()
         try:
             self._answer(folder=folder)
             ours, theirs = socket.socketpair()
@@ -72,9 +78,10 @@ class Server:
                 ours.close()
                 status = _end(pid)
             limit = limit or ("scratch" if scratch.is_overfull(folder) else "")
+            disk_full = not limit and scratch.disk_is_full(self._config["temp"])
         finally:
             scratch.remove(folder)
-        self._answer(status=status, limit=limit)
+        self._answer(status=status, limit=limit, disk_full=disk_full)
 
     def _become_child(
         self, entry: Callable[[Wire], None], request: Message, wire: Wire, output: int, server: socket.socket
@@ -91,8 +98,11 @@ class Server:
                 chmod_shim.delegate(server)
             else:
                 server.close()
-            readable = self._config["readable"] + request["readable"]
-            confine.confine(self._config["means"], wire.folder, readable, self._config["memory_mb"])
+            config = self._config
+            readable = config["readable"] + request["readable"]
+            confine.confine(
+                config["means"], config["landlock_abi"], wire.folder, readable, config["memory_mb"]
+            )
             entry(wire)
             wire.leave()
         finally:

@@ -2,19 +2,22 @@
 
 import ast
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from ...registry.component import Author, Component
 from ...registry.package.render import module_name, module_path
+from ...registry.source.syntax import parse
 from ..sandbox.process import ForkServer
 from ..sandbox.wire import Message
 from ..templates.text import render_template
 from . import lint, standins
 from .lint import Flaw
-from .parsing import parse
 from .payload import Payload
 from .results import Case
-from .suite_run import SuiteRun, SuiteRunner, Target, targets
+from .suite_run import SANDBOX, SuiteRun, SuiteRunner, Target, targets
+
+_REPEAT_SECONDS = 5
 
 
 class Trial:
@@ -28,6 +31,14 @@ class Trial:
         self.source = payload.files[self.path]
         self.suites = targets([subject])
         self.run = SuiteRunner(payload, self.suites).run(server)
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        return parse(self.source)
+
+    def affordable_runs(self, fewest: int, most: int) -> int:
+        """How often to run the suites for one purpose: slow ones are run less."""
+        return max(fewest, min(most, int(_REPEAT_SECONDS / max(self.run.wall, 0.001))))
 
     def against(self, source: str, suites: Sequence[Target], grace: float = 0.5) -> SuiteRun:
         """Runs `suites` with `source` in the subject's place, under a limit scaled to the clean run.
@@ -48,6 +59,8 @@ class Trial:
 def judge(trial: Trial) -> tuple[str, str, bool]:
     """The fault, the report, and whether the user's tests exercise the subject."""
     subject, summary = trial.subject, trial.run.summary()
+    if any(case.error == SANDBOX for case in trial.run.cases):
+        return SANDBOX, summary.report, False
     if trial.run.failures:
         stopped = any(case.error in ("exit", "Exit", "SystemExit") for case, _ in trial.cases_by("model"))
         if stopped and (flaw := lint.ends_the_run(_trees(trial.suites_by("model")))):
@@ -94,7 +107,7 @@ def _model_flaw(trial: Trial) -> Flaw | None:
 def _idle(trial: Trial, author: Author) -> Flaw | None:
     """Why an author's tests would also pass on something that is plainly not the subject, if they would."""
     suites, subject = trial.suites_by(author), trial.subject
-    hollow = trial.against(standins.hollow(trial.source, subject.names), suites)
+    hollow = trial.against(standins.hollow(trial.source, trial.tree, subject.names), suites)
     if not hollow.failures:
         return lint.likely_cause(_trees(suites), subject)
     if not hollow.outcomes[-1].get("pinned") and _accept_wrong_values(trial, suites):
@@ -105,17 +118,27 @@ def _idle(trial: Trial, author: Author) -> Flaw | None:
 def _accept_wrong_values(trial: Trial, suites: Sequence[Target]) -> bool:
     """Replays each call with a wrong result of the right type: far above the real one, then far below."""
     names = trial.subject.names
-    if not standins.plain_functions(trial.source, names):
+    if not standins.plain_functions(trial.tree, names):
         return False
     recorder = SuiteRunner(
         trial.payload, suites, first_failure=True, record=(module_name(trial.subject.name), names)
     )
     results: Any = recorder.run(trial.server).found.get("results")
     try:
-        variants = [{name: [str(pair[side]) for pair in results[name]] for name in names} for side in (0, 1)]
+        variants = [_answers(results, names, side) for side in (0, 1)]
     except (TypeError, LookupError):
         return False  # Some result has no literal form.
-    return not any(trial.against(standins.replaying(trial.source, v), suites).failures for v in variants)
+    for answers in variants:
+        if trial.against(standins.replaying(trial.source, trial.tree, answers), suites).failures:
+            return False
+    return True
+
+
+def _answers(results: Any, names: Sequence[str], side: int) -> dict[str, list[str]]:
+    answers = {}
+    for name in names:
+        answers[name] = [str(pair[side]) for pair in results[name]]
+    return answers
 
 
 def _trees(suites: Sequence[Target]) -> list[ast.Module]:
@@ -123,7 +146,7 @@ def _trees(suites: Sequence[Target]) -> list[ast.Module]:
     for suite in suites:
         try:
             trees.append(parse(suite.code))
-        except (SyntaxError, ValueError):
+        except SyntaxError:
             continue  # The run has reported it.
     return trees
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...registry.component import Component
-from .standins import Function, own_nodes
+from ...registry.source.syntax import Definition, Function, called_name, own_nodes
 
 Flaw = tuple[str, str]
 
@@ -20,23 +20,33 @@ def hiding(trees: Sequence[ast.Module], subject: Component) -> Flaw | None:
     """A flaw that can hide a failure, however good the other tests are."""
     for tree in trees:
         for node in tree.body:
-            if isinstance(node, Function | ast.ClassDef) and node.name in subject.names:
+            if isinstance(node, Definition) and node.name in subject.names:
                 return "redefined", node.name
-        for scope in (tree, *(node for node in tree.body if isinstance(node, ast.ClassDef))):
-            names = [
-                node.name
-                for node in scope.body
-                if _is_test(node) and isinstance(node, Function | ast.ClassDef)
-            ]
-            if twice := next((name for name in names if names.count(name) > 1), None):
-                return "duplicate", twice
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Assert) and isinstance(node.test, ast.Tuple) and node.test.elts:
-                return "tuple", _quote(node)
-            if isinstance(node, Function) and _is_test(node):
-                for inner in own_nodes(node):
-                    if isinstance(inner, ast.Return) and isinstance(inner.value, ast.Compare):
-                        return "returned", _quote(inner)
+        if flaw := _duplicate_test(tree) or _check_that_cannot_fail(tree):
+            return flaw
+    return None
+
+
+def _duplicate_test(tree: ast.Module) -> Flaw | None:
+    classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
+    for scope in (tree, *classes):
+        seen = set()
+        for node in scope.body:
+            if isinstance(node, Definition) and _is_test(node):
+                if node.name in seen:
+                    return "duplicate", node.name
+                seen.add(node.name)
+    return None
+
+
+def _check_that_cannot_fail(tree: ast.Module) -> Flaw | None:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assert) and isinstance(node.test, ast.Tuple) and node.test.elts:
+            return "tuple", _quote(node)
+        if isinstance(node, Function) and _is_test(node):
+            for inner in own_nodes(node):
+                if isinstance(inner, ast.Return) and isinstance(inner.value, ast.Compare):
+                    return "returned", _quote(inner)
     return None
 
 
@@ -57,13 +67,15 @@ def likely_cause(trees: Sequence[ast.Module], subject: Component) -> Flaw:
     """Why tests that pass without the real subject might do so."""
     nodes = [node for tree in trees for node in ast.walk(tree)]
     for node in nodes:
-        if isinstance(node, Function | ast.ClassDef) and node.name in subject.names:
+        if isinstance(node, Definition) and node.name in subject.names:
             return "redefined", node.name
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id in subject.names:
             return "redefined", node.id
-        if _called(node) in ("patch", "object", "setattr") and subject.name in ast.unparse(node):
+        if called_name(node) in ("patch", "object", "setattr") and subject.name in ast.unparse(node):
             return "mocked", _quote(node)
-        if _called(node) in ("raises", "assertRaises") and re.search(r"\((Base)?Exception\b", _quote(node)):
+        if called_name(node) in ("raises", "assertRaises") and re.search(
+            r"\((Base)?Exception\b", _quote(node)
+        ):
             return "broad", _quote(node)
         if isinstance(node, ast.Compare) and ast.dump(node.left) == ast.dump(node.comparators[0]):
             return "tautology", _quote(node)
@@ -75,7 +87,9 @@ def likely_cause(trees: Sequence[ast.Module], subject: Component) -> Flaw:
 
 
 def ends_the_run(trees: Sequence[ast.Module]) -> Flaw | None:
-    calls = (node for tree in trees for node in ast.walk(tree) if _called(node) in ("exit", "_exit", "quit"))
+    calls = (
+        node for tree in trees for node in ast.walk(tree) if called_name(node) in ("exit", "_exit", "quit")
+    )
     return next((("exits", _quote(call)) for call in calls), None)
 
 
@@ -84,7 +98,7 @@ def _checks(tree: ast.Module) -> Iterator[ast.AST]:
         if isinstance(node, ast.Assert):
             if not (isinstance(node.test, ast.Constant) and node.test.value):
                 yield node
-        elif isinstance(node, ast.Raise) or _CHECKING_CALL.fullmatch(_called(node)):
+        elif isinstance(node, ast.Raise) or _CHECKING_CALL.fullmatch(called_name(node)):
             yield node
 
 
@@ -92,13 +106,6 @@ def _is_test(node: ast.stmt) -> bool:
     if isinstance(node, ast.ClassDef):
         return node.name.startswith("Test") or any("TestCase" in ast.unparse(base) for base in node.bases)
     return isinstance(node, Function) and node.name.startswith("test")
-
-
-def _called(node: ast.AST) -> str:
-    match node:
-        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
-            return name
-    return ""
 
 
 def _quote(node: ast.AST) -> str:

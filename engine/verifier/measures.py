@@ -4,11 +4,9 @@ import ast
 
 from .gates import Trial
 from .mutants import mutants
-from .parsing import parse
 from .suite_run import SuiteRunner
 
 _MOST_MUTANTS, _FEWEST_MUTANTS = 20, 4
-_MUTANT_SECONDS = 5
 
 
 def coverage(trial: Trial) -> float | None:
@@ -17,15 +15,15 @@ def coverage(trial: Trial) -> float | None:
     lines = run.found.get("lines")
     if not isinstance(lines, list):
         return None
-    spans = [_own_lines(node) for node in ast.walk(parse(trial.source)) if isinstance(node, ast.stmt)]
-    ran = [any(line in lines for line in span) for span in spans if span]
+    seen = {line for line in lines if isinstance(line, int)}
+    spans = [_own_lines(node) for node in ast.walk(trial.tree) if isinstance(node, ast.stmt)]
+    ran = [not seen.isdisjoint(span) for span in spans if span]
     return sum(ran) / len(ran) if ran else 1.0
 
 
 def mutation_score(trial: Trial) -> tuple[int, int]:
     """How many mutants were tried, and how many the tests killed. Slow tests meet fewer."""
-    affordable = int(_MUTANT_SECONDS / max(trial.run.wall, 0.001))
-    sources = mutants(trial.source, max(_FEWEST_MUTANTS, min(_MOST_MUTANTS, affordable)))
+    sources = mutants(trial.source, trial.tree, trial.affordable_runs(_FEWEST_MUTANTS, _MOST_MUTANTS))
     killed = [bool(trial.against(source, trial.suites, grace=0.03).failures) for source in sources]
     return len(killed), sum(killed)
 

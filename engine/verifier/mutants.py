@@ -1,10 +1,11 @@
 """Copies of a module with one small fault each."""
 
 import ast
+import copy
 from collections.abc import Iterator
 from typing import Any
 
-from .parsing import parse
+from ...registry.source.syntax import Definition, is_text, replace
 
 _SWAPS: dict[type, type] = {
     **{ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Add, ast.Div: ast.Mult, ast.FloorDiv: ast.Mult},
@@ -34,24 +35,45 @@ _INERT_FIELDS = (
     "pattern",
 )
 
+# A longer literal is data: it would crowd out the faults in the logic, and each mutant is slow to compile.
+_LONGEST_LITERAL = 1_000
+
 Change = tuple[ast.AST, str, Any]
 
 
-def mutants(source: str, most: int) -> Iterator[str]:
+def mutants(source: str, tree: ast.Module, most: int) -> Iterator[str]:
     """At most `most`, spread evenly over the source, and the same ones every time."""
-    tree = parse(source)
-    changes = [change for node in _live_nodes(tree) for change in _changes(node)]
+    changes: list[tuple[ast.stmt, Change]] = []
+    for statement in tree.body:
+        for node in _live_nodes(statement):
+            changes += [(statement, change) for change in (*_operator_changes(node), *_value_changes(node))]
     count = min(most, len(changes))
     for place in range(count):
-        node, field, value = changes[place * len(changes) // count]
+        statement, (node, field, value) = changes[place * len(changes) // count]
         original = getattr(node, field)
         setattr(node, field, value)
-        yield ast.unparse(tree)
+        text = _without_decorators(statement)
         setattr(node, field, original)
+        yield replace(source, [(statement, text)])
+
+
+def _without_decorators(statement: ast.stmt) -> str:
+    """They stand above the text that is replaced."""
+    if isinstance(statement, Definition):
+        statement = copy.copy(statement)
+        statement.decorator_list = []
+    return ast.unparse(statement)
+
+
+def _is_table(node: ast.AST) -> bool:
+    match node:
+        case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items) | ast.Dict(values=items):
+            return len(items) > _LONGEST_LITERAL
+    return False
 
 
 def _live_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+    if _is_table(node) or (isinstance(node, ast.stmt) and is_text(node)):
         return
     yield node
     for field, value in ast.iter_fields(node):
@@ -61,7 +83,7 @@ def _live_nodes(node: ast.AST) -> Iterator[ast.AST]:
                     yield from _live_nodes(child)
 
 
-def _changes(node: ast.AST) -> Iterator[Change]:
+def _operator_changes(node: ast.AST) -> Iterator[Change]:
     match node:
         case ast.BinOp() | ast.AugAssign() | ast.BoolOp() if type(node.op) in _SWAPS:
             yield node, "op", _SWAPS[type(node.op)]()
@@ -72,6 +94,10 @@ def _changes(node: ast.AST) -> Iterator[Change]:
             yield node, "op", ast.UAdd()
         case ast.If() | ast.IfExp():
             yield node, "test", ast.UnaryOp(ast.Not(), node.test)
+
+
+def _value_changes(node: ast.AST) -> Iterator[Change]:
+    match node:
         case ast.Constant(value=bool(value)):
             yield node, "value", not value
         case ast.Constant(value=int(value) | float(value)):

@@ -1,15 +1,17 @@
 """What every child is given: a rendered closure, its environment and its limits."""
 
+import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...registry.component import Component
+from ...registry.errors import InputError
 from ...registry.package.render import render, suite_paths
+from ...registry.source.syntax import parse, quietly
 from ..events import Listener
 from ..sandbox import environments, scratch
 from ..sandbox.process import MAX_OUTPUT, StoppedError
 from ..sandbox.wire import Message
-from . import parsing
 
 LIMITS = ("time", "memory", "output", "scratch")
 
@@ -35,6 +37,15 @@ class Seconds:
 
 
 @dataclass(frozen=True)
+class Conditions:
+    """What should make no difference to a run of tests. The hash seed is one more, but is the server's."""
+
+    random_seed: int = 0
+    seconds_ahead: int = 0
+    backwards: bool = False
+
+
+@dataclass(frozen=True)
 class Payload:
     files: dict[str, str]
     environment: str
@@ -42,6 +53,7 @@ class Payload:
     seconds: Seconds
     import_seconds: Seconds
     memory_mb: int
+    conditions: Conditions = Conditions()
 
     @classmethod
     def of(
@@ -51,8 +63,7 @@ class Payload:
         seconds = Seconds(timeout, timeout)
         # A package such as pandas is slow to import, through no fault of the component.
         importing = max(timeout, 30 if folder else 2)
-        with parsing.alone():
-            files = render(closure)
+        files = _rendered(closure)
         # A run brings just the suites that it needs.
         for path in (path for member in closure for path in suite_paths(member)):
             files.pop(path, None)
@@ -64,6 +75,9 @@ class Payload:
         if not self.environment:
             importing = importing.at_most(max(cpu, 1), max(wall, 5))
         return replace(self, seconds=self.seconds.at_most(cpu, wall), import_seconds=importing)
+
+    def under(self, conditions: Conditions) -> "Payload":
+        return replace(self, conditions=conditions)
 
     def with_file(self, path: str, text: str) -> "Payload":
         return replace(self, files=self.files | {path: text})
@@ -92,6 +106,42 @@ class Payload:
             "output": f"output limit: printed more than {MAX_OUTPUT >> 20} MB",
             "scratch": f"scratch limit: wrote more than {scratch.MAX_BYTES >> 20} MB of files",
         }[str(limit)]
+
+
+def _rendered(closure: Sequence[Component]) -> dict[str, str]:
+    try:
+        with quietly():
+            return render(closure)
+    except SyntaxError:
+        for member in closure:
+            _refuse_unreadable(member)
+        raise
+
+
+def _refuse_unreadable(component: Component) -> None:
+    try:
+        parse(component.source_code)
+    except SyntaxError as error:
+        place = f"{component.id} (line {error.lineno}: {error.msg})"
+        problem = f"Python {platform.python_version()} cannot read {place}."
+        cause = newer_python([component]) or "It may need a newer Python."
+        raise InputError(f"{problem} {cause}", "Run toolcrib with that Python.") from None
+
+
+def newer_python(closure: Sequence[Component]) -> str:
+    """Says so if a member last passed on a later Python than this one."""
+    for member in closure:
+        record = member.verification
+        if record and record.passed and _release(record.python) > _release(platform.python_version()):
+            return (
+                f"{member.id} was verified on Python {record.python}, and may need it: "
+                f"this is Python {platform.python_version()}."
+            )
+    return ""
+
+
+def _release(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")[:2] if part.isdigit()]
 
 
 def last_outcome(stop: StoppedError) -> Message:

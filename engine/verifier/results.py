@@ -9,7 +9,8 @@ from ...registry.component import Doubt, Verification
 class Case:
     """One test's outcome. `suite` is an index into its owner's suites.
 
-    A skipped test has not `passed`. `error` is the name of an exception's type or of a limit.
+    A skipped test has not `passed`. `error` is the name of an exception's type or of a limit, or
+    "sandbox" for a test that cannot run here, as it needs what the sandbox refuses.
     """
 
     owner: str
@@ -39,7 +40,9 @@ class TestRun:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`fault` is empty, "code", "tests" (a gate refused the model's tests) or the name of a limit."""
+    """`fault` is empty, "code", "tests" (the model's prove too little, or pass by luck), "sandbox" (some test
+    cannot run here) or the name of a limit. `doubts` says why the user's own code passes only sometimes.
+    """
 
     verification: Verification
     cases: tuple[Case, ...] = ()

@@ -5,18 +5,16 @@ A stand-in follows the real source, so that private helpers and code at the top 
 
 import ast
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import cast
 
-from .parsing import parse
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+from ...registry.source.syntax import Definition, Function, is_generator, parse
 
 _METHOD_KINDS = ("property", "staticmethod", "classmethod")
 
 
-def hollow(source: str, names: Sequence[str]) -> str:
+def hollow(source: str, tree: ast.Module, names: Sequence[str]) -> str:
     """Functions and methods do nothing and return None, classes lose all else, and constants are None."""
-    tree = parse(source)
     defined = _definitions(tree)
     parts = [source]
     for name in names:
@@ -31,43 +29,32 @@ def hollow(source: str, names: Sequence[str]) -> str:
     return "\n".join(parts) + "\n"
 
 
-def replaying(source: str, answers: Mapping[str, Sequence[str]]) -> str:
+def replaying(source: str, tree: ast.Module, answers: Mapping[str, Sequence[str]]) -> str:
     """Each function does nothing but return the next of its `answers`, which are source text."""
-    defined = _definitions(parse(source))
+    defined = _definitions(tree)
     parts = [source]
     for name, values in answers.items():
-        if isinstance(node := defined[name], Function):
+        if isinstance(node := copy.copy(defined[name]), Function):
             node.decorator_list = []
             parts.append(f"_answers_of_{name} = [{', '.join(reversed(values))}]")
             parts.append(_with_body(node, f"return _answers_of_{name}.pop()"))
     return "\n".join(parts) + "\n"
 
 
-def plain_functions(source: str, names: Sequence[str]) -> bool:
-    defined = _definitions(parse(source))
-    return all(isinstance(node := defined.get(name), Function) and not is_generator(node) for name in names)
-
-
-def is_generator(function: Function) -> bool:
-    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(function))
-
-
-def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
-    """All below `scope`, short of the insides of nested functions and classes."""
-    for child in ast.iter_child_nodes(scope):
-        yield child
-        if not isinstance(child, Function | ast.Lambda | ast.ClassDef):
-            yield from own_nodes(child)
+def plain_functions(tree: ast.Module, names: Sequence[str]) -> bool:
+    nodes = map(_definitions(tree).get, names)
+    return all(isinstance(node, Function) and not is_generator(node) for node in nodes)
 
 
 def _definitions(tree: ast.Module) -> dict[str, ast.stmt]:
-    return {node.name: node for node in tree.body if isinstance(node, Function | ast.ClassDef)}
+    return {node.name: node for node in tree.body if isinstance(node, Definition)}
 
 
 def _with_body(function: Function, body: str) -> str:
     function = copy.copy(function)
     kept = function.body[:1] if ast.get_docstring(function) else []
-    function.body = kept + parse(body).body
+    [holder] = parse(f"def holder(): {body}").body
+    function.body = kept + cast(Function, holder).body
     return ast.unparse(function)
 
 

@@ -1,17 +1,20 @@
 """One run of some suites. When a test takes its process down, a new one carries on with the next."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from ...registry.component import Component
 from ...registry.package.render import suite_paths
+from ..sandbox import launch
 from ..sandbox.process import Child, ForkServer, StoppedError
 from ..sandbox.wire import Message
+from ..templates.text import render_template
 from .payload import LIMITS, Payload, Seconds, last_outcome, number
 from .results import Case, TestRun
 
 PRIMER = "verifier.confined.suites:prime"
 IMPORT = "<import>"
+SANDBOX = "sandbox"
 
 _REPORTED_FAILURES = 3
 
@@ -49,11 +52,25 @@ class SuiteRun:
     def summary(self) -> TestRun:
         if failures := self.failures:
             limit = next((case.error for case in failures if case.error in LIMITS), "")
-            return TestRun(tuple(self.cases), False, _report(failures), limit)
+            return TestRun(tuple(self.cases), False, self._report(), limit)
         if any(case.passed for case in self.cases):
             return TestRun(tuple(self.cases), True)
         why = "Every test was skipped." if self.cases else "No test was found: name each one test_..."
         return TestRun(tuple(self.cases), False, why)
+
+    def _report(self) -> str:
+        """A few failures in full. Those that end in the same exception on the same line are told once."""
+        distinct: dict[object, Case] = {}
+        for case, outcome in zip(self.cases, self.outcomes, strict=True):
+            if case.failed:
+                origin = (case.error, str(outcome.get("text")), str(outcome.get("code")))
+                distinct.setdefault(case.report if case.error == "AssertionError" else origin, case)
+        # No repair helps a test that cannot run, so it must not be crowded out.
+        shown = sorted(distinct.values(), key=lambda case: case.error != SANDBOX)[:_REPORTED_FAILURES]
+        blocks = [f"{case.name[:80]}: " + case.report.replace("\n", "\n  ") for case in shown]
+        if more := len(self.failures) - len(shown):
+            blocks.append(f"({more} more failed)")
+        return "\n".join(blocks)
 
 
 def targets(subjects: Sequence[Component]) -> list[Target]:
@@ -73,7 +90,8 @@ class SuiteRunner:
         record: tuple[str, Sequence[str]] | None = None,
     ) -> None:
         self._payload = payload
-        self._pending = list(suites)
+        self._pending = list(reversed(suites) if payload.conditions.backwards else suites)
+        self._refused: tuple[str, ...] = ()
         self._first_failure = first_failure
         self._probes = {"trace": trace, "record": record}
         self._done = 0
@@ -81,6 +99,7 @@ class SuiteRunner:
 
     def run(self, server: ForkServer) -> SuiteRun:
         server.prime(PRIMER)
+        self._refused = _refused_by(server.means)
         while self._pending and not (self._first_failure and self._run.failures):
             current = self._pending[-1]
             with server.fork("verifier.confined.suites:run", self._payload.readable) as child:
@@ -93,7 +112,8 @@ class SuiteRunner:
         payload = self._payload
         files = payload.files | {suite.path: suite.code for suite in self._pending}
         order = [(suite.path, 0 if n else self._done) for n, suite in enumerate(self._pending)]
-        child.send(**payload.message() | {"files": files}, suites=order, **self._probes)
+        job = payload.message() | asdict(payload.conditions) | self._probes
+        child.send(**job | {"files": files, "suites": order})
         while self._pending:
             if not self._follow_suite(child, payload):
                 return
@@ -133,6 +153,9 @@ class SuiteRunner:
 
     def _add(self, suite: Target, name: str, outcome: Message) -> None:
         error, words = self._payload.problem(outcome)
+        timed_out = error == "time"
+        if error and outcome.get("needs") in self._refused:
+            error, words = SANDBOX, render_template(f"gates.needs_{outcome['needs']}")
         skip = "" if error else str(outcome.get("skip", ""))
         report = "\n".join(str(part) for part in (outcome.get("test"), words, outcome.get("code")) if part)
         passed = not error and not skip
@@ -140,19 +163,12 @@ class SuiteRunner:
             Case(suite.owner.name, suite.index, name, passed, bool(skip), report or skip, error)
         )
         self._run.outcomes.append(outcome)
-        if error == "time":
+        if timed_out:
             # The run has failed already, and one endless loop tends to hang every test.
             self._payload = self._payload.hurried(1, 2)
 
 
-def _report(failures: Sequence[Case]) -> str:
-    """A few failures in full. Those that end in the same exception on the same line are told once."""
-    distinct: dict[str, Case] = {}
-    for case in failures:
-        cause = case.report if case.error == "AssertionError" else case.report.split("\n", 1)[-1]
-        distinct.setdefault(cause, case)
-    shown = list(distinct.values())[:_REPORTED_FAILURES]
-    blocks = [f"{case.name[:80]}: " + case.report.replace("\n", "\n  ") for case in shown]
-    if more := len(failures) - len(shown):
-        blocks.append(f"({more} more failed)")
-    return "\n".join(blocks)
+def _refused_by(means: str) -> tuple[str, ...]:
+    if means == "limits":
+        return ()
+    return ("process", "network") if launch.moves_files(means) else ("process", "network", "move")

@@ -16,9 +16,9 @@ from ..events import Listener
 from ..sandbox import environments
 from ..sandbox.pool import ServerPool, cores
 from ..sandbox.process import ForkServer
-from . import evaluation, gates, measures, suite_run
+from . import evaluation, gates, luck, measures, suite_run
 from .evaluation import Lent, Session
-from .payload import Payload
+from .payload import Payload, newer_python
 from .results import TestRun, Value, Verdict
 
 _QUICK_TEST = (0.5, 3)
@@ -44,11 +44,11 @@ class Verifier:
         self._pool.close()
 
     def warm(self, requirements: Sequence[str] = ()) -> None:
-        """Gets a fork server and an environment ready in the background."""
+        """Gets fork servers and an environment ready in the background."""
 
-        def prime() -> None:
+        def prime(hash_seed: int = 0) -> None:
             with contextlib.suppress(ToolcribError):  # The first real use meets it again, and raises it.
-                self._pool.use(lambda server: server.prime(suite_run.PRIMER))
+                self._pool.use(lambda server: server.prime(suite_run.PRIMER), hash_seed)
 
         def install() -> None:
             with contextlib.suppress(ToolcribError):
@@ -58,6 +58,7 @@ class Verifier:
             warming = threading.Thread(target=prime, daemon=True)
             warming.start()
             self._warming = warming
+            threading.Thread(target=prime, args=[1], daemon=True).start()
         if requirements:
             threading.Thread(target=install, daemon=True).start()
 
@@ -81,15 +82,22 @@ class Verifier:
 
     def check(self, closure: Sequence[Component], subject: Component, *, measure: bool = True) -> Verdict:
         """The verdict on a subject's suites. Without `measure` it is the same, less coverage and mutants."""
-        payload = self._payload(_including(closure, [subject]))
-        return self._pool.use(lambda server: _verdict(server, payload, subject, measure))
+        members = _including(closure, [subject])
+        payload = self._payload(members)
+        verdict = self._pool.use(lambda server: self._verdict(server, payload, subject, measure))
+        if verdict.fault == "code" and (note := newer_python(members)):
+            return replace(
+                verdict, verification=replace(verdict.verification, report=f"{note}\n{verdict.report}")
+            )
+        return verdict
 
     def check_each(
         self, jobs: Iterable[tuple[Sequence[Component], Component]], *, measure: bool = True
     ) -> Iterator[tuple[Component, Verdict]]:
         """Checks on all cores, and yields in the order given, reading only a few jobs ahead.
 
-        A subject whose requirements can no longer be had fails, so that the others are still checked.
+        A subject whose requirements can no longer be had, or that this Python cannot read, fails, so that
+        the others are still checked.
         """
         started: deque[tuple[Component, Future[Verdict]]] = deque()
         workers = ThreadPoolExecutor(cores())
@@ -116,6 +124,29 @@ class Verifier:
         """Confined code can call the `lent` functions by name; they run here, on JSON arguments."""
         return Session(self._pool, self._payload, closure, lent or {})
 
+    def _verdict(self, server: ForkServer, payload: Payload, subject: Component, measure: bool) -> Verdict:
+        trial = gates.Trial(server, payload, subject)
+        lucky = None
+        if trial.run.failures and not subject.model and (passing := luck.passing_by_chance(trial)):
+            trial, lucky = passing, luck.Luck("chance", trial.run.failures[0])
+        fault, report, user_tested = gates.judge(trial)
+        doubts = ()
+        if not fault and (lucky := lucky or luck.find(trial, self._pool)):
+            fault, user_tested = lucky.fault(trial), False
+            if fault:
+                report = lucky.report(trial)
+            else:
+                doubts = (lucky.doubt(),)
+
+        tests = sum(not case.skipped for case in trial.run.cases)
+        record = replace(
+            _record(server.means, report), passed=not fault, user_tested=user_tested, tests=tests
+        )
+        if measure and not fault:
+            tried, killed = measures.mutation_score(trial)
+            record = replace(record, coverage=measures.coverage(trial), mutants=tried, mutants_killed=killed)
+        return Verdict(record, tuple(trial.run.cases), fault, doubts)
+
     def _check_one(self, closure: Sequence[Component], subject: Component, measure: bool) -> Verdict:
         try:
             return self.check(closure, subject, measure=measure)
@@ -136,14 +167,3 @@ def _record(means: str, report: str) -> Verification:
     """A failed verification in which no test ran."""
     now = datetime.now(UTC).isoformat(timespec="seconds")
     return Verification(False, False, 0, platform.python_version(), means, report=report, at=now)
-
-
-def _verdict(server: ForkServer, payload: Payload, subject: Component, measure: bool) -> Verdict:
-    trial = gates.Trial(server, payload, subject)
-    fault, report, user_tested = gates.judge(trial)
-    tests = sum(not case.skipped for case in trial.run.cases)
-    record = replace(_record(server.means, report), passed=not fault, user_tested=user_tested, tests=tests)
-    if measure and not fault:
-        tried, killed = measures.mutation_score(trial)
-        record = replace(record, coverage=measures.coverage(trial), mutants=tried, mutants_killed=killed)
-    return Verdict(record, tuple(trial.run.cases), fault)

@@ -16,11 +16,13 @@ from typing import Any
 
 from . import package
 from .describe import clip, show
+from .sides import Sides
 
 _OPERATORS = {
     **{ast.Eq: "", ast.Is: "", ast.NotEq: "anything but ", ast.IsNot: "anything but "},
     **{ast.Lt: "< ", ast.LtE: "<= ", ast.Gt: "> ", ast.GtE: ">= ", ast.In: "in ", ast.NotIn: "not in "},
 }
+_MIRRORED = {ast.Lt: ast.Gt, ast.LtE: ast.GtE, ast.Gt: ast.Lt, ast.GtE: ast.LtE}
 _SCALARS = (int, float, str, bytes, bool, type(None))
 _CONTAINERS = (list, tuple, set, frozenset, dict)
 
@@ -38,6 +40,8 @@ class Observed:
 
 
 observed = Observed()
+# The file and line of each `assertEqual` that has the value wanted first.
+_wanted_first: set[tuple[str, int]] = set()
 
 
 class Checker:
@@ -92,8 +96,40 @@ def notice(value: Any, *, any_counts: bool = False, depth: int = 0) -> None:
 
 
 class _Rewriter(ast.NodeTransformer):
+    def __init__(self, tree: ast.Module, filename: str) -> None:
+        self._sides = Sides(tree)
+        self._filename = filename
+
+    def visit_FunctionDef(self, node: ast.AST) -> ast.AST:
+        outer = self._sides.enter_function()
+        self.generic_visit(node)
+        self._sides.leave_function(outer)
+        return node
+
+    visit_AsyncFunctionDef = visit_FunctionDef
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        for target in node.targets:
+            self._sides.assign(target, node.value)
+        return node
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        if node.value:
+            self._sides.assign(node.target, node.value)
+        return node
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        match node.value:
+            case ast.Call(func=ast.Attribute(attr="assertEqual"), args=[first, second, *_]):
+                if self._sides.got_is_right(first, second):
+                    _wanted_first.add((self._filename, node.lineno))
+            case ast.Call(args=[ast.Name() as changed_in_place, *_]):
+                self._sides.pass_to(node.value, changed_in_place)
+        return node
+
     def visit_Assert(self, node: ast.Assert) -> list[ast.stmt]:
-        test, form, flipped = _instrument(node.test)
+        form, flipped = _form(node.test, self._sides)
+        test = _instrument(node.test)
         facts = [ast.Constant(fact) for fact in ((node.lineno, node.end_lineno), form, flipped)]  # pyright: ignore
         failure = _call("failure", *facts, *filter(None, [node.msg]))
         forget = ast.Expr(_call("forget"))
@@ -101,22 +137,30 @@ class _Rewriter(ast.NodeTransformer):
         return [ast.copy_location(statement, node) for statement in (forget, check)]
 
 
-def _instrument(test: ast.expr) -> tuple[ast.expr, str, bool]:
+def _form(test: ast.expr, sides: Sides) -> tuple[str, bool]:
+    """The words that go before the value wanted, and whether that value comes first."""
+    if not isinstance(test, ast.Compare) or len(test.ops) > 1:
+        return "parts", False
+    left, operator, right = test.left, type(test.ops[0]), test.comparators[0]
+    if operator in (ast.In, ast.NotIn):
+        if sides.got_is_container(left, right):
+            return "it to contain " if operator is ast.In else "it without ", True
+    elif sides.got_is_right(left, right):
+        return _OPERATORS[_MIRRORED.get(operator, operator)], True
+    return _OPERATORS[operator], False
+
+
+def _instrument(test: ast.expr) -> ast.expr:
     match test:
-        case ast.Compare(left=left, ops=[operator], comparators=[right]):
+        case ast.Compare(left=left, comparators=[right]):
             test.left, test.comparators = _note(left), [_note(right)]
-            if isinstance(operator, ast.In | ast.NotIn) and not _calls(left):
-                return test, "it to contain " if isinstance(operator, ast.In) else "it without ", True
-            expected_first = not _calls(left) and (_calls(right) or isinstance(left, ast.Constant))
-            flipped = isinstance(operator, ast.Eq) and expected_first and "approx" not in ast.dump(right)
-            return test, _OPERATORS[type(operator)], flipped
         case ast.Compare():
             operands = [test.left, *test.comparators]
             test.left, *test.comparators = (o if isinstance(o, ast.Constant) else _note(o) for o in operands)
         case ast.UnaryOp(op=ast.Not()):
-            test.operand = _instrument(test.operand)[0]
+            test.operand = _instrument(test.operand)
         case ast.BoolOp():
-            test.values = [_instrument(value)[0] for value in test.values]
+            test.values = [_instrument(value) for value in test.values]
         case ast.Call(
             func=ast.Name(id="isinstance" | "isclose") | ast.Attribute(attr="isclose" | "allclose")
         ):
@@ -126,11 +170,7 @@ def _instrument(test: ast.expr) -> tuple[ast.expr, str, bool]:
             pass
         case _:
             test = _note(test)
-    return test, "parts", False
-
-
-def _calls(node: ast.expr) -> bool:
-    return any(isinstance(part, ast.Call) for part in ast.walk(node))
+    return test
 
 
 def _note(node: ast.expr) -> ast.expr:
@@ -143,7 +183,8 @@ def _call(method: str, *arguments: ast.expr) -> ast.Call:
 
 def compile_suite(source: str, filename: str, namespace: dict[str, Any]) -> CodeType:
     namespace["@assert"] = Checker(source)
-    tree = ast.fix_missing_locations(_Rewriter().visit(ast.parse(source, filename)))
+    tree = ast.parse(source, filename)
+    tree = ast.fix_missing_locations(_Rewriter(tree, filename).visit(tree))
     return compile(tree, filename, "exec", dont_inherit=True)
 
 
@@ -155,7 +196,9 @@ def watch_unittest() -> None:
         try:
             original(self, first, second, msg)
         except AssertionError:
-            observed.failures.append(_explain("", [first, second]))
+            caller = sys._getframe(1)
+            flipped = (caller.f_code.co_filename, caller.f_lineno) in _wanted_first
+            observed.failures.append(_explain("", [second, first] if flipped else [first, second]))
             raise
 
     unittest.TestCase.assertEqual = assert_equal

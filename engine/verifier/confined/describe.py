@@ -9,9 +9,10 @@ import itertools
 import linecache
 import math
 import re
+import sys
 import traceback
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 from . import package
@@ -111,9 +112,17 @@ def headline(error: BaseException) -> str:
         message = ""
     if isinstance(error, ImportError):
         message = re.sub(r" \(\S+\.py\)$", "", message)
+    if _is_missing_from_stdlib(error):
+        message += " (not in the standard library of Python {}.{})".format(*sys.version_info)
     if isinstance(error, PermissionError) and error.errno:
         message += " (the sandbox allows no network, no processes, and files only in the current folder)"
     return clip(f"{type(error).__name__}: {message}" if message else type(error).__name__, 400)
+
+
+def _is_missing_from_stdlib(error: BaseException) -> bool:
+    if isinstance(error, AttributeError) and isinstance(error.obj, ModuleType):
+        return error.obj.__name__ in sys.stdlib_module_names
+    return isinstance(error, ImportError) and error.name in sys.stdlib_module_names
 
 
 def limit_behind(error: BaseException) -> str:

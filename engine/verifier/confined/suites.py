@@ -7,6 +7,7 @@ import contextlib
 import importlib
 import inspect
 import os
+import random
 import re
 import sys
 import types
@@ -20,7 +21,7 @@ from typing import Any, NoReturn
 import pytest
 
 from ...sandbox.wire import Message, Wire
-from . import asserts, awaiting, clock, describe, package, tracing
+from . import asserts, awaiting, clock, dates, describe, needs, package, tracing
 
 _UNUSED_PLUGINS = (
     *("cacheprovider", "faulthandler", "doctest", "junitxml", "pastebin", "stepwise", "setuponly"),
@@ -111,6 +112,10 @@ class _Run:
     def run(self) -> None:
         job = self._job
         package.install(job, self._wire.folder)
+        needs.watch()
+        random.seed(job["random_seed"])
+        if job["seconds_ahead"]:
+            dates.move_forward(job["seconds_ahead"])
         if job["trace"]:
             self._found["lines"] = tracing.trace_lines(package.locate(job["trace"]))
         for path, done in job["suites"]:
@@ -125,6 +130,8 @@ class _Run:
                 self._found["results"] = tracing.record_results(*self._job["record"])
             name = f"{package.NAME}.tests.{Path(path).stem}"
             items = list(_collect(_load(self._job["files"][path], name, package.locate(path))))
+            if self._job["backwards"]:
+                items.reverse()
             outcome["names"] = [item.nodeid.partition("::")[2] for item in items]
         for item, following in list(zip(items, [*items[1:], None], strict=False))[done:]:
             with self._step(*self._job["seconds"]):
@@ -135,6 +142,7 @@ class _Run:
         """Sends exactly one message, whatever the body does."""
         _plugin.problems, _plugin.skip = [], ""
         asserts.observed.clear()
+        needs.noticed.clear()
         outcome: Message = {}
         began = process_time(), monotonic()
         broken = False
@@ -148,6 +156,7 @@ class _Run:
             broken = True
         if _plugin.problems:
             outcome |= _failure(_plugin.problems[0])
+            outcome["needs"] = needs.behind(_plugin.problems[0])
         elif asserts.observed.failures:
             outcome["swallowed"] = asserts.observed.failures[0]
         clock.stop()
@@ -167,7 +176,9 @@ class _Run:
     def _expired(self, seconds: float, frame: types.FrameType | None) -> None:
         """Exits, as an exception could be caught. toolcrib starts another child for the other tests."""
         test, code = describe.places(frame)
-        self._wire.send(limit="time", seconds=seconds, test=test, code=code, last=True)
+        self._wire.send(
+            limit="time", seconds=seconds, test=test, code=code, needs=needs.behind(None), last=True
+        )
         self._wire.leave()
 
 

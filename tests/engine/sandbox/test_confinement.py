@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from specimens import as_test, specimen
 
 from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.sandbox import launch, pool, seatbelt, syscalls
@@ -169,6 +170,79 @@ def test_a_means_that_leaks_is_passed_over(confined, monkeypatch):
         assert verifier.sandbox_name() == confined.sandbox_name()
 
 
+def test_cloning_a_file_is_refused_in_a_way_that_makes_python_copy_it(confined):
+    if sys.platform != "linux":
+        pytest.skip("FICLONE is Linux's")
+    code = (
+        "import fcntl; Path('a').touch(); fcntl.ioctl(open('b', 'w'), 0x40049409, os.open('a', os.O_RDONLY))"
+    )
+    assert "[Errno 95]" in attempt(confined, code).text
+
+
+def test_a_bubblewrap_that_knows_no_size_works(confined, tmp_path, monkeypatch):
+    if confined.sandbox_name() != "bubblewrap":
+        pytest.skip("for bubblewrap")
+    old = tmp_path / "bwrap"
+    old.write_text(
+        '#!/bin/sh\ncase " $* " in *" --help "*) exit 0;; *" --size "*) exit 1;; esac\n'
+        f'exec {shutil.which("bwrap")} "$@"\n'
+    )
+    old.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with Verifier(Settings(sandbox="bubblewrap")) as verifier:
+        assert verifier.evaluate([], ["1"])[0].data == 1
+
+
+def test_the_first_landlock_comes_second_and_says_why_a_move_fails(confined, monkeypatch):
+    if confined.sandbox_name() != "landlock":
+        pytest.skip("for Landlock")
+    subject = specimen(
+        "import os\ndef shelve(name): os.renames(name, f'old/{name}')",
+        as_test("open('a', 'w').close()\nshelve('a')\nassert open('old/a').read() == ''"),
+    )
+    monkeypatch.setattr(launch, "landlock_abi", lambda: 1)
+    assert launch.candidates() == ("bubblewrap", "landlock")
+    with Verifier(Settings(sandbox="landlock")) as verifier:
+        verdict = verifier.check([subject], subject)
+    assert verdict.fault == "sandbox"
+    assert "before Linux 5.19" in verdict.report
+
+
+ON_A_SMALL_DISK = """
+import contextlib, os, tempfile
+from toolcrib.engine.config.settings import Settings
+from toolcrib.engine.verifier import Verifier
+from toolcrib.registry.errors import SandboxError
+def report(verifier):
+    try:
+        print(verifier.evaluate([], ["1"])[0].text)
+    except SandboxError as error:
+        print(error)
+with Verifier(Settings(sandbox="landlock")) as started, Verifier(Settings()) as fresh:
+    report(started)
+    filler = os.path.join(tempfile.gettempdir(), "filler")
+    with contextlib.suppress(OSError), open(filler, "wb") as file:
+        file.write(bytes(1 << 20))
+    report(started)
+    report(fresh)
+    os.remove(filler)
+    report(started)
+"""
+
+
+def test_a_full_temporary_folder_is_named_as_the_cause(confined, tmp_path):
+    small = ["bwrap", "--dev-bind", "/", "/", "--size", str(1 << 18), "--tmpfs", str(tmp_path)]
+    can_mount = (
+        shutil.which("bwrap") and subprocess.run([*small, "true"], capture_output=True).returncode == 0
+    )
+    if confined.sandbox_name() != "landlock" or not can_mount:
+        pytest.skip("needs Landlock, and bubblewrap to make a small disk")
+    command = [*small, "--setenv", "TMPDIR", str(tmp_path), sys.executable, "-c", ON_A_SMALL_DISK]
+    done = subprocess.run(command, capture_output=True, text=True)
+    full = f"There is no space left in the temporary folder {tmp_path}. Free some space, or set TMPDIR"
+    assert [line[: len(full)] for line in done.stdout.splitlines()] == ["1", full, full, "1"], done.stderr
+
+
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
 def test_no_two_system_calls_share_a_number(machine):
     groups = [value for name, value in vars(syscalls).items() if name.isupper() and isinstance(value, str)]
@@ -188,7 +262,7 @@ import site, sys
 site.addsitedir(sys.argv[1])
 sys.path.insert(0, sys.argv[2])
 from specimens import as_test, specimen
-from toolcrib.engine.settings import Settings
+from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.verifier import Verifier
 subject = specimen("def one(): return 1", as_test('''
     import os, shutil

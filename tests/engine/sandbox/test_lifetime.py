@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 NAP = "open('started', 'w').close() or __import__('time').sleep({})"
 HOST = f"""
 import signal, sys
-from toolcrib.engine.settings import Settings
+from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.verifier import Verifier
 signal.signal(signal.SIGINT, signal.default_int_handler)
 Verifier(Settings(sandbox=sys.argv[1], test_timeout=300)).evaluate([], [{NAP.format(300)!r}])

@@ -7,7 +7,8 @@ from specimens import as_test, specimen
 
 from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.verifier import Verifier
-from toolcrib.registry.component import Suite
+from toolcrib.registry.component import Suite, Verification
+from toolcrib.registry.errors import InputError
 
 HALF = "def half(n):\n    return 1 / n if n < 1 else n // 2"
 
@@ -29,6 +30,8 @@ def test_importing_the_verifier_leaves_pytest_alone():
         ("assert 5 == half(8)", "assert 5 == half(8)\ngot 4, wanted 5"),
         ("n = half(8)\nassert n > 5, f'{n}!'", "assert n > 5, f'{n}!'\ngot 4, wanted > 5\n4!"),
         ("assert 3 in [half(8)]", "assert 3 in [half(8)]\ngot [4], wanted it to contain 3"),
+        ("assert 5 < half(8)", "assert 5 < half(8)\ngot 4, wanted > 5"),
+        ("n = half(8)\nassert n in (1, 2)", "assert n in (1, 2)\ngot 4, wanted in (1, 2)"),
         ("assert not half(8)", "assert not half(8)\ngot 4"),
         ("assert isinstance(half(8), str)", "assert isinstance(half(8), str)\ngot 4"),
         (
@@ -190,3 +193,74 @@ def test_check_each_reads_its_jobs_lazily(shared_verifier):
     subject = specimen(HALF, as_test("assert half(2) == 1"))
     endless = iter(lambda: ([subject], subject), None)
     assert next(shared_verifier.check_each(endless, measure=False))[1].passed
+
+
+def test_got_is_the_subjects_value_on_either_side(shared_verifier):
+    source = """
+        import dataclasses
+        @dataclasses.dataclass
+        class P:
+            x: int
+        def make(x): return [P(x * 100)]
+        def grow(rows): rows[0].x *= 100
+    """
+    tests = """
+        import unittest
+        def test_named():
+            rows = make(3)
+            assert rows == [P(3)]
+        def test_written_first(): assert [P(3)] == make(3)
+        def test_both_named():
+            a, b = [P(3)], None
+            b = make(3)
+            assert a == b
+        def test_in_place():
+            rows = [P(3)]
+            grow(rows)
+            assert list((P(3),)) == rows
+        class Old(unittest.TestCase):
+            def test_it(self): self.assertEqual([P(3)], make(3))
+    """
+    endings = [case.report.split("\n")[-1] for case in run(shared_verifier, tests, source).cases]
+    assert endings == ["got [P(x=300)], wanted [P(x=3)]"] * 5
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("import subprocess\nsubprocess.run(['true'])", "start a process"),
+        ("import os\nassert os.system('true') == 0", "start a process"),
+        ("import multiprocessing\nmultiprocessing.Pool(1)", "start a process"),
+        ("import socket\ntry: socket.socket()\nexcept OSError: raise KeyError from None", "the network"),
+    ],
+)
+def test_a_test_that_needs_what_the_sandbox_refuses_cannot_run_here(shared_verifier, body, words):
+    wrong = "def test_wrong():\n    import asyncio\n    assert asyncio.run(asyncio.sleep(0, half(2))) == 5\n"
+    subject = specimen(HALF, user=as_test(body) + wrong)
+    verdict = shared_verifier.check([subject], subject)
+    assert (verdict.passed, verdict.fault) == (False, "sandbox")
+    assert [case.error for case in verdict.cases] == ["sandbox", "AssertionError"]
+    assert "cannot run here" in verdict.report
+    assert words in verdict.report
+
+
+def test_code_from_a_newer_python_fails_with_the_cause(shared_verifier):
+    record = Verification(True, True, 1, "3.99.0", "landlock")
+    stored = replace(specimen(HALF, as_test("assert half(2) == 1")), verification=record)
+    syntax = replace(stored, source_code="def half(n) => n // 2")
+    library = replace(stored, source_code="import math\ndef half(n): return math.halve(n)")
+    verdicts = [verdict for _, verdict in shared_verifier.check_each(([c], c) for c in (syntax, library))]
+    assert [verdict.passed for verdict in verdicts] == [False, False]
+    assert all("verified on Python 3.99.0" in verdict.report for verdict in verdicts)
+    assert "not in the standard library of Python 3." in verdicts[1].report
+    with pytest.raises(InputError, match="may need a newer Python"):
+        shared_verifier.run([], [replace(syntax, verification=None)])
+
+
+def test_a_long_table_is_not_mutated_but_the_code_beside_it_is(shared_verifier):
+    source = (
+        f"import functools\n_TABLE = {list(range(2000))}\n@functools.cache\ndef at(n): return _TABLE[n + 1]"
+    )
+    subject = specimen(source, as_test("assert at(4) == 5"))
+    record = shared_verifier.check([subject], subject).verification
+    assert (record.coverage, record.mutants, record.mutants_killed) == (1, 3, 3)
