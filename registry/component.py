@@ -2,8 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+import keyword
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
+
+from .errors import InputError
 
 Author = Literal["user", "model"]
 Evidence = Literal["user-tested", "self-tested", "failing"]
@@ -12,10 +16,15 @@ Kind = Literal["function", "type", "constant"]
 DRAFT = "0.0.0"
 """The version of a component that is not stored yet."""
 
+LONGEST_NAME = 200
+MOST_SUPPORT_BYTES = 10_000_000
+MOST_SUPPORT_FILES = 1000
+"""Of one suite."""
+
 
 @dataclass(frozen=True, order=True)
 class Pin:
-    """An edge: the exact version that is depended on, and the names taken from it."""
+    """An edge: the key (`name`) and exact version that are depended on, and the names taken from there."""
 
     name: str
     version: str
@@ -26,16 +35,46 @@ class Pin:
         return f"{self.name}@{self.version}"
 
 
+@dataclass(frozen=True, order=True)
+class SupportFile:
+    """A helper module, a conftest.py or a data file that tests need. `path` is relative and POSIX."""
+
+    path: str
+    data: bytes = field(repr=False)
+
+    def __post_init__(self) -> None:
+        leaves_folder = not {"", ".", ".."}.isdisjoint(self.path.split("/"))
+        if leaves_folder or not self.path.isprintable() or "\\" in self.path or ":" in self.path:
+            raise InputError(
+                f"{self.path!r} cannot be the path of a file that goes with tests.",
+                "Keep the file inside the tests' folder, with no colon or backslash in its name.",
+            )
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+
 @dataclass(frozen=True)
 class Suite:
     """One pytest file, already bound: it reaches components with `from .. import name`.
 
-    `pins` are the edges that only these tests need.
+    `pins` are the edges that only these tests need. `files` go with them, and are kept in order of path.
     """
 
     code: str
     author: Author
     pins: tuple[Pin, ...] = ()
+    files: tuple[SupportFile, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "files", tuple(sorted(self.files)))
+        size = sum(len(file.data) for file in self.files)
+        if size > MOST_SUPPORT_BYTES or len(self.files) > MOST_SUPPORT_FILES:
+            raise InputError(
+                f"A test file comes with {len(self.files):,} helper and data files, of {size:,} bytes.",
+                f"At most {MOST_SUPPORT_FILES:,} files and {MOST_SUPPORT_BYTES:,} bytes are stored with it.",
+            )
 
 
 @dataclass(frozen=True)
@@ -94,7 +133,7 @@ class Component:
     `source_code` holds its own imports but not those of other components: the renderer adds them from `pins`.
     `names` is all that it exports, `name` first. `model` wrote the code, and is empty for the user's own.
     `request` is the wording that asked for it, and `reason` says why it has this version number.
-    `doubts` are the unsettled ones.
+    `doubts` are the unsettled ones. It is `qualified` if another `module` had one of its names first.
     """
 
     name: str
@@ -115,15 +154,26 @@ class Component:
     created_at: str = ""
     language: str = "python"
     doubts: tuple[Doubt, ...] = ()
+    module: str = ""
+    qualified: bool = False
+
+    @property
+    def key(self) -> str:
+        """What its versions are kept under: `name` for a name's first holder, else `module.name`."""
+        return self.ref(self.name)
+
+    def ref(self, name: str) -> str:
+        """The reference that finds one of its `names` here, and not in a namesake."""
+        return f"{self.module}.{name}" if self.qualified else name
 
     @property
     def id(self) -> str:
-        return f"{self.name}@{self.version}"
+        return f"{self.key}@{self.version}"
 
     @property
     def label(self) -> str:
         """What a message calls it. A draft has no number to show."""
-        return self.name if self.version == DRAFT else self.id
+        return self.key if self.version == DRAFT else self.id
 
     @property
     def dependencies(self) -> tuple[str, ...]:
@@ -147,7 +197,7 @@ class Component:
 
     def to_json(self, *, full: bool = False) -> dict[str, Any]:
         """The form that the command line and the HTTP API print; `full` adds the code and the proof."""
-        brief = ("id", "name", "version", "kind", "signature", "description", "evidence", "yanked")
+        brief = ("id", "name", "module", "version", "kind", "signature", "description", "evidence", "yanked")
         data: dict[str, Any] = {key: getattr(self, key) for key in brief}
         data |= {key: list(getattr(self, key)) for key in ("names", "dependencies", "requirements")}
         data["doubts"] = [doubt.to_json() for doubt in self.doubts]
@@ -165,6 +215,20 @@ class Component:
             data |= {key: getattr(self, key) for key in rest}
             data["verification"] = self.verification and dict(vars(self.verification))
         return data
+
+
+def is_module_name(text: str) -> bool:
+    """Whether an import statement could name it."""
+    importable = all(part.isidentifier() and not keyword.iskeyword(part) for part in text.split("."))
+    return importable and len(text) <= LONGEST_NAME
+
+
+def check_module(module: str) -> None:
+    if not is_module_name(module):
+        raise InputError(
+            f"{module[:LONGEST_NAME]!r} cannot be a module's name.",
+            f"Write it as in an import, such as text or shop.prices, in at most {LONGEST_NAME} characters.",
+        )
 
 
 def percent(share: float) -> str:

@@ -20,7 +20,7 @@ Fetch = Callable[[Collection[str]], Iterable[Component]]
 """Gives the stored versions with these ids, and may give others too."""
 
 Slot = tuple[str, int | None]
-"""What versions compete for: a name and a major, or a name whatever the major."""
+"""What versions compete for: a key and a major, or a key whatever the major."""
 
 
 def closure(
@@ -28,25 +28,25 @@ def closure(
 ) -> list[Component]:
     """`unstored` holds the ids of those roots that are not in the registry."""
     known = {root.id: root for root in roots}
-    starts = [Pin(root.name, root.version, ()) for root in roots]
+    starts = [Pin(root.key, root.version, ()) for root in roots]
     fixed: dict[Slot, str] = {}
     for root in sorted(roots, key=lambda root: number(root.version)):
         if root.id in unstored:
-            fixed[root.name, None if root.version == DRAFT else major(root)] = root.version
+            fixed[root.key, None if root.version == DRAFT else major(root)] = root.version
     walk = _Resolver(known, fetch, fixed, lenient=False).settle(starts)
     members = dependencies_first(_one_major_each(walk))
     _check_exports(members, walk)
     if not tests:
         return members
-    fixed = {(member.name, None): member.version for member in members}
-    starts = [Pin(member.name, member.version, ()) for member in members]
+    fixed = {(member.key, None): member.version for member in members}
+    starts = [Pin(member.key, member.version, ()) for member in members]
     reached = _Resolver(known, fetch, fixed, lenient=True).settle(starts).members
-    extras = {each.name: each for slot, each in reached.items() if slot not in fixed}
+    extras = {each.key: each for slot, each in reached.items() if slot not in fixed}
     return members + _that_fit(members, extras)
 
 
 def dependencies_first(members: Mapping[str, Component], *, lenient: bool = False) -> list[Component]:
-    """Orders components, given by name. A cycle is an error, or with `lenient` is cut."""
+    """Orders components, given by key. A cycle is an error, or with `lenient` is cut."""
     needs = {name: {pin.name for pin in member.pins} for name, member in members.items()}
     return _ordered(members, needs, lenient=lenient)
 
@@ -183,10 +183,10 @@ class _Resolver:
 def _one_major_each(walk: _Walk) -> dict[str, Component]:
     members: dict[str, Component] = {}
     for member in walk.members.values():
-        other = members.setdefault(member.name, member)
+        other = members.setdefault(member.key, member)
         if other is not member:
             raise _conflict(
-                f"Two majors of {member.name} are needed",
+                f"Two majors of {member.key} are needed",
                 [walk.chain(other), walk.chain(member)],
                 "Bring the dependents to one major with `toolcrib upgrade`, or use them apart.",
             )
@@ -196,7 +196,7 @@ def _one_major_each(walk: _Walk) -> dict[str, Component]:
 def _check_exports(members: list[Component], walk: _Walk) -> None:
     owners: dict[str, Component] = {}
     for member in members:
-        for name in member.names:
+        for name in map(member.ref, member.names):
             other = owners.setdefault(name, member)
             if other is not member:
                 raise _conflict(
@@ -208,14 +208,14 @@ def _check_exports(members: list[Component], walk: _Walk) -> None:
 
 def _that_fit(members: list[Component], extras: dict[str, Component]) -> list[Component]:
     """Leaves out a test's helper that would stop the whole package from importing, or shadow a member."""
-    offered = {member.name: set(member.names) for member in members}
-    exported = {name for member in members for name in member.names}
+    offered = {member.key: set(member.names) for member in members}
+    exported = {member.ref(name) for member in members for name in member.names}
     fitting: list[Component] = []
     for extra in dependencies_first(extras, lenient=True):
         served = all(offered.get(pin.name, set()).issuperset(pin.names) for pin in extra.pins)
-        if served and exported.isdisjoint(extra.names):
-            offered[extra.name] = set(extra.names)
-            exported.update(extra.names)
+        if served and exported.isdisjoint(map(extra.ref, extra.names)):
+            offered[extra.key] = set(extra.names)
+            exported.update(map(extra.ref, extra.names))
             fitting.append(extra)
     return fitting
 

@@ -23,25 +23,28 @@ NEXT_FORMAT = """
 import time
 from alembic import op
 
-revision = "0003"
-down_revision = "0002"
+revision = "0004"
+down_revision = "0003"
 
 def upgrade():
     op.execute("ALTER TABLE components ADD COLUMN note TEXT")
     time.sleep(0.02)
     op.execute("UPDATE components SET note = name")
-    op.execute("UPDATE toolcrib_format SET format = 3")
+    op.execute("UPDATE toolcrib_format SET format = 4")
     time.sleep(0.02)
 """
 
 
 def pins(*ids):
-    return tuple(Pin(name, version, (name,)) for name, version in (each.split("@") for each in ids))
+    return tuple(
+        Pin(name, version, (name.rpartition(".")[2],)) for name, version in (each.split("@") for each in ids)
+    )
 
 
 def part(ref, *needs, tests=(), also=(), **fields):
     """`needs` are the ids that it pins, `tests` those that its suite pins, `also` its further names."""
-    name, _, version = ref.partition("@")
+    key, _, version = ref.partition("@")
+    module, _, name = key.rpartition(".")
     usual = Component(
         name=name,
         kind="function",
@@ -53,6 +56,8 @@ def part(ref, *needs, tests=(), also=(), **fields):
         pins=pins(*needs),
         suites=(Suite("def test_it(): ...", "model", pins(*tests)),),
         verification=PASSED,
+        module=module,
+        qualified=bool(module),
     )
     return replace(usual, **fields)
 
@@ -107,9 +112,9 @@ def pretend_next_format(folder, patch=setattr):
 
     if not folder.exists():
         shutil.copytree(Path(runner.__file__).parent, folder)
-        (folder / "versions" / "0003_note.py").write_text(NEXT_FORMAT)
+        (folder / "versions" / "0004_note.py").write_text(NEXT_FORMAT)
     patch(runner, "SCRIPTS", folder)
-    patch(formats, "FORMAT", 3)
+    patch(formats, "FORMAT", 4)
 
 
 def spawn(work, *arguments):

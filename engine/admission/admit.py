@@ -12,6 +12,7 @@ from ...registry.errors import ConflictError, InputError
 from ..results import Delivered, Failure, Result, delivered
 from .judging import Entry, judge
 from .old_tests import holds_test, retires, test_names
+from .placing import latest
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -35,7 +36,7 @@ def admit(
 
     A taken name needs `update`; `retire` names old tests to leave behind.
     """
-    check_retired(store, [draft.name], retire)
+    check_retired(store, [draft.key], retire)
     found = admit_together(store, verifier, [*below, draft], update=update, retire=retire, step=step)
     return found.failures[-1] if found.failures else found.components[-1]
 
@@ -93,26 +94,17 @@ def judge_together(
     return _numbered(store, [each for each in judged if isinstance(each, Entry)]), ()
 
 
-def latest(store: Store, name: str) -> Component | None:
-    """The version that an update follows: the newest unyanked one, else the newest."""
-    found = store.find(name)
-    if found and found.name == name:
-        return found
-    versions = [version for version in store.history(name) if version.name == name]
-    return versions[-1] if versions else None
-
-
 def unchanged(
     drafts: Sequence[Component], stored: Mapping[str, Component], retire: Sequence[str] = ()
 ) -> dict[str, str]:
     """The stored version of each draft that needs no new one. Dependencies come first."""
     same: dict[str, str] = {}
     for draft in drafts:
-        old = stored.get(draft.name)
+        old = stored.get(draft.key)
         if old is None or old.yanked:
             continue
         if repinned(draft, same).hash == old.hash and not retires(old, draft, retire):
-            same[old.name] = old.version
+            same[old.key] = old.version
     return same
 
 
@@ -120,14 +112,15 @@ def check_free(store: Store, drafts: Sequence[Component], update: bool) -> None:
     """Raises ConflictError unless these changed drafts may take their names."""
     if not update and (taken := _latest_of(store, drafts)):
         raise _taken_error(drafts, taken)
-    own = {draft.name for draft in drafts}
-    for name in (name for draft in drafts for name in draft.names):
-        owner = store.find(name)
-        if owner and owner.name not in own:
-            # A component can give up any of its names but the one that it is stored under.
-            way = "yank every version of" if name == owner.name else "--update or yank"
-            hint = f"Choose another name, or first {way} {owner.name}."
-            raise ConflictError(f"The name {name} belongs to {owner.id}.", hint)
+    own = {draft.key for draft in drafts}
+    for draft in drafts:
+        for name in draft.names:
+            rivals = [store.find(name)] if not draft.qualified else []
+            if draft.module:
+                rivals.append(store.find(f"{draft.module}.{name}"))
+            for owner in rivals:
+                if owner and owner.key not in own:
+                    raise _owned_error(name, owner)
 
 
 def check_retired(store: Store, names: Sequence[str], retire: Sequence[str]) -> None:
@@ -149,14 +142,21 @@ def repinned(component: Component, versions: Mapping[str, str]) -> Component:
     return replace(component, pins=moved(component.pins), suites=suites)
 
 
+def _owned_error(name: str, owner: Component) -> ConflictError:
+    # A component can give up any of its names but the one that it is stored under.
+    way = "yank every version of" if name == owner.name else "--update or yank"
+    hint = f"Choose another name, pass --module with a new module's name, or first {way} {owner.key}."
+    return ConflictError(f"The name {name} belongs to {owner.id}.", hint)
+
+
 def _taken_error(drafts: Sequence[Component], taken: Mapping[str, Component]) -> ConflictError:
     for draft in drafts:
-        old = taken.get(draft.name)
+        old = taken.get(draft.key)
         if old and old.yanked and old.source_code == draft.source_code:
             hint = f"`toolcrib yank --undo {old.id}` restores it, and --update stores it as a new major."
             return ConflictError(f"{old.id} has this code, and is yanked.", hint)
     ids = ", ".join(f"{old.id} (yanked)" if old.yanked else old.id for old in taken.values())
-    hint = "Pass --update to store the new code as the next version, or choose another name."
+    hint = "Pass --update to store the new code as the next version, or --module NAME to keep both."
     return ConflictError(f"{ids} {'is' if len(taken) == 1 else 'are'} already stored, with other code.", hint)
 
 
@@ -168,20 +168,23 @@ def _entries(
     retire: Sequence[str],
 ) -> list[Entry]:
     same = unchanged(drafts, stored, retire if update else ())
-    check_free(store, [draft for draft in drafts if draft.name not in same], update)
+    check_free(store, [draft for draft in drafts if draft.key not in same], update)
     entries = []
     for draft in (repinned(draft, same) for draft in drafts):
-        old = stored.get(draft.name)
-        if old and old.name in same:
-            entries.append(_reuse(replace(old, request=draft.request), draft.suites, draft.doubts))
+        old = stored.get(draft.key)
+        if old and old.key in same:
+            kept = replace(old, request=draft.request, module=old.module or draft.module)
+            entries.append(_reuse(kept, draft.suites, draft.doubts))
+        elif old:
+            entries.append(Entry(replace(draft, module=old.module or draft.module), "updated", old))
         else:
-            entries.append(Entry(draft, "updated" if old else "created", old))
+            entries.append(Entry(draft, "created"))
     return entries
 
 
 def _reuse(stored: Component, suites: Sequence[Suite], doubts: Sequence[Doubt]) -> Entry:
-    known = {(suite.author, suite.code) for suite in stored.suites}
-    fresh = tuple(dict.fromkeys(suite for suite in suites if (suite.author, suite.code) not in known))
+    known = {replace(suite, pins=()) for suite in stored.suites}
+    fresh = tuple(dict.fromkeys(suite for suite in suites if replace(suite, pins=()) not in known))
     raised = tuple(doubt for doubt in doubts if doubt not in stored.doubts)
     subject = replace(stored, suites=stored.suites + fresh, doubts=stored.doubts + raised)
     return Entry(subject, "reused", proven=subject == stored and stored.evidence != "failing")
@@ -192,7 +195,7 @@ def _numbered(store: Store, entries: Sequence[Entry]) -> list[Entry]:
     for entry in entries:
         if entry.outcome != "reused":
             bump = entry.changes[0].bump if entry.changes else None
-            versions[entry.subject.name] = store.next_version(entry.subject.name, bump)
+            versions[entry.subject.key] = store.next_version(entry.subject.key, bump)
     numbered = []
     for entry in entries:
         subject = repinned(entry.subject, versions)
@@ -202,7 +205,7 @@ def _numbered(store: Store, entries: Sequence[Entry]) -> list[Entry]:
             changes = entry.changes
             if entry.previous and changes[0].bump == "patch":
                 changes = tuple(compare(entry.previous, subject))
-            subject = replace(subject, version=versions[subject.name], reason=_reason(changes), created_at="")
+            subject = replace(subject, version=versions[subject.key], reason=_reason(changes), created_at="")
         numbered.append(replace(entry, subject=subject))
     return numbered
 
@@ -216,7 +219,7 @@ def _reason(changes: Sequence[Change]) -> str:
 
 
 def _latest_of(store: Store, drafts: Sequence[Component]) -> dict[str, Component]:
-    return {draft.name: old for draft in drafts if (old := latest(store, draft.name))}
+    return {draft.key: old for draft in drafts if (old := latest(store, draft.key))}
 
 
 def _overtaken(store: Store, drafts: Sequence[Component], stored: Mapping[str, Component]) -> bool:
@@ -231,6 +234,8 @@ def _store(store: Store, entries: Sequence[Entry], step: StepRef | None) -> list
     for entry in entries:
         if entry.proven and entry.subject.request:
             store.remember(entry.subject.id, entry.subject.request)
+        if entry.proven and entry.subject.module != store.get(entry.subject.id).module:
+            store.adopt(entry.subject.id, entry.subject.module)
     if step and last.proven:
         store.runs.finish_step(*step, last.outcome, last.subject.id)
     return [delivered(store.get(entry.subject.id), entry.outcome) for entry in entries]

@@ -52,10 +52,10 @@ def judge(
     members = closure(subject)
     verdict = verifier.check(members, subject)
     if not verdict.passed:
-        return Failure(subject.name, verdict.report, "" if subject.suites else "Give it a test with --tests.")
+        return Failure(subject.key, verdict.report, "" if subject.suites else "Give it a test with --tests.")
     if old and (reason := gap(verifier, members, old, subject)):
-        return Failure(subject.name, reason)
-    moved = [member for member in _mixed(store.closure([subject, *others])) if member.name != subject.name]
+        return Failure(subject.key, reason)
+    moved = [member for member in _mixed(store.closure([subject, *others])) if member.key != subject.key]
     if failure := _broken_by(verifier, subject, members, moved):
         return failure
     subject = with_verdict(subject, verdict)
@@ -66,11 +66,11 @@ def judge(
 
 def _mixed(closure: Sequence[Component]) -> list[Component]:
     """The members that stand on another version of something than the one they were verified with."""
-    versions = {member.name: member.version for member in closure}
+    versions = {member.key: member.version for member in closure}
     moved: dict[str, Component] = {}
     for member in closure:
         if any(pin.name in moved or versions.get(pin.name) != pin.version for pin in member.pins):
-            moved[member.name] = member
+            moved[member.key] = member
     return list(moved.values())
 
 
@@ -83,13 +83,13 @@ def _broken_by(
     owners = {case.owner for case in run.cases if case.failed}
     if not owners:
         return None
-    broken = ", ".join(member.label for member in moved if member.name in owners)
+    broken = ", ".join(member.label for member in moved if member.key in owners)
     reason = f"Here {broken} would run on other versions than it pins, and fails:\n{run.report}"
-    return Failure(subject.name, reason, f"Update {broken} so that it works with them.")
+    return Failure(subject.key, reason, f"Update {broken} so that it works with them.")
 
 
 def _refusal(old: Component, refusing: Sequence[tuple[str, str]]) -> Failure:
     reports = [f"Your test {test} of {old.id} fails on the new code:\n{report}" for test, report in refusing]
     more = [f"And {len(reports) - 3} more."] if len(reports) > 3 else []
     flags = " ".join(f"--retire {shlex.quote(test)}" for test in dict(refusing))
-    return Failure(old.name, "\n".join(reports[:3] + more), f"If the change is meant, pass {flags}")
+    return Failure(old.key, "\n".join(reports[:3] + more), f"If the change is meant, pass {flags}")

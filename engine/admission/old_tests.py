@@ -112,10 +112,16 @@ class _Old:
     file: TestFile
 
     def bound(self, tests: Collection[str]) -> Suite:
-        members = {member.name: member for member in self.closure(replace(self.draft, suites=(self.suite,)))}
+        members = {member.key: member for member in self.closure(replace(self.draft, suites=(self.suite,)))}
         offered = {name: members[p.name] for p in self.suite.pins if p.name in members for name in p.names}
-        offered |= {name: member for member in members.values() for name in member.names}
-        return self.file.only(tests).suite(self.draft, offered.get)
+        for member in members.values():
+            for name in member.names:
+                # A name may have moved to another member, but a namesake does not take it over.
+                pinned = offered.get(name)
+                if pinned is None or name not in pinned.names:
+                    offered[name] = member
+        offered |= dict.fromkeys(self.draft.names, self.draft)
+        return replace(self.file.only(tests).suite(self.draft, offered.get), files=self.suite.files)
 
     def failing(self, tests: Sequence[str]) -> dict[str, str]:
         """The report of each of these tests that fails."""

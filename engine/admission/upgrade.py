@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 
 def upgrade(store: Store, verifier: Verifier, refs: Sequence[str], listener: Listener) -> Result:
     """Gives dependents a new version on newer pins, dependencies first. Only a named ref crosses a major."""
-    named = {component.name: component for component in map(store.get, refs)}
+    named = {component.key: component for component in map(store.get, refs)}
     pins = _Pins(store, named)
     starts = named.values() if named else (each for each in store.list() if pins.moves(each))
     affected = dependencies_first(_with_dependents(store, starts), lenient=True)
     upgraded: list[Delivered] = []
     failures: list[Failure] = []
-    for done, name in enumerate(component.name for component in affected):
+    for done, name in enumerate(component.key for component in affected):
         listener(Progress("Upgrading", done, len(affected)))
         component = store.find(name)
         if component and (moves := pins.moves(component)):
@@ -51,7 +51,7 @@ class _Pins:
         self._carried = set(named)
 
     def moves(self, component: Component) -> dict[str, str]:
-        everything = not self._named or component.name in self._named
+        everything = not self._named or component.key in self._named
         moves = {}
         for pin in component.pins:
             target = self._target(pin) if everything or pin.name in self._carried else None
@@ -60,10 +60,10 @@ class _Pins:
         return moves
 
     def carry(self, upgraded: Component) -> None:
-        self._carried.add(upgraded.name)
-        named = self._named.get(upgraded.name)
+        self._carried.add(upgraded.key)
+        named = self._named.get(upgraded.key)
         if named and number(named.version).major == number(upgraded.version).major:
-            self._named[upgraded.name] = upgraded
+            self._named[upgraded.key] = upgraded
 
     def _target(self, pin: Pin) -> Component | None:
         try:
@@ -72,17 +72,17 @@ class _Pins:
             return None
 
     def _is_better(self, target: Component, pin: Pin) -> bool:
-        if target.yanked or target.name != pin.name or target.version == pin.version:
+        if target.yanked or target.key != pin.name or target.version == pin.version:
             return False
         return number(target.version) > number(pin.version) or self._store.get(pin.id).yanked
 
 
 def _with_dependents(store: Store, starts: Iterable[Component]) -> dict[str, Component]:
-    reached = explore(starts, lambda component: store.dependents(component.name))
+    reached = explore(starts, lambda component: store.dependents(component.key))
     found: dict[str, Component] = {}
     for id_ in reached:
         component = reached.nodes[id_]["component"]
-        found.setdefault(component.name, component)
+        found.setdefault(component.key, component)
     return found
 
 
@@ -93,22 +93,18 @@ def _moved(
     try:
         outcome = admit(store, verifier, draft, update=True)
     except ConflictError as error:
-        outcome = Failure(component.name, error.message)
+        outcome = Failure(component.key, error.message)
     if not isinstance(outcome, Failure):
         return outcome
     wanted = ", ".join(f"{name}@{version}" for name, version in moves.items())
     hint = f"{component.id} is left as it was. To move it, mend it and store it with --update."
-    return Failure(component.name, f"With {wanted}:\n{outcome.reason}", hint)
+    return Failure(component.key, f"With {wanted}:\n{outcome.reason}", hint)
 
 
 def _held_back(store: Store) -> Iterator[Failure]:
     for component in store.list():
         for pin in component.pins:
             newest = store.find(pin.name)
-            if (
-                newest
-                and newest.name == pin.name
-                and number(newest.version).major > number(pin.version).major
-            ):
+            if newest and newest.key == pin.name and number(newest.version).major > number(pin.version).major:
                 reason = f"It pins {pin.id}, and {newest.id} is a new major."
-                yield Failure(component.name, reason, f"`toolcrib upgrade {pin.name}` tries that.")
+                yield Failure(component.key, reason, f"`toolcrib upgrade {pin.name}` tries that.")

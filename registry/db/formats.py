@@ -4,12 +4,15 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Column, Connection, select, update
 
 from ..errors import DatabaseError
 from .tables import stamp
 
-FORMAT = 2
+FORMAT = 3
+
+_FIRST_RELEASE = "0.1.0"
+_FIRST_WITH_MODULES = "0.2.0"
 
 _SQLITE_TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
 _POSTGRES_TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
@@ -42,6 +45,17 @@ def check_writable(connection: Connection, location: str) -> None:
     row = connection.execute(select(stamp)).one()
     if row.format > FORMAT:
         _require(row.oldest_writer, "write to", location)
+
+
+def shut_out_first_release(connection: Connection, *, reading: bool) -> None:
+    """It would take a namesake's key for a Python name, and fail or drop tests that have support files."""
+    columns: list[Column[str]] = [stamp.c.oldest_writer]
+    if reading:
+        columns.append(stamp.c.oldest_reader)
+    for oldest in columns:
+        connection.execute(
+            update(stamp).where(oldest == _FIRST_RELEASE).values({oldest: _FIRST_WITH_MODULES})
+        )
 
 
 def _format(connection: Connection, location: str) -> int:

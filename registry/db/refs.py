@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import ColumnElement, Connection, Select, literal, select
 
 from ..errors import NotFoundError
 from ..versions import MOST_DIGITS, Bump, number
-from .tables import HIGHEST_FIRST, components, exports, newest, pruned
+from . import modules
+from .tables import HIGHEST_FIRST, AnyText, components, exports, memberships, newest, pruned
 
 _NEIGHBOURS = 1000
 _NUMBER = f"(0|[1-9][0-9]{{0,{MOST_DIGITS - 1}}})"
@@ -28,15 +29,28 @@ def resolve(connection: Connection, ref: str, *, yanked: bool = False) -> int:
     raise _missing(connection, name, ".".join(map(str, wanted)))
 
 
+def expand(connection: Connection, ref: str) -> list[str]:
+    """The keys of a module's members if `ref` means a module, or else `ref` itself."""
+    module = ref.strip().removesuffix(".*")
+    starred = module != ref.strip()
+    if not starred and owner(connection, module):
+        return [ref]
+    listed = select(newest.c.name).where(newest.c.name.in_(modules.keys_under(module)))
+    keys = sorted(connection.scalars(listed))
+    if starred and not keys:
+        raise NotFoundError(f"No module is named {module!r}.", "`toolcrib list --modules` shows them.")
+    return keys or [ref]
+
+
 def current(connection: Connection, name: str) -> int | None:
     """The serial of the newest unyanked version of a component, if that version exports `name`."""
     return connection.scalar(_exporting(name).where(newest.c.component.is_not(None)))
 
 
 def owner(connection: Connection, name: str) -> str | None:
-    """The name of the component that exports `name`, or once did."""
+    """The key of the component that exports `name`, or once did."""
     query = _exporting(name).with_only_columns(components.c.name)
-    return connection.scalar(query.order_by(None).order_by(components.c.name != name, *_PREFERRED))
+    return connection.scalar(query.order_by(None).order_by(*_own_first(name), *_PREFERRED))
 
 
 def next_version(connection: Connection, name: str, bump: Bump | None) -> str:
@@ -64,21 +78,25 @@ def _exporting(name: str) -> Select[Any]:
     joined = exports.join(components, components.c.serial == exports.c.component).outerjoin(
         newest, newest.c.component == components.c.serial
     )
-    order = (_PREFERRED[0], components.c.name != name, *_PREFERRED[1:])
-    return (
-        select(components.c.serial)
-        .select_from(joined)
-        .where(exports.c.name == name)
-        .order_by(*order)
-        .limit(1)
-    )
+    order = (_PREFERRED[0], *_own_first(name), *_PREFERRED[1:])
+    query = select(components.c.serial).select_from(joined).order_by(*order).limit(1)
+    module, dot, bare = name.rpartition(".")
+    if not dot:
+        return query.where(exports.c.name == name)
+    is_member = modules.keys_in(module).where(memberships.c.name == components.c.name).exists()
+    return query.where(exports.c.name.in_([name, bare]), is_member)
+
+
+def _own_first(name: str) -> list[ColumnElement[bool]]:
+    """Orders a component that is kept under `name` before one that only exports it."""
+    return [components.c.name != key for key in dict.fromkeys([name, name.rpartition(".")[2]])]
 
 
 def _parse(connection: Connection, ref: str) -> tuple[str, tuple[int, ...]]:
     match = re.fullmatch(rf"([^@]+)(?:@{_NUMBER}(?:\.{_NUMBER}(?:\.{_NUMBER})?)?)?", ref)
     if not match:
         raise NotFoundError(
-            f"{ref!r} is not a reference to a component.", "Write name, name@1 or name@1.2.0."
+            f"{ref!r} is not a reference to a component.", "Write name, name@1, name@1.2.0 or module.name."
         )
     underscored = re.fullmatch(rf"([^@]+)_{_NUMBER}_{_NUMBER}_{_NUMBER}", ref)
     if underscored and owner(connection, ref) is None:
@@ -99,9 +117,20 @@ def _missing(connection: Connection, name: str, version: str) -> NotFoundError:
         return NotFoundError(
             f"{name} has no version {version}.", f"There is {', '.join(connection.scalars(ids))}."
         )
-    near = _near(connection, name)
+    if connection.scalar(modules.keys_under(name).limit(1)):
+        return NotFoundError(
+            f"{name} is a module, not a component.", f"`toolcrib list {name}` shows its members."
+        )
+    near = _namesakes(connection, name.rpartition(".")[2]) or _near(connection, name)
     hint = f"Did you mean {', '.join(near)}?" if near else "Try `toolcrib search` or `toolcrib list`."
     return NotFoundError(f"No component is named {name!r}.", hint)
+
+
+def _namesakes(connection: Connection, bare: str) -> list[str]:
+    names = select(exports.c.name).join(newest, newest.c.component == exports.c.component)
+    qualified = memberships.c.module + f".{bare}"
+    found = names.where(exports.c.name.in_(select(qualified).union(select(literal(bare, AnyText())))))
+    return list(connection.scalars(found.order_by(exports.c.name).limit(3)))
 
 
 def _near(connection: Connection, name: str) -> list[str]:

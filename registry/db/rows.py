@@ -8,10 +8,21 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, bindparam, select
 
 from ..component import Component, Doubt, Pin, Suite, Verification
-from .tables import among, batches, components, doubts, edges, suites, verifications
+from . import bundles
+from .tables import (
+    among,
+    batches,
+    components,
+    doubts,
+    edges,
+    memberships,
+    suite_bundles,
+    suites,
+    verifications,
+)
 
 _FACTS = frozenset(field.name for field in fields(Verification))
-_PLAIN = "name kind signature description source_code model request reason yanked created_at language"
+_PLAIN = "kind signature description source_code model request reason yanked created_at language"
 
 _WANTED = bindparam("serials", expanding=True)
 _LAST_VERIFICATION = (
@@ -21,8 +32,13 @@ _LAST_VERIFICATION = (
     .limit(1)
     .scalar_subquery()
 )
-_COMPONENTS = select(components, _LAST_VERIFICATION.label("facts")).where(components.c.serial.in_(_WANTED))
-_SUITES = select(suites).where(suites.c.component.in_(_WANTED)).order_by(suites.c.component, suites.c.serial)
+_COMPONENTS = (
+    select(components, memberships.c.module, _LAST_VERIFICATION.label("facts"))
+    .outerjoin(memberships, memberships.c.name == components.c.name)
+    .where(components.c.serial.in_(_WANTED))
+)
+SUITE_ROWS = select(suites, suite_bundles.c.bundle).outerjoin_from(suites, suite_bundles)
+_SUITES = SUITE_ROWS.where(suites.c.component.in_(_WANTED)).order_by(suites.c.component, suites.c.serial)
 _DOUBTS = select(doubts).where(doubts.c.component.in_(_WANTED), ~doubts.c.settled).order_by(doubts.c.serial)
 
 
@@ -31,8 +47,12 @@ def load(connection: Connection, serials: Sequence[int]) -> list[Component]:
     found: dict[int, Component] = {}
     for batch in batches(serials):
         tests: dict[int, list[Suite]] = defaultdict(list)
-        for row in connection.execute(_SUITES, {"serials": batch}):
-            tests[row.component].append(Suite(row.code, row.author, _pins(row.pins)))
+        suite_rows = connection.execute(_SUITES, {"serials": batch}).all()
+        files = bundles.load(connection, {row.bundle for row in suite_rows if row.bundle})
+        for row in suite_rows:
+            tests[row.component].append(
+                Suite(row.code, row.author, _pins(row.pins), files.get(row.bundle, ()))
+            )
         unsettled: dict[int, list[Doubt]] = defaultdict(list)
         for row in connection.execute(_DOUBTS, {"serials": batch}):
             unsettled[row.component].append(doubt(row.facts))
@@ -78,6 +98,9 @@ def _pins(stored: list[Any]) -> tuple[Pin, ...]:
 def _component(row: Row[Any], tests: list[Suite], unsettled: list[Doubt]) -> Component:
     return Component(
         **{name: getattr(row, name) for name in _PLAIN.split()},
+        name=row.name.rpartition(".")[2],
+        module=row.module or "",
+        qualified="." in row.name,
         version=f"{row.major}.{row.minor}.{row.patch}",
         names=tuple(row.names),
         pins=_pins(row.pins),

@@ -1,4 +1,7 @@
-"""The tables of the current format. The migrations make them, and a test has Alembic compare the two."""
+"""The tables of the current format. The migrations make them, and a test has Alembic compare the two.
+
+A column called `name` holds a component's key; in `exports`, the reference to one of its names.
+"""
 
 import json
 import re
@@ -104,6 +107,30 @@ suites = Table(
     *_columns(AnyText(), "author code"),
     *_columns(Json(), "pins"),
     Index("suites_by_component", "component", "serial"),
+)
+suite_bundles = Table(
+    "suite_bundles",
+    metadata,
+    _reference("suite", "suites.serial", ondelete="CASCADE"),
+    *_columns(AnyText(), "bundle"),
+    PrimaryKeyConstraint("suite"),
+)
+bundles = Table(
+    "bundles", metadata, *_columns(AnyText(), "digest path content"), PrimaryKeyConstraint("digest", "path")
+)
+contents = Table(
+    "contents",
+    metadata,
+    *_columns(AnyText(), "digest"),
+    *_columns(LargeBinary(), "data"),
+    PrimaryKeyConstraint("digest"),
+)
+memberships = Table(
+    "memberships",
+    metadata,
+    *_columns(AnyText(), "name module"),
+    PrimaryKeyConstraint("name"),
+    Index("memberships_by_module", "module", "name"),
 )
 verifications = Table(
     "verifications",

@@ -36,10 +36,13 @@ for _component in [{names}]:
 
 
 def module_name(name: str) -> str:
-    """The private module of a component.
+    """The private module of the component with this key.
 
-    It depends on the name alone, and two names never share one, even on a case-blind disk.
+    It depends on the key alone, and two keys never share one, even on a case-blind disk.
     """
+    if "." in name:
+        module, _, bare = name.rpartition(".")
+        return f"{module_name(bare)}__{_stem(module)}_{_digest(name)}"
     words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
     if re.fullmatch(r"[a-z][a-z0-9_]*", name) and not name.endswith(("_type", "_const")):
         return f"_{name}"
@@ -47,22 +50,30 @@ def module_name(name: str) -> str:
         return f"_{words}_type"
     if re.fullmatch(r"[A-Z][A-Z0-9_]*", name):
         return f"_{name.lower()}_const"
-    return f"_{re.sub(r'[^a-z0-9_]', '', words)}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    return f"_{_stem(words)}_{_digest(name)}"
+
+
+def _stem(text: str) -> str:
+    return re.sub(r"[^a-z0-9_]", "", text.lower().replace(".", "_"))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def module_path(component: Component) -> str:
-    return f"{module_name(component.name)}.py"
+    return f"{module_name(component.key)}.py"
 
 
 def suite_paths(component: Component) -> list[str]:
     """Where each of `component.suites` goes, in the same order."""
-    stem = f"tests/test{module_name(component.name)}"
+    stem = f"tests/test{module_name(component.key)}"
     return [f"{stem}__{suite.author}{n}.py" for n, suite in enumerate(component.suites, 1)]
 
 
 def render(closure: Sequence[Component], *, tests: bool = True) -> dict[str, str]:
     """The package's files, by path inside it. The result does not depend on the closure's order."""
-    members = sorted(closure, key=lambda member: module_name(member.name))
+    members = sorted(closure, key=lambda member: module_name(member.key))
     files = {"__init__.py": _front(members), "py.typed": ""}
     if tests and any(member.suites for member in members):
         files["tests/__init__.py"] = _tests_front(members)
@@ -88,7 +99,7 @@ def render_module(component: Component) -> str:
     head = [_heading(component.description, tree), "\n".join(lines[:at]), "\n".join(imports)]
     parts = ["\n\n".join(filter(None, head)), "\n".join(lines[at:]).lstrip("\n")]
     text = gap.join(filter(None, parts)) + "\n"
-    if module_name(component.name).endswith("_test"):
+    if module_name(component.key).endswith("_test"):
         text += "\n\n__test__ = False  # Despite this file's name, pytest has nothing to collect here.\n"
     return text
 
@@ -154,11 +165,11 @@ def _import(module: str, names: Sequence[str]) -> str:
 
 def _front(members: Sequence[Component]) -> str:
     depths: dict[str, int] = {}
-    for member in dependencies_first({member.name: member for member in members}, lenient=True):
-        depths[member.name] = max((depths.get(pin.name, 0) + 1 for pin in member.pins), default=0)
+    for member in dependencies_first({member.key: member for member in members}, lenient=True):
+        depths[member.key] = max((depths.get(pin.name, 0) + 1 for pin in member.pins), default=0)
     # A long chain is imported from its far end, a tier at a time, to stay inside the recursion limit.
-    ordered = sorted(members, key=lambda member: depths[member.name] // _TIER)
-    imports = [_import(module_name(member.name), member.names) for member in ordered]
+    ordered = sorted(members, key=lambda member: depths[member.key] // _TIER)
+    imports = [_import(module_name(member.key), member.names) for member in ordered]
     names = "".join(
         f'    "{name}",\n' for name in sorted(name for member in members for name in member.names)
     )

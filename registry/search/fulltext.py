@@ -9,12 +9,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select, text
 
+from ..db import modules
 from ..db.tables import AnyText, among, exports, newest, terms
 from . import thesaurus, words
 from .index import EVERY
 
 Filters = dict[str, str]
-"""Values that columns of `newest` must have."""
+"""Values that columns of `newest` must have, and the module to look in."""
 
 Spellings = dict[str, float]
 """The indexed terms that can match one word of a query, and what each is worth."""
@@ -26,14 +27,24 @@ _LONGEST_QUERY = 10_000
 _MOST_WORDS = 32
 _COMPLETIONS = 8
 _COMPLETION_SHARE = 0.4
+_FILTER_TEXTS = {
+    "kind": "kind = :kind",
+    "evidence": "evidence = :evidence",
+    "module": "name IN (SELECT name FROM memberships "
+    "WHERE substr(module || '.', 1, length(:module) + 1) = :module || '.')",
+}
 
 
-def filters(kind: str | None, evidence: str | None) -> Filters:
-    return {column: value for column, value in (("kind", kind), ("evidence", evidence)) if value}
+def filters(kind: str | None, evidence: str | None, module: str | None) -> Filters:
+    given = {"kind": kind, "evidence": evidence, "module": module}
+    return {column: value for column, value in given.items() if value}
 
 
 def conditions(only: Filters) -> list[ColumnElement[bool]]:
-    return [newest.c[column] == value for column, value in only.items()]
+    found = [newest.c[column] == value for column, value in only.items() if column != "module"]
+    if "module" in only:
+        found.append(newest.c.name.in_(modules.keys_under(only["module"])))
+    return found
 
 
 def named(connection: Connection, query: str, only: Filters) -> Sequence[int]:
@@ -117,7 +128,7 @@ def _candidates(
         worths |= {term: max(worth, worths.get(term, 0)) for term, worth in spellings.items()}
     worths = dict(sorted(worths.items(), key=lambda item: (-item[1], item[0]))[: 4 * _MOST_WORDS])
     source = "postings JOIN newest USING (component)" if only else "postings"
-    filtered = "".join(f" AND {column} = :{column}" for column in only)
+    filtered = "".join(f" AND {_FILTER_TEXTS[column]}" for column in only)
     parts: list[str] = []
     values: dict[str, Any] = {"most": max(CANDIDATES, 2 * limit)}
     for n, (term, depth) in enumerate(_depths(worths, counts, max(POSTINGS, 100 * limit)).items()):

@@ -107,12 +107,12 @@ def _entries(connection: Connection, names: Sequence[str]) -> dict[str, Entry]:
         serials.setdefault(row.name, row.serial)
     asked = wordings(connection, names)
     return {
-        each.name: {
-            "component": serials[each.name],
-            "name": each.name,
+        each.key: {
+            "component": serials[each.key],
+            "name": each.key,
             "kind": each.kind,
             "evidence": each.evidence,
-            "weights": _weigh(each, asked[each.name]),
+            "weights": _weigh(each, asked[each.key]),
         }
         for each in rows.load(connection, [*serials.values()])
     }

@@ -94,8 +94,8 @@ def fuse(
 
 def _texts(connection: Connection, serials: Sequence[int]) -> dict[int, str]:
     loaded = rows.load(connection, serials)
-    asked = index.wordings(connection, [component.name for component in loaded])
-    return {serial: _text(each, asked[each.name]) for serial, each in zip(serials, loaded, strict=True)}
+    asked = index.wordings(connection, [component.key for component in loaded])
+    return {serial: _text(each, asked[each.key]) for serial, each in zip(serials, loaded, strict=True)}
 
 
 def _text(component: Component, asked: Sequence[str]) -> str:

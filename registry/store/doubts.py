@@ -37,9 +37,9 @@ def inherit_settled(connection: Connection, versions: Mapping[int, Component]) -
     query = select(components.c.name, components.c.source_code, doubts.c.facts)
     query = query.where(doubts.c.component == components.c.serial, doubts.c.settled)
     settled: dict[tuple[str, str], list[Doubt]] = {}
-    for row in among(connection, query, components.c.name, {each.name for each in versions.values()}):
+    for row in among(connection, query, components.c.name, {each.key for each in versions.values()}):
         settled.setdefault((row.name, row.source_code), []).append(rows.doubt(row.facts))
-    inherited = {serial: settled.get((each.name, each.source_code), []) for serial, each in versions.items()}
+    inherited = {serial: settled.get((each.key, each.source_code), []) for serial, each in versions.items()}
     append(connection, inherited, settled=True)
 
 

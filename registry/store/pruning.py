@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, delete, exists, func, insert, select
 
-from ..db import rows
+from ..db import bundles, modules, rows
 from ..db.tables import (
     HIGHEST_FIRST,
     batches,
@@ -55,6 +55,7 @@ def prune(connection: Connection, ids: Sequence[str]) -> None:
                 f"{needed} is pinned by {pin.id}.", "Nothing was removed. Prune both together."
             )
         _remove(connection, batch)
+    bundles.drop_unused(connection)
 
 
 def _remove(connection: Connection, serials: list[int]) -> None:
@@ -65,6 +66,7 @@ def _remove(connection: Connection, serials: list[int]) -> None:
     connection.execute(delete(components).where(chosen))
     numbers = [{"name": row.name, "version": row.id.rpartition("@")[2], "hash": row.hash} for row in gone]
     connection.execute(insert(pruned), numbers)
+    modules.forget_unstored(connection, {row.name for row in gone})
     # Whatever takes the name next was not asked for in these words.
     orphaned = ~exists().where(components.c.name == requests.c.name)
     connection.execute(delete(requests).where(requests.c.name.in_({row.name for row in gone}), orphaned))

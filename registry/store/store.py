@@ -8,8 +8,8 @@ from typing import Any, Self
 from sqlalchemy import Connection, Select, func, select
 
 from .. import graph
-from ..component import Component, Doubt, Suite, Verification
-from ..db import refs, rows
+from ..component import Component, Doubt, Suite, Verification, check_module
+from ..db import modules, refs, rows
 from ..db.database import Database
 from ..db.tables import BATCH, HIGHEST_FIRST, bounded, components, edges, newest, requests
 from ..search import fulltext, index, semantic
@@ -46,13 +46,13 @@ class Store:
     def get(self, ref: str) -> Component:
         """`ref` is name, name@1, name@1.2, name@1.2.0 or name_1_2_0, with any exported name.
 
-        Only an exact version finds a yanked one.
+        Each form may follow `module.`. Only an exact version finds a yanked one.
         """
         with self._database.read() as connection:
             return _one(connection, refs.resolve(connection, ref))
 
     def find(self, name: str) -> Component | None:
-        """The component whose newest unyanked version exports `name`."""
+        """The component whose newest unyanked version exports `name`: its first holder, or `module.name`."""
         with self._database.read() as connection:
             serial = refs.current(connection, name)
             return None if serial is None else _one(connection, serial)
@@ -71,22 +71,53 @@ class Store:
     def remember(self, component_id: str, request: str) -> None:
         """Adds a wording that `by_request` and `search` find the component by."""
         with self._database.write() as connection:
-            name = _one(connection, refs.resolve(connection, component_id)).name
-            writes.remember(connection, [(name, request)])
-            index.refresh(connection, [name])
+            key = _one(connection, refs.resolve(connection, component_id)).key
+            writes.remember(connection, [(key, request)])
+            index.refresh(connection, [key])
+
+    def adopt(self, component_id: str, module: str) -> None:
+        """Gives a module to a component that has none."""
+        check_module(module)
+        with self._database.write() as connection:
+            modules.join(connection, {_one(connection, refs.resolve(connection, component_id)).key: module})
+
+    def modules(self) -> dict[str, int]:
+        """How many members each module has, by name."""
+        with self._database.read() as connection:
+            return modules.sizes(connection)
+
+    def members(self, module: str) -> builtins.list[Component]:
+        """The newest unyanked versions in exactly this module, by key."""
+        query = select(newest.c.component).where(newest.c.name.in_(modules.keys_in(module)))
+        return self._select(query.order_by(newest.c.name))
+
+    def expand(self, references: Sequence[str]) -> builtins.list[str]:
+        """The references, with the name of a module or a package replaced by the keys of its members.
+
+        A component's name wins over a module's, and `module.*` always means the module.
+        """
+        expanded: builtins.list[str] = []
+        with self._database.read() as connection:
+            for ref in references:
+                expanded += refs.expand(connection, ref)
+        return [*dict.fromkeys(expanded)]
 
     def list(
         self,
         *,
         kind: str | None = None,
         evidence: str | None = None,
+        module: str | None = None,
         after: str = "",
         limit: int | None = None,
     ) -> Iterator[Component]:
-        """The newest unyanked version of each name past `after`, by name. No lock is held between batches."""
+        """The newest unyanked version of each key past `after`, by key. No lock is held between batches.
+
+        Here, in `count` and in `search`, a package's name as `module` covers its modules.
+        """
         query = (
             select(newest.c.component)
-            .where(*fulltext.conditions(fulltext.filters(kind, evidence)))
+            .where(*fulltext.conditions(fulltext.filters(kind, evidence, module)))
             .order_by(newest.c.name)
         )
         while limit is None or limit > 0:
@@ -95,7 +126,7 @@ class Store:
             yield from batch
             if len(batch) < size:
                 return
-            after = batch[-1].name
+            after = batch[-1].key
             limit = None if limit is None else limit - size
 
     def versions(self) -> Iterator[Component]:
@@ -114,9 +145,12 @@ class Store:
             yield from batch
             after = serials[-1]
 
-    def count(self, *, versions: bool = False) -> int:
+    def count(self, *, versions: bool = False, module: str | None = None) -> int:
         """How many `list` gives, or how many `versions` does."""
-        query = select(func.count()).select_from(components if versions else newest)
+        table = components if versions else newest
+        query = select(func.count()).select_from(table)
+        if module:
+            query = query.where(table.c.name.in_(modules.keys_under(module)))
         with self._database.read() as connection:
             return connection.scalar(query.where(~components.c.yanked) if versions else query) or 0
 
@@ -126,11 +160,12 @@ class Store:
         *,
         kind: str | None = None,
         evidence: str | None = None,
+        module: str | None = None,
         limit: int = 10,
         embedder: Embedder | None = None,
     ) -> builtins.list[Component]:
         """Newest unyanked versions, best first. Any of the words may match; an exact name comes first."""
-        only, limit = fulltext.filters(kind, evidence), bounded(limit)
+        only, limit = fulltext.filters(kind, evidence, module), bounded(limit)
         meaning = semantic.prepare(self._database, embedder, text) if embedder and text.strip() else None
         with self._database.read() as connection:
             scores = fulltext.scores(connection, text, only, limit)
@@ -158,7 +193,7 @@ class Store:
             return rows.load_selected(connection, query)
 
     def closure(self, roots: Sequence[Component], *, tests: bool = False) -> builtins.list[Component]:
-        """The roots and all that they need: one version per name, dependencies first.
+        """The roots and all that they need: one version per key, dependencies first.
 
         The highest pinned version of a major wins, except that an unstored root wins within its major and a
         draft over all. Two majors, a cycle, or one name exported twice is a ConflictError. `tests` appends
@@ -169,10 +204,10 @@ class Store:
             unstored = ids - rows.serials_by_id(connection, ids).keys()
             return graph.closure(roots, unstored, partial(rows.load_reachable, connection), tests=tests)
 
-    def next_version(self, name: str, bump: Bump | None) -> str:
-        """A number that `name` never had. With no bump it is the first number of a new component."""
+    def next_version(self, key: str, bump: Bump | None) -> str:
+        """A number that `key` never had. With no bump it is the first number of a new component."""
         with self._database.read() as connection:
-            return refs.next_version(connection, name, bump)
+            return refs.next_version(connection, key, bump)
 
     def put(
         self, components: Sequence[Component], *, step: tuple[int, str, str] | None = None
@@ -201,7 +236,7 @@ class Store:
             writes.append(connection, [(serial, verification, suites)])
             doubt_rows.append(connection, {serial: doubts})
             component = _one(connection, serial)
-            index.refresh(connection, [component.name])
+            index.refresh(connection, [component.key])
             return component
 
     def settle(self, component_id: str, doubts: Sequence[Doubt]) -> Component:

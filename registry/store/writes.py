@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 
-from ..component import DRAFT, Component, Pin, Suite, Verification
-from ..db import rows
+from ..component import DRAFT, LONGEST_NAME, Component, Pin, Suite, Verification, check_module
+from ..db import bundles, formats, modules, rows
 from ..db.tables import (
     add,
     among,
@@ -29,8 +29,6 @@ from ..search import index
 from ..versions import number
 from . import doubts
 
-LONGEST_NAME = 200
-
 Proof = tuple[int, Verification, Sequence[Suite]]
 """A version's serial, and what to append to it."""
 
@@ -40,11 +38,16 @@ def put(connection: Connection, members: Sequence[Component]) -> list[int]:
     verified = [(member, _verification(member)) for member in members]
     check_acyclic(members)
     fresh = _not_stored(connection, members)
+    # A release that knows no modules may have pruned an earlier holder of the key.
+    modules.forget_unstored(connection, {member.key for member in fresh})
     add(connection, components, [_row(member) for member in fresh])
+    modules.join(connection, {member.key: member.module for member in members if member.module})
+    if any(member.qualified for member in fresh):
+        formats.shut_out_first_release(connection, reading=True)
     serials = rows.serials_by_id(connection, {member.id for member in members})
     exported, pinned = [], []
     for member in fresh:
-        exported += [{"name": name, "component": serials[member.id]} for name in _names(member)]
+        exported += [{"name": name, "component": serials[member.id]} for name in _refs(member)]
         pinned += [(serials[member.id], pin) for pin in member.pins]
     add(connection, exports, exported)
     _link(connection, pinned, runtime=True)
@@ -53,33 +56,45 @@ def put(connection: Connection, members: Sequence[Component]) -> list[int]:
     )
     doubts.inherit_settled(connection, {serials[member.id]: member for member in fresh})
     doubts.append(connection, {serials[member.id]: member.doubts for member in members})
-    remember(connection, [(member.name, member.request) for member in members])
-    index.refresh(connection, {member.name for member in members})
+    remember(connection, [(member.key, member.request) for member in members])
+    index.refresh(connection, {member.key for member in members})
     # Last, so that a name can move from one member to another.
     _check_names(connection, [member for member in fresh if not member.yanked])
     return [serials[member.id] for member in members]
 
 
 def append(connection: Connection, proofs: Sequence[Proof]) -> None:
-    stored = among(connection, select(suites), suites.c.component, {serial for serial, _, _ in proofs})
-    present = {(row.component, row.author, row.code) for row in stored}
+    stored = among(connection, rows.SUITE_ROWS, suites.c.component, {serial for serial, _, _ in proofs})
+    present = {(row.component, row.author, row.code, row.bundle) for row in stored}
     suite_rows, pinned, facts = [], [], []
     for serial, run, tests in proofs:
         facts.append({"component": serial, "facts": asdict(run) | {"at": run.at or now()}})
         for suite in tests:
-            if (serial, suite.author, suite.code) in present:
+            identity = (
+                serial,
+                suite.author,
+                suite.code,
+                bundles.digest(suite.files) if suite.files else None,
+            )
+            if identity in present:
                 continue
-            present.add((serial, suite.author, suite.code))
+            present.add(identity)
             pins = rows.pins_as_json(suite.pins)
             suite_rows.append({"component": serial, "author": suite.author, "code": suite.code, "pins": pins})
             pinned += [(serial, pin) for pin in suite.pins]
+            if suite.files:
+                # The files need their suite's serial, which under the write lock is the highest.
+                add(connection, suites, suite_rows)
+                suite_rows = []
+                bundles.save(connection, connection.scalar(select(func.max(suites.c.serial))), suite.files)
+                formats.shut_out_first_release(connection, reading=False)
     add(connection, suites, suite_rows)
     _link(connection, pinned, runtime=False)
     add(connection, verifications, facts)
 
 
 def remember(connection: Connection, wordings: Iterable[tuple[str, str]]) -> None:
-    """Takes pairs of a component's name and a request. Saying one again makes it the latest."""
+    """Takes pairs of a component's key and a request. Saying one again makes it the latest."""
     distinct = {(name, request_digest(request)): request for name, request in wordings if request.strip()}
     if values := [
         {"name": name, "digest": digest, "wording": said} for (name, digest), said in distinct.items()
@@ -98,7 +113,7 @@ def request_digest(request: str) -> str:
 def yank(connection: Connection, serial: int, *, undo: bool) -> Component:
     connection.execute(update(components).where(components.c.serial == serial).values(yanked=not undo))
     [component] = rows.load(connection, [serial])
-    index.refresh(connection, [component.name])
+    index.refresh(connection, [component.key])
     if undo and connection.scalar(select(newest.c.name).where(newest.c.component == serial)):
         _check_names(connection, [component])
     return component
@@ -106,8 +121,10 @@ def yank(connection: Connection, serial: int, *, undo: bool) -> Component:
 
 def _verification(member: Component) -> Verification:
     if member.version == DRAFT:
-        raise InputError(f"{member.name} has no version number yet.", "Give it one before storing it.")
-    if any(len(name) > LONGEST_NAME for name in _names(member)):
+        raise InputError(f"{member.key} has no version number yet.", "Give it one before storing it.")
+    if member.module or member.qualified:
+        check_module(member.module)
+    if any(len(name) > LONGEST_NAME for name in (member.name, *member.names)):
         raise InputError(f"A name may have at most {LONGEST_NAME} characters.", "Choose a shorter one.")
     if member.verification is None or not member.verification.passed:
         raise InputError(f"{member.id} has not passed its tests.", "Only verified code is stored.")
@@ -120,7 +137,7 @@ def _not_stored(connection: Connection, members: Sequence[Component]) -> list[Co
         connection, select(components.c.id, components.c.hash), components.c.id, {m.id for m in members}
     )
     stored = {row.id: row.hash for row in found}
-    found = among(connection, select(pruned), pruned.c.name, {member.name for member in members})
+    found = among(connection, select(pruned), pruned.c.name, {member.key for member in members})
     gone = {f"{row.name}@{row.version}": row.hash for row in found}
     fresh: list[Component] = []
     for member in members:
@@ -131,7 +148,7 @@ def _not_stored(connection: Connection, members: Sequence[Component]) -> list[Co
             )
         if member.id in gone:
             connection.execute(
-                delete(pruned).where(pruned.c.name == member.name, pruned.c.version == member.version)
+                delete(pruned).where(pruned.c.name == member.key, pruned.c.version == member.version)
             )
         if member.id not in stored:
             stored[member.id] = member.hash
@@ -142,14 +159,18 @@ def _not_stored(connection: Connection, members: Sequence[Component]) -> list[Co
 def _row(member: Component) -> dict[str, Any]:
     version = number(member.version)
     values: dict[str, Any] = {"major": version.major, "minor": version.minor, "patch": version.patch}
-    values |= {"pins": rows.pins_as_json(member.pins), "created_at": member.created_at or now()}
+    values |= {
+        "name": member.key,
+        "pins": rows.pins_as_json(member.pins),
+        "created_at": member.created_at or now(),
+    }
     return values | {
         c.name: getattr(member, c.name) for c in components.c if c.name not in ("serial", *values)
     }
 
 
-def _names(member: Component) -> list[str]:
-    return list(dict.fromkeys([member.name, *member.names]))
+def _refs(member: Component) -> list[str]:
+    return list(dict.fromkeys([member.key, *map(member.ref, member.names)]))
 
 
 def _link(connection: Connection, pins: Sequence[tuple[int, Pin]], *, runtime: bool) -> None:
@@ -169,13 +190,13 @@ def _link(connection: Connection, pins: Sequence[tuple[int, Pin]], *, runtime: b
 def _check_names(connection: Connection, members: Sequence[Component]) -> None:
     claims: dict[str, list[Component]] = {}
     for member in members:
-        for name in _names(member):
+        for name in _refs(member):
             claims.setdefault(name, []).append(member)
     owners = select(exports.c.name, newest.c.name.label("owner")).where(
         newest.c.component == exports.c.component
     )
     for row in among(connection, owners, exports.c.name, claims):
-        if rival := next((member for member in claims[row.name] if member.name != row.owner), None):
+        if rival := next((member for member in claims[row.name] if member.key != row.owner), None):
             raise ConflictError(
                 f"{rival.id} exports {row.name}, which belongs to the component {row.owner}.",
                 f"Rename it, or update or yank {row.owner}.",

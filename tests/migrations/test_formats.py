@@ -71,7 +71,7 @@ def test_the_releases_registry_takes_doubts_and_still_admits_the_release(release
     with Store(released) as store:
         assert store.doubted() == []
         assert store.record("words", PASSED, doubts=[doubt]).doubts == (doubt,)
-    assert sql(released, "SELECT * FROM toolcrib_format") == [(2, "0.1.0", "0.1.0")]
+    assert sql(released, "SELECT * FROM toolcrib_format") == [(3, "0.1.0", "0.1.0")]
     for location in (released, f"{released}.format-1.bak"):
         assert sql(location, "SELECT * FROM components") == before
 
@@ -89,17 +89,17 @@ def backed_up(location):
     if "://" in location:
         return sql(
             location,
-            "SELECT format, id FROM public_format_2_bak.toolcrib_format, public_format_2_bak.components",
+            "SELECT format, id FROM public_format_3_bak.toolcrib_format, public_format_3_bak.components",
         )
-    return sql(f"{location}.format-2.bak", "SELECT format, id FROM toolcrib_format, components")
+    return sql(f"{location}.format-3.bak", "SELECT format, id FROM toolcrib_format, components")
 
 
 def test_migrating_backs_up_first(store, location, tmp_path, monkeypatch):
     store.put([part("a")])
     pretend_next_format(tmp_path / "scripts", monkeypatch.setattr)
     Store(location).close()
-    assert sql(location, "SELECT format, note FROM toolcrib_format, components") == [(3, "a")]
-    assert backed_up(location) == [(2, "a@1.0.0")]
+    assert sql(location, "SELECT format, note FROM toolcrib_format, components") == [(4, "a")]
+    assert backed_up(location) == [(3, "a@1.0.0")]
 
 
 def test_no_backup_means_no_migration(first_format, tmp_path, monkeypatch):
@@ -112,7 +112,7 @@ def test_no_backup_means_no_migration(first_format, tmp_path, monkeypatch):
     assert not list(tmp_path.glob("*.partial"))
 
 
-@pytest.mark.parametrize("start", [0, 2])
+@pytest.mark.parametrize("start", [0, 3])
 def test_kill_9_in_the_middle_of_a_migration(location, tmp_path, monkeypatch, start):
     if start:
         with Store(location) as store:
@@ -131,9 +131,9 @@ def test_kill_9_in_the_middle_of_a_migration(location, tmp_path, monkeypatch, st
             schema = inspect(connection).get_multi_columns()
         if schema:
             [(found,)] = sql(location, "SELECT format FROM toolcrib_format")
-            assert found in (start, 3)
-            assert any(column["name"] == "note" for column in schema[None, "components"]) == (found == 3)
+            assert found in (start, 4)
+            assert any(column["name"] == "note" for column in schema[None, "components"]) == (found == 4)
         assert delay < 60
     with Store(location) as store:
         assert ids(store.list()) == (["a@1.0.0"] if start else [])
-    assert not start or backed_up(location) == [(2, "a@1.0.0")]
+    assert not start or backed_up(location) == [(3, "a@1.0.0")]
