@@ -24,7 +24,10 @@ MOST_SUPPORT_FILES = 1000
 
 @dataclass(frozen=True, order=True)
 class Pin:
-    """An edge: the key (`name`) and exact version that are depended on, and the names taken from there."""
+    """An edge: the key (`name`) and exact version that are depended on, and the names taken from there.
+
+    An entry of `names` is `"a as b"` where the component needs a namesake.
+    """
 
     name: str
     version: str
@@ -33,6 +36,16 @@ class Pin:
     @property
     def id(self) -> str:
         return f"{self.name}@{self.version}"
+
+    @property
+    def exported(self) -> tuple[str, ...]:
+        """The names as the dependency has them."""
+        return tuple(name.partition(" as ")[0] for name in self.names)
+
+    @property
+    def bound(self) -> tuple[str, ...]:
+        """The names as the dependent uses them."""
+        return tuple(name.rpartition(" as ")[2] for name in self.names)
 
 
 @dataclass(frozen=True, order=True)

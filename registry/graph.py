@@ -212,7 +212,7 @@ def _that_fit(members: list[Component], extras: dict[str, Component]) -> list[Co
     exported = {member.ref(name) for member in members for name in member.names}
     fitting: list[Component] = []
     for extra in dependencies_first(extras, lenient=True):
-        served = all(offered.get(pin.name, set()).issuperset(pin.names) for pin in extra.pins)
+        served = all(offered.get(pin.name, set()).issuperset(pin.exported) for pin in extra.pins)
         if served and exported.isdisjoint(map(extra.ref, extra.names)):
             offered[extra.key] = set(extra.names)
             exported.update(map(extra.ref, extra.names))

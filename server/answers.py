@@ -17,7 +17,7 @@ def find(
     if text.strip():
         return crib.search(text, kind=kind, evidence=evidence, limit=limit), None
     found = list(crib.list(kind=kind, evidence=evidence, after=after, limit=limit + 1))
-    return found[:limit], found[limit - 1].name if len(found) > limit else None
+    return found[:limit], found[limit - 1].key if len(found) > limit else None
 
 
 def recent(
@@ -30,7 +30,7 @@ def recent(
 def component_json(crib: Toolcrib, ref: str) -> dict[str, Any]:
     component = crib.get(ref)
     return component.to_json(full=True) | {
-        "versions": [each.id for each in crib.history(component.name)],
+        "versions": [each.id for each in crib.history(component.key)],
         "dependents": [each.id for each in crib.dependents(component.id)],
     }
 
@@ -39,6 +39,8 @@ def run_json(run: Run) -> dict[str, Any]:
     result = run.result or {}
     return {
         **{key: getattr(run, key) for key in ("id", "task", "status", "created_at", "updated_at")},
-        **{key: result.get(key, []) for key in ("components", "failures", "skipped")},
+        # A result is kept as it was written, perhaps by a release that knew neither of these.
+        "components": [{"module": "", "doubts": []} | each for each in result.get("components", [])],
+        **{key: result.get(key, []) for key in ("failures", "skipped")},
         "error": result.get("error", "") if run.status == "error" else "",
     }

@@ -51,7 +51,7 @@ def draw(subject: Component, dependents: Sequence[Component], get: Callable[[str
         for source, target in edges
     ]
     columns = _columns(depths, routes)
-    labels = {key: _label(each.name) for key, each in members.items()}
+    labels = {key: _label(each.key) for key, each in members.items()}
     height = max(map(len, columns)) * _ROW - (_ROW - _HEIGHT) + 2 * _MARGIN
     places: dict[Slot, tuple[int, int, int]] = {}
     x = _MARGIN

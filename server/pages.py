@@ -49,7 +49,7 @@ def components(
 def component(service: Served, ref: str) -> Response:
     crib = service.crib
     subject = crib.get(ref)
-    versions, dependents = crib.history(subject.name), crib.dependents(subject.id)
+    versions, dependents = crib.history(subject.key), crib.dependents(subject.id)
     at = versions.index(next(each for each in versions if each.id == subject.id))
     nearby = versions[max(0, at - MOST_DIFFS // 2) : at + MOST_DIFFS // 2 + 1]
     return page(

@@ -59,6 +59,7 @@ class Doubt(BaseModel):
 class Component(BaseModel):
     id: str
     name: str
+    module: str = Field(description="Empty if it belongs to none.")
     version: str
     kind: Kind
     signature: str

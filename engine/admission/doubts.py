@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...registry.component import Component, Doubt, Verification
+from ..call.namesakes import as_meant_by
 
 if TYPE_CHECKING:
     from ..verifier import Verifier
@@ -31,7 +32,7 @@ def inherited(
     open_calls = [doubt for doubt in old.doubts if doubt.kind == "open" and doubt.call]
     if not open_calls:
         return ()
-    values = verifier.evaluate(closure, [doubt.call for doubt in open_calls])
+    values = verifier.evaluate(closure, [as_meant_by(new, closure, doubt.call) for doubt in open_calls])
     return tuple(
         doubt for doubt, value in zip(open_calls, values, strict=True) if _gives(value, doubt.answer)
     )

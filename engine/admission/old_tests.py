@@ -82,7 +82,7 @@ def names_test(name: str, test: str) -> bool:
 def reread(owner: Component, suite: Suite) -> TestFile:
     """A stored suite reaches components by relative imports only, so every other module is a library."""
     file = TestFile.read(suite.code, suite.author, provided=imported_modules(suite.code))
-    return replace(file, subjects=frozenset(owner.names).union(*(pin.names for pin in suite.pins)))
+    return replace(file, subjects=frozenset(owner.names).union(*(pin.exported for pin in suite.pins)))
 
 
 def _not_brought(old: Component, draft: Component) -> list[tuple[Suite, TestFile, list[str]]]:
@@ -113,7 +113,10 @@ class _Old:
 
     def bound(self, tests: Collection[str]) -> Suite:
         members = {member.key: member for member in self.closure(replace(self.draft, suites=(self.suite,)))}
-        offered = {name: members[p.name] for p in self.suite.pins if p.name in members for name in p.names}
+        offered = {key: member for key, member in members.items() if member.qualified}
+        for pin in (*self.draft.pins, *self.suite.pins):
+            if pin.name in members:
+                offered |= dict.fromkeys(pin.exported, members[pin.name])
         for member in members.values():
             for name in member.names:
                 # A name may have moved to another member, but a namesake does not take it over.

@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 
 def verify(store: Store, verifier: Verifier, refs: Sequence[str], listener: Listener) -> Iterator[Component]:
-    """Tests these versions again, or every unyanked one, and records each verdict as it is yielded."""
+    """Tests these versions or modules again, or all, and records each verdict as it is yielded."""
     if not refs:
         return _verified(store, verifier, store.versions(), store.count(versions=True), listener)
-    named = {component.id: component for component in map(store.get, refs)}
+    named = {component.id: component for component in map(store.get, store.expand(refs))}
     return _verified(store, verifier, named.values(), len(named), listener)
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def upgrade(store: Store, verifier: Verifier, refs: Sequence[str], listener: Listener) -> Result:
     """Gives dependents a new version on newer pins, dependencies first. Only a named ref crosses a major."""
-    named = {component.key: component for component in map(store.get, refs)}
+    named = {component.key: component for component in map(store.get, store.expand(refs))}
     pins = _Pins(store, named)
     starts = named.values() if named else (each for each in store.list() if pins.moves(each))
     affected = dependencies_first(_with_dependents(store, starts), lenient=True)

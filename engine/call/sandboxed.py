@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ...registry.component import Component
 from ...registry.source.signatures import definition, kind_of
 from .arguments import sources
+from .namesakes import as_meant_by
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -45,7 +46,7 @@ def call(
 
     def offered(wanted: str, is_built: bool) -> bool:
         # `area "Circle(2)"` works though `area` takes any shape, and so does not depend on Circle.
-        if wanted not in in_scope and is_built and (guest := store.find(wanted)):
+        if wanted not in in_scope and is_built and (guest := _nearest(store, component, wanted)):
             guests.append(guest)
             in_scope.update(guest.names)
         return wanted in in_scope and (is_built or wanted != name)
@@ -53,12 +54,19 @@ def call(
     node = definition(component.source_code, name)
     arguments = sources(node, args, kwargs, offered)
     expression = name if kind_of(node) == "constant" and not arguments else f"{name}({', '.join(arguments)})"
-    [value] = verifier.evaluate(store.closure([component, *guests]) if guests else closure, [expression])
+    if guests:
+        closure = store.closure([component, *guests])
+    [value] = verifier.evaluate(closure, [as_meant_by(component, closure, expression)])
     return Returned(value.ok, value.text, value.data, value.output, value.error)
+
+
+def _nearest(store: Store, component: Component, name: str) -> Component | None:
+    sibling = store.find(f"{component.module}.{name}") if component.module else None
+    return sibling or store.find(name)
 
 
 def name_meant(component: Component, ref: str) -> str:
     """A reference may use any of the names that a component exports."""
-    spelt = ref.strip().partition("@")[0]
+    spelt = ref.strip().partition("@")[0].rpartition(".")[2]
     choices = (spelt, spelt.removesuffix("_" + component.version.replace(".", "_")))
     return next((name for name in choices if name in component.names), component.name)

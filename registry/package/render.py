@@ -4,16 +4,16 @@ The package uses relative imports only, so it works under any name.
 """
 
 import ast
-import hashlib
 import re
 import textwrap
 from collections.abc import Sequence
 
 from ..component import Component
-from ..graph import dependencies_first
+from ..source.parsing import outline
+from .fronts import fronts, tests_front
+from .naming import module_name
 
 _WIDTH = 88
-_TIER = 25
 # pytest loads these, so in the sandbox `import urllib` is enough for `urllib.parse`. Elsewhere it is not.
 _SUBMODULES = {
     "collections": "abc",
@@ -23,42 +23,6 @@ _SUBMODULES = {
     "unittest": "mock",
     "urllib": "parse",
 }
-_NOT_TESTS = """\
-from contextlib import suppress
-
-{imports}
-
-# These are components, which pytest would take for tests because of their names.
-for _component in [{names}]:
-    with suppress(AttributeError, TypeError):
-        _component.__test__ = False
-"""
-
-
-def module_name(name: str) -> str:
-    """The private module of the component with this key.
-
-    It depends on the key alone, and two keys never share one, even on a case-blind disk.
-    """
-    if "." in name:
-        module, _, bare = name.rpartition(".")
-        return f"{module_name(bare)}__{_stem(module)}_{_digest(name)}"
-    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
-    if re.fullmatch(r"[a-z][a-z0-9_]*", name) and not name.endswith(("_type", "_const")):
-        return f"_{name}"
-    if re.fullmatch(r"(?:[A-Z][a-z][a-z0-9]*)+", name):
-        return f"_{words}_type"
-    if re.fullmatch(r"[A-Z][A-Z0-9_]*", name):
-        return f"_{name.lower()}_const"
-    return f"_{_stem(words)}_{_digest(name)}"
-
-
-def _stem(text: str) -> str:
-    return re.sub(r"[^a-z0-9_]", "", text.lower().replace(".", "_"))
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def module_path(component: Component) -> str:
@@ -72,11 +36,11 @@ def suite_paths(component: Component) -> list[str]:
 
 
 def render(closure: Sequence[Component], *, tests: bool = True) -> dict[str, str]:
-    """The package's files, by path inside it. The result does not depend on the closure's order."""
+    """The package's text files, by path inside it. The result does not depend on the closure's order."""
     members = sorted(closure, key=lambda member: module_name(member.key))
-    files = {"__init__.py": _front(members), "py.typed": ""}
+    files = fronts(members) | {"py.typed": ""}
     if tests and any(member.suites for member in members):
-        files["tests/__init__.py"] = _tests_front(members)
+        files["tests/__init__.py"] = tests_front(members)
     for member in members:
         files[module_path(member)] = render_module(member)
         if tests:
@@ -84,10 +48,19 @@ def render(closure: Sequence[Component], *, tests: bool = True) -> dict[str, str
     return files
 
 
+def support_files(closure: Sequence[Component]) -> dict[str, bytes]:
+    """What goes with the tests, by path inside the package. Whoever makes a suite keeps its paths apart."""
+    files = {}
+    for member in closure:
+        for suite in member.suites:
+            files.update((f"tests/{file.path}", file.data) for file in suite.files)
+    return files
+
+
 def render_module(component: Component) -> str:
     """The component's source, with its description on top and its dependencies imported."""
     source = component.source_code.strip("\n")
-    tree, lines = ast.parse(source), source.split("\n")
+    tree, lines = outline(source), source.split("\n")
     imports = [f"import {module}" for module in _unimported(component, tree)]
     imports += [
         _import(module_name(pin.name), pin.names)
@@ -138,7 +111,7 @@ def _unimported(component: Component, tree: ast.Module) -> list[str]:
                 imported.update(alias.name for alias in names if not alias.asname)
             case ast.Attribute(value=ast.Name(id=package), attr=module):
                 used.add((package, module))
-    taken = {*component.names, *(name for pin in component.pins for name in pin.names)}
+    taken = {*component.names, *(name for pin in component.pins for name in pin.bound)}
     packages = {name.partition(".")[0] for name in imported} & _SUBMODULES.keys() - taken
     found = {f"{p}.{module}" for p, module in used if p in packages and module in _SUBMODULES[p].split()}
     return sorted(found - imported)
@@ -161,22 +134,3 @@ def _import(module: str, names: Sequence[str]) -> str:
     if len(line) <= _WIDTH:
         return line
     return f"from .{module} import (\n" + "".join(f"    {name},\n" for name in sorted(names)) + ")"
-
-
-def _front(members: Sequence[Component]) -> str:
-    depths: dict[str, int] = {}
-    for member in dependencies_first({member.key: member for member in members}, lenient=True):
-        depths[member.key] = max((depths.get(pin.name, 0) + 1 for pin in member.pins), default=0)
-    # A long chain is imported from its far end, a tier at a time, to stay inside the recursion limit.
-    ordered = sorted(members, key=lambda member: depths[member.key] // _TIER)
-    imports = [_import(module_name(member.key), member.names) for member in ordered]
-    names = "".join(
-        f'    "{name}",\n' for name in sorted(name for member in members for name in member.names)
-    )
-    heading = '"""Verified components. toolcrib wrote this package, which runs without it."""'
-    return "\n".join([heading, "", *imports, "", f"__all__ = [\n{names}]", ""])
-
-
-def _tests_front(members: Sequence[Component]) -> str:
-    names = sorted(name for member in members for name in member.names if name.startswith(("test", "Test")))
-    return _NOT_TESTS.format(imports=_import(".", names), names=", ".join(names)) if names else ""

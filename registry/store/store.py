@@ -11,7 +11,7 @@ from .. import graph
 from ..component import Component, Doubt, Suite, Verification, check_module
 from ..db import modules, refs, rows
 from ..db.database import Database
-from ..db.tables import BATCH, HIGHEST_FIRST, bounded, components, edges, newest, requests
+from ..db.tables import BATCH, HIGHEST_FIRST, bounded, components, edges, newest, pruned, requests
 from ..search import fulltext, index, semantic
 from ..search.semantic import Embedder
 from ..versions import Bump
@@ -203,6 +203,12 @@ class Store:
         with self._database.read() as connection:
             unstored = ids - rows.serials_by_id(connection, ids).keys()
             return graph.closure(roots, unstored, partial(rows.load_reachable, connection), tests=tests)
+
+    def pruned(self, key: str) -> dict[str, str]:
+        """The hash of each version that was pruned, by number."""
+        query = select(pruned.c.version, pruned.c.hash).where(pruned.c.name == key)
+        with self._database.read() as connection:
+            return {row.version: row.hash for row in connection.execute(query)}
 
     def next_version(self, key: str, bump: Bump | None) -> str:
         """A number that `key` never had. With no bump it is the first number of a new component."""

@@ -1,9 +1,11 @@
 import ast
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from parts import DISTANCE, alone
 
+from toolcrib.engine.call.in_process import load
 from toolcrib.registry.component import Component, Pin
 from toolcrib.registry.package.render import module_name, render, render_module
 
@@ -15,8 +17,8 @@ def component(name, source, description="", pins=()):
 
 
 def write(files):
-    Path("pack").mkdir()
     for path, text in files.items():
+        Path("pack", path).parent.mkdir(parents=True, exist_ok=True)
         Path("pack", path).write_text(text, encoding="utf-8")
 
 
@@ -56,6 +58,7 @@ def test_a_description_stays_text(description):
 
 def test_names_do_not_share_a_module_on_a_case_blind_disk():
     names = ["point", "Point", "POINT", "point_type", "point_const", "pOint", "_point", "точка", "Точка"]
+    names += ["a.point", "A.point", "a.b.point", "a_b.point", "point__a"]
     assert len({module_name(name).casefold() for name in names}) == len(names)
 
 
@@ -72,3 +75,41 @@ def test_a_long_chain_imports():
         members.append(component(name, f"{name} = {below} + 1", pins=(Pin(below, "1.0.0", (below,)),)))
     write(render(members))
     assert alone(f"from pack import {members[-1].name} as top; print(top)") == "399"
+
+
+def member(module, name, value, *, qualified=False, pins=()):
+    return replace(component(name, f"{name} = {value}", pins=pins), module=module, qualified=qualified)
+
+
+def test_modules_stay_apart_where_names_meet():
+    pins = (Pin("code", "1.0.0", ("code as plain",)), Pin("radio.morse.code", "1.0.0", ("code",)))
+    members = [member("text", "code", 1), member("radio.morse", "code", 2, qualified=True)]
+    write(render([*members, member("radio", "both", "plain, code", pins=pins)]))
+    script = "import pack.text, pack.radio.morse\n"
+    script += "print(pack.code, pack.text.code, pack.radio.morse.code, pack.radio.both)"
+    assert alone(script) == "1 1 2 (1, 2)"
+
+
+def test_the_front_has_a_namesake_only_if_it_is_the_only_one():
+    first, second = (member(module, "code", repr(module), qualified=True) for module in "ab")
+    assert load([first], {}).code == "a"
+    assert not hasattr(load([first, second], {}), "code")
+
+
+def test_a_module_does_not_hide_a_component_of_its_name():
+    members = [member("slug", "slug", 1), member("slug", "other", 2), member("tests", "third", 3)]
+    write(render(members))
+    assert alone("from pack.slug import other; from pack import slug; print(slug, other)") == "1 2"
+    assert (load(members, {}).slug, load(members, {}).third) == (1, 3)
+
+
+def test_a_private_name_hides_no_file():
+    package = load([member("m", "get", 1), member("m", "_get", 2), member("m", "_other", 3)], {})
+    assert (package.__all__, package._get.get, package._other) == (["get"], 1, 3)
+
+
+def test_a_rebound_global_stays_live():
+    source = "hits = 0\n\n\ndef hit():\n    global hits\n    hits += 1\n"
+    write(render([replace(component("hit", source), names=("hit", "hits"), module="meter")]))
+    script = "import pack.meter; pack.hit(); pack.hit(); from pack import *\n"
+    assert alone(script + "print(hits, pack.hits, pack.meter.hits, hasattr(pack, 'x'))") == "2 2 2 False"
