@@ -121,7 +121,7 @@ def _accept_wrong_values(trial: Trial, suites: Sequence[Target]) -> bool:
     if not standins.plain_functions(trial.tree, names):
         return False
     recorder = SuiteRunner(
-        trial.payload, suites, first_failure=True, record=(module_name(trial.subject.name), names)
+        trial.payload, suites, first_failure=True, record=(module_name(trial.subject.key), names)
     )
     results: Any = recorder.run(trial.server).found.get("results")
     try:

@@ -1,10 +1,11 @@
 """One run of some suites. When a test takes its process down, a new one carries on with the next."""
 
+import base64
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from ...registry.component import Component
-from ...registry.package.render import suite_paths
+from ...registry.package.render import suite_paths, support_files
 from ..sandbox import launch
 from ..sandbox.process import Child, ForkServer, StoppedError
 from ..sandbox.wire import Message
@@ -113,7 +114,7 @@ class SuiteRunner:
         files = payload.files | {suite.path: suite.code for suite in self._pending}
         order = [(suite.path, 0 if n else self._done) for n, suite in enumerate(self._pending)]
         job = payload.message() | asdict(payload.conditions) | self._probes
-        child.send(**job | {"files": files, "suites": order})
+        child.send(**job | {"files": files, "support": _support(self._pending), "suites": order})
         while self._pending:
             if not self._follow_suite(child, payload):
                 return
@@ -160,12 +161,17 @@ class SuiteRunner:
         report = "\n".join(str(part) for part in (outcome.get("test"), words, outcome.get("code")) if part)
         passed = not error and not skip
         self._run.cases.append(
-            Case(suite.owner.name, suite.index, name, passed, bool(skip), report or skip, error)
+            Case(suite.owner.key, suite.index, name, passed, bool(skip), report or skip, error)
         )
         self._run.outcomes.append(outcome)
         if timed_out:
             # The run has failed already, and one endless loop tends to hang every test.
             self._payload = self._payload.hurried(1, 2)
+
+
+def _support(suites: Sequence[Target]) -> dict[str, str]:
+    owners = [replace(suite.owner, suites=(suite.owner.suites[suite.index],)) for suite in suites]
+    return {path: base64.b64encode(data).decode() for path, data in support_files(owners).items()}
 
 
 def _refused_by(means: str) -> tuple[str, ...]:

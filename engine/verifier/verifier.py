@@ -160,7 +160,7 @@ class Verifier:
 
 
 def _including(closure: Sequence[Component], subjects: Sequence[Component]) -> list[Component]:
-    return list({member.name: member for member in (*closure, *subjects)}.values())
+    return list({member.key: member for member in (*closure, *subjects)}.values())
 
 
 def _record(means: str, report: str) -> Verification:

@@ -26,12 +26,12 @@ def draft(source: str, names: Sequence[str], lookup: Lookup, *, shadowed: Collec
 
 
 def pins_for(names: Iterable[str], lookup: Lookup) -> tuple[Pin, ...]:
-    """An edge to each component that exports some of the names."""
-    taken: dict[tuple[str, str], list[str]] = {}
+    """An edge to each component that exports some of the names, which may be written `module.name`."""
+    taken: dict[tuple[str, str], set[str]] = {}
     for name in sorted(names):
         if owner := lookup(name):
-            taken.setdefault((owner.name, owner.version), []).append(name)
-    return tuple(sorted(Pin(*key, tuple(found)) for key, found in taken.items()))
+            taken.setdefault((owner.key, owner.version), set()).add(name.rpartition(".")[2])
+    return tuple(sorted(Pin(*key, tuple(sorted(found))) for key, found in taken.items()))
 
 
 def unbound(component: Component) -> list[str]:

@@ -108,7 +108,11 @@ class TestFile:
         for local, name in sorted(self.imported.items()):
             if local in used:
                 holder = owner if name in inside else lookup(name)
-                place = module_name(holder.name) if holder and name not in holder.names else ""
+                place = (
+                    module_name(holder.key)
+                    if holder and (holder.qualified or name not in holder.names)
+                    else ""
+                )
                 groups.setdefault(place, []).append(name if local == name else f"{name} as {local}")
         imports = [f"from ..{place} import {', '.join(names)}" for place, names in groups.items()]
         code, pins = self.code, pins_for(needs - inside, lookup)
@@ -118,7 +122,7 @@ class TestFile:
                 roots = [owner, *filter(None, map(lookup, sorted(needs - inside)))]
                 code = module_proxy.joined(code, aliases, _modules_under(roots, lookup))
             else:
-                imports += [f"from .. import {module_name(owner.name)} as {alias}" for alias in aliases]
+                imports += [f"from .. import {module_name(owner.key)} as {alias}" for alias in aliases]
         return Suite(syntax.with_imports(code, imports), self.author, pins)
 
     @cached_property
@@ -221,14 +225,14 @@ def _without(statement: Statement, methods: Collection[Function]) -> Statement:
 
 def _modules_under(roots: list[Component], lookup: Lookup) -> list[str]:
     """The modules of these components and of all that they depend on, theirs first."""
-    found = {root.name: root for root in roots}
+    found = {root.key: root for root in roots}
     waiting = list(found.values())
     for member in waiting:
         for pin in member.pins:
             if pin.name not in found and (below := lookup(pin.name)):
                 found[pin.name] = below
                 waiting.append(below)
-    return [module_name(member.name) for member in found.values()]
+    return [module_name(member.key) for member in found.values()]
 
 
 def aliased(file: TestFile, names: Mapping[str, str]) -> TestFile:

@@ -1,5 +1,6 @@
 """Puts the rendered package where it can be imported, with just the packages that it may use."""
 
+import base64
 import builtins
 import importlib
 import os
@@ -27,11 +28,12 @@ def install(job: Message, scratch: str) -> None:
     _folders.append(os.path.join(parent, NAME, ""))
     os.makedirs(os.path.join(parent, NAME, "tests"))
     for path, text in job["files"].items():
-        with open(locate(path), "w", encoding="utf-8", errors="surrogatepass") as file:
-            file.write(text)
+        _write(path, text.encode(errors="surrogatepass"))
+    for path, encoded in job.get("support", {}).items():
+        _write(path, base64.b64decode(encoded))
     sys.path.insert(0, parent)
     for module in _outdated(job["files"]):
-        sys.modules.pop(NAME if module == "__init__" else f"{NAME}.{module}", None)
+        sys.modules.pop(f"{NAME}.{module}".replace("/", ".").removesuffix(".__init__"), None)
     _files.update(job["files"])
     if job["environment"]:
         # The user's own `packaging` must win over the one that pytest brought.
@@ -42,13 +44,23 @@ def install(job: Message, scratch: str) -> None:
         site.addsitedir(job["environment"])
 
 
+def _write(path: str, data: bytes) -> None:
+    os.makedirs(os.path.dirname(locate(path)), exist_ok=True)
+    with open(locate(path), "wb") as file:
+        file.write(data)
+
+
 def _outdated(files: dict[str, str]) -> list[str]:
     """The modules whose text has changed, and all that import from them."""
-    stale = [path for path, text in _files.items() if path == "__init__.py" or files.get(path) != text]
+    stale = [path for path, text in _files.items() if _is_front(path) or files.get(path) != text]
     for path in stale:
         statement = f"from .{path.removesuffix('.py')} import "
         stale += [other for other, text in _files.items() if statement in text and other not in stale]
     return [path.removesuffix(".py") for path in stale]
+
+
+def _is_front(path: str) -> bool:
+    return os.path.basename(path) == "__init__.py" and not path.startswith("tests/")
 
 
 def locate(path: str) -> str:
@@ -60,7 +72,8 @@ def owns(filename: str) -> bool:
 
 
 def is_suite(filename: str) -> bool:
-    return owns(filename) and os.path.basename(filename).startswith("test_")
+    """Whether it is a test file, or a helper of one."""
+    return filename.startswith(tuple(os.path.join(folder, "tests", "") for folder in _folders))
 
 
 def _guarded(load: Callable[..., Any]) -> Callable[..., Any]:
