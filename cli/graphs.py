@@ -43,7 +43,7 @@ def above(
     graph.clear_edges()
     for used, user in used_by.edges:
         for pin in _at(graph, user).pins:
-            if pin.name == _at(graph, used).name:
+            if pin.name == _at(graph, used).key:
                 graph.add_node(pin.id, component=get(pin.id))
                 graph.add_edge(user, pin.id)
     return graph
@@ -68,7 +68,7 @@ def tree(graph: DiGraph[str], roots: Sequence[Component], *, upward: bool = Fals
     """
     children: dict[str, list[tuple[str, str]]] = {}
     for source, target in sorted(graph.edges):
-        parent, child = (_at(graph, target).name, source) if upward else (source, target)
+        parent, child = (_at(graph, target).key, source) if upward else (source, target)
         children.setdefault(parent, []).append((child, target))
     opened: set[str] = set()
     starts = [(root, "") for root in roots]
@@ -76,7 +76,7 @@ def tree(graph: DiGraph[str], roots: Sequence[Component], *, upward: bool = Fals
         stack = [(root, "", "", 0, first_remark)]
         while stack:
             component, prefix, indent, depth, remark = stack.pop()
-            key = component.name if upward else component.id
+            key = component.key if upward else component.id
             under = children.get(key, [])
             if under and depth and key in opened:
                 yield Branch(prefix, component, "shown elsewhere")
@@ -100,7 +100,7 @@ def mermaid(graph: DiGraph[str]) -> str:
         component = _at(graph, id_)
         opening, closing, _ = _SHAPES[component.kind]
         # Labels are Markdown, where name@1.0.0 would be a mail address.
-        lines.append(f'    {keys[id_]}{opening}"{component.name} {component.version}"{closing}')
+        lines.append(f'    {keys[id_]}{opening}"{component.key} {component.version}"{closing}')
     lines += [f"    {keys[source]} --> {keys[target]}" for source, target in sorted(graph.edges)]
     return "\n".join(lines) + "\n"
 

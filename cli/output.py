@@ -4,10 +4,15 @@ import json
 import os
 import re
 import sys
+from collections.abc import Sequence
 from typing import TextIO
+
+from ..registry.component import Component
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+_MOST_NAMED = 20
 
 EVIDENCE_STYLES = {"user-tested": "green", "self-tested": "yellow", "failing": "red"}
 
@@ -53,6 +58,17 @@ def show_code(code: str, language: str = "python") -> None:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str]) -> str:
+    named, more = ", ".join(names[:_MOST_NAMED]), len(names) - _MOST_NAMED
+    return f"{named} and {more:,} more" if more > 0 else named
+
+
+def import_line(component: Component) -> str:
+    """How to import it from an export called mytools."""
+    place = f"mytools.{component.module}" if component.qualified else "mytools"
+    return f"from {place} import {', '.join(component.names)}"
 
 
 def command() -> str:

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import textwrap
+from collections import Counter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import typer
 
 from ..registry.component import proof
-from .output import EVIDENCE_STYLES, command, show, show_code, show_json
+from .output import EVIDENCE_STYLES, command, count, import_line, show, show_code, show_json, some
 
 if TYPE_CHECKING:
     from ..engine.results import Delivered, Failure, Result
+
+_MOST_IN_FULL = 20
+_MOST_FAILURES = 5
 
 
 def finish(result: Result, as_json: bool, *, code: bool = False) -> None:
@@ -25,19 +30,68 @@ def finish(result: Result, as_json: bool, *, code: bool = False) -> None:
 
 
 def describe(result: Result, code: bool = False) -> None:
+    total = len(result.components) + len(result.skipped) + len(result.failures)
+    if total > _MOST_IN_FULL and not code:
+        _summarize(result)
+        return
     for component in result.components:
         _describe_component(component, code)
     for skipped in result.skipped:
         show(("left out ", "yellow"), (skipped.name, "bold"), f": {skipped.reason} {skipped.hint}".rstrip())
     for failure in result.failures:
         _describe_failure(failure)
+    _describe_doubts(result)
+    if code and result.components:
+        _describe_use(result.components)
+
+
+def _summarize(result: Result) -> None:
+    """A line for each module and for each reason, in place of some for each component."""
+    outcomes: dict[str, Counter[str]] = {}
+    for component in result.components:
+        outcomes.setdefault(component.module, Counter())[component.outcome] += 1
+    for module, counted in sorted(outcomes.items()):
+        amounts = ", ".join(f"{number:,} {outcome}" for outcome, number in sorted(counted.items()))
+        show((module or "(no module)", "bold"), f": {amounts}")
+    for component in result.components:
+        if component.outcome == "updated":
+            show(("updated ", "green"), (component.id, "bold"), f"  {component.reason}")
+    _describe_by_reason(("left out ", "yellow"), result.skipped)
+    for failure in result.failures[:_MOST_FAILURES]:
+        _describe_failure(failure)
+    _describe_by_reason(("failed ", "red"), result.failures[_MOST_FAILURES:])
+    _describe_doubts(result)
+    show(
+        f"{count(len(result.components), 'component')} stored, {len(result.skipped):,} left out, "
+        f"{len(result.failures):,} failed. --json gives each in full."
+    )
+
+
+def _describe_by_reason(label: tuple[str, str], failures: Sequence[Failure]) -> None:
+    """Of a long report, the first lines say which test failed and how."""
+    names: dict[str, list[str]] = {}
+    for failure in failures:
+        lines = [*failure.reason.split("\n")[:3], failure.hint]
+        names.setdefault("\n".join(filter(None, lines)), []).append(failure.name)
+    for reason, group in names.items():
+        show(label, (some(group), "bold"))
+        show(textwrap.indent(reason, "  "))
+
+
+def _describe_doubts(result: Result) -> None:
     for component in result.components:
         for doubt in component.doubts:
             show(("doubt ", "yellow"), (component.id, "bold"), f": {doubt.text}")
-    if code and result.components:
-        names = [component.name for component in result.components]
-        show(("Use it: ", "bold"), f"{command()} export {' '.join(names)} --to mytools")
+
+
+def _describe_use(components: Sequence[Delivered]) -> None:
+    keys = " ".join(component.key for component in components)
+    show(("Use it: ", "bold"), f"{command()} export {keys} --to mytools")
+    if names := [component.name for component in components if not component.qualified]:
         show(f"        from mytools import {', '.join(names)}")
+    for component in components:
+        if component.qualified:
+            show(f"        {import_line(component)}")
 
 
 def _describe_component(component: Delivered, code: bool) -> None:

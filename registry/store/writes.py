@@ -86,7 +86,8 @@ def append(connection: Connection, proofs: Sequence[Proof]) -> None:
                 # The files need their suite's serial, which under the write lock is the highest.
                 add(connection, suites, suite_rows)
                 suite_rows = []
-                bundles.save(connection, connection.scalar(select(func.max(suites.c.serial))), suite.files)
+                last = connection.execute(select(func.max(suites.c.serial))).scalar_one()
+                bundles.save(connection, last, suite.files)
                 formats.shut_out_first_release(connection, reading=False)
     add(connection, suites, suite_rows)
     _link(connection, pinned, runtime=False)
