@@ -39,7 +39,7 @@ class Decoded:
 
 def read_text(path: Path, *, limit: int = _LIMIT) -> str:
     """The file's text with "\\n" endings, safe to write out again as UTF-8. `limit` is in bytes."""
-    decoded = decode(_read_bytes(path, limit), path)
+    decoded = decode(read_bytes(path, limit), path)
     text = _tidied(decoded.text)
     line = _CODING_LINE.match(text)
     if line and _is_python(path) and line[2].lower() not in ("utf-8", "utf8"):
@@ -81,7 +81,7 @@ def _decode(data: bytes, name: str, *, is_python: bool) -> Decoded:
     return Decoded(text, encoding, mark)
 
 
-def _read_bytes(path: Path, limit: int) -> bytes:
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder.", "Name a file.")

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import base64
+import hashlib
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from ...registry.component import Component
+from ...registry.component import Author, Component, SupportFile
 from ...registry.errors import InputError
-from ...registry.source.binding import unbound
-from ...registry.source.syntax import check_size, parse_file
+from ...registry.source.binding import Lookup, unbound
+from ...registry.source.syntax import below_imports, check_size, with_imports
 from ...registry.splitting.imports import missing_modules
-from ...registry.suites.fixtures import with_conftest
+from ...registry.suites.support import UNNAMED, Support
+from ...registry.suites.testfile import TestFile
 from ...registry.user_files import read_text
 from ..results import Failure
+from .gathering import GivenTests as GivenTests
+from .gathering import gather, no_tests
 
 MAX_CHARACTERS = 2_000_000
 
@@ -24,16 +30,77 @@ Text = str | PathLike[str]
 
 
 def read_tests(given: Text) -> tuple[str, str]:
-    """Like `read_code`, with the fixtures that a `conftest.py` beside the file provides."""
-    text, filename = read_code(given, "tests")
-    check_size(text, filename)
-    conftest = None if isinstance(given, str) else Path(given).with_name("conftest.py")
-    if not text.strip() or not conftest or not conftest.is_file() or conftest == Path(given):
-        return text, filename
-    shared = read_text(conftest)
-    parse_file(text, filename)
-    parse_file(shared, str(conftest))
-    return with_conftest(text, shared), filename
+    """One file's code, with its conftest files folded in, and its name."""
+    if not isinstance(given, str) and Path(given).is_dir():
+        raise InputError(f"{given} is a folder.", "Name a file.")
+    [(name, code)] = gather_tests(given, lambda path: True)["tests"].items()
+    return code, name
+
+
+def gather_tests(given: Text, is_subject: Callable[[Path], bool] | None = None) -> GivenTests:
+    """Reads tests from code, a file or a folder. `is_subject` tells the code under test from its helpers."""
+    if not isinstance(given, str):
+        found = gather(Path(given), is_subject)
+        if not found["tests"] and not found["unread"]:
+            raise InputError(f"{given} has no test file.", "Name them test_*.py or *_test.py.")
+        return found
+    text, name = read_code(given, "tests")
+    check_size(text, name)
+    found = no_tests()
+    found["tests"][name] = text
+    return found
+
+
+def read_test_files(
+    given: GivenTests, author: Author, *, subjects: Collection[str] = (), provided: Collection[str] = ()
+) -> list[TestFile]:
+    """The files that have tests. Raises InputError if one cannot be read, or none has a test."""
+    for message, hint in given["unread"].values():
+        raise InputError(message, hint)
+
+    def read(code: str, filename: str) -> TestFile:
+        return TestFile.read(code, author, filename=filename, subjects=subjects, provided=provided)
+
+    named, support = bound_support(given, read, lambda name: None)
+    files = [replace(read(code, name), support=support) for name, code in named["tests"].items()]
+    if files and not any(file.tests for file in files):
+        hint = "Name test functions test_..., or write plain asserts."
+        raise InputError(f"{files[0].filename}, line 1: there is no test in this file.", hint)
+    return [file for file in files if file.tests]
+
+
+def bound_support(
+    given: GivenTests, read: Callable[[str, str], TestFile], lookup: Lookup
+) -> tuple[GivenTests, Support]:
+    """The helpers, bound to the components, with the data; and the tests, which now name their folder."""
+    contents = {path: base64.b64decode(data) for path, data in given["data"].items()}
+    needs = {}
+    for path, code in given["helpers"].items():
+        helper = read(code, path)
+        contents[path] = _helper_code(helper, path.count("/"), lookup).encode()
+        needs[path] = helper.mentioned.union(helper.imported.values())
+    digests = [(path, hashlib.sha256(data).hexdigest()) for path, data in sorted(contents.items())]
+    folder = "support_" + hashlib.sha256(repr(digests).encode()).hexdigest()[:8]
+    files = {}
+    for path, data in contents.items():
+        named = data.replace(UNNAMED.encode(), folder.encode()) if path in needs else data
+        files[f"{folder}/{path}"] = SupportFile(f"{folder}/{path}", named)
+    renamed = given.copy()
+    renamed["tests"] = {name: code.replace(UNNAMED, folder) for name, code in given["tests"].items()}
+    renamed["doctest_names"] = given["doctest_names"].replace(UNNAMED, folder)
+    return renamed, Support(files, {f"{folder}/{path}": names for path, names in needs.items()})
+
+
+def _helper_code(helper: TestFile, depth: int, lookup: Lookup) -> str:
+    """`depth` is how many folders lie between the support folder and the helper."""
+    to_suites = "." * (depth + 2)
+    code = helper.code.replace(f"from .{UNNAMED}", f"from {to_suites}{UNNAMED}")
+    if helper.aliases:
+        package = f'sys.modules[__name__.partition(".tests.{UNNAMED}")[0]]'
+        code = below_imports(code, f"import sys\n\n{' = '.join(helper.aliases)} = {package}\n")
+    # It may import a name only to pass it on.
+    names = [name for name in helper.imported if name.isidentifier()]
+    return with_imports(code, helper.imports(names, lookup, f"{to_suites}."))
 
 
 def read_code(given: Text, label: str) -> tuple[str, str]:
@@ -50,8 +117,8 @@ def unfit(draft: Component, provided: Collection[str]) -> Failure | None:
     if modules := missing_modules(draft.source_code, provided):
         reason = f"It imports {', '.join(f'`{module}`' for module in modules)}, which is not available."
         hint = "If that is a package, name it with --with. If it is your own module, add it first."
-        return Failure(draft.name, reason, hint)
+        return Failure(draft.key, reason, hint)
     if names := unbound(draft):
         reason = f"It uses {', '.join(f'`{name}`' for name in names)}, which nothing defines."
-        return Failure(draft.name, reason, "Define or import it, or add it to the registry first.")
+        return Failure(draft.key, reason, "Define or import it, or add it to the registry first.")
     return None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...registry.component import Component, Suite
 from ...registry.source.syntax import imported_modules
+from ...registry.suites.support import Support
 from ...registry.suites.testfile import TestFile
 
 if TYPE_CHECKING:
@@ -82,7 +83,8 @@ def names_test(name: str, test: str) -> bool:
 def reread(owner: Component, suite: Suite) -> TestFile:
     """A stored suite reaches components by relative imports only, so every other module is a library."""
     file = TestFile.read(suite.code, suite.author, provided=imported_modules(suite.code))
-    return replace(file, subjects=frozenset(owner.names).union(*(pin.exported for pin in suite.pins)))
+    subjects = frozenset(owner.names).union(*(pin.exported for pin in suite.pins))
+    return replace(file, subjects=subjects, support=Support.of(suite))
 
 
 def _not_brought(old: Component, draft: Component) -> list[tuple[Suite, TestFile, list[str]]]:

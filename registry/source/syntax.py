@@ -23,6 +23,7 @@ from .parsing import quietly as quietly
 from .scopes import bound_and_read
 
 BUILTINS = frozenset(dir(builtins)) - {"_"} | {"__file__", "__class__", "__path__", "__builtins__"}
+Edit = tuple[ast.stmt | ast.expr | ast.arg, str]
 ParameterKind = Literal["positional-only", "ordinary", "*args", "keyword-only", "**kwargs"]
 
 
@@ -137,7 +138,7 @@ def join(found: Sequence[Statement], source: str) -> str:
     return text
 
 
-def replace(source: str, edits: Iterable[tuple[ast.stmt | ast.expr, str]]) -> str:
+def replace(source: str, edits: Iterable[Edit]) -> str:
     """Puts new text in the place of nodes that do not overlap, and leaves the rest as it was."""
     data = source.encode()
     starts = [0]
@@ -161,6 +162,16 @@ def with_imports(source: str, imports: Iterable[str]) -> str:
     gap = 0 if not body or isinstance(body[0], Import) else 2 if isinstance(body[0], Definition) else 1
     head = "\n".join(lines[:at]) + "\n\n" if at else ""
     return head + "\n".join(added) + "\n" * (gap + 1) + "\n".join(lines[at:]).lstrip("\n")
+
+
+def below_imports(source: str, block: str) -> str:
+    """Adds definitions ahead of the code, below the docstring and the imports that open the source."""
+    found = statements(source, outlined=True)
+    first = next(s for s in found if not isinstance(s.node, Import) and not is_text(s.node))
+    lines = source.split("\n")
+    head, rest = "\n".join(lines[: first.first - 1]).rstrip("\n"), "\n".join(lines[first.first - 1 :])
+    tail = f"{block}\n\n{rest}"
+    return f"{head}\n\n\n{tail}" if head else tail
 
 
 def imported_modules(source: str) -> set[str]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from ..source import syntax
 from ..source.syntax import Definition, Function, Import, Statement
 from .normalize import is_fixture
+from .support import is_helper_import
 
 ALWAYS = frozenset(
     [
@@ -43,31 +44,6 @@ def support(found: Sequence[Statement], names: Collection[str]) -> list[Statemen
         wanted.update(*(s.reads for s in fresh))
 
 
-def with_conftest(tests: str, conftest: str) -> str:
-    """One file: the tests, and before them what they use of their conftest.py."""
-    tests, conftest = syntax.one_per_line(tests), syntax.one_per_line(conftest)
-    borrowing = [
-        node
-        for node in syntax.parse(tests).body
-        if isinstance(node, ast.ImportFrom) and (node.module or "").rpartition(".")[2] == "conftest"
-    ]
-    renames = ["; ".join(f"{a.asname} = {a.name}" for a in node.names if a.asname) for node in borrowing]
-    tests = syntax.replace(tests, zip(borrowing, renames, strict=True))
-    own = [wired(s) for s in syntax.statements(tests)]
-    overridden = {name for s in own if isinstance(s.node, Definition) for name in s.binds} - ALWAYS
-    offered = [s for s in map(wired, syntax.statements(conftest)) if not s.binds & overridden]
-    asked = {name for s in own for name in s.reads} - {name for s in own for name in s.binds}
-    used = support(offered, asked | ALWAYS)
-    head = [s for s in own if syntax.is_text(s.node) and s is own[0]]
-    future = [s for s in own if getattr(s.node, "module", "") == "__future__"]
-    if all(isinstance(s.node, Import) for s in used) and not borrowing:
-        return tests
-    lines = tests.split("\n")
-    at = max((s.last for s in head + future), default=0)
-    pieces = ["\n".join(lines[:at]), syntax.join(used, conftest), "\n".join(lines[at:])]
-    return "\n\n\n".join(piece.strip("\n") for piece in pieces if piece.strip()) + "\n"
-
-
 def _acts(statement: Statement, bound: set[str]) -> bool:
     node = statement.node
     if isinstance(node, Import):
@@ -83,6 +59,8 @@ def _asked(node: ast.stmt) -> set[str]:
 
 
 def _supplied(node: ast.stmt) -> set[str]:
+    if isinstance(node, ast.ImportFrom) and is_helper_import(node):
+        return {f"fixture {alias.asname or alias.name}" for alias in node.names}
     if not isinstance(node, Function) or not is_fixture(node):
         return set()
     marks = " ".join(map(ast.unparse, node.decorator_list))

@@ -47,12 +47,7 @@ class {CLASS}:
 def joined(code: str, aliases: Sequence[str], modules: Sequence[str]) -> str:
     """The test code, with each alias standing for all of these modules of the package."""
     made = "".join(f"{alias} = {CLASS}({', '.join(map(_quoted, [alias, *modules]))})\n" for alias in aliases)
-    found = syntax.statements(code)
-    first = next(s for s in found if not isinstance(s.node, syntax.Import) and not syntax.is_text(s.node))
-    lines = code.split("\n")
-    head, rest = "\n".join(lines[: first.first - 1]).rstrip("\n"), "\n".join(lines[first.first - 1 :])
-    tail = f"{_SOURCE}\n\n{made}\n\n{rest}"
-    return f"{head}\n\n\n{tail}" if head else tail
+    return syntax.below_imports(code, f"{_SOURCE}\n\n{made}")
 
 
 def _quoted(name: str) -> str:

@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 
 from ..errors import InputError
 from ..source import syntax
-from ..source.syntax import Function, Import
+from ..source.syntax import Edit, Function, Import
+from ..source.uses import patch_calls
 from . import module_proxy
+from .support import is_helper_import
 
 # An unknown module is taken for the user's own. These would be a poor guess.
 LIBRARIES = frozenset(
@@ -21,11 +23,8 @@ LIBRARIES = frozenset(
     )
 )
 _CHECKING_CALL = re.compile(r"raises|warns|assert\w+")
-_PATCH = re.compile(r"\b(patch(\.(object|dict|multiple))?|setattr|delattr)$")
 _GONE = "\0"
 _PATCHED = "subject_module"
-
-Edit = tuple[ast.stmt | ast.expr, str]
 
 
 def is_test(node: ast.stmt) -> bool:
@@ -60,9 +59,7 @@ def checks(node: ast.stmt) -> bool:
 
 def patch_targets(tree: ast.AST) -> Iterator[ast.expr]:
     """The first argument of each `patch`, `setattr` and the like."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and node.args and _PATCH.search(ast.unparse(node.func)):
-            yield node.args[0]
+    return (call.args[0] for call in patch_calls(tree))
 
 
 def detach(
@@ -105,7 +102,7 @@ class _Imports:
         if isinstance(node, ast.Assign) and node in self.tree.body and self._loads_ours(node):
             self.modules[ast.unparse(node.targets[0])] = ast.unparse(node.targets[0])
             return [(node, _GONE)]
-        if not isinstance(node, Import):
+        if not isinstance(node, Import) or is_helper_import(node):
             return []
         kept = [alias for alias in node.names if not self._take_alias(node, alias)]
         if len(kept) == len(node.names):

@@ -4,25 +4,29 @@ import ast
 import copy
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ..component import Author, Component, Suite
+from ..component import Author, Component, Suite, SupportFile
 from ..package.render import module_name
 from ..source import syntax
 from ..source.binding import Lookup, pins_for
+from ..source.linking import Linked, link_tests
+from ..source.namespaces import Namespaces
 from ..source.stdlib import import_for
 from ..source.syntax import BUILTINS, Function, Statement
 from . import fixtures, module_proxy
 from .normalize import checks, detach, is_test, is_test_class, patch_targets
 from .scripts import collectable
+from .support import FOLDER, Support
 
 
 @dataclass(frozen=True)
 class TestFile:
     """`code` has no import of its subject; `suite` adds the right one.
 
-    `imported` maps each name that stands for a component to the name that it exports.
+    `imported` maps each name that stands for a component to the name that it exports, which is written
+    `module.name` where the module is known.
     `modules` are the names that stand for the subject's whole module.
     """
 
@@ -33,6 +37,8 @@ class TestFile:
     imported: Mapping[str, str]
     modules: frozenset[str]
     subjects: frozenset[str] = frozenset()
+    support: Support = field(default_factory=Support)
+    filename: str = "tests"
 
     @classmethod
     def read(
@@ -44,15 +50,19 @@ class TestFile:
         subjects: Collection[str] = (),
         home: str = "",
         provided: Collection[str] = (),
+        namespaces: Namespaces | None = None,
     ) -> "TestFile":
         """Raises InputError for bad syntax. A stored suite's code can be read again.
 
         `subjects` are names known to be components, `home` is a module known to be theirs, and
-        `provided` are the third-party modules that may be imported. Any other module is taken for theirs.
+        `provided` are the third-party modules that may be imported. An import of one of the `namespaces`
+        means just what it says. Any other module is taken for the subjects'.
         """
         tree, by_model = syntax.parse_file(text, filename), author == "model"
-        text = syntax.one_per_line(text)
-        code, imported, modules = detach(text, subjects, home, provided, filename, misplaced=by_model)
+        linked = link_tests(text, namespaces) if namespaces else Linked(syntax.one_per_line(text))
+        code, imported, modules = detach(linked.text, subjects, home, provided, filename, misplaced=by_model)
+        imported |= {local: target.path for local, target in (linked.names | linked.attributes).items()}
+        modules = modules.union(linked.modules)
         code = collectable(code, subjects if by_model else ())
         # A user who imports by name means the builtin when the name is not imported.
         exact = (imported or modules) and not by_model and not syntax.has_star(tree)
@@ -66,7 +76,7 @@ class TestFile:
             lines = {name: line for name, line in lines.items() if not line.startswith("from")}
         imported |= {name: name for name in free if not lines.get(name)}
         code = syntax.with_imports(code, filter(None, lines.values()))
-        return cls(code, author, imported, modules, frozenset(subjects))
+        return cls(code, author, imported, modules, frozenset(subjects), filename=filename)
 
     @cached_property
     def tests(self) -> dict[str, frozenset[str]]:
@@ -79,8 +89,10 @@ class TestFile:
 
     def body(self, test: str) -> str:
         """The test and its helpers, in a form that ignores layout and the test's own name."""
-        kept = [s.node for s in self._support([test]) if not isinstance(s.node, syntax.Import)]
-        return re.sub(r"\bdef test\w*", "def test", "\n".join(map(ast.unparse, kept)))
+        nodes = [s.node for s in self._support([test])]
+        lines = [ast.unparse(node) for node in nodes if not isinstance(node, syntax.Import)]
+        lines += [f"# {file.path} {_content(file)}" for file in self.support.used_by(nodes)]
+        return FOLDER.sub("support", re.sub(r"\bdef test\w*", "def test", "\n".join(lines)))
 
     def only(self, tests: Collection[str]) -> "TestFile":
         """These tests, with the fixtures, helpers and comments that belong to them."""
@@ -101,29 +113,43 @@ class TestFile:
 
         For a private name, `lookup` may give the component that holds it.
         """
-        used = {name for statement in self._statements for name in statement.reads}
         inside = {name for s in syntax.statements(owner.source_code, outlined=True) for name in s.binds}
-        needs = self._needs(self._statements)
-        groups: dict[str, list[str]] = {}
-        for local, name in sorted(self.imported.items()):
-            if local in used:
-                holder = owner if name in inside else lookup(name)
-                place = (
-                    module_name(holder.key)
-                    if holder and (holder.qualified or name not in holder.names)
-                    else ""
-                )
-                groups.setdefault(place, []).append(name if local == name else f"{name} as {local}")
-        imports = [f"from ..{place} import {', '.join(names)}" for place, names in groups.items()]
-        code, pins = self.code, pins_for(needs - inside, lookup)
-        if aliases := sorted(self.modules & used):
-            beyond = needs - inside - {name for pin in owner.pins for name in pin.names}
-            if beyond or (owner.pins and self._patches):
-                roots = [owner, *filter(None, map(lookup, sorted(needs - inside)))]
+
+        def holder(name: str) -> Component | None:
+            return owner if name in inside else lookup(name)
+
+        needs = sorted(self.mentioned)
+        used = {name for statement in self._statements for name in statement.reads}
+        outside = [name for name in needs if (found := holder(name)) is None or found.key != owner.key]
+        code, imports = self.code, self.imports(used, holder, "..")
+        if aliases := self.aliases:
+            pinned = {name for pin in owner.pins for name in pin.names}
+            if not pinned.issuperset(outside) or (owner.pins and self._patches):
+                roots = [owner, *filter(None, map(lookup, outside))]
                 code = module_proxy.joined(code, aliases, _modules_under(roots, lookup))
             else:
                 imports += [f"from .. import {module_name(owner.key)} as {alias}" for alias in aliases]
-        return Suite(syntax.with_imports(code, imports), self.author, pins)
+        files = self.support.used_by([statement.node for statement in self._statements])
+        return Suite(syntax.with_imports(code, imports), self.author, pins_for(outside, lookup), files)
+
+    def imports(self, names: Collection[str], lookup: Lookup, dots: str) -> list[str]:
+        """The lines that bind those of `names` that are components, from a package that is `dots` away."""
+        groups: dict[str, list[str]] = {}
+        for local in sorted(self.imported.keys() & names):
+            holder, name = lookup(self.imported[local]), self.imported[local].rpartition(".")[2]
+            place = module_name(holder.key) if holder and not _is_at_the_front(holder, name) else ""
+            groups.setdefault(place, []).append(name if local == name else f"{name} as {local}")
+        return [f"from {dots}{place} import {', '.join(names)}" for place, names in groups.items()]
+
+    @property
+    def aliases(self) -> list[str]:
+        """The `modules` that the code uses."""
+        return sorted(self.modules.intersection(name for s in self._statements for name in s.reads))
+
+    @property
+    def mentioned(self) -> frozenset[str]:
+        """The components' names that any of the code needs, in a test or not."""
+        return self._needs(self._statements)
 
     @cached_property
     def _statements(self) -> list[Statement]:
@@ -178,18 +204,35 @@ class TestFile:
         names = {self.imported[name] for s in found for name in s.reads if name in self.imported}
         if self.modules:
             names |= self._taken_from_modules(ast.Module([s.node for s in found], []))
+        for helper in self.support.helpers(s.node for s in found):
+            names |= self.support.needs[helper]
         return frozenset(name for name in names if not re.fullmatch(r"__[a-z]\w*__", name))
 
     def _taken_from_modules(self, tree: ast.Module) -> set[str]:
         nodes = list(ast.walk(tree))
         attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
-        names = {node.attr for node in attributes if self._is_module(node.value)}
+        taken = (node for node in attributes if self._is_module(node.value))
+        names = {self.imported.get(ast.unparse(node), node.attr) for node in taken}
         plain_uses = {*(node.value for node in attributes), *patch_targets(tree)}
         if any(self._is_module(node) and node not in plain_uses for node in nodes):
             # The module is passed around, as in `getattr(bank, name)`: any mention of a subject counts.
             texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
             names |= self.subjects & {*texts, *(node.attr for node in attributes)}
         return names
+
+
+def _is_at_the_front(holder: Component, name: str) -> bool:
+    """Whether `from .. import name` gives it."""
+    return name in holder.names and not holder.qualified and not name.startswith("_")
+
+
+def _content(file: SupportFile) -> str:
+    """A helper names the support folder, whose name changes with files that it has nothing to do with."""
+    return (
+        FOLDER.sub("support", file.data.decode(errors="replace"))
+        if file.path.endswith(".py")
+        else file.digest
+    )
 
 
 def _tests_of_class(

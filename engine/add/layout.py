@@ -1,0 +1,100 @@
+"""Where a project keeps its modules and its tests."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...registry.errors import InputError
+from ...registry.package.manifest import FILE_NAME
+
+MOST_FILES = 2000
+TEST_FOLDERS = ("test", "tests", "testing")
+
+_PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", ".git")
+_NEVER = ("__pycache__", "node_modules", "site-packages")
+_BESIDE_THE_CODE = ("benchmarks", "build", "dist", "doc", "docs", "example", "examples", "scripts")
+_NOT_MODULES = ("__main__.py", "conftest.py", "noxfile.py", "setup.py")
+
+
+def is_test_file(path: Path) -> bool:
+    stem = path.stem
+    return path.suffix == ".py" and (
+        stem.startswith("test_") or stem.endswith("_test") or stem in ("test", "tests")
+    )
+
+
+def is_package(folder: Path) -> bool:
+    return (folder / "__init__.py").is_file()
+
+
+def is_export(folder: Path) -> bool:
+    return os.path.isfile(folder / FILE_NAME)
+
+
+def import_root(folder: Path) -> Path:
+    """The folder that Python must search to find the modules in this one by their full names."""
+    while is_package(folder) and folder.name.isidentifier():
+        folder = folder.parent
+    return folder
+
+
+def dotted_name(path: Path, root: Path) -> str:
+    parts = path.relative_to(root).with_suffix("").parts
+    return ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
+
+
+def project_root(folder: Path) -> Path:
+    """As far up as tests may look for a conftest.py, a helper or data."""
+    for each in (folder, *folder.parents):
+        if each == Path.home() != folder:
+            break
+        if any((each / mark).exists() for mark in _PROJECT_MARKS):
+            return each
+    while folder.name and (
+        folder.name in TEST_FOLDERS or _has_test_code(folder.parent) or is_package(folder)
+    ):
+        folder = folder.parent
+    return folder
+
+
+def module_files(folder: Path) -> tuple[Path, list[Path]]:
+    """The import root, and the modules of a package, of a `src` folder, or of a repository that has one."""
+    if not is_package(folder) and (folder / "src").is_dir() and any(python_files(folder / "src")):
+        folder = folder / "src"
+    root = import_root(folder)
+    found = []
+    for path in python_files(folder):
+        parts = path.relative_to(root).with_suffix("").parts
+        is_beside = folder == root and parts[0] in _BESIDE_THE_CODE and len(parts) > 1
+        is_for_tests = is_test_file(path) or not {"test", "tests"}.isdisjoint(path.relative_to(folder).parts)
+        if all(map(str.isidentifier, parts)) and not (is_beside or is_for_tests or path.name in _NOT_MODULES):
+            found.append(path)
+    return root, found
+
+
+def python_files(folder: Path) -> list[Path]:
+    """Leaves out hidden folders, virtual environments and exports."""
+    found = []
+    for path in files_under(folder):
+        if path.suffix == ".py":
+            found.append(path)
+        if len(found) > MOST_FILES:
+            raise InputError(f"{folder} has more than {MOST_FILES:,} Python files.", "Name a smaller folder.")
+    return found
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not is_ignored(Path(parent, name)))
+        for path in (Path(parent, name) for name in sorted(names)):
+            if not path.name.startswith(".") and path.is_file():
+                yield path
+
+
+def is_ignored(folder: Path) -> bool:
+    is_environment = os.path.exists(folder / "pyvenv.cfg")
+    return folder.name.startswith(".") or folder.name in _NEVER or is_environment or is_export(folder)
+
+
+def _has_test_code(folder: Path) -> bool:
+    return folder.name in TEST_FOLDERS or (folder / "conftest.py").is_file()

@@ -1,0 +1,75 @@
+"""Tests that come with conftest files, helper modules and data."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from toolcrib.engine.add.inputs import gather_tests, read_test_files
+from toolcrib.planner import InputError
+from toolcrib.registry.source.binding import draft
+
+HELPERS = """\
+from pathlib import Path
+from bank import Row
+def load(name):
+    return (Path(__file__).parent / "data" / name).read_text()
+"""
+TESTS = """\
+from helpers import load
+from bank import parse, total
+def test_parse():
+    assert parse(load("jan.csv"))
+def test_total():
+    assert total([]) == 0
+"""
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
+def read(path):
+    return read_test_files(json.loads(json.dumps(gather_tests(Path(path)))), "user")
+
+
+def paths(file, test):
+    owner = draft("def parse(): pass\n", ["parse"], lambda name: None)
+    return [each.path.partition("/")[2] for each in file.only([test]).suite(owner, lambda name: None).files]
+
+
+@pytest.fixture(autouse=True)
+def in_a_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("pyproject.toml").touch()
+
+
+@pytest.mark.parametrize("given", ["tests", "tests/test_bank.py"])
+def test_helpers_and_data_go_with_the_tests_that_use_them(given):
+    write({"tests/helpers.py": HELPERS, "tests/test_bank.py": TESTS, "tests/data/jan.csv": "1"})
+    write({"tests/notes.txt": "", "tests/data/.secret": ""})
+    [file] = read(given)
+    assert file.tests == {"test_parse": {"parse", "Row"}, "test_total": {"total"}}
+    assert paths(file, "test_parse") == ["tests/data/jan.csv", "tests/helpers.py"]
+    assert paths(file, "test_total") == []
+
+
+@pytest.mark.parametrize("module", ["bank", "solution"])
+def test_a_stub_beside_the_tests_is_what_is_to_be_built(module):
+    write({f"{module}.py": "def total(rows): pass\n", "helpers.py": "ZERO = 0\n"})
+    write({"test_bank.py": f"from helpers import *\nfrom {module} import total\nassert total([]) == ZERO\n"})
+    assert read("test_bank.py")[0].needs == {"total"}
+
+
+def test_too_much_data_is_refused():
+    write({"tests/helpers.py": HELPERS, "tests/test_bank.py": TESTS, "tests/data/jan.csv": "1" * 10_000_001})
+    with pytest.raises(InputError, match="more than 1,000 files or 10,000,000 bytes"):
+        read("tests")
+
+
+def test_a_folder_without_tests_is_refused():
+    write({"tests/helpers.py": HELPERS})
+    with pytest.raises(InputError, match="has no test file"):
+        read("tests")
