@@ -1,98 +1,136 @@
-"""Reads a model's tests so that each claim stands alone: one wrong value then costs one test, not all."""
+"""Reads a model's tests. What a test demands is never changed: it is kept whole, or left out on record."""
 
 import ast
+import contextlib
 import re
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...registry.component import Component
 from ...registry.errors import InputError
 from ...registry.source import syntax
 from ...registry.source.binding import Lookup
 from ...registry.source.rewrite import renamed
+from ...registry.source.syntax import Import
 from ...registry.suites.normalize import is_test
 from ...registry.suites.testfile import TestFile, aliased
 from .repair import parsable
 
-MAX_TESTS = 24
+
+@dataclass(frozen=True)
+class ModelTests:
+    """`left_out` names each test that cannot be run, and says why."""
+
+    file: TestFile | None
+    left_out: tuple[str, ...] = ()
 
 
-def model_tests(
+def tests_for_draft(
     text: str, draft: Component, own: str, lookup: Lookup, modules: Collection[str]
-) -> TestFile | None:
+) -> ModelTests:
     """The distinct tests in `text` that use the draft, which the model called `own`."""
-    code = renamed(_longest_valid_start(text), own, draft.name)
-    found = syntax.statements(code)
-    mentioned = {name for statement in found for name in statement.reads | statement.binds}
-    subjects = {*draft.names, *(name for name in mentioned - syntax.BUILTINS if lookup(name))}
+    code, broken = _valid_statements(text)
+    with contextlib.suppress(NameError):  # The tests use the right name already.
+        code = renamed(code, own, draft.name)
+    file = _read(code, draft.names, lookup, modules, apart=not _has_state(draft))
+    if file is None:
+        return ModelTests(None, broken)
+    unknown = file.needs - file.subjects
+    if len(unknown) == 1 and file.needs.isdisjoint(draft.names):
+        file = aliased(file, dict.fromkeys(unknown, draft.name))
+    return _usable(file, draft.names, broken)
+
+
+def tests_for_module(
+    text: str, names: Collection[str], lookup: Lookup, modules: Collection[str]
+) -> ModelTests:
+    """The distinct tests in `text` that use some of these names, which need not exist yet."""
+    code, broken = _valid_statements(text)
+    file = _read(code, names, lookup, modules, apart=True)
+    return _usable(file, names, broken) if file else ModelTests(None, broken)
+
+
+def _read(
+    code: str, names: Collection[str], lookup: Lookup, modules: Collection[str], apart: bool
+) -> TestFile | None:
+    mentioned = {name for statement in syntax.statements(code) for name in statement.reads | statement.binds}
+    subjects = {*names, *filter(lookup, mentioned - syntax.BUILTINS)}
     try:
-        whole = TestFile.read(code, "model", subjects=subjects, provided=modules)
-        file = replace(whole, code=_one_claim_each(whole.code))
+        file = TestFile.read(code, "model", subjects=subjects, provided=modules)
+        return replace(file, code=_named_apart(file.code, apart))
     except (InputError, SyntaxError):
         return None
-    unknown = file.needs - subjects
-    if len(unknown) == 1 and not file.needs & set(draft.names):
-        file = aliased(file, dict.fromkeys(unknown, draft.name))
-    usable = [test for test, needs in file.tests.items() if needs <= subjects and needs & set(draft.names)]
-    distinct = {file.body(test): test for test in reversed(usable[: MAX_TESTS * 4])}
-    kept = [test for test in usable if test in distinct.values()][:MAX_TESTS]
-    return file.only(kept) if kept else None
 
 
-def _longest_valid_start(text: str) -> str:
-    lines = text.split("\n")[:200]
-    while lines:
+def _usable(file: TestFile, names: Collection[str], broken: tuple[str, ...]) -> ModelTests:
+    distinct: dict[str, str] = {}
+    left_out = list(broken)
+    for test, needs in file.tests.items():
+        if unknown := sorted(needs - file.subjects):
+            left_out.append(f"{test}, as nothing defines {unknown[0]}")
+        elif not needs.isdisjoint(names):
+            distinct.setdefault(file.body(test), test)
+    return ModelTests(file.only(list(distinct.values())) if distinct else None, tuple(left_out))
+
+
+def _valid_statements(text: str) -> tuple[str, tuple[str, ...]]:
+    """The code, less each top-level statement that is not Python, and a word on each of those."""
+    try:
+        return parsable(text), ()
+    except SyntaxError:
+        pieces = re.split(r"(?m)^(?=@|def |async def |class |assert )", text)
+    valid, broken, decorators = [], [], ""
+    for piece in pieces:
+        if piece.startswith("@"):
+            decorators += piece
+            continue
         try:
-            return parsable("\n".join(lines))
-        except SyntaxError as error:
-            # The line of an open quote says nothing, as joining lines may have mended it.
-            cut = len(lines) if "unterminated" in error.msg else error.lineno or 1
-            del lines[min(cut, len(lines)) - 1 :]
-    return ""
+            valid.append(parsable(decorators + piece))
+        except SyntaxError:
+            broken.append(f"`{piece.strip().splitlines()[0][:60]}`, as it is not valid Python")
+        decorators = ""
+    return "\n".join(valid), tuple(broken)
 
 
-def _one_claim_each(code: str) -> str:
-    """Splits tests that only build values and assert on them, and gives every test a name of its own."""
+def _has_state(draft: Component) -> bool:
+    """Whether one call may change what the next one gives."""
+    for node in syntax.parse(draft.source_code).body:
+        if isinstance(node, syntax.Function):
+            defaults = [default for default in (*node.args.defaults, *node.args.kw_defaults) if default]
+            if node.decorator_list or not all(isinstance(d, ast.Constant | ast.UnaryOp) for d in defaults):
+                return True
+        elif not isinstance(node, syntax.Import) and not syntax.is_text(node):
+            return True
+    return False
+
+
+def _named_apart(code: str, apart: bool) -> str:
+    """Gives every test a name of its own. With `apart`, one wrong value costs only one test."""
     taken: set[str] = set()
+    variables = {name for s in syntax.statements(code) if not isinstance(s.node, Import) for name in s.binds}
     edits: list[tuple[ast.stmt | ast.expr, str]] = []
     for node in syntax.parse(code).body:
         if not isinstance(node, syntax.Function) or not is_test(node) or node.decorator_list:
             continue
+        written, name = ast.unparse(node), node.name
         node.args.args = [argument for argument in node.args.args if argument.arg != "self"]
-        parts, name, texts = _parts([_as_meant(line) for line in node.body]), node.name, []
-        for number, body in enumerate(parts, 1):
-            node.name, node.body = name if len(parts) == 1 else f"{name}_{number}", body
+        independent = apart and _shares_nothing(node) and syntax.reads(node).isdisjoint(variables)
+        bodies = [[line] for line in node.body] if independent else [node.body]
+        texts = []
+        for number, body in enumerate(bodies, 1):
+            node.name, node.body = name if len(bodies) == 1 else f"{name}_{number}", body
             while node.name in taken:
                 node.name += "_again"
             taken.add(node.name)
             texts.append(ast.unparse(node))
-        edits.append((node, "\n\n\n".join(texts)))
-    code = syntax.replace(code, edits)
-    return syntax.with_imports(code, ["import pytest"] if "pytest" in syntax.free_names(code) else [])
+        if texts != [written]:
+            edits.append((node, "\n\n\n".join(texts)))
+    return syntax.replace(code, edits)
 
 
-def _as_meant(line: ast.stmt) -> ast.stmt:
-    """`f(-1) == ValueError()` means that it raises, and `area == 78.54` holds if rounded or cut off."""
-    if not (isinstance(line, ast.Assert) and isinstance(test := line.test, ast.Compare)):
-        return line
-    if len(test.ops) > 1 or not isinstance(test.ops[0], ast.Eq | ast.Is):
-        return line
-    got, wanted = ast.unparse(test.left), ast.unparse(test.comparators[0])
-    if error := re.fullmatch(r"(\w*(?:Error|Exception))(?:\(.*\))?", wanted):
-        is_call = isinstance(test.left, ast.Call) and not got.startswith("type(")
-        return ast.parse(f"with pytest.raises({error[1]}):\n    {got}").body[0] if is_call else line
-    if (digits := re.fullmatch(r"-?\d+\.(\d{2,})", wanted)) and isinstance(test.ops[0], ast.Eq):
-        margin = f"abs=9e-{len(digits[1]) + 1}" if len(digits[1]) < 9 else "rel=1e-8"
-        test.comparators = [ast.parse(f"pytest.approx({wanted}, {margin})", mode="eval").body]
-    return line
-
-
-def _parts(body: list[ast.stmt]) -> list[list[ast.stmt]]:
-    """Each claim with the set-up before it. Claims that call methods may change state, and stay whole."""
-    claims = [
-        line for line in body if isinstance(line, ast.Assert) or "raises" in ast.unparse(line).split("\n")[0]
-    ]
-    stateful = any(re.search(r"(?<!pytest)(?<!math)\.\w+\(", ast.unparse(line)) for line in claims)
-    if not claims or body[-1] is not claims[-1] or (stateful and len(claims) < len(body)):
-        return [body]
-    return [[*(line for line in body[: body.index(claim)] if line not in claims), claim] for claim in claims]
+def _shares_nothing(test: syntax.Function) -> bool:
+    """Whether it is only asserts and `raises` blocks, with no variable or fixture that could carry state."""
+    if test.args.args or any(isinstance(getattr(node, "ctx", None), ast.Store) for node in ast.walk(test)):
+        return False
+    heads = [line.items[0].context_expr if isinstance(line, ast.With) else line for line in test.body]
+    return all(isinstance(head, ast.Assert) or syntax.called_name(head) == "raises" for head in heads)

@@ -1,14 +1,15 @@
-"""Gets the JSON out of a reply, or whatever can be recovered without guessing."""
+"""Gets the JSON or the code out of a reply, or whatever can be recovered without guessing."""
 
 import contextlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..models import Reply
 from ..templates.text import render_template
-from .truncation import finished_code
+from .fences import is_python, python_blocks
+from .truncation import begun_field, finished_code
 
 _TEXT = {"type": ["string", "null"]}
 _COMPONENT = {
@@ -21,7 +22,7 @@ _COMPONENT = {
     },
     "required": ["source_code"],
 }
-_FENCE = re.compile(r"^[ \t]*```[ \t]*(\w*)[ \t]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
+_DEFINITION = re.compile(r"(?m)^(?:async def|def|class) (?![Tt]est)")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -36,21 +37,25 @@ def read_json(reply: Reply, schema: Mapping[str, Any]) -> dict[str, Any]:
     return _valid(_object(reply.text), schema)
 
 
-def read_component(reply: Reply) -> dict[str, str]:
-    """The reply's text fields; `source_code` is among them."""
-    whole = reply.ending == "stop"
-    data = (_object(reply.text) or _fenced(reply.text)) if whole else _finished_part(reply)
+def read_component(reply: Reply, *, fenced: bool = False) -> dict[str, str]:
+    """The reply's text fields; `source_code` is among them. Either form is read, whichever was asked for."""
+    data = (_object(reply.text) or _code(reply.text)) if reply.ending == "stop" else _finished_part(reply)
+    if data is None and fenced:
+        raise UnusableReplyError(render_template("step.not_fenced"))
     valid = _valid(data, _COMPONENT)
-    return {
-        key: valid[key].encode(errors="replace").decode()
-        for key in _COMPONENT["properties"]
-        if valid.get(key)
-    }
+    return {key: _storable(valid[key]) for key in _COMPONENT["properties"] if valid.get(key)}
 
 
-def unfenced(code: str) -> str:
-    blocks = [block for _, block in _FENCE.findall(code + "\n```")]
-    return "\n\n".join(blocks) if blocks else code
+def read_tests(reply: Reply) -> str:
+    """The tests in a reply that was asked for nothing else. One that was cut off loses its last test."""
+    if data := _object(reply.text):
+        return _storable(str(_unwrapped(data, ["test_code"]).get("test_code") or ""))
+    text = begun_field(reply.text, "test_code") or "\n".join(python_blocks(reply.text))
+    return _storable(text if reply.ending == "stop" else _whole_tests(text))
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 def _valid(data: dict[str, Any] | None, schema: Mapping[str, Any]) -> dict[str, Any]:
@@ -59,53 +64,60 @@ def _valid(data: dict[str, Any] | None, schema: Mapping[str, Any]) -> dict[str, 
 
     if data is None:
         raise UnusableReplyError(render_template("step.not_json", fields=", ".join(schema["required"])))
+    data = _unwrapped(data, schema["required"])
     if error := best_match(Draft202012Validator(schema).iter_errors(data)):
-        raise UnusableReplyError(
-            render_template("step.invalid", problem=f"{error.json_path}: {error.message[-200:]}")
-        )
+        problem = f"{error.json_path}: {error.message[-200:]}"
+        raise UnusableReplyError(render_template("step.invalid", problem=problem))
+    return data
+
+
+def _unwrapped(data: dict[str, Any], required: Sequence[str]) -> dict[str, Any]:
+    """The answer itself, where a model has dressed it as a tool call, or put it under a key of its own."""
+    if not required or required[0] in data:
+        return data
+    for value in data.values():
+        inner = _object(value) if isinstance(value, str) else value
+        if isinstance(inner, dict) and required[0] in (found := _unwrapped(inner, required)):
+            return found
     return data
 
 
 def _object(text: str) -> dict[str, Any] | None:
     """The JSON object that the text, a fenced block or a line of it begins with."""
-    text = re.sub(r"(?s)^\s*<think>.*?</think>", "", text)
-    for opening in list(re.finditer(r'(?m)(?:^|:|```(?:json)?)\s*(?=\{\s*")', text))[:5]:
+    for opening in list(re.finditer(r'(?m)(?:^|[:>\[]|```(?:json)?)\s*(?=\{\s*")', text))[:5]:
         with contextlib.suppress(ValueError, RecursionError):
             data = _DECODER.raw_decode(text, opening.end())[0]
-            if not opening.start() or not re.search(
-                r"```py|^def |^class ", text[: opening.end()], re.MULTILINE
-            ):
+            if not re.search(r"(?m)```py|^def |^class |^\w+ = ", text[: opening.end()]):
                 return data
     return None
 
 
-def _fenced(text: str) -> dict[str, Any] | None:
-    """Prose around fenced Python: one block with definitions, and any others with tests."""
-    blocks = [block for language, block in _FENCE.findall(text) if language.lower() in ("", "py", "python")]
-    code = [block for block in blocks if re.search(r"(?m)^(async def|def|class) (?![Tt]est)", block)]
+def _code(text: str) -> dict[str, Any] | None:
+    """Python, bare or amid prose: one block with the definitions, and any others with tests."""
+    blocks = [text] if is_python(text) and _DEFINITION.search(text) else python_blocks(text)
+    code = [block for block in blocks if _DEFINITION.search(block)] or blocks[:1]
     tests = [block for block in blocks if block not in code and "assert" in block]
     return {"source_code": code[0], "test_code": "\n\n".join(tests)} if len(code) == 1 else None
 
 
 def _finished_part(reply: Reply) -> dict[str, Any]:
     """Finished source and the tests so far, from a reply that went on too long after writing them."""
-    opening = re.search(r'"source_code"\s*:\s*(?=")', reply.text)
     whole_but_too_long = reply.ending == "length" and _object(reply.text) is not None
     if reply.ending not in ("length", "repeating") or whole_but_too_long:
         raise _cut_off(reply)
-    source, end = None, 0
-    with contextlib.suppress(ValueError):
-        source, end = _DECODER.raw_decode(reply.text, opening.end()) if opening else (None, 0)
-    if source is None:
-        if code := finished_code(reply.text):
-            return {"source_code": code}
-        raise _cut_off(reply)
-    tests = ""
-    if begun := re.search(r'"test_code"\s*:\s*"((?:[^"\\]|\\[^u]|\\u[0-9a-fA-F]{4})*)("?)', reply.text[end:]):
+    if opening := re.search(r'"source_code"\s*:\s*(?=")', reply.text):
         with contextlib.suppress(ValueError):
-            tests = _DECODER.decode(f'"{begun[1]}"')
-            tests = tests if begun[2] else tests.rpartition("\n")[0]
-    return {"source_code": source, "test_code": tests}
+            source, end = _DECODER.raw_decode(reply.text, opening.end())
+            tests = begun_field(reply.text[end:], "test_code") or ""
+            return {"source_code": source, "test_code": tests.rpartition("\n")[0]}
+    if code := finished_code(reply.text):
+        rest = "".join(python_blocks(reply.text)[:1]).removeprefix(code)
+        return {"source_code": code, "test_code": rest.rstrip("\n").rpartition("\n")[0]}
+    raise _cut_off(reply)
+
+
+def _whole_tests(text: str) -> str:
+    return text[: max(text.rfind("\ndef "), text.rfind("\nassert "), 0)]
 
 
 def _cut_off(reply: Reply) -> UnusableReplyError:

@@ -1,34 +1,27 @@
-"""Undoes what the way from the model has done to its code."""
+"""Undoes what the way from the model has done to its code. Text that is valid Python is left as it is."""
 
 import re
 import textwrap
 
 from ...registry.source import syntax
-from .reading import unfenced
-from .truncation import up_to_last_return, without_unreachable
+from .fences import python_blocks
 
 
 def parsable(code: str) -> str:
-    """The code if it parses, else the first harmless rewriting that does. Raises SyntaxError."""
+    """The code if it parses, else the first reading of it that does. Raises SyntaxError."""
     # A regex's `\b` that was escaped once too few for JSON arrives as a backspace.
     code = code.replace("\r\n", "\n").replace("\b", "\\b")
-    plain = textwrap.dedent(unfenced(code))
-    escaped = re.sub(r"\\([nt\"'\\])", lambda m: {"n": "\n", "t": "\t"}.get(m[1], m[1]), plain)
-    forms = [
-        code,
-        plain,
-        *[escaped] * ("\n" not in plain.strip()),
-        plain.strip().strip("{}`"),
-        _rejoined(plain),
-        re.sub(r"(?m)^(?=[a-z_]\w*\(.*\)( *->.+)?: *$)", "def ", plain),
-    ]
+    try:
+        return syntax.one_per_line(code)
+    except SyntaxError:
+        plain = textwrap.dedent("\n\n".join(python_blocks(code)) or code)
     errors = []
-    for form in forms:
+    for reading in (str, _unescaped, _rejoined, _unwrapped, _with_def):
         try:
-            return syntax.one_per_line(form)
+            return syntax.one_per_line(reading(plain))
         except SyntaxError as error:
             errors.append(error)
-    raise errors[1]
+    raise errors[0]
 
 
 def is_garbled(code: str) -> bool:
@@ -40,13 +33,11 @@ def is_garbled(code: str) -> bool:
     return bool(re.search(r"[\b\f]|\r(?!\n)", code))
 
 
-def valid_part(code: str) -> str:
-    try:
-        return without_unreachable(parsable(code))
-    except SyntaxError:
-        if start := up_to_last_return(code):
-            return parsable(start)
-        raise
+def _unescaped(code: str) -> str:
+    """Code that was escaped once too often arrives as one line."""
+    if "\n" in code.strip():
+        return code
+    return re.sub(r"\\([nt\"'\\])", lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), code)
 
 
 def _rejoined(code: str) -> str:
@@ -62,3 +53,11 @@ def _rejoined(code: str) -> str:
                 continue
         break
     return "\n".join(lines)
+
+
+def _unwrapped(code: str) -> str:
+    return code.strip().strip("{}`")
+
+
+def _with_def(code: str) -> str:
+    return re.sub(r"(?m)^(?=[a-z_]\w*\(.*\)( *->.+)?: *$)", "def ", code)

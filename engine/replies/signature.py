@@ -1,14 +1,14 @@
 """Holds a model's code to the signature or the interface that the user wrote."""
 
 import ast
-import copy
 import re
 
 from ...registry.source import abstract, syntax
 from ...registry.source.abstract import declared_names, has_signature, read_header
 from ...registry.source.binding import Lookup
+from ...registry.source.rewrite import with_header
 from ...registry.source.signatures import definition
-from ...registry.source.syntax import Definition, Function
+from ...registry.source.syntax import Function
 from ..templates.text import render_template
 from .reading import UnusableReplyError
 
@@ -16,7 +16,7 @@ _HEADER = ("args", "returns", "type_params")
 
 
 def force_signature(code: str, name: str, wanted: str, task: str, offered: Lookup) -> str:
-    """The code with the header `wanted`, if there is one. Raises UnusableError where that cannot be done."""
+    """The code with the header `wanted`, if there is one. Raises UnusableReplyError if it cannot."""
 
     def classes(base: str) -> ast.stmt | None:
         owner = offered(base)
@@ -26,9 +26,14 @@ def force_signature(code: str, name: str, wanted: str, task: str, offered: Looku
     refusal = UnusableReplyError(render_template("step.wrong_signature", signature=wanted))
     if isinstance(node, ast.ClassDef) and not isinstance(header, Function):
         demanded = header.bases if header else _asked_for(task, classes)
-        if {*abstract.bases(ast.ClassDef(name, demanded, [], [], []))} - {*abstract.bases(node)}:
-            node.bases, node.keywords = demanded, []
-            code = _rewritten(code, node)
+        wanted_bases = {syntax.last_name(base) for base in demanded}
+        if not wanted_bases <= set(abstract.bases(node)) and not _is_a_kind_of(node, wanted_bases):
+            if node.bases and abstract.bases(node) != ["object"]:
+                raise UnusableReplyError(
+                    render_template("step.wrong_base", name=name, base=min(wanted_bases))
+                )
+            node.bases = demanded
+            code = with_header(code, node, node)
         if member := abstract.unmet(node, classes):
             raise UnusableReplyError(render_template("step.unmet", name=name, method=member))
     elif isinstance(node, Function) and isinstance(header, Function):
@@ -38,7 +43,7 @@ def force_signature(code: str, name: str, wanted: str, task: str, offered: Looku
         changed = {key: getattr(header, key) for key in _HEADER if hasattr(header, key)}
         fitted = kind(**dict(ast.iter_fields(node)) | changed)
         if ast.dump(fitted) != ast.dump(node):
-            code = _rewritten(code, node, fitted)
+            code = with_header(code, node, fitted)
             try:
                 syntax.parse(code)
             except SyntaxError:
@@ -56,8 +61,7 @@ def _asked_for(task: str, classes: abstract.Classes) -> list[ast.expr]:
     return [ast.Name(name) for name in names[:1]]
 
 
-def _rewritten(code: str, old: Definition, new: Definition | None = None) -> str:
-    """Decorators lie outside a definition's span, so they stay as they are."""
-    bare = copy.copy(new or old)
-    bare.decorator_list = []
-    return syntax.replace(code, [(old, ast.unparse(ast.fix_missing_locations(bare)))])
+def _is_a_kind_of(node: ast.ClassDef, bases: set[str]) -> bool:
+    """Whether its own base is a standard subclass of the wanted one, as ValueError is of Exception."""
+    endings = {"Exception": ("Error", "Exception"), "Enum": ("Enum", "Flag")}
+    return all(any(own.endswith(endings.get(base, ())) for own in abstract.bases(node)) for base in bases)

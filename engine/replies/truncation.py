@@ -1,16 +1,17 @@
 """Finds where a model's code is finished, in a reply that goes on regardless."""
 
 import ast
-import contextlib
 import json
 import re
 
 from ...registry.source import syntax
+from .fences import is_python
 
-_IN_JSON = re.compile(r'"source_code"\s*:\s*"((?:[^"\\]|\\[^u]|\\u[0-9a-fA-F]{4})*)')
-_IN_FENCE = re.compile(r"(?s)\s*```\w*\n(.*)")
+_IN_FENCE = re.compile(r"(?s)\s*`{3,}\w*\n(.*)")
 _DEFINITION = re.compile(r"(?m)^(?:async def|def|class) ")
-_DEMO = re.compile(r"(?m)^(?:```\n|print\(|assert |if __name__|def test_\w*\(\)|# ?(?i:example|usage|test))")
+_DEMO = re.compile(
+    r"(?m)^(?:`{3,}\n|print\(|assert |if __name__|def test_\w*\(\)|# ?(?i:example|usage|test))"
+)
 _RETURN_THEN_MORE = re.compile(r"(?m)^(?: {1,4}|\t)return \S.*\n(?=\s*^[ \t]+\S)")
 
 
@@ -18,34 +19,33 @@ def finished_code(reply: str) -> str | None:
     """The code of an unfinished reply, if a demo, a test or unreachable lines have begun after it."""
     if fence := _IN_FENCE.match(reply):
         code = fence[1]
-    elif reply.lstrip().startswith("{") and (field := _IN_JSON.search(reply)):
-        try:
-            code = json.loads(f'"{field[1]}"', strict=False)
-        except ValueError:
-            return None
     else:
+        code = begun_field(reply, "source_code") if reply.lstrip().startswith("{") else None
+    if not code or not (start := _DEFINITION.search(code)):
         return None
-    start = _DEFINITION.search(code)
-    demo = start and _DEMO.search(code, start.end())
-    return up_to_last_return(code) or (code[: demo.start()] if demo else None)
-
-
-def up_to_last_return(code: str) -> str | None:
-    """The code up to a function's own last `return`, if indented lines follow that, valid or not."""
     for line in _RETURN_THEN_MORE.finditer(code):
-        with contextlib.suppress(SyntaxError):
-            last = syntax.parse(code[: line.end()]).body[-1:]
-            if last and isinstance(last[0], syntax.Function) and isinstance(last[0].body[-1], ast.Return):
-                return code[: line.end()]
+        if _ends_a_function(code[: line.end()]):
+            return code[: line.end()]
+    for demo in _DEMO.finditer(code, start.end()):
+        if is_python(code[: demo.start()]):
+            return code[: demo.start()]
     return None
 
 
-def without_unreachable(code: str) -> str:
-    """Valid code, less what its functions have after their own `return`. A `yield` there has a purpose."""
-    lines = code.split("\n")
-    for node in reversed(syntax.parse(code).body):
-        yields = any(isinstance(inner, ast.Yield | ast.YieldFrom) for inner in ast.walk(node))
-        if isinstance(node, syntax.Function) and not yields:
-            last = next((line for line in node.body if isinstance(line, ast.Return)), node)
-            del lines[last.end_lineno : node.end_lineno]
-    return "\n".join(lines)
+def fence_is_closed(reply: str) -> bool:
+    """Whether a block of valid code is over, so that only prose can follow."""
+    block = re.match(r"(?s)\s*(`{3,})\w*\n(.*)\n\1\n", reply)
+    return block is not None and is_python(block[2])
+
+
+def begun_field(reply: str, name: str) -> str | None:
+    """The text so far of a JSON field, which need not be closed."""
+    field = re.search(rf'"{name}"\s*:\s*"((?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{{4}})*)("?)', reply)
+    return field and json.loads(f'"{field[1]}"', strict=False) + ("\n" if field[2] else "")
+
+
+def _ends_a_function(code: str) -> bool:
+    if not is_python(code):
+        return False
+    last = syntax.parse(code).body[-1]
+    return isinstance(last, syntax.Function) and isinstance(last.body[-1], ast.Return)

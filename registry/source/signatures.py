@@ -5,7 +5,7 @@ import copy
 from collections.abc import Iterator
 
 from ..component import Component, Kind
-from .syntax import Definition, Function, Import, is_text, statements
+from .syntax import Definition, Function, Import, is_text, last_name, parse, statements
 
 _TYPE_MAKERS = {"NewType", "TypeVar", "NamedTuple", "namedtuple", "TypedDict", "Enum", "IntEnum", "Flag"}
 
@@ -81,27 +81,38 @@ def without_self(arguments: ast.arguments) -> ast.arguments:
     return arguments
 
 
-def stub(component: Component) -> str:
-    """The exported definitions without their bodies, under the description."""
-    stubs = dict.fromkeys(
-        ast.unparse(hollow(definition(component.source_code, name))) for name in component.names
+def stub(component: Component, *, documented: bool = False) -> str:
+    """The exported definitions without their bodies, under the description.
+
+    If `documented`, they keep their whole contract: docstrings, and the errors that the code raises.
+    """
+    nodes = [hollow(definition(component.source_code, name), documented) for name in component.names]
+    comments = [component.description.partition("\n")[0]]
+    if documented:
+        raising = (node for node in ast.walk(parse(component.source_code)) if isinstance(node, ast.Raise))
+        errors = sorted({name for node in raising if (name := last_name(node.exc))[:1].isupper()})
+        comments.append(f"May raise {', '.join(errors)}." if errors else "")
+    text = "\n".join(dict.fromkeys(map(ast.unparse, nodes)))
+    return "".join(f"# {line}\n" for line in comments if line and line not in text) + text.replace(
+        "\n\n", "\n"
     )
-    summary = component.description.partition("\n")[0]
-    return "\n".join([f"# {summary}"] * bool(summary) + list(stubs)).replace("\n\n", "\n")
 
 
-def hollow(node: ast.stmt) -> ast.stmt:
+def hollow(node: ast.stmt, documented: bool = False) -> ast.stmt:
     """A copy without bodies and private members. A constructor keeps the public attributes that it sets."""
     node = copy.deepcopy(node)
-    if isinstance(node, Function):
-        inside = ast.walk(node) if node.name == "__init__" else ()
-        node.body = [line for line in inside if isinstance(line, ast.stmt) and _sets_attribute(line)]
-    elif isinstance(node, ast.ClassDef):
-        node.body = [hollow(member) for member in node.body if not is_text(member) and not _private(member)]
+    if isinstance(node, Definition):
+        words = node.body[:1] if documented and ast.get_docstring(node) else []
+        if isinstance(node, Function):
+            inside = ast.walk(node) if node.name == "__init__" else ()
+            members = [line for line in inside if isinstance(line, ast.stmt) and _sets_attribute(line)]
+        else:
+            members = [
+                hollow(each, documented) for each in node.body if not is_text(each) and not _private(each)
+            ]
+        node.body = [*words, *members] or [ast.Expr(ast.Constant(...))]
     elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value and len(ast.unparse(node.value)) > 200:
         node.value = ast.Constant(...)
-    if isinstance(node, Definition) and not node.body:
-        node.body = [ast.Expr(ast.Constant(...))]
     return node
 
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from replies import DOUBLE, reply
+from replies import DOUBLE
 
 from toolcrib.engine.replies.truncation import finished_code
 
@@ -36,10 +36,3 @@ def test_code_is_finished_when_something_else_begins(more):
 )
 def test_code_that_is_still_going_is_left_to_go_on(code):
     assert [finished_code(text) for text in unfinished(code)] == [None, None]
-
-
-@pytest.mark.parametrize("more", ["    return n + 2\n", "    That is all, folks!\n"])
-def test_what_follows_the_last_return_is_not_stored(crib, server, more):
-    server.add(reply(DOUBLE + more, "assert double(4) == 8"))
-    [double] = crib.build("Create a function that doubles a number").components
-    assert double.source_code.rstrip().endswith("return n * 2")
