@@ -103,5 +103,17 @@ Listener = Callable[[Event], None]
 Consent = Callable[[str], bool]
 """Is given a yes-or-no question, such as whether to download a model."""
 
+
+class Question(str):
+    """A question for `choose`, with the answer that a bare Enter stands for."""
+
+    default: str
+
+    def __new__(cls, text: str, default: str = "") -> "Question":
+        question = super().__new__(cls, text)
+        question.default = default
+        return question
+
+
 Choose = Callable[[str, Sequence[str]], str | None]
 """Is given a question and some answers. Returns one of them, another, or None to leave it open."""

@@ -20,9 +20,23 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+class StepByStep(ScriptedServer):
+    """Unless `whole_modules` is set, it says nothing about a whole module, and keeps no record of that."""
+
+    whole_modules = False
+
+    def reply_to(self, body):
+        if "The outline:" in body["messages"][-1]["content"] and not self.whole_modules:
+            return "No."
+        return super().reply_to(body)
+
+
 @pytest.fixture
 def server(isolated, monkeypatch):
-    with ScriptedServer() as scripted:
+    """A script has one reply a step, so second opinions are off unless a test sets `effort`."""
+    monkeypatch.setenv("TOOLCRIB_EFFORT", "low")
+    monkeypatch.setenv("TOOLCRIB_ATTEMPTS", "5")
+    with StepByStep() as scripted:
         monkeypatch.setenv("OLLAMA_HOST", scripted.url)
         yield scripted
 

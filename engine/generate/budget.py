@@ -33,19 +33,22 @@ class Spending:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self._started = time.monotonic()
-        self._tokens = 0
+        self._tokens = self._opinions = 0
         self._replies_left = budget.attempts
 
-    @property
-    def is_over(self) -> bool:
-        return self._replies_left <= 0
-
-    def charge(self, tokens: int) -> None:
+    def charge(self, tokens: int, *, confirming: bool) -> None:
         self._tokens += tokens
         self._replies_left -= 1
-        if self._tokens >= self._budget.tokens or time.monotonic() - self._started >= self._budget.seconds:
-            self._replies_left = 0
+        self._opinions += confirming
 
-    def confirm_only(self, opinions_had: int) -> None:
-        """A candidate has passed, so no more is spent than its second opinions may take."""
-        self._replies_left = min(self._replies_left, self._budget.second_opinions - opinions_had)
+    def allow(self, replies: int) -> None:
+        """At least so many more, for when the user has just said what is wrong."""
+        self._replies_left = max(self._replies_left, replies)
+
+    def is_over(self, *, confirming: bool = False) -> bool:
+        """With `confirming` a candidate has passed, and only second opinions are still paid for."""
+        budget = self._budget
+        if confirming and self._opinions >= budget.second_opinions:
+            return True
+        late = time.monotonic() - self._started >= budget.seconds
+        return late or self._replies_left <= 0 or self._tokens >= budget.tokens

@@ -1,165 +1,201 @@
 """A step's candidates and tests. Every test, whichever reply brought it, is run against every candidate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ...registry.component import Component
-from ...registry.source.binding import Lookup
+from ...registry.component import Component, Suite
 from ...registry.source.rewrite import fingerprint
 from ...registry.suites.testfile import TestFile
+from ..call.probes import answers_of, comparable, probes
 from ..verifier import Case, Verifier
 from . import vote
-from .probes import probes
+from .scope import Scope
 from .vote import Behaviour, TestId
+
+_FLAWED = 3
+"""After so many passing candidates that all have a flaw, the flaw is taken to be meant."""
 
 
 @dataclass(eq=False)
 class Candidate:
-    """A draft, and what the tests and probes have shown of it."""
+    """A draft, and what the tests and probes have shown of it.
+
+    One with a `refusal` is never stored. One with a `flaw` is stored only if no other passes.
+    `conflicts` counts the user's stored tests that it fails.
+    """
 
     draft: Component
-    given_passed: int = 0
+    left_out: tuple[str, ...] = ()
+    refusal: str = ""
+    flaw: str = ""
+    hint: str = ""
+    conflicts: int = 0
+    unchanged: bool = False
+    user_passes: int = 0
     user_failures: list[Case] = field(default_factory=list)
-    model_failures: dict[TestId, Case] = field(default_factory=dict)
     passes: set[TestId] = field(default_factory=set)
-    answers: dict[str, str | None] = field(default_factory=dict)
+    model_failures: dict[TestId, Case] = field(default_factory=dict)
+    answers: dict[str, str] = field(default_factory=dict)
     files_run: int = 0
     given_run: int = 0
-    refusal: str = ""
 
     @property
     def report(self) -> str:
         failed = self.user_failures or list(self.model_failures.values())
-        return self.refusal or "\n".join(dict.fromkeys(case.report for case in failed[:2]))
+        return self.refusal or "\n".join(dict.fromkeys(case.report for case in failed[:3])) or self.flaw
 
 
 @dataclass(frozen=True)
 class Attempt:
     """One reply. Without a `candidate` it could not be used, and `problem` says why."""
 
-    number: int
     ending: str
     candidate: Candidate | None = None
     problem: str = ""
     garbled: bool = False
 
+    @property
+    def report(self) -> str:
+        return self.problem or (self.candidate.report if self.candidate else "")
+
 
 class Candidates:
+    """`given` are the user's tests, and `files` the model's. Of those, `unable` cannot run in the sandbox."""
+
     def __init__(
-        self,
-        verifier: Verifier,
-        closure: Callable[[Component], Sequence[Component]],
-        lookup: Lookup,
-        given: Sequence[TestFile],
+        self, verifier: Verifier, scope: Scope, given: Sequence[TestFile], files: Sequence[TestFile] = ()
     ) -> None:
-        self._verifier, self._closure, self._lookup = verifier, closure, lookup
-        self.given = list(given)
-        self.files: list[TestFile] = []
-        self.candidates: list[Candidate] = []
+        self._verifier, self._scope = verifier, scope
+        self.given, self.files = list(given), list(files)
+        self.unable: dict[TestId, Case] = {}
+        self.all: list[Candidate] = []
 
     @property
     def model_tests(self) -> list[TestId]:
-        return [(number, test) for number, file in enumerate(self.files) for test in file.tests]
+        tests = [(number, test) for number, file in enumerate(self.files) for test in file.tests]
+        return [test for test in tests if test not in self.unable]
 
-    def add(self, draft: Component, tests: TestFile | None = None) -> Candidate:
-        self.candidates.append(Candidate(draft))
+    def add(self, candidate: Candidate, tests: TestFile | None = None) -> None:
+        self.all.append(candidate)
         if tests and tests not in self.files:
             self.files.append(tests)
-        return self.candidates[-1]
+        self.passers()
 
-    def forget_tests(self) -> None:
-        """Drops the model's tests, which the verifier found to prove nothing."""
+    def forget_model_tests(self) -> None:
+        """For when the verifier has found that they prove nothing."""
         self.files.clear()
-        self.candidates[:] = [Candidate(c.draft, refusal=c.refusal) for c in self.candidates]
+        self.unable.clear()
+        for candidate in self.all:
+            candidate.passes, candidate.model_failures, candidate.files_run = set(), {}, 0
 
     def passers(self) -> list[Candidate]:
-        """The candidates that pass all of the given tests and were not refused."""
-        for candidate in self.candidates:
+        """The candidates that pass all of the user's tests and were not refused."""
+        for candidate in self.all:
             self._run(candidate)
-        return [
-            candidate
-            for candidate in self.candidates
-            if not candidate.user_failures and not candidate.refusal
-        ]
+        return [candidate for candidate in self.all if not candidate.user_failures and not candidate.refusal]
 
-    def choose(self, *, final: bool) -> Candidate | None:
-        """The candidate to store. Unless `final`, a lone pass waits for a second opinion."""
+    def leader(self, *, final: bool = False) -> Candidate | None:
+        """The candidate that has earned its place so far. With `final`, no better one can be waited for."""
         passers = self.passers()
-        behaviours = self.behaviours(passers)
-        if self.given:
-            chosen = vote.by_given_tests(behaviours, final=final or not self._probes())
-        else:
-            chosen = vote.by_own_tests(behaviours, self.model_tests)
+        rivals = [candidate for candidate in passers if not candidate.flaw]
+        if not rivals and (final or len(passers) >= _FLAWED):
+            fewest = min((candidate.conflicts for candidate in passers), default=0)
+            rivals = [candidate for candidate in passers if candidate.conflicts == fewest]
+        behaviours = self._behaviours(rivals)
+        chosen = vote.by_own_tests(behaviours, self.model_tests, final=final)
+        if chosen is None and self.given:
+            chosen = vote.by_given_tests(behaviours)
         if chosen is None:
             return None
         # Of those that behave alike, one that calls stored code is better than one that does the work again.
         equals = [
-            c for c, seen in zip(passers, behaviours, strict=True) if vote.alike(seen, behaviours[chosen])
+            each
+            for each, seen in zip(rivals, behaviours, strict=True)
+            if vote.alike(seen, behaviours[chosen])
         ]
-        return next((c for c in [passers[chosen], *equals] if c.draft.pins), passers[chosen])
+        return next((each for each in [rivals[chosen], *equals] if each.draft.pins), rivals[chosen])
+
+    def is_confirmed(self, leader: Candidate) -> bool:
+        """Whether a further candidate could tell nothing about this one."""
+        if not self.calls():
+            return not leader.model_failures or not self.given
+        passers = self.passers()
+        behaviours = self._behaviours(passers)
+        return vote.is_confirmed(behaviours[passers.index(leader)], behaviours, others=1)
 
     def best(self) -> Candidate | None:
-        return max(self.candidates, key=lambda c: (c.given_passed, len(c.passes)), default=None)
-
-    def dispute(self) -> tuple[str, list[str]] | None:
-        """The shortest call on which the passing candidates give different answers, and those answers."""
-        passers = self.passers()
-        self.behaviours(passers)
-        for call in sorted(self._probes(), key=len):
-            answers = list(
-                dict.fromkeys(filter(None, (candidate.answers.get(call) for candidate in passers)))
-            )
-            if len(answers) > 1:
-                return call, answers
-        return None
+        """The nearest miss, and of equals the latest."""
+        return max(reversed(self.all), key=lambda each: (each.user_passes, len(each.passes)), default=None)
 
     def proven(self, candidate: Candidate) -> list[TestFile]:
-        """The given tests, and those of the model's that the candidate passes, each once."""
-        files, seen = list(self.given), set()
+        """The user's tests, and those of the model's that the candidate passes, each once."""
+        return [*self.given, *self.picked(candidate.passes)]
+
+    def picked(self, tests: set[TestId]) -> list[TestFile]:
+        files, seen = [], set()
         for number, file in enumerate(self.files):
-            bodies = {file.body(test): test for test in file.tests if (number, test) in candidate.passes}
+            bodies = {file.body(test): test for test in file.tests if (number, test) in tests}
             if fresh := [test for body, test in bodies.items() if body not in seen]:
                 files.append(file.only(fresh))
             seen.update(bodies)
         return files
 
-    def behaviours(self, candidates: Sequence[Candidate]) -> list[Behaviour]:
-        calls = self._probes() if len(candidates) > 1 else []
-        for candidate in candidates:
-            if fresh := [call for call in calls if call not in candidate.answers]:
-                values = self._verifier.evaluate(self._closure(candidate.draft), fresh, quick=True)
-                candidate.answers |= {
-                    call: v.text if v.ok else None for call, v in zip(fresh, values, strict=True)
-                }
-        return [
-            Behaviour(fingerprint(c.draft), frozenset(c.passes), tuple(c.answers[call] for call in calls))
-            for c in candidates
-        ]
-
-    def _probes(self) -> list[str]:
-        if not self.candidates or self.candidates[0].draft.kind != "function":
+    def calls(self) -> list[str]:
+        """The probes: calls in the style of those in the tests."""
+        if not self.all or self.all[0].draft.kind != "function":
             return []
-        return probes([file.code for file in self.given or self.files], self.candidates[0].draft.name)
+        return probes([file.code for file in (*self.given, *self.files)], self.all[0].draft.name)
+
+    def answers(self, candidate: Candidate, calls: Sequence[str]) -> list[str]:
+        if fresh := [call for call in calls if call not in candidate.answers]:
+            closure = self._scope.closure(
+                replace(candidate.draft, suites=self._suites(candidate.draft, [*self.given, *self.files]))
+            )
+            found = answers_of(self._verifier, closure, candidate.draft, fresh)
+            candidate.answers.update(zip(fresh, found, strict=True))
+        return [candidate.answers[call] for call in calls]
+
+    def _behaviours(self, candidates: Sequence[Candidate]) -> list[Behaviour]:
+        calls = self.calls() if len(candidates) > 1 else []
+        return [
+            Behaviour(
+                fingerprint(each.draft),
+                frozenset(each.passes),
+                tuple(map(comparable, self.answers(each, calls))),
+            )
+            for each in candidates
+        ]
 
     def _run(self, candidate: Candidate) -> None:
         if given := self.given[candidate.given_run :]:
             cases = self._cases(candidate.draft, given, quick=False)
-            candidate.user_failures += [case for case in cases if not case.passed and not case.skipped]
-            candidate.given_passed += sum(case.passed for case in cases)
-        if (files := self.files[candidate.files_run :]) and not candidate.user_failures:
-            cases = self._cases(candidate.draft, files, quick=True)
-            for number, test in (claim for claim in self.model_tests if claim[0] >= candidate.files_run):
-                of_file = [case for case in cases if case.suite == number - candidate.files_run]
-                own = [case for case in of_file if _belongs(case.name, test)] or of_file[:1]
-                if failed := [case for case in own if not case.passed]:
-                    candidate.model_failures[number, test] = failed[0]
-                elif own and _belongs(own[0].name, test):
-                    candidate.passes.add((number, test))
+            candidate.user_failures += [case for case in cases if case.failed]
+            candidate.user_passes += sum(case.passed for case in cases)
+        first = candidate.files_run
+        if self.files[first:] and not candidate.user_failures:
+            cases = self._cases(candidate.draft, self.files[first:], quick=True)
+            for number, test in self.model_tests:
+                if number >= first:
+                    self._record(candidate, (number, test), [c for c in cases if c.suite == number - first])
         candidate.given_run, candidate.files_run = len(self.given), len(self.files)
 
+    def _record(self, candidate: Candidate, test: TestId, of_file: Sequence[Case]) -> None:
+        own = [case for case in of_file if _belongs(case.name, test[1])]
+        # A file that cannot be imported has one case, which speaks for all of its tests.
+        failed = [case for case in own or of_file[:1] if not case.passed]
+        if failed and failed[0].error == "sandbox":
+            self.unable[test] = failed[0]
+        elif failed:
+            candidate.model_failures[test] = failed[0]
+        elif own:
+            candidate.passes.add(test)
+
+    def _suites(self, draft: Component, files: Sequence[TestFile]) -> tuple[Suite, ...]:
+        return tuple(file.suite(draft, self._scope.lookup) for file in files)
+
     def _cases(self, draft: Component, files: Sequence[TestFile], *, quick: bool) -> Sequence[Case]:
-        subject = replace(draft, suites=tuple(file.suite(draft, self._lookup) for file in files))
-        return self._verifier.run(self._closure(subject), [subject], quick=quick).cases
+        subject = replace(draft, suites=self._suites(draft, files))
+        return self._verifier.run(self._scope.closure(subject), [subject], quick=quick).cases
 
 
 def _belongs(case: str, test: str) -> bool:

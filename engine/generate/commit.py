@@ -17,8 +17,9 @@ from ...registry.source.syntax import Definition
 from ...registry.store.store import Store
 from ...registry.suites.testfile import TestFile, aliased
 from ..admission.admit import admit
+from ..admission.placing import place
 from ..results import Delivered, Failure
-from .candidates import Candidate, Candidates
+from .candidates import Candidate
 from .environment import StepEnvironment
 from .reuse import reuse_twin
 from .scope import Scope
@@ -35,7 +36,7 @@ def commit(
             return found
         name = _free_name(store, spec, draft.name)
         tests = [aliased(file, {draft.name: name}) for file in files]
-        subject = _finished(draft, name, scope, spec)
+        subject = placed(env, spec, finished(draft, name, scope, spec))
         subject = replace(subject, suites=tuple(file.suite(subject, scope.lookup) for file in tests))
         below = spec.context.tested(subject, tests)
         if obstacle := spec.context.obstacle(below):
@@ -56,7 +57,9 @@ def commit(
 def one_line(text: str) -> str:
     line = " ".join(re.split(r">>>|\n\s*\n", text)[0].split())
     line = re.sub(r"(?i)^(create|write|make|implement) an? (python )?function (that|which) ", "", line)
-    return (line[:1].upper() + line[1:200]) + "..." * (len(line) > 200)
+    if not re.match(r"\w+\(", line):
+        line = line[:1].upper() + line[1:]
+    return line if len(line) <= 200 else f"{line[:200]}..."
 
 
 def _summary(task: str) -> str:
@@ -65,21 +68,41 @@ def _summary(task: str) -> str:
     return one_line(re.sub(r"(?i)^(\w+ )?an? function `\w+` (that|which) ", "", first))
 
 
-def _finished(draft: Component, name: str, scope: Scope, spec: StepSpec) -> Component:
-    finished = draft
+def finished(draft: Component, name: str, scope: Scope, spec: StepSpec) -> Component:
+    """The draft under its final name, with its description and its request."""
+    named = draft
     if name != draft.name:
         again = bind(renamed(draft.source_code, draft.name, name), [name, *draft.names[1:]], scope.lookup)
-        finished = replace(again, pins=draft.pins, requirements=draft.requirements)
-    finished = documented(finished, draft.description or _summary(spec.task))
-    return replace(finished, model=draft.model, request=spec.request)
+        named = replace(
+            draft, name=name, names=again.names, source_code=again.source_code, signature=again.signature
+        )
+    return replace(documented(named, _description(draft, spec)), request=spec.request)
+
+
+def placed(env: StepEnvironment, spec: StepSpec, draft: Component) -> Component:
+    """The draft in its module. An update stays where the current version is."""
+    if spec.current:
+        return replace(draft, module=spec.current.module, qualified=spec.current.qualified)
+    in_module = replace(draft, module=spec.module)
+    return place(env.finder.store, in_module, chosen=True) if spec.module_chosen else in_module
+
+
+def _description(draft: Component, spec: StepSpec) -> str:
+    node = definition(draft.source_code, draft.name)
+    if written := ast.get_docstring(node) if isinstance(node, Definition) else None:
+        return one_line(written)
+    if spec.current and spec.current.description:
+        return spec.current.description
+    return one_line(spec.task) if spec.signature else one_line(draft.description) or _summary(spec.task)
 
 
 def _free_name(store: Store, spec: StepSpec, name: str) -> str:
     """A name gains a version only on purpose, so unrelated code with a taken name gets a number."""
-    if spec.current or not store.taken(name):
+    prefix = f"{spec.module}." if spec.module_chosen else ""
+    if spec.current or not store.taken(prefix + name):
         return name
     names = (f"{name}{'' if name[0].isupper() and not name.isupper() else '_'}{n}" for n in count(2))
-    return next(other for other in names if not store.taken(other))
+    return next(other for other in names if not store.taken(prefix + other))
 
 
 def documented(component: Component, description: str) -> Component:
@@ -97,15 +120,22 @@ def documented(component: Component, description: str) -> Component:
     return replace(component, description=description, source_code=code)
 
 
-def remarks(env: StepEnvironment, stored: Delivered, chosen: Candidate, pool: Candidates) -> Iterator[str]:
+def remarks(
+    env: StepEnvironment, spec: StepSpec, stored: Delivered | Failure, chosen: Candidate
+) -> Iterator[str]:
     """What the user should know about how this candidate came to be stored."""
+    if isinstance(stored, Failure):
+        return
     if stored.outcome == "created" and stored.name != chosen.draft.name:
         yield f"The name {chosen.draft.name} is taken by other code, so this is {stored.name}."
-    if chosen.model_failures and not pool.given:
-        lines = "; ".join(case.report.split("\n")[0] for case in list(chosen.model_failures.values())[:3])
-        yield f"Left out {len(chosen.model_failures)} of the model's tests, as likely wrong: {lines}"
-    if pool.given and (found := pool.dispute()) and (answer := chosen.answers.get(found[0])):
-        yield f"Your tests leave {found[0]} open: this gives {answer[:80]}, another candidate did not."
+    behind = [
+        each.key for each in env.finder.store.dependents(stored.key) if stored.id not in each.dependencies
+    ]
+    if stored.outcome == "updated" and behind and not spec.serves and not spec.proposes:
+        names = ", ".join(behind[:8]) + (f" and {len(behind) - 8} more" if len(behind) > 8 else "")
+        yield f"Still on an older {stored.key}: {names}. `toolcrib upgrade {stored.key}` moves them."
+    if chosen.left_out:
+        yield f"  Left out of the model's reply: {'; '.join(chosen.left_out)}"
     found = syntax.statements(stored.source_code)
     inside = {s.node.name for s in found if isinstance(s.node, syntax.Definition)} - set(stored.names)
     if clashes := sorted(filter(env.finder.store.find, inside)):

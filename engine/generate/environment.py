@@ -22,3 +22,4 @@ class StepEnvironment:
     choose: Choose | None = None
     new: bool = False
     retire: tuple[str, ...] = ()
+    style: str = ""

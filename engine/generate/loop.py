@@ -1,144 +1,184 @@
-"""One step: ask, mend, verify, and ask again until a candidate has earned its place."""
+"""One step: ask, verify, and ask again until a candidate has earned its place."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 
+from ...registry.component import Component, Doubt
 from ...registry.errors import ConflictError, ModelError
+from ...registry.suites.testfile import TestFile
 from ..events import Notice
 from ..models import Reply
 from ..models.client import ModelClient
-from ..replies.model_tests import model_tests
+from ..replies.model_tests import tests_for_draft
 from ..replies.reading import UnusableReplyError, read_component
 from ..replies.repair import is_garbled
 from ..results import Delivered, Failure
 from ..templates.text import render_template
+from . import doubts
 from .budget import Spending
 from .candidates import Attempt, Candidate, Candidates
-from .commit import commit, one_line, remarks
+from .commit import commit, placed, remarks
 from .drafting import make_draft
 from .environment import StepEnvironment
+from .failure import failure, is_blocked
+from .plain_types import shape_test
 from .prompt import StepPrompt
 from .questions import Questions
+from .reuse import strength_of
 from .scope import Scope
+from .screening import screen
 from .spec import StepSpec
 from .strategy import Strategy
 
+Commit = Callable[[StepEnvironment, StepSpec, Scope, Component, Sequence[TestFile]], Delivered | Failure]
+"""Takes the chosen draft and the tests that it passed through the verifier's whole verdict."""
+
+_THOROUGH = 30
+"""With user's tests of this strength, about five exact values, a second opinion seldom finds anything."""
+
 
 class Step:
-    """Asks a model for candidates until one passes and is stored, or the budget is spent."""
+    """Asks a model for candidates until one passes and is committed, or the budget is spent."""
 
-    def __init__(self, env: StepEnvironment, spec: StepSpec) -> None:
-        self._env, self._spec = env, spec
-        self._scope = scope = Scope(env, spec)
-        self._prompt = StepPrompt(spec, scope, env.listener)
-        self._candidates = Candidates(env.verifier, scope.closure, scope.lookup, spec.tests)
-        self._strategy = Strategy(spec, self._prompt, self._candidates)
-        self._questions = Questions(env)
-        self._names = spec.names
-        self._description = spec.current.description if spec.current else ""
-        self._description = one_line(spec.task) if spec.signature else self._description
+    def __init__(self, env: StepEnvironment, spec: StepSpec, commit: Commit = commit) -> None:
+        self._env, self._spec, self._commit = env, spec, commit
+        self._scope = Scope(env, spec)
+        self._pool = Candidates(env.verifier, self._scope, spec.tests, spec.model_tests)
+        self._questions = Questions(env, spec)
         self._numbers = count(1)
-        self._last_report = self._hint = ""
+        self._description = ""
+        self._last = Attempt("stop")
         self._chosen: Candidate | None = None
 
     def build(self) -> Delivered | Failure:
-        context = self._spec.context
-        if obstacle := context.obstacle([*self._spec.needed, *context.unstored(self._spec.needed)]):
+        spec, context = self._spec, self._spec.context
+        if obstacle := context.obstacle([*spec.needed, *context.unstored(spec.needed)]):
             return obstacle
-        self._env.verifier.warm(self._spec.requirements)
+        self._env.verifier.warm(spec.requirements)
+        if spec.first:
+            self._last = self._test(
+                {"source_code": spec.first.code, "test_code": spec.first.tests}, spec.first.model
+            )
+            if outcome := self._store_winner(Spending(self._env.budget)):
+                return outcome
         for client in self._env.clients:
             if client is not self._env.clients[0]:
                 self._env.listener(Notice(f"Trying the fallback model, {client.connect().name}."))
             if outcome := self._try(client):
-                if isinstance(outcome, Delivered) and self._chosen:
-                    for text in remarks(self._env, outcome, self._chosen, self._candidates):
-                        self._env.listener(Notice(text))
                 return outcome
-        return self._failure()
+        return failure(spec, self._pool, self._last)
 
     def _try(self, client: ModelClient) -> Delivered | Failure | None:
-        spending = Spending(self._env.budget)
-        self._strategy.begin(client.connect())
-        while True:
-            number, prompt = next(self._numbers), self._strategy.next_prompt()
+        model, spending = client.connect(), Spending(self._env.budget)
+        prompts = StepPrompt(self._env, self._spec, self._scope, model.profile)
+        strategy = Strategy(self._spec, prompts, self._pool, model)
+        if self._last.candidate:
+            strategy.consider(self._last)
+        while not (spending.is_over() or strategy.out_of_room or is_blocked(self._pool) or self._stays):
+            number, prompt, confirming = (
+                next(self._numbers),
+                strategy.next_prompt(),
+                bool(self._pool.leader()),
+            )
             try:
                 reply = client.ask(prompt, self._spec.label, number)
+                spending.charge(reply.tokens_out, confirming=confirming)
+                self._last = self._read(reply, model.name, fenced=strategy.fenced)
+                client.report(
+                    self._spec.label, number, prompt, reply, not self._last.report, self._last.report
+                )
+                if outcome := self._store_winner(spending):
+                    return outcome
+                strategy.learn(self._last)
             except ModelError:
-                if outcome := self._store_winner(final=True):  # A pass outlives the server.
+                if outcome := self._store_winner(None):  # A pass outlives the server.
                     return outcome
                 raise
-            spending.charge(reply.tokens_out)
-            attempt = self._test(number, reply, client.connect().name)
-            if self._spec.tests and (passers := self._candidates.passers()):
-                spending.confirm_only(self._candidates.candidates[::-1].index(passers[0]))
-            outcome = self._store_winner(final=spending.is_over)
-            self._last_report = report = self._report(attempt, stored=bool(outcome))
-            client.report(self._spec.label, number, prompt, reply, not report, report)
-            if outcome or spending.is_over:
-                return outcome
-            if not report and self._candidates.passers() == [attempt.candidate]:
-                self._env.listener(
-                    Notice("  A few tests can let wrong code by, so a second opinion follows.")
-                )
-            self._strategy.learn(attempt, report)
+        return None
 
-    def _test(self, number: int, reply: Reply, model: str) -> Attempt:
-        """Adds the reply's code and tests to the candidates, or says why they cannot be used."""
-        scope, pool, garbled = self._scope, self._candidates, False
+    def _read(self, reply: Reply, model: str, *, fenced: bool) -> Attempt:
         try:
-            fields = read_component(reply)
-            garbled = is_garbled(fields["source_code"])
-            self._description = self._description or one_line(fields.get("description", ""))
-            draft, own = make_draft(fields, self._spec, self._names, scope.shown, self._env.finder.usable)
+            fields = read_component(reply, fenced=fenced)
+        except UnusableReplyError as error:
+            return Attempt(reply.ending, problem=str(error))
+        self._description = self._description or fields.get("description", "")
+        return replace(
+            self._test(fields, model), ending=reply.ending, garbled=is_garbled(fields["source_code"])
+        )
+
+    def _test(self, fields: dict[str, str], model: str) -> Attempt:
+        """Adds the code and its tests to the candidates, or says why they cannot be used."""
+        env, spec, scope, pool = self._env, self._spec, self._scope, self._pool
+        names = spec.names or (pool.all[0].draft.names[:1] if pool.all else ())
+        try:
+            drafted = make_draft(fields, spec, names, scope.shown, scope.usable)
+            draft = placed(env, spec, replace(drafted.component, model=model))
             scope.closure(draft)
         except (UnusableReplyError, ConflictError) as error:
-            return Attempt(number, reply.ending, None, str(error), garbled)
-        if not self._names:
-            # Later candidates must answer to the same tests.
-            self._names, self._prompt.define = draft.names[:1], draft.signature
+            return Attempt("stop", problem=str(error))
         text = fields.get("test_code") or fields["source_code"]
-        tests = model_tests(text, draft, own, scope.lookup, self._spec.modules)
-        candidate = pool.add(replace(draft, model=model), tests)
-        pool.passers()
-        problem = "" if pool.given or pool.files else render_template("step.no_tests", name=draft.name)
-        return Attempt(number, reply.ending, candidate, problem, garbled)
+        tests = tests_for_draft(text, draft, drafted.own_name, scope.lookup, spec.modules)
+        candidate = Candidate(draft, (*drafted.left_out, *tests.left_out))
+        screen(candidate, env, spec, scope)
+        pool.add(candidate, tests.file or (shape_test(draft) if spec.goal or spec.current else None))
+        untested = not (pool.given or pool.files or candidate.refusal)
+        return Attempt(
+            "stop", candidate, render_template("step.no_tests", name=draft.name) if untested else ""
+        )
 
-    def _store_winner(self, *, final: bool) -> Delivered | Failure | None:
-        """Stores the best candidate, if one has earned it and the verifier's whole verdict agrees."""
-        pool = self._candidates
-        self._questions.settle_dispute(pool)
-        while chosen := pool.choose(final=final):
-            draft = replace(chosen.draft, description=self._description)
-            outcome = commit(self._env, self._spec, self._scope, draft, pool.proven(chosen))
+    def _store_winner(self, spending: Spending | None) -> Delivered | Failure | None:
+        """Commits the leader, once no further reply is worth having. Without `spending`, none can be had."""
+        pool = self._pool
+        leader = pool.leader()
+        final = spending is None or spending.is_over(confirming=bool(leader))
+        if not final and not (leader and (pool.is_confirmed(leader) or strength_of(pool.given) >= _THOROUGH)):
+            return None
+        while (shown := pool.leader(final=True) or self._undecided()) and self._questions.ask(pool, shown):
+            if spending and not pool.passers():
+                spending.allow(2)
+        while chosen := pool.leader(final=final):
+            outcome = self._commit(
+                self._env, self._spec, self._scope, self._finished(chosen), pool.proven(chosen)
+            )
             # Another attempt cannot mend a definition of the user's.
             if isinstance(outcome, Delivered) or self._spec.context.find(outcome.name):
                 self._chosen = chosen
+                for text in remarks(self._env, self._spec, outcome, chosen):
+                    self._env.listener(Notice(text))
                 return outcome
-            chosen.refusal, self._hint = outcome.reason, outcome.hint
-            if not pool.given:
-                pool.forget_tests()
+            chosen.refusal, chosen.hint = outcome.reason, outcome.hint
+            self._env.listener(Notice(f"  The verifier refused it: {outcome.reason}"))
+            pool.forget_model_tests()
         return None
 
-    def _report(self, attempt: Attempt, *, stored: bool) -> str:
-        """What is wrong with the attempt. Tests that the winner has overruled do not count against it."""
-        candidate = attempt.candidate
-        if candidate is None:
-            return attempt.problem
-        agrees = stored and self._chosen and candidate.passes == self._chosen.passes
-        if agrees and not candidate.user_failures and not candidate.refusal:
-            return attempt.problem
-        return candidate.report or attempt.problem
+    @property
+    def came_back_the_same(self) -> bool:
+        return bool(self._pool.all) and all(candidate.unchanged for candidate in self._pool.all)
 
-    def _failure(self) -> Failure:
-        best = self._candidates.best()
-        reason = (best and best.report) or self._last_report
-        code = best.draft.source_code if best else ""
-        return Failure(self._names[0] if self._names else self._spec.label, reason, self._advice(), code)
+    @property
+    def _stays(self) -> bool:
+        """A plan for a whole module may name a member that needs no change."""
+        return bool(self._spec.goal) and len(self._pool.all) > 1 and self.came_back_the_same
 
-    def _advice(self) -> str:
-        if self._hint:
-            return self._hint
-        more = "try harder with --effort high, or use a larger model with --model."
-        if self._spec.tests:
-            return f"Say more in the task, {more}"
-        return f'The model\'s own tests may be what is wrong. Give --example "f(2) == 4" or --tests, {more}'
+    def _undecided(self) -> Candidate | None:
+        """Where the model's tests cannot choose, the user's answers still can."""
+        return max(self._pool.passers(), key=lambda candidate: len(candidate.passes), default=None)
+
+    def _finished(self, chosen: Candidate) -> Component:
+        found = doubts.on_record(self._pool, chosen, self._questions.answered)
+        called = {name for pin in chosen.draft.pins for name in pin.names}
+        unused = [name for name in self._spec.must_call if name not in called]
+        found += tuple(
+            Doubt("open", f"The plan says that it uses {name}, but it does not.") for name in unused
+        )
+        return replace(chosen.draft, description=self._description, doubts=found)
+
+    def unmet(self) -> Component | None:
+        """After `build`: the best draft, with just the tests that it fails. The fault may lie below it."""
+        best = self._chosen or self._pool.best()
+        if best is None or best.refusal:
+            return None
+        files = self._pool.given if best.user_failures else self._pool.picked(set(best.model_failures))
+        suites = tuple(file.suite(best.draft, self._scope.lookup) for file in files)
+        return replace(best.draft, suites=suites) if suites else None

@@ -8,9 +8,12 @@ from typing import Any
 
 from ...registry.errors import InputError
 from ...registry.source.signatures import stub
-from ..events import Listener, Notice
+from ...registry.source.syntax import is_text
+from ..events import Notice
+from ..models.profile import ModelProfile
 from ..models.protocol import Messages, size
 from ..templates.text import render_template, template
+from .environment import StepEnvironment
 from .scope import Scope
 from .spec import StepSpec
 
@@ -21,30 +24,31 @@ class StepPrompt:
     With `fenced` they ask for a block of code in place of JSON. `define` is what must be defined, once known.
     """
 
-    def __init__(self, spec: StepSpec, scope: Scope, listener: Listener) -> None:
-        self._spec, self._listener = spec, listener
+    def __init__(self, env: StepEnvironment, spec: StepSpec, scope: Scope, profile: ModelProfile) -> None:
+        self._spec, self._listener, self._terse = spec, env.listener, profile.terse
+        self._style = style_of(env)
         self._shown, self._required = list(scope.members), scope.required
         files = (*spec.tests, *spec.later_tests)
         self._excerpts = [excerpt for file in files for excerpt in test_excerpts(file.code, spec.task)]
         self._kind = example_for(spec.task, spec.names[0] if spec.names else "")
-        self.fenced = False
+        self.fenced = self.with_tests = False
         self.define = spec.signature or ", ".join(spec.names)
 
     def narrow(self) -> None:
         """Stops showing what is merely related, because a small model takes it for the task."""
         needed = set(self._required)
         for member in reversed(self._shown):
-            needed |= {pin.name for pin in member.pins} if member.name in needed else set()
-        self._shown = [member for member in self._shown if member.name in needed]
+            needed |= {pin.name for pin in member.pins} if member.key in needed else set()
+        self._shown = [member for member in self._shown if member.key in needed]
 
     def fit(self, limit: int) -> None:
         """Leaves out what can be spared until the prompt fits, and says so."""
         left_out, hidden = [], 0
         while size(self.messages()) > limit:
             depended_on = {pin.name for member in self._shown for pin in member.pins}
-            optional = [member for member in self._shown if member.name not in self._required]
+            optional = [member for member in self._shown if member.key not in self._required]
             if optional:
-                member = next((m for m in reversed(optional) if m.name not in depended_on), optional[0])
+                member = next((m for m in reversed(optional) if m.key not in depended_on), optional[0])
                 self._shown.remove(member)
                 left_out.append(member.name)
             elif self._excerpts:
@@ -63,23 +67,57 @@ class StepPrompt:
 
     def messages(self, *tail: str) -> Messages:
         spec = self._spec
-        sections = [
-            render_template("step.goal", goal=spec.goal) if spec.goal else "",
-            render_template("step.existing", stubs="\n\n".join(map(stub, self._shown)))
-            if self._shown
-            else "",
-            render_template("step.packages", modules=", ".join(sorted(spec.modules)[:12]))
-            if spec.modules
-            else "",
-            render_template("step.current", code=spec.current.source_code.strip()) if spec.current else "",
-            spec.task,
-            render_template("step.must_pass", tests="\n".join(self._excerpts)) if self._excerpts else "",
+        stubs = "\n\n".join(stub(member, documented=not self._terse) for member in self._shown)
+        background = [
+            _section("step.goal", goal=spec.goal),
+            _section("step.existing", stubs=stubs),
+            _section("step.packages", modules=", ".join(sorted(spec.modules)[:12])),
         ]
-        known = not spec.goal and self.define in "".join(sections[3:])
-        header = re.sub(r"^(async )?(?=[a-z_]\w*\()", r"\1def ", self.define)
-        define = "" if known or not self.define else render_template("step.define", signature=header)
-        kind = "dependent" if self._shown and self._kind == "function" else self._kind
-        return step_messages([*sections, define, *tail], kind, tests=not spec.tests, fenced=self.fenced)
+        wanted = [
+            _section("step.current", code=spec.current.source_code.strip() if spec.current else ""),
+            spec.task,
+            _section("step.must_pass", tests="\n".join(self._excerpts)),
+        ]
+        if spec.goal or self.define not in "".join(wanted):
+            wanted.append(_section("step.define", signature=as_header(self.define)))
+        wanted.append(_section("step.must_call", names=", ".join(spec.must_call)))
+        if self.with_tests and self.fenced:
+            wanted.append(render_template("step.with_tests"))
+        request = "\n\n".join(filter(None, [*background, *wanted, *tail]))
+        return (*self._opening(), ("user", request))
+
+    def _opening(self) -> Messages:
+        """A weak model gets a worked example. Having seen tests in it, it writes some, wanted or not."""
+        form, file = "fenced" if self.fenced else "json", "terse" if self._terse else "step"
+        tests = template(file)[f"{form}_tests"] if self.with_tests else ""
+        system = ("system", render_template(f"{file}.{form}", tests=tests) + self._style)
+        if not self._terse:
+            return (system,)
+        example = template("terse")["examples"][
+            "dependent" if self._shown and self._kind == "function" else self._kind
+        ]
+        task = "\n\n".join(
+            filter(None, [_section("step.existing", stubs=example.get("stubs", "")), example["task"]])
+        )
+        code = {field: example[field] for field in ("source_code", "test_code")[: 1 + self.with_tests]}
+        if self.fenced:
+            answer = "```python\n" + "\n\n".join(code.values()) + "\n```"
+        else:
+            answer = json.dumps(code | {"description": example["description"]})
+        return system, ("user", task), ("assistant", answer)
+
+
+def style_of(env: StepEnvironment) -> str:
+    return f"\n{render_template('step.style', style=env.style)}" if env.style else ""
+
+
+def as_header(signature: str) -> str:
+    return re.sub(r"^(async )?(?=[a-z_]\w*\()", r"\1def ", signature)
+
+
+def _section(key: str, **values: str) -> str:
+    """Empty if there is nothing to say."""
+    return render_template(key, **values) if all(values.values()) else ""
 
 
 def reply_schema(fields: Sequence[str]) -> dict[str, Any]:
@@ -103,46 +141,21 @@ def example_for(task: str, name: str) -> str:
     return "record" if first.startswith(("data", "type", "record", "struct")) else "class"
 
 
-def step_messages(sections: Sequence[str], kind: str, *, tests: bool, fenced: bool = False) -> Messages:
-    """A model that has seen tests in the example writes some anyway, so without `tests` it sees none."""
-    example = template("step")["examples"][kind]
-    stubs = [render_template("step.existing", stubs=example["stubs"])] if "stubs" in example else []
-    fields = ["source_code", *["test_code"] * tests, "description"]
-    if fenced:
-        system = render_template(
-            "step.fenced", tests=f" {render_template('step.fenced_tests')}" if tests else ""
-        )
-        answer = "```python\n" + "\n\n".join(example[field] for field in fields[:-1]) + "\n```"
-    else:
-        system = render_template(
-            "step.system", tests=f"\n{render_template('step.tests_field')}" if tests else ""
-        )
-        answer = json.dumps({field: example[field] for field in fields})
-    return (
-        ("system", system),
-        ("user", "\n\n".join([*stubs, example["task"]])),
-        ("assistant", answer),
-        ("user", "\n\n".join(section for section in sections if section)),
-    )
-
-
 def test_excerpts(code: str, task: str) -> list[str]:
     """What a test file demands, in few tokens: without imports, messages, or what the task already says."""
     said = _squeezed(task)
     excerpts: list[str] = []
     for node in ast.parse(code).body:
-        if isinstance(node, ast.Import | ast.ImportFrom) or _is_text(node):
+        if isinstance(node, ast.Import | ast.ImportFrom) or is_text(node):
             continue
-        for inner in ast.walk(node):
-            if isinstance(inner, ast.Assert):
-                inner.msg = None
-        plain = ast.unparse(node).startswith("def test")
+        asserts = [inner for inner in ast.walk(node) if isinstance(inner, ast.Assert)]
+        for line in asserts:
+            line.msg = None
         if (
-            plain
-            and isinstance(node, ast.FunctionDef)
-            and all(isinstance(line, ast.Assert) for line in node.body)
+            isinstance(node, ast.FunctionDef)
+            and ast.unparse(node).startswith("def test")
+            and node.body == asserts
         ):
-            asserts = [line for line in node.body if isinstance(line, ast.Assert)]
             excerpts += [ast.unparse(line) for line in asserts if not _already_said(line.test, said)]
         else:
             excerpts.append(ast.unparse(node))
@@ -157,10 +170,6 @@ def _already_said(test: ast.expr, said: str) -> bool:
 
 def _is_none(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
-
-
-def _is_text(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def _squeezed(text: str) -> str:

@@ -1,32 +1,63 @@
-"""Asks the user what only they can know."""
+"""Asks the user what only they can know: the result of a call. Each answer becomes a test of theirs."""
 
+from ...registry.component import Doubt
 from ...registry.errors import InputError
-from ...registry.suites.examples import example_tests
 from ...registry.suites.testfile import TestFile
-from ..events import Notice
-from .candidates import Candidates
+from ..call.probes import answer_as_test, can_be_asked
+from ..events import Choose, Listener, Notice, Question
+from . import doubts
+from .candidates import Candidate, Candidates
 from .environment import StepEnvironment
+from .spec import StepSpec
+
+MOST = 3
+
+
+def _ask_about(doubt: Doubt, choose: Choose, listener: Listener) -> str | None:
+    """A test that holds the user's answer, or None if they leave it open. The code's comes first."""
+    why = "Candidates differ. " if doubt.kind == "open" and doubt.others else ""
+    question = Question(f"{why}What is {doubt.call}?", default=doubt.answer)
+    for _ in range(3):
+        answer = (choose(question, list(dict.fromkeys([doubt.answer, *doubt.others]))) or "").strip()
+        if not answer:
+            return None
+        try:
+            return answer_as_test(doubt.call, answer)
+        except InputError as error:
+            listener(Notice(str(error)))
+    return None
 
 
 class Questions:
-    def __init__(self, env: StepEnvironment) -> None:
-        self._env = env
-        self._left = 2
+    """Those of one step. `answered` holds the calls that the user has settled."""
 
-    def settle_dispute(self, pool: Candidates) -> None:
-        """Shows the user an input on which passing candidates differ. The answer becomes a test."""
+    def __init__(self, env: StepEnvironment, spec: StepSpec) -> None:
+        self._env, self._spec = env, spec
+        self._left = MOST
+        # The user's own tests have said enough. In a module, three for every step would be a chore.
+        self._confirmations = 0 if spec.tests or spec.current else 1 if spec.goal else MOST
+        self._asked: set[str] = set()
+        self.answered: set[str] = set()
+
+    def ask(self, pool: Candidates, chosen: Candidate) -> bool:
+        """Asks the most telling question, if one is left. Says whether the user's tests have grown."""
         choose = self._env.choose
-        if not (choose and self._left and pool.given and (found := pool.dispute())):
-            return
-        call, answers = found
-        answer = choose(f"Two candidates pass your tests but differ. What is {call}?", answers)
-        self._left = self._left - 1 if answer else 0
-        if not answer:
-            return
-        try:
-            tests = example_tests([f"{call} == {answer}"])
-        except InputError as error:
-            self._env.listener(Notice(error.message))
-            return
-        tests = tests.replace("test_example_1", f"test_answer_{2 - self._left}")
-        pool.given.append(TestFile.read(tests, "user", subjects=pool.candidates[0].draft.names))
+        while choose and self._left and (doubt := self._next(pool, chosen)):
+            self._asked.add(doubt.call)
+            self._left -= 1
+            if test := _ask_about(doubt, choose, self._env.listener):
+                self.answered.add(doubt.call)
+                subjects = {
+                    *chosen.draft.names,
+                    *(n for file in (*pool.given, *pool.files) for n in file.needs),
+                }
+                pool.given.append(TestFile.read(test, "user", subjects=subjects))
+                return True
+        return False
+
+    def _next(self, pool: Candidates, chosen: Candidate) -> Doubt | None:
+        found = [*doubts.disputes(pool, chosen), *doubts.overruled(pool, chosen)]
+        if len(self._asked) < self._confirmations:
+            found += doubts.unconfirmed(pool, chosen)
+        fresh = (doubt for doubt in found if doubt.call and doubt.call not in self._asked)
+        return next((doubt for doubt in fresh if can_be_asked(doubt.call, doubt.answer)), None)

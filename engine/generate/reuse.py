@@ -1,14 +1,15 @@
 """The whole policy of reuse: when a stored component may stand for what a step asks. No model is called."""
 
 import ast
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from ...registry.component import Component
 from ...registry.source.abstract import has_signature
 from ...registry.source.rewrite import fingerprint
 from ...registry.source.signatures import definition
-from ...registry.source.syntax import Function
+from ...registry.source.syntax import Function, called_name, parameters
 from ...registry.store.store import Store
 from ...registry.suites.testfile import TestFile, aliased
 from ..admission.admit import attach
@@ -16,6 +17,7 @@ from ..events import Notice
 from ..results import Delivered
 from ..retrieval.finder import Finder, about, keywords, named_by
 from .environment import StepEnvironment
+from .plain_types import shape_test
 from .spec import StepSpec
 
 TRIED = 12
@@ -33,26 +35,45 @@ def stored_for(store: Store, request: str, signature: str = "") -> Component | N
     return found if not signature or has_signature(found.source_code, found.name, signature) else None
 
 
+def namesake_of(store: Store, spec: StepSpec, name: str) -> Component | None:
+    """What has this name already. In a module that the user chose, another module's does not count."""
+    return store.find(f"{spec.module}.{name}" if spec.module_chosen else name)
+
+
 def reuse(env: StepEnvironment, spec: StepSpec) -> Delivered | None:
     """What was stored for the same request, or passes the user's tests; either way they are run first."""
     for component in _prospects(env.finder, spec):
-        if found := adopt(env, spec, component):
+        belongs = component.module == spec.module or not spec.module_chosen
+        if found := belongs and adopt(env, spec, component):
             return found
     return None
 
 
-def reuse_namesake(env: StepEnvironment, spec: StepSpec, namesake: Component) -> Delivered | None:
+def is_about(spec: StepSpec, namesake: Component) -> bool:
     """The planner was shown what exists, so a step of the same name and subject means that component."""
-    if spec.tests or spec.signature or not keywords(f"{spec.goal} {spec.task}") & about(namesake):
+    return bool(keywords(f"{spec.goal} {spec.task}") & about(namesake))
+
+
+def reuse_namesake(
+    env: StepEnvironment, spec: StepSpec, namesake: Component, fresh_tests: Callable[[], Sequence[TestFile]]
+) -> Delivered | None:
+    """A name proves nothing about a requirement that has changed, so new words call for new tests."""
+    if spec.signature and not has_signature(namesake.source_code, namesake.name, spec.signature):
         return None
-    return adopt(env, spec, namesake)
+    said = keywords(spec.task) & keywords(spec.goal or spec.task)
+    if said <= keywords(f"{namesake.request} {namesake.source_code}"):
+        return adopt(env, spec, namesake)
+    tests = fresh_tests()
+    if not tests and not (spec.signature and shape_test(namesake)):
+        return None
+    return adopt(env, replace(spec, tests=(*spec.tests, *tests)), namesake)
 
 
 def reuse_twin(
     env: StepEnvironment, spec: StepSpec, draft: Component, files: Sequence[TestFile]
 ) -> Delivered | None:
     """A stored component of the draft's name that passes the draft's tests. Another run may have built it."""
-    twin = None if spec.current else env.finder.store.find(draft.name)
+    twin = None if spec.current else namesake_of(env.finder.store, spec, draft.name)
     if twin is None:
         return None
     may_do = not env.new and (spec.signature or strength_of(files) >= 3)
@@ -83,13 +104,17 @@ def adopt(env: StepEnvironment, spec: StepSpec, component: Component) -> Deliver
         return None
     if spec.signature and not has_signature(component.source_code, component.name, spec.signature):
         return None
-    if any(not finder.store.find(name) for file in spec.tests for name in file.needs - {*spec.names}):
+
+    def lookup(name: str) -> Component | None:
+        return namesake_of(finder.store, spec, name) or finder.store.find(name)
+
+    if any(not lookup(name) for file in spec.tests for name in file.needs - {*spec.names}):
         return None
-    suites = tuple(aliased(file, alias).suite(component, finder.store.find) for file in spec.tests)
+    suites = tuple(aliased(file, alias).suite(component, lookup) for file in spec.tests)
     if suites:
         trial = replace(component, suites=suites)
         closure = finder.store.closure([trial], tests=True)
-        closure = [trial if member.name == trial.name else member for member in closure]
+        closure = [trial if member.key == trial.key else member for member in closure]
         verdict = verifier.check(closure, trial, measure=False)
         proves = verdict.verification.user_tested or suites[0].author == "model" or not alias
         if not verdict.passed or not proves:
@@ -125,7 +150,8 @@ def _prospects(finder: Finder, spec: StepSpec) -> Iterator[Component]:
         yield same
     if not spec.tests or not spec.names:
         return
-    if namesake := finder.store.find(spec.names[0]):
+    # In a module, a few tests may not cover all that is asked of a step: see `reuse_namesake`.
+    if not spec.goal and (namesake := namesake_of(finder.store, spec, spec.names[0])):
         yield namesake
     if spec.signature:
         return
@@ -149,12 +175,15 @@ def _takes_the_calls(component: Component, spec: StepSpec) -> bool:
     node = definition(component.source_code, component.name)
     if not isinstance(node, Function):
         return component.kind == "type" and spec.names[0][0].isupper()
-    most = len(node.args.posonlyargs + node.args.args)
-    counts = [
-        len(call.args) + len(call.keywords)
-        for file in spec.tests
-        for call in ast.walk(ast.parse(file.code))
-        if isinstance(call, ast.Call) and getattr(call.func, "id", "") == spec.names[0]
-    ]
-    open_ended = bool(node.args.vararg or node.args.kwarg or node.args.kwonlyargs)
-    return all(most - len(node.args.defaults) <= count and (count <= most or open_ended) for count in counts)
+    return takes_the_calls(node, spec.names[0], spec.tests)
+
+
+def takes_the_calls(function: Function, name: str, tests: Sequence[TestFile]) -> bool:
+    """Whether it has as many parameters as the tests give arguments to `name`."""
+    taken = parameters(function.args)
+    least = sum(parameter.is_required for parameter in taken)
+    most = math.inf if function.args.vararg or function.args.kwarg else len(taken)
+    calls = (node for file in tests for node in ast.walk(ast.parse(file.code)) if isinstance(node, ast.Call))
+    return all(
+        least <= len(call.args) + len(call.keywords) <= most for call in calls if called_name(call) == name
+    )

@@ -1,10 +1,20 @@
 """What one step is asked to make."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from ...registry.component import Component
 from ...registry.suites.testfile import TestFile
 from ..add.user_modules import UserModules
+
+
+@dataclass(frozen=True)
+class FirstDraft:
+    """Code that is there before the step asks for any, and the model that wrote it."""
+
+    code: str
+    model: str
+    tests: str = ""
 
 
 @dataclass(frozen=True)
@@ -14,6 +24,11 @@ class StepSpec:
     `tests` decide. `later_tests` are only shown: they need components that do not exist yet.
     `needed` must be in the prompt, and `current` is the component to update. `goal` is the whole task that
     this step is a part of, and `request` is the wording by which the result is found again.
+    `model_tests` were written for the whole module. The plan says that the code `must_call` some names.
+    `serves` are dependents whose tests must pass on top of it.
+    `pending` are drafts, by key, that stand in for their stored versions. If the step `proposes`, code that
+    fails the user's stored tests may win for want of better. The result goes into `module`, in which it
+    may be a namesake if that is `module_chosen`.
     `tried` counts the replies that the same request has had before, which are not to be drawn again.
     """
 
@@ -31,3 +46,11 @@ class StepSpec:
     requirements: tuple[str, ...] = ()
     modules: frozenset[str] = frozenset()
     tried: int = 0
+    first: FirstDraft | None = None
+    model_tests: tuple[TestFile, ...] = ()
+    must_call: tuple[str, ...] = ()
+    serves: tuple[Component, ...] = ()
+    pending: Mapping[str, Component] = field(default_factory=dict)
+    proposes: bool = False
+    module: str = ""
+    module_chosen: bool = False

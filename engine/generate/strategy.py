@@ -2,24 +2,27 @@
 
 from dataclasses import dataclass
 
+from ...registry.errors import ModelError
 from ...registry.source.rewrite import fingerprint
 from ..models import Model, Prompt
 from ..models.protocol import estimate_tokens, size
-from ..replies.truncation import finished_code
+from ..replies.truncation import fence_is_closed, finished_code
 from ..templates.text import render_template
-from .candidates import Attempt, Candidates
+from .candidates import Attempt, Candidate, Candidates
 from .prompt import StepPrompt, reply_schema
 from .spec import StepSpec
 
 LEAST_ROOM = 256
 CAREFUL, VARIED, BOLD = 0.4, 0.8, 1.1
+_SAME_FAULTS = {"broken": 2, "overflow": 3}
+"""How often in a row a reply may end so, before the server is taken to be at fault."""
 
 
 @dataclass(frozen=True)
 class NextRequest:
     """A fresh draw, or with `report` an answer to a fault; with `code` too, a repair of that code.
 
-    It is `stuck` when the last fresh draw was a program that had failed before.
+    It is `stuck` when the last fresh draw was a program that had come before.
     """
 
     wants_tests: bool
@@ -31,50 +34,113 @@ class NextRequest:
 class Strategy:
     """It alone decides between JSON and fenced code, and on temperature, seed, room and narrowing."""
 
-    def __init__(self, spec: StepSpec, prompt: StepPrompt, candidates: Candidates) -> None:
-        self._spec, self._prompt, self._candidates = spec, prompt, candidates
+    def __init__(self, spec: StepSpec, prompt: StepPrompt, candidates: Candidates, model: Model) -> None:
+        self._spec, self._prompt, self._pool, self._model = spec, prompt, candidates, model
+        self._profile = model.profile
         self._draws = self._answers = spec.tried
-        self._doublings, self._slack = 0, 1.0
-
-    def begin(self, model: Model) -> None:
-        self._context, self._profile = model.context, model.profile
-        self._next, self._replies = NextRequest(wants_tests=not self._spec.tests), 0
-        self._prompt.fenced = False
+        self._repairs = self._doublings = 0
+        self._endings: list[str] = []
+        self._slack = 1.0
+        self._next = NextRequest(self._lacks_tests)
+        self.fenced = False
+        self.out_of_room = self._has_all_room = False
 
     def next_prompt(self) -> Prompt:
-        request, profile = self._next, self._profile
-        self._prompt.fenced |= self._replies >= profile.json_replies
-        limit = int(self._context * self._slack)
-        kept_free = min(profile.room, limit // 4)
-        self._prompt.fit(limit - max(kept_free, LEAST_ROOM))
-        spare = limit - kept_free - size(self._prompt.messages()) + LEAST_ROOM // 2
-        shorter = render_template("step.shorter") if self._doublings else ""
-        messages = self._prompt.messages(shorter, self._feedback(spare))
+        request, profile, context = self._next, self._profile, self._model.context
+        self.fenced |= profile.json_replies is not None and len(self._endings) >= profile.json_replies
+        self._prompt.fenced, self._prompt.with_tests = self.fenced, request.wants_tests
+        if self._pool.all and not self._prompt.define:
+            # Later candidates must answer to the same tests.
+            self._prompt.define = self._pool.all[0].draft.signature
+        limit = int(context * self._slack)
+        limit -= max(min(profile.room, limit // 4), LEAST_ROOM)
+        self._prompt.fit(limit)
+        shorter = render_template("step.shorter") if self._doublings and profile.terse else ""
+        feedback = self._feedback(limit - size(self._prompt.messages()) + LEAST_ROOM // 2)
+        messages = self._prompt.messages(shorter, feedback)
+        wanted, free = profile.room << self._doublings, max(context - size(messages), 64)
+        self._has_all_room = free <= wanted
         temperature, seed = self._sampling()
-        fields = ["source_code"]
-        if request.wants_tests:
-            fields.append("test_code")
-        if seed == self._spec.tried + 1:
+        fields = ["source_code", "test_code"] if request.wants_tests else ["source_code"]
+        if not self._pool.all and profile.terse:
             fields.append("description")
-        room = max(min(profile.room << self._doublings, self._context - size(messages)), 64)
-        schema = None if self._prompt.fenced else reply_schema(fields)
-        enough = finished_code if profile.cuts_overruns and not request.wants_tests else None
-        return Prompt(messages, schema, room, temperature, seed, enough)
+        enough = (
+            (fence_is_closed if request.wants_tests else finished_code) if profile.cuts_overruns else None
+        )
+        return Prompt(
+            messages,
+            None if self.fenced else reply_schema(fields),
+            min(wanted, free),
+            temperature,
+            seed,
+            enough,
+        )
 
-    def learn(self, attempt: Attempt, report: str) -> None:
-        self._replies += 1
-        self._doublings += attempt.ending == "length"
+    def learn(self, attempt: Attempt) -> None:
+        """Raises ModelError when the server keeps failing in one way, as no wording can cure that."""
+        self._endings.append(attempt.ending)
+        times = _SAME_FAULTS.get(attempt.ending)
+        if times and self._endings[-times:] == [attempt.ending] * times:
+            message = f"{self._model.name} failed {times} times in the same way. {attempt.problem}"
+            raise ModelError(message, "See the server's log, and `toolcrib doctor`.")
+        unfinished = attempt.ending == "length" and attempt.candidate is None
+        self.out_of_room = unfinished and self._has_all_room and self._endings.count("length") > 1
+        self._doublings += unfinished
         self._slack *= 0.7 if attempt.ending == "overflow" else 1
-        self._prompt.fenced |= attempt.garbled or attempt.ending == "repeating"
-        if report and attempt.number > 1 and self._profile.narrows:
+        self.fenced |= attempt.garbled or attempt.ending == "repeating"
+        if attempt.report and len(self._endings) > 1 and self._profile.narrows:
             self._prompt.narrow()
-        self._next = self._after(attempt, report)
+        self.consider(attempt)
+
+    def consider(self, attempt: Attempt) -> None:
+        """Repairs where that stands a chance, and otherwise draws afresh."""
+        pool, last, candidate = self._pool, self._next, attempt.candidate
+        if candidate is None or (self._lacks_tests and not candidate.refusal):
+            # Running out of room is cured by more room, not by a reproach.
+            told = "" if last.report or attempt.ending == "length" else attempt.problem
+            self._next = NextRequest(self._lacks_tests, told, stuck=last.stuck)
+            return
+        earlier = {fingerprint(each.draft) for each in pool.all if each is not candidate}
+        stuck = not last.code and fingerprint(candidate.draft) in earlier
+        if pool.leader():
+            self._next = NextRequest(False, stuck=stuck)
+        elif target := self._worth_repairing(candidate):
+            self._repairs += 1
+            own_tests_failed = bool(target.model_failures) and not (target.user_failures or target.refusal)
+            self._next = NextRequest(
+                self._lacks_tests or own_tests_failed, target.report, target.draft.source_code, stuck
+            )
+        else:
+            self._repairs = 0
+            # Where the code keeps coming out the same, it may be the tests that are wrong.
+            wants_tests = not pool.given and (stuck or len(pool.all) % 2 == 0)
+            told = "" if last.report else candidate.refusal or candidate.flaw
+            self._next = NextRequest(wants_tests or self._lacks_tests, told, stuck=stuck)
+
+    @property
+    def _lacks_tests(self) -> bool:
+        return not self._pool.given and not self._pool.model_tests
+
+    def _worth_repairing(self, latest: Candidate) -> Candidate | None:
+        profile, best = self._profile, self._pool.best() or latest
+        if self._repairs >= profile.repair_turns:
+            return None
+        if latest.refusal or (latest.flaw and latest.report == latest.flaw):
+            return latest
+        crashed = not best.passes and any(
+            case.error != "AssertionError" for case in best.model_failures.values()
+        )
+        if crashed or (profile.trusts_own_tests and best.report):
+            return best
+        # A weak model's second draw is more often right than its repair of the first.
+        return best if best.user_failures and len(self._pool.all) > 1 else None
 
     def _feedback(self, spare: int) -> str:
         """As much of what went wrong as there is room for."""
         request, forms = self._next, []
         if request.code:
-            forms.append(render_template("step.repair", code=request.code.strip(), report=request.report))
+            key = "step.repair_either" if request.wants_tests and not self._lacks_tests else "step.repair"
+            forms.append(render_template(key, code=request.code.strip(), report=request.report))
         if request.report:
             forms.append(render_template("step.mend", report=request.report))
         return next((form for form in forms if estimate_tokens(form) <= spare), "")
@@ -85,29 +151,3 @@ class Strategy:
             return CAREFUL if self._next.code else VARIED, 1000 + self._answers
         self._draws += 1
         return 0.0 if self._draws == 1 else BOLD if self._next.stuck else VARIED, self._draws
-
-    def _after(self, attempt: Attempt, report: str) -> NextRequest:
-        """Repairs where that stands a chance, and otherwise draws afresh."""
-        pool, last, candidate = self._candidates, self._next, attempt.candidate
-        tried = len(pool.candidates)
-        wants_tests = not pool.given and (not pool.files or tried % 2 == 0)
-        if candidate is None or not (pool.given or pool.files or candidate.refusal):
-            return NextRequest(wants_tests, "" if last.report else report, stuck=last.stuck)
-        if candidate.refusal:
-            return NextRequest(not pool.given, report, candidate.draft.source_code)
-        failed = {
-            fingerprint(each.draft) for each in pool.candidates if each.report and each is not candidate
-        }
-        stuck, best = not last.code and fingerprint(candidate.draft) in failed, pool.best()
-        gained = bool(last.code) and candidate is best
-        if (
-            self._profile.repairs
-            and best
-            and best.user_failures
-            and (gained or (tried == 2 and not last.code))
-        ):
-            return NextRequest(False, best.report, best.draft.source_code, stuck)
-        errors = {case.error for case in candidate.model_failures.values()}
-        if tried == 1 and not candidate.passes and errors - {"AssertionError"}:
-            return NextRequest(True, report, candidate.draft.source_code, stuck)
-        return NextRequest(wants_tests, stuck=stuck)

@@ -1,7 +1,7 @@
 """Decides between candidates from what they were seen to do. It runs nothing.
 
 A model's tests are often wrong, and a few examples let wrong code through. But wrong programs go wrong
-in different ways, so agreement between candidates that were drawn apart is evidence of its own.
+in different ways, so agreement between candidates that were written differently is evidence of its own.
 """
 
 from collections.abc import Collection, Sequence
@@ -12,19 +12,19 @@ TestId = tuple[int, str]
 
 OVERRULING = ((3, 0.1), (2, 0.3))
 """So many candidates that agree overrule the tests they fail, if they pass this share of all tests."""
-
 UNPROBED = 0.6
 """The share that they must pass where there are no probes, as for a class, so that agreeing says less."""
-
 RIVAL = 0.6
 """No other group may score more than this share of the winner's score."""
+REPEATS = 3
+"""A model that has written one program so often will not write another."""
 
 
 @dataclass(frozen=True)
 class Behaviour:
-    """`answers` has one entry a probe, None where it raised. `shape` is equal for the same program."""
+    """`answers` has one entry a probe, None where it raised. `program` is its fingerprint."""
 
-    shape: str
+    program: str
     passes: frozenset[TestId]
     answers: tuple[str | None, ...]
 
@@ -34,40 +34,69 @@ def alike(one: Behaviour, other: Behaviour) -> bool:
     return (one.passes, one.answers) == (other.passes, other.answers)
 
 
-def by_given_tests(passers: Sequence[Behaviour], *, final: bool) -> int | None:
-    """Which candidate to take of those that pass the user's tests; None asks for another opinion."""
-    support = [sum(alike(one, other) for other in passers) for one in passers]
-    if not passers or (max(support) < 2 and not final):
-        return None
-    return max(range(len(passers)), key=lambda i: (support[i], _closeness(passers[i], passers), -i))
+def is_confirmed(one: Behaviour, everyone: Sequence[Behaviour], others: int) -> bool:
+    """Whether another opinion would buy nothing: so many `others` agree, or the model only repeats itself."""
+    repeats = sum(other.program == one.program for other in everyone)
+    return _support(one, everyone) > others or repeats >= REPEATS
 
 
-def by_own_tests(candidates: Sequence[Behaviour], tests: Collection[TestId]) -> int | None:
-    """Which candidate to take when only the model's tests exist; None if no candidate has earned it."""
+def by_given_tests(passers: Sequence[Behaviour]) -> int | None:
+    """Which to take of candidates that all pass the user's tests."""
+
+    def merit(at: int) -> tuple[int, ...]:
+        one = passers[at]
+        return len(one.passes), _support(one, passers), _closeness(one, passers), -at
+
+    return max(range(len(passers)), key=merit, default=None)
+
+
+def by_own_tests(
+    candidates: Sequence[Behaviour], tests: Collection[TestId], *, final: bool = False
+) -> int | None:
+    """Which candidate to take on the strength of the model's tests; None if no candidate has earned it."""
     groups = [[other for other in candidates if alike(one, other)] for one in candidates]
     # Code that gives one answer to everything passes many tests by luck.
     scores = [
-        len(one.passes) * len(group) * (len(set(one.answers)) != 1)
+        0 if len(set(one.answers)) == 1 else len(one.passes) * len(group)
         for one, group in zip(candidates, groups, strict=True)
     ]
-    order = sorted(
-        range(len(candidates)),
-        key=lambda i: (-scores[i], -len(candidates[i].passes), -_closeness(candidates[i], candidates)),
-    )
-    if not order or not (passes := candidates[best := order[0]].passes):
+
+    def merit(at: int) -> tuple[int, ...]:
+        return scores[at], len(candidates[at].passes), _closeness(candidates[at], candidates), -at
+
+    order = sorted(range(len(candidates)), key=merit, reverse=True)
+    if not order or not candidates[best := order[0]].passes:
         return None
-    if {file for file, _ in tests} - {file for file, _ in set(tests) - passes}:
+    if _passes_a_file(candidates[best], tests):
         return best
-    rival = max((scores[i] for i in order if candidates[i] not in groups[best]), default=0)
-    # One program written again and again is the model's habit, not a second opinion.
-    if not scores[best] or rival > RIVAL * scores[best] or len({each.shape for each in groups[best]}) < 2:
-        return None
-    share, rules = len(passes) / len(tests), OVERRULING if candidates[best].answers else ((2, UNPROBED),)
-    return best if any(len(groups[best]) >= size and share >= least for size, least in rules) else None
+    rival = max((scores[at] for at in order if candidates[at] not in groups[best]), default=0)
+    if scores[best] and rival <= RIVAL * scores[best] and _overrules(groups[best], tests, final):
+        return best
+    return next((at for at in order if final and _passes_a_file(candidates[at], tests)), None)
 
 
-def _closeness(one: Behaviour, all_: Sequence[Behaviour]) -> int:
+def _passes_a_file(one: Behaviour, tests: Collection[TestId]) -> bool:
+    files = {file for file, _ in tests}
+    return bool(files - {file for file, _ in set(tests) - one.passes})
+
+
+def _overrules(group: Sequence[Behaviour], tests: Collection[TestId], final: bool) -> bool:
+    share = len(group[0].passes) / len(tests)
+    if _support(group[0], group) < 2:
+        # One program written again and again is a habit, not a second opinion. It stands only when the
+        # tests were written again too, and most of them are on its side.
+        rewritten = len({file for file, _ in tests}) > 1
+        return final and rewritten and len(group) >= REPEATS and share >= 0.5
+    rules = OVERRULING if group[0].answers else ((2, UNPROBED),)
+    return any(len(group) >= size and share >= least for size, least in rules)
+
+
+def _support(one: Behaviour, everyone: Sequence[Behaviour]) -> int:
+    """How many different programs behave like this one, itself included."""
+    return len({other.program for other in everyone if alike(one, other)})
+
+
+def _closeness(one: Behaviour, everyone: Sequence[Behaviour]) -> int:
     """How many of its answers the others share. Its own count too, so raising less breaks a tie."""
-    return sum(
-        a == b for other in all_ for a, b in zip(one.answers, other.answers, strict=True) if a is not None
-    )
+    pairs = (pair for other in everyone for pair in zip(one.answers, other.answers, strict=True))
+    return sum(own is not None and own == theirs for own, theirs in pairs)

@@ -73,4 +73,4 @@ def _openai_model(endpoint: Endpoint, name: str, settings: Settings) -> Model:
 
 
 def _profile(settings: Settings, traits: Traits) -> ModelProfile:
-    return profile_for(traits.parameters, thinks=traits.thinks)
+    return profile_for(traits.parameters, thinks=traits.thinks, name=settings.profile)

@@ -12,7 +12,6 @@ from replies import (
     POINT_TESTS,
     asked,
     ids,
-    notices,
     reply,
 )
 from scripted import OVERFLOW, Blanks, ErrorLine, Forever, Length, NoDone, Thinking
@@ -92,7 +91,8 @@ def test_a_line_break_inside_quotes_is_escaped_again(crib, server):
 
 
 @pytest.mark.parametrize("unit", [lambda n: f"    assert double({n}) == {2 * n}\\n", lambda n: f"{n}, "])
-def test_tests_that_count_upward_for_ever_are_cut_short(crib, server, unit):
+def test_a_weak_models_tests_that_count_upward_are_cut_short(open_crib, server, unit):
+    crib = open_crib(profile="small")
     opening = "" if "assert" in unit(0) else "    assert double(1) in ["
     server.add(Forever(json.dumps(reply(DOUBLE, DOUBLE_TESTS))[:-2] + opening, unit))
     result = crib.build(TASK)
@@ -103,7 +103,7 @@ def test_tests_that_count_upward_for_ever_are_cut_short(crib, server, unit):
 
 def test_a_demo_is_not_waited_for_when_only_code_is_wanted(open_crib, server):
     server.add(Forever(json.dumps(reply(DOUBLE))[:-2], lambda n: f"print(double({n}))\\n"))
-    crib = open_crib(effort="low")
+    crib = open_crib(profile="small")
     result = crib.build(TASK, examples=["double(5) == 10"])
     assert result.ok and [len(e.reply) < 200 for _, e in crib.events(result.run) if hasattr(e, "reply")] == [
         True
@@ -135,23 +135,20 @@ def test_a_stored_type_that_is_written_again_becomes_a_dependency(crib, server):
     assert "class Point:" in asked(server)
 
 
-def test_an_expected_exception_or_a_rounded_value_is_read_as_meant(crib, server):
+@pytest.mark.parametrize("test", ["assert disc(5) == 78.54", "assert disc(-1) == ValueError('negative')"])
+def test_what_a_test_demands_is_not_softened(crib, server, test):
     source = "def disc(r):\n    if r < 0:\n        raise ValueError(r)\n    return math.pi * r * r"
-    server.add(reply(source, "assert disc(5) == 78.54\nassert disc(-1) == ValueError('negative')"))
-    assert crib.build("Create a function for the area of a disc").components[0].verification.tests == 2
-
-
-def test_rounding_does_not_excuse_a_wrong_digit(crib, server):
-    server.responder = lambda body: reply("def disc(r):\n    return 3.14 * r * r", "assert disc(5) == 78.54")
+    server.responder = lambda body: reply(source, test)
     assert not crib.build("Create a function for the area of a disc").ok
 
 
-def test_one_wrong_expectation_does_not_spoil_right_code(crib, server, seen):
+def test_one_wrong_expectation_does_not_spoil_right_code(crib, server):
     tests = DOUBLE_TESTS + "    assert double(1) == 2\n    assert double(4) == 9\n"
     server.add(reply(DOUBLE, tests), reply("def double(n):\n    return n + n"))
     [double] = crib.build(TASK).components
     assert "n * 2" in double.source_code and "== 9" not in double.test_code
-    assert "double(4) == 9" in notices(seen)
+    [doubt] = crib.get("double").doubts
+    assert (doubt.kind, doubt.call, doubt.answer, doubt.others) == ("overruled", "double(4)", "8", ("9",))
 
 
 def test_tests_that_prove_nothing_are_sent_back(crib, server):

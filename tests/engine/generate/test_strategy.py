@@ -6,9 +6,9 @@ import pytest
 from replies import DOUBLE, DOUBLE_TESTS, WRONG_DOUBLE, asked, ids, notices, reply
 from scripted import MODEL, Status
 
-from toolcrib.engine.generate.probes import probes
+from toolcrib.engine.call.probes import probes
 from toolcrib.engine.generate.prompt import example_for
-from toolcrib.engine.generate.vote import Behaviour, by_given_tests, by_own_tests
+from toolcrib.engine.generate.vote import Behaviour, by_given_tests, by_own_tests, is_confirmed
 from toolcrib.planner import InputError
 
 TASK = "Create a function that doubles a number"
@@ -32,18 +32,20 @@ def test_no_two_requests_are_alike_and_none_grows_into_a_chat(crib, server):
     requests = server.requests
     assert len({str((r["messages"], r["options"])) for r in requests}) == 5
     assert {str(r["messages"][:-1]) for r in requests} == {str(requests[0]["messages"][:-1])}
-    assert requests[-1]["options"]["temperature"] > requests[1]["options"]["temperature"] > 0
-    assert ["n + 2" in asked(server, n) for n in range(5)] == [False, False, True, False, False]
+    assert "got 7, wanted 10" in asked(server, 1)
+    assert ["n + 2" in asked(server, n) for n in range(5)] == [False, True, True, False, True]
 
 
-def test_agreement_outvotes_a_lucky_pass(crib, server):
+def test_agreement_outvotes_a_lucky_pass(open_crib, server):
+    crib = open_crib(effort="normal")
     server.add(reply(SQUARE), reply(DOUBLE), reply(SUM))
     [double] = crib.build(TASK, examples=["double(2) == 4"]).components
     assert "n * 2" in double.source_code and double.evidence == "user-tested"
 
 
 @pytest.mark.parametrize(("second", "pins"), [("double(double(n))", ["double"]), ("double(n) + 6", [])])
-def test_of_candidates_that_agree_the_one_that_calls_stored_code_is_kept(crib, server, second, pins):
+def test_of_candidates_that_agree_the_one_that_calls_stored_code_is_kept(open_crib, server, second, pins):
+    crib = open_crib(effort="normal")
     crib.add(DOUBLE, tests=DOUBLE_TESTS)
     server.add(*(reply(f"def quadruple(n):\n    return {body}") for body in ("n * 4", second, "4 * n")))
     [made] = crib.build(
@@ -52,26 +54,13 @@ def test_of_candidates_that_agree_the_one_that_calls_stored_code_is_kept(crib, s
     assert [pin.name for pin in made.pins] == pins
 
 
-def test_the_users_answer_to_a_dispute_becomes_a_test(open_crib, server):
-    questions = []
-
-    def choose(question, answers):
-        questions.append(question)
-        return str(2 * int(question.partition("(")[2].partition(")")[0]))
-
-    server.add(reply(SQUARE), reply(DOUBLE), reply(SUM))
-    [double] = open_crib(choose=choose).build(TASK, examples=["double(2) == 4"]).components
-    assert len(questions) == 1 and "n * 2" in double.source_code and "test_answer_1" in double.test_code
-
-
-def test_a_pass_is_kept_when_the_server_fails_during_the_second_opinion(crib, server):
+def test_a_pass_is_kept_when_the_server_fails_during_the_second_opinion(open_crib, server):
+    crib = open_crib(effort="normal")
     server.add(reply(DOUBLE), Status(404, "gone"))
     assert ids(crib.build(TASK, examples=["double(5) == 10"])) == ["double@1.0.0"]
 
 
-@pytest.mark.parametrize(
-    ("settings", "replies"), [({"effort": "low"}, 3), ({"attempts": 2}, 2), ({"token_budget": 1}, 1)]
-)
+@pytest.mark.parametrize(("settings", "replies"), [({"attempts": 2}, 2), ({"token_budget": 1}, 1)])
 def test_budgets_end_a_step(open_crib, server, settings, replies):
     server.responder = lambda body: reply(WRONG_DOUBLE)
     assert not open_crib(**settings).build(TASK, examples=["double(5) == 10"]).ok
@@ -147,9 +136,15 @@ def behaviour(shape, passes, answers="abc"):
     return Behaviour(shape, frozenset((0, str(n)) for n in passes), tuple(answers))
 
 
-def test_a_lone_pass_waits_for_a_second_opinion_until_the_end():
-    lone = [behaviour("a", [])]
-    assert (by_given_tests(lone, final=False), by_given_tests(lone, final=True)) == (None, 0)
+def test_only_another_program_confirms_a_pass():
+    one, other = behaviour("a", []), behaviour("b", [])
+    assert [is_confirmed(one, group, 1) for group in ([one], [one, one], [one, other])] == [
+        False,
+        False,
+        True,
+    ]
+    unlike = [behaviour(program, [], "xyz") for program in "bc"]
+    assert by_given_tests([one, one, one, *unlike]) == 3
 
 
 def test_one_program_written_again_is_no_second_opinion():
@@ -206,13 +201,15 @@ def test_a_fenced_reply_can_bring_its_own_tests(crib, server):
     assert words.evidence == "self-tested" and "assert" not in words.source_code
 
 
-def test_each_model_is_asked_for_json_five_times_and_then_for_fenced_code(open_crib, server):
+def test_a_small_model_is_asked_for_json_five_times_and_then_for_fenced_code(open_crib, server):
     server.responder = lambda body: reply(WRONG_DOUBLE)
-    open_crib(attempts=6, fallback_model=MODEL).build(TASK, examples=["double(5) == 10"])
+    open_crib(attempts=6, profile="small", fallback_model=MODEL).build(TASK, examples=["double(5) == 10"])
     assert [bool(request.get("format")) for request in server.requests] == ([True] * 5 + [False]) * 2
 
 
-@pytest.mark.parametrize(("parameters", "repairs"), [(1_700_000_000, 0), (7_600_000_000, 1)])
+@pytest.mark.parametrize(
+    ("parameters", "repairs"), [(1_700_000_000, 0), (3_100_000_000, 2), (7_600_000_000, 3)]
+)
 def test_a_small_model_is_not_shown_its_wrong_code(crib, server, parameters, repairs):
     server.models = {name: {"model_info": {"general.parameter_count": parameters}} for name in server.models}
     server.responder = lambda body: reply(WRONG_DOUBLE)
@@ -222,5 +219,5 @@ def test_a_small_model_is_not_shown_its_wrong_code(crib, server, parameters, rep
 
 def test_only_a_repeated_fresh_draw_raises_the_temperature_and_only_for_the_next(open_crib, server):
     server.add(*(reply(f"def double(n):\n    return n + {step}\n") for step in (2, 1, 2, 1, 3, 4)))
-    open_crib(attempts=6).build(TASK, examples=["double(5) == 10"])
-    assert [request["options"]["temperature"] for request in server.requests] == [0, 0.8, 0.4, 0.8, 1.1, 0.8]
+    open_crib(attempts=6, profile="small").build(TASK, examples=["double(5) == 10"])
+    assert [request["options"]["temperature"] for request in server.requests] == [0, 0.8, 0.8, 1.1, 1.1, 0.8]

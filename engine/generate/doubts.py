@@ -1,0 +1,75 @@
+"""What is still uncertain about a candidate: the calls to ask the user about, and the doubts to store."""
+
+import ast
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from ...registry.component import Doubt
+from ..call.probes import can_be_asked, comparable, expectations, in_words
+from .candidates import Candidate, Candidates
+from .vote import TestId
+
+_OPEN_INPUTS = 2
+
+
+def disputes(pool: Candidates, chosen: Candidate) -> list[Doubt]:
+    """The calls on which passing candidates differ: first those that split them best, and the shortest."""
+    passers = pool.passers()
+    if len(passers) < 2:
+        return []
+    calls, ranked = pool.calls(), []
+    columns = zip(*(pool.answers(candidate, calls) for candidate in passers), strict=True)
+    for call, answer, given in zip(calls, pool.answers(chosen, calls), columns, strict=True):
+        groups = Counter(map(comparable, given))
+        if len(groups) > 1:
+            others = tuple(dict.fromkeys(each for each in given if comparable(each) != comparable(answer)))
+            text = f"{call[:120]} {in_words(answer)}, where another candidate {in_words(others[0])}."
+            rank = (not can_be_asked(call, answer), max(groups.values()), len(call))
+            ranked.append((rank, Doubt("open", text, call, answer, others)))
+    return [doubt for _, doubt in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def overruled(pool: Candidates, chosen: Candidate) -> list[Doubt]:
+    """The model's tests that the candidate fails."""
+    doubts = {}
+    for test, case in chosen.model_failures.items():
+        text = f"It fails a test that the model wrote: {' '.join(case.report.split())[:300]}"
+        if sole := _sole_expectation(pool, test, chosen.draft.name):
+            call, wanted = sole
+            doubts[call] = Doubt("overruled", text, call, pool.answers(chosen, [call])[0], (wanted,))
+        else:
+            doubts[text] = Doubt("overruled", text)
+    return list(doubts.values())
+
+
+def unconfirmed(pool: Candidates, chosen: Candidate) -> Iterator[Doubt]:
+    """Short calls with different results, on which a mistake that all candidates share would show."""
+    calls = sorted(pool.calls()[:40], key=len)
+    seen: set[str] = set()
+    for call, answer in zip(calls, pool.answers(chosen, calls), strict=True):
+        # The very shortest, such as an empty list, is worth one question and no more.
+        if answer not in seen and (not seen or len(call) > len(calls[0]) + 1):
+            seen.add(answer)
+            yield Doubt("open", f"Nobody has confirmed that {call} {in_words(answer)}.", call, answer)
+
+
+def on_record(pool: Candidates, chosen: Candidate, settled: Collection[str]) -> tuple[Doubt, ...]:
+    """The doubts to store with the candidate. `settled` are the calls that the user has answered."""
+    doubts = [doubt for doubt in overruled(pool, chosen) if doubt.call not in settled]
+    covered = {doubt.call for doubt in doubts}
+    doubts += [doubt for doubt in disputes(pool, chosen) if doubt.call not in covered][:_OPEN_INPUTS]
+    for (_, name), case in pool.unable.items():
+        doubts.append(
+            Doubt("open", f"The test {name} cannot run here: {' '.join(case.report.split())[:200]}")
+        )
+    return tuple(doubts)
+
+
+def _sole_expectation(pool: Candidates, test: TestId, name: str) -> tuple[str, str] | None:
+    """The call and the value, for a test that is nothing but `assert call == value`."""
+    body = pool.files[test[0]].body(test[1])
+    found = list(expectations(body, name))
+    statements = [node for node in ast.walk(ast.parse(body)) if isinstance(node, ast.stmt)]
+    if len(found) != 1 or len(statements) != 2:
+        return None
+    return ast.unparse(found[0][0]), ast.unparse(found[0][1])

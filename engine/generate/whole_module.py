@@ -1,0 +1,114 @@
+"""Two requests about a whole module: a first draft of all its steps, and tests that use them together."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from ...registry.component import Component
+from ...registry.source import syntax
+from ...registry.source.signatures import stub
+from ...registry.suites.testfile import TestFile
+from ..events import Notice
+from ..models import Prompt, Reply
+from ..models.protocol import Messages, size
+from ..replies.model_tests import tests_for_module
+from ..replies.reading import UnusableReplyError, read_component, read_tests
+from ..replies.repair import parsable
+from ..replies.trimming import without_demos
+from ..replies.truncation import fence_is_closed, finished_code
+from ..templates.text import render_template, template
+from .environment import StepEnvironment
+from .prompt import reply_schema, style_of, test_excerpts
+from .spec import FirstDraft
+
+DRAFT, TESTS = "module draft", "module tests"
+"""What these requests are called in a run's events."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A module as the model is shown it. `lines` has one for each step that is still to be built.
+
+    `promises` are the things that the task says of each step that does something, one test's worth each.
+    """
+
+    task: str
+    lines: Mapping[str, str]
+    promises: Mapping[str, Sequence[str]]
+    existing: Sequence[Component]
+    tests: Sequence[TestFile]
+    modules: Collection[str]
+
+
+def first_drafts(outline: Outline, reply: Reply, model: str) -> dict[str, FirstDraft]:
+    """Each step's part of the draft, where it has one that can stand apart."""
+    try:
+        code = parsable(read_component(reply, fenced=True)["source_code"])
+    except (UnusableReplyError, SyntaxError):
+        return {}
+    found = [s for s in without_demos(code, outline.lines) if not isinstance(s.node, syntax.Import)]
+    drafts = {}
+    for name in outline.lines:
+        others = outline.lines.keys() - {name}
+        own = [s for s in without_demos(code, outline.lines) if s.binds.isdisjoint(others)]
+        defined = any(name in s.binds for s in found)
+        # Copies of a variable that several steps use would each go their own way.
+        variables = {n for s in syntax.reachable(own, [name]) if _is_variable(s) for n in s.binds}
+        shared = any(s.binds & others and s.reads & variables for s in found)
+        if defined and not shared:
+            drafts[name] = FirstDraft(syntax.join(own, code), model)
+    return drafts
+
+
+def module_tests(env: StepEnvironment, outline: Outline, reply: Reply) -> TestFile | None:
+    found = tests_for_module(read_tests(reply), outline.lines, env.finder.usable, outline.modules)
+    if found.left_out:
+        env.listener(Notice(f"Left out of the module's tests: {'; '.join(found.left_out)}."))
+    return found.file
+
+
+def ask(env: StepEnvironment, outline: Outline, what: str, tried: int) -> Reply | None:
+    """Asks for the DRAFT or the TESTS. None if the context has no room for a whole module."""
+    client = env.clients[0]
+    model = client.connect()
+    field = "source_code" if what == DRAFT else "test_code"
+    fenced = model.profile.json_replies is not None
+    messages = _messages(env, outline, field, terse=model.profile.terse, fenced=fenced)
+    room = min(max(model.profile.room, 160 * len(outline.lines)), model.context - size(messages))
+    if room < 100 * len(outline.lines):
+        return None
+    enough = (finished_code if what == DRAFT else fence_is_closed) if model.profile.cuts_overruns else None
+    prompt = Prompt(
+        messages, None if fenced else reply_schema([field]), room, 0.7 if tried else 0.0, tried + 1, enough
+    )
+    reply = client.ask(prompt, what, 1)
+    client.report(what, 1, prompt, reply, True, "")
+    return reply
+
+
+def _is_variable(statement: syntax.Statement) -> bool:
+    is_code = isinstance(statement.node, syntax.Definition | syntax.Import)
+    return not is_code and not all(name.isupper() for name in statement.binds)
+
+
+def _messages(env: StepEnvironment, outline: Outline, field: str, *, terse: bool, fenced: bool) -> Messages:
+    form = render_template("module.fenced") if fenced else render_template("module.json", field=field)
+    system = render_template(f"module.{field}{'_terse' if terse else ''}", form=form)
+    stubs = "\n\n".join(stub(member, documented=not terse) for member in outline.existing)
+    excerpts = [line for file in outline.tests for line in test_excerpts(file.code, outline.task)][:30]
+    sections = [
+        render_template("step.existing", stubs=stubs) if stubs else "",
+        render_template("step.packages", modules=", ".join(sorted(outline.modules)[:12]))
+        if outline.modules
+        else "",
+        outline.task,
+        render_template("step.must_pass", tests="\n".join(excerpts)) if excerpts else "",
+        render_template("module.outline", lines="\n".join(outline.lines.values())),
+    ]
+    example = template("module")["example"]
+    shown_task = example["task"]
+    if field == "test_code":
+        promises = [f"- {name}: {text}" for name, texts in outline.promises.items() for text in texts]
+        sections.append(render_template("module.promises", lines="\n".join(promises)))
+        shown_task += "\n\n" + render_template("module.promises", lines=example["promises"])
+    shown = (("user", shown_task), ("assistant", f"```python\n{example[field]}\n```")) if terse else ()
+    return (("system", system + style_of(env)), *shown, ("user", "\n\n".join(filter(None, sections))))
