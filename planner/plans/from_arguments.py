@@ -59,6 +59,21 @@ def read_request(
     return replace(request, requirements=_several(requirements), context=tuple(modules)), given
 
 
+def read_change(
+    ref: str,
+    text: str,
+    tests: Text | None,
+    examples: Sequence[str],
+    requirements: Sequence[str],
+    retire: Sequence[str],
+) -> Request:
+    title = f"Change {ref}"
+    request, _ = read_request(text if text.strip() else title, tests, examples, requirements, (), plan=False)
+    words = request.task if text.strip() else ""
+    task = f"{title}: {words}" if words else title
+    return replace(request, task=task, change=ref.strip(), words=words, retire=_several(retire))
+
+
 def _class_names(request: Request) -> set[str]:
     """What the task or its tests may be calling an interface's implementation."""
     if request.stated_name:

@@ -1,12 +1,10 @@
-"""Gets a plan from the model, and mends what it can without asking again."""
+"""Asks the model to design a module."""
 
 import json
-import re
-from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import Any
 
 from ...engine.events import Notice
+from ...engine.generate.prompt import test_excerpts
 from ...engine.models import Prompt
 from ...engine.models.client import ModelClient
 from ...engine.models.protocol import size
@@ -14,138 +12,100 @@ from ...engine.replies.reading import UnusableReplyError, read_json
 from ...engine.retrieval.finder import Finder
 from ...engine.templates.text import render_template, template
 from ...registry.component import Component
-from .plan import STEP_SCHEMA, CycleError, PlanStep, is_name, ordered
+from .design import Design, Wanted, design
+from .plan import STEP_SCHEMA, CycleError, PlanStep
 
 ATTEMPTS = 3
-MOST_STEPS = 12
-
-_SENT = {
+_MOST_STEPS = 30
+_ACCEPTED = {
     "type": "object",
     "properties": {
         "steps": {
             "type": "array",
-            "minItems": 1,
-            "maxItems": MOST_STEPS,
+            "maxItems": 50,
             "items": {
                 "type": "object",
-                "properties": {
-                    "name": {"type": "string", "pattern": "^[A-Za-z][A-Za-z0-9_]*$"},
-                    "description": {"type": "string"},
-                    "dependencies": {"type": "array", "items": {"type": "string"}, "maxItems": MOST_STEPS},
-                },
-                "required": ["name", "description", "dependencies"],
-                "additionalProperties": False,
+                "properties": STEP_SCHEMA["properties"] | {"description": {"type": "string"}},
             },
         }
     },
     "required": ["steps"],
-    "additionalProperties": False,
 }
-_ACCEPTED = {
-    "type": "object",
-    "properties": {"steps": {"type": "array", "maxItems": 50, "items": STEP_SCHEMA}},
-    "required": ["steps"],
-}
-_CHORE_NAME = (
-    r"(?i)^(test_.*|((write|add|run|create)_?)?(unit_?)?"
-    r"(tests?|testing|docs|documentation|readme|main|setup))$"
-)
-_CHORE_TEXT = (
-    r"(?i)^(write|add|run|create|install|set up)\b.{0,12}\b(tests|documentation|readme|dependencies)\b"
-)
 
 
-def ask_for_steps(
-    finder: Finder, client: ModelClient, task: str, names: Collection[str]
-) -> tuple[PlanStep, ...]:
-    """The model's steps for what is not stored yet, or none if it gives no usable plan."""
-    shown = list({c.name: c for c in [*finder.mentioned(task), *finder.related(task, 8)]}.values())
-    report = ""
+def ask_for_steps(finder: Finder, client: ModelClient, wanted: Wanted) -> tuple[PlanStep, ...]:
+    """The model's design, mended where that needs no model. Without a usable one, what the user named."""
+    related = [*finder.mentioned(wanted.task), *finder.related(wanted.task, 8)]
+    shown = list({component.name: component for component in related}.values())
+    stored = [name for component in shown for name in component.names]
+    best, report = Design(()), ""
     for attempt in range(1, ATTEMPTS + 1):
-        prompt = _prompt(client, task, names, shown, report, attempt)
+        prompt = _prompt(client, wanted, shown, report, attempt)
         reply = client.ask(prompt, "plan", attempt)
-        steps: tuple[PlanStep, ...] = ()
+        had_one = bool(best.steps)
         try:
-            steps, report = _mended(read_json(reply, _ACCEPTED)["steps"], names, shown), ""
+            found = design(read_json(reply, _ACCEPTED)["steps"], wanted, stored)
+            if found.steps and (not had_one or len(found.unanswered) < len(best.unanswered)):
+                best = found
+            report = _fault(found)
         except UnusableReplyError as error:
             report = str(error)
         except CycleError as error:
             report = render_template("plan.cycle", names=error.names)
         client.report("plan", attempt, prompt, reply, not report, report)
-        if steps:
-            return steps
-    return ()
+        # A clause that seems to have no step may only be worded otherwise, so that is worth one more try.
+        if not report or had_one:
+            break
+    return best.steps or design([], wanted, stored).steps
 
 
-def with_steps_for(names: Collection[str], steps: Sequence[PlanStep]) -> tuple[PlanStep, ...]:
-    """Adds a step for each name that has none. Such a function may use any of the plan's types."""
-    missing = sorted(set(names) - {step.name for step in steps})
-    types = [name for name in missing if name[0].isupper()]
-    known = (*(step.name for step in steps if step.name[0].isupper()), *types)
-    added = [PlanStep(name, render_template("plan.type_step", name=name)) for name in types]
-    added += [
-        PlanStep(name, render_template("plan.function_step", name=name), known)
-        for name in missing
-        if name not in types
-    ]
-    return ordered([*steps, *added])
+def _fault(found: Design) -> str:
+    if not found.steps:
+        return render_template("plan.empty")
+    return render_template("plan.unanswered", clauses="; ".join(found.unanswered)) if found.unanswered else ""
 
 
-def _prompt(
-    client: ModelClient, task: str, names: Collection[str], shown: list[Component], report: str, attempt: int
-) -> Prompt:
-    context = client.connect().context
+def _prompt(client: ModelClient, wanted: Wanted, shown: list[Component], report: str, attempt: int) -> Prompt:
+    model = client.connect()
+    # A weak model would only say again, and worse, what a task that spells out its interface has said.
+    spelt_out = model.profile.terse and bool(wanted.signatures)
+    fields = ["signature", "dependencies"] if spelt_out else ["signature", "description", "dependencies"]
+    example = template("plan")["spelt_out" if spelt_out else "loose"]
+    system = render_template("plan.system", description="" if spelt_out else template("plan")["description"])
+    excerpts = [line for file in wanted.tests for line in test_excerpts(file.code, wanted.task)][:20]
     while True:
+        existing = "; ".join(component.signature for component in shown)
         sections = [
-            render_template("plan.existing", components="; ".join(c.signature for c in shown))
-            if shown
-            else "",
-            task,
-            render_template("plan.names", names=", ".join(sorted(names))) if names else "",
+            render_template("plan.existing", components=existing) if shown else "",
+            wanted.task,
+            render_template("step.must_pass", tests="\n".join(excerpts)) if excerpts else "",
             render_template("plan.mend", report=report) if report else "",
         ]
         messages = (
-            ("system", render_template("plan.system")),
-            ("user", render_template("plan.example_task")),
-            ("assistant", json.dumps(template("plan")["example_reply"])),
+            ("system", system),
+            ("user", example["task"]),
+            ("assistant", json.dumps({"steps": example["steps"]})),
             ("user", "\n\n".join(filter(None, sections))),
         )
-        room = min(context - size(messages), 768 * attempt)
-        if room >= 256 or not shown:
-            return Prompt(messages, _SENT, max(room, 256), 0.0 if attempt == 1 else 0.7, attempt)
-        client.listener(Notice(f"The model's context has no room to show the planner {shown.pop().name}."))
+        room = min(model.context - size(messages), model.profile.room * attempt)
+        if room >= 256 or not (shown or excerpts):
+            return Prompt(messages, _schema(fields), max(room, 256), 0.0 if attempt == 1 else 0.7, attempt)
+        if shown:
+            client.listener(
+                Notice(f"The model's context has no room to show the planner {shown.pop().name}.")
+            )
+        else:
+            excerpts.pop()
 
 
-def _mended(
-    raw: list[dict[str, Any]], names: Collection[str], shown: Sequence[Component]
-) -> tuple[PlanStep, ...]:
-    stored = [name for component in shown for name in component.names]
-    spelled = {_bare(name): name for name in [*stored, *names]}
-
-    def spelling(name: str) -> str:
-        name = re.sub(r"\W+", "_", name.partition("(")[0].partition("@")[0].strip()).strip("_")
-        return name if name in (*stored, *names) else spelled.setdefault(_bare(name), name)
-
-    steps = []
-    for item in raw:
-        name, text = spelling(item["name"]), item["description"].strip()
-        chore = (
-            re.search(_CHORE_NAME, name) or re.search(_CHORE_TEXT, text) or name.lower().endswith("module")
-        )
-        if name in names or (is_name(name) and not chore):
-            steps.append(PlanStep(name, text, tuple(item.get("dependencies", ()))))
-    if not steps:
-        raise UnusableReplyError(render_template("plan.empty"))
-    known = [*(step.name for step in steps), *stored]
-    for at, step in enumerate(steps):
-        # A small model often describes a function of two types and lists neither.
-        words = {_bare(word).removesuffix("s") for word in re.findall(r"\w+", step.description)}
-        implied = [n for n in known if n[0].isupper() and _bare(n) in words and step.name[0].islower()]
-        implied = [n for n in implied if not any(s.name == n and step.name in s.dependencies for s in steps)]
-        needs = [name for name in map(spelling, step.dependencies) if name in known]
-        steps[at] = replace(step, dependencies=(*needs, *implied))
-    return ordered(steps)
-
-
-def _bare(name: str) -> str:
-    return name.replace("_", "").lower()
+def _schema(fields: list[str]) -> dict[str, Any]:
+    properties: dict[str, Any] = {field: {"type": "string"} for field in fields}
+    properties["dependencies"] = {"type": "array", "items": {"type": "string"}, "maxItems": _MOST_STEPS}
+    step = {"type": "object", "properties": properties, "required": fields, "additionalProperties": False}
+    steps = {"type": "array", "minItems": 1, "maxItems": _MOST_STEPS, "items": step}
+    return {
+        "type": "object",
+        "properties": {"steps": steps},
+        "required": ["steps"],
+        "additionalProperties": False,
+    }

@@ -1,31 +1,26 @@
 """What the user asked for, checked before any model is called and kept with the run."""
 
 import re
+import shlex
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ...registry.component import Author
-from ...registry.errors import InputError
+from ...registry.component import Author, check_module
+from ...registry.errors import ConflictError, InputError
 from ...registry.suites.examples import doctest_tests, example_tests
 from ...registry.suites.testfile import TestFile
-from .plan import is_name
+from . import task_wording
 
 MAX_TASK = 50_000
 
-_VERB = r"(?:please\s+)?(?:create|write|make|implement|build|define|develop|add|give me)"
-_THING = (
-    r"(?:function|class|dataclass|data\s+type|type|enum|exception|constant|generator|decorator|coroutine)"
-)
-_SEVERAL = (
-    r"\b(?:module|library|package|toolkit|functions|classes|types|helpers|utilities|components)\b"
-    rf"|(?:\band|,|;|\bplus|\bthen|\balso)\s+(?:{_VERB}\s+)?(?:an?|another|one)\s+(?:\w+\s+){{0,2}}{_THING}\b"
-)
 
+class ChangeMeantError(ConflictError):
+    """A task to build something is really about the stored component `ref`."""
 
-def says_it_prints(task: str) -> bool:
-    """Whether a doctest's result is then to be compared as it is shown, and not by value."""
-    return re.search(r"(?i)\bprints?\b", task) is not None
+    def __init__(self, message: str, hint: str, ref: str) -> None:
+        super().__init__(message, hint)
+        self.ref = ref
 
 
 @dataclass(frozen=True)
@@ -33,6 +28,7 @@ class Request:
     """`planning` is "auto", "none" for one step, or "given" when the user brought the plan.
 
     `context` holds the name and the text of each of the user's modules that may be built on.
+    `change` is the component or module to change as `words` say, which may be none; `task` then holds both.
     """
 
     task: str
@@ -46,6 +42,10 @@ class Request:
     requirements: tuple[str, ...] = ()
     author: Author = "user"
     context: tuple[tuple[str, str], ...] = ()
+    module: str = ""
+    change: str = ""
+    words: str = ""
+    dry_run: bool = False
 
     def __post_init__(self) -> None:
         if not self.task.strip():
@@ -60,7 +60,9 @@ class Request:
             raise InputError("The task or an example is not valid Unicode.", "Check how it was decoded.")
         if self.update and self.new:
             raise InputError("--update and --new exclude each other.", "Choose one.")
-        if self.retire and not self.update:
+        if self.module:
+            check_module(self.module)
+        if self.retire and not (self.update or self.change):
             raise InputError("--retire only makes sense with --update.", "Name the component to update.")
 
     @classmethod
@@ -79,38 +81,17 @@ class Request:
         return f"{self.planning}:{self.update}:{' '.join(self.task.split()).rstrip('.')}"
 
     @property
-    def is_one_thing(self) -> bool:
-        """Whether the wording leaves nothing for a planner to split."""
-        opening = re.split(r"(?<=[a-z)])\.\s|\n", self.task.strip())[0]
-        if single := re.match(
-            rf"(?i)(?:{_VERB}\s+)?(?:an?|one|the)\s+(?:[\w`-]+\s+){{0,3}}?{_THING}\b", opening
-        ):
-            rest = self.task.strip()[single.end() :]
-            return not re.search(_SEVERAL.partition(r")\b|")[2], rest) and not re.search(_SEVERAL, single[0])
-        if re.match(r"(async )?def |class \w+[(:]", opening):
-            return len(re.findall(r"(?m)^(?:async def|def|class) ", self.task)) == 1
-        return self.task.isascii() and not re.search(rf"(?i){_SEVERAL}|\band\b|[,;:\n]", self.task.strip())
-
-    @property
     def stated_name(self) -> str:
-        """The name that the task's first words give to what it asks for, if any."""
-        start = rf"(?i:{_VERB}\s+)?(?i:an?\s+|the\s+)?(?i:python\s+|async\s+)*"
-        forms = (
-            rf"{start}(?i:{_THING})\s+(?:(?:called|named)\s+`?(\w+)|`(\w+)|(\w+)\(|([A-Z]\w+|\w+_\w+))",
-            rf"{start}(?:`(\w+)`|([A-Z][a-z]+[A-Z]\w*|\w+_\w+))\s+(?i:{_THING})\b",
-            rf"{start}(?!Python|An?\b|Create|Write|Make|The)([A-Z][a-z]+)\s+(?:class|dataclass|type|enum)\b",
-            r"(?:async def|def|class)\s+(\w+)[(:]",
-        )
-        found = next(filter(None, (re.match(form, self.task.strip()) for form in forms)), None)
-        name = "".join(found.groups("")) if found else ""
-        return name if is_name(name) else ""
+        return task_wording.stated_name(self.task)
 
     def test_files(self, subjects: Collection[str], provided: Collection[str]) -> list[TestFile]:
         """The user's tests, examples and doctests. `subjects` are names known to be components."""
         texts = {
             self.tests_name: self.tests,
             "--example": example_tests(self.examples),
-            "The task's doctests": doctest_tests(_set_apart(self.task), prints=says_it_prints(self.task)),
+            "The task's doctests": doctest_tests(
+                _set_apart(self.task), prints=task_wording.says_it_prints(self.task)
+            ),
         }
         files = []
         for name, text in texts.items():
@@ -122,6 +103,13 @@ class Request:
                     hint = "Name test functions test_..., or write plain asserts."
                     raise InputError(f"{name}, line 1: there is no test in this file.", hint)
         return files
+
+
+def change_command(ref: str, request: Request) -> str:
+    """The command that asks for the same as a change to `ref`."""
+    tests = ["--tests", request.tests_name] if request.tests else []
+    examples = [word for example in request.examples for word in ("--example", example)]
+    return shlex.join(["toolcrib", "change", ref, request.task, *examples, *tests])
 
 
 def _set_apart(task: str) -> str:

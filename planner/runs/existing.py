@@ -1,18 +1,22 @@
 """What the registry already holds for a run's steps: finished, mended by hand, reusable, or in the way."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import cast
 
 from ...engine.admission.admit import latest
 from ...engine.events import Notice
 from ...engine.generate.environment import StepEnvironment
-from ...engine.generate.reuse import adopt, offer_similar, reuse, reuse_namesake
+from ...engine.generate.reuse import adopt, is_about, namesake_of, offer_similar, reuse, reuse_namesake
 from ...engine.generate.spec import StepSpec
 from ...engine.results import Delivered, Failure, Outcome, delivered
 from ...registry.component import Component
 from ...registry.errors import ConflictError, NotFoundError
 from ...registry.source.abstract import has_signature
 from ...registry.store.runs import Run
+from ...registry.suites.testfile import TestFile
 from ..plans.plan import PlanStep
+from ..plans.request import ChangeMeantError, change_command
 from .specs import StepSpecs
 
 
@@ -32,34 +36,58 @@ class Existing:
             return None
         return None if made.yanked and self._run.status != "done" else delivered(made, cast(Outcome, outcome))
 
-    def instead_of(self, step: PlanStep, spec: StepSpec, *, alone: bool) -> Delivered | Failure | None:
-        """Looks before generating. None means that the step must be built."""
+    def instead_of(
+        self, step: PlanStep, spec: StepSpec, alone: bool, fresh_tests: Callable[[], Sequence[TestFile]]
+    ) -> Delivered | Failure | StepSpec:
+        """Looks before generating. A spec means that it must be built."""
         env = self._env
         if spec.current:
             # Times are in whole seconds, and what is to be updated may be from the run's first one.
             if self._by_hand(spec.current) and spec.current.created_at > self._run.created_at:
-                return adopt(env, spec, spec.current)
-            return None if env.new else reuse(env, spec)
-        namesake = self._store.find(step.name) if step.name else None
-        mended_by_hand = namesake is not None and namesake.created_at >= self._run.created_at
-        if env.new and not mended_by_hand:
-            return None
+                return adopt(env, spec, spec.current) or spec
+            return reuse(env, spec) or spec
+        namesake = namesake_of(self._store, spec, step.name) if step.name else None
+        is_recent = namesake is not None and namesake.created_at >= self._run.created_at
+        if env.new and not is_recent:
+            return spec
         found = reuse(env, spec)
-        if namesake and not found and mended_by_hand and not spec.tests:
+        if namesake and not found and self._by_hand(namesake):
             found = adopt(env, spec, namesake)
-        elif namesake and not found and not alone:
-            found = reuse_namesake(env, spec, namesake)
         if found:
             if step.name not in ("", *found.names):
                 env.listener(Notice(f"{found.id} already does what {step.name} should."))
             return found
-        holder = step.name and (namesake or latest(self._store, step.name))
+        if namesake and not alone and is_about(spec, namesake) and not self._by_hand(namesake):
+            return self._namesake(spec, namesake, fresh_tests)
+        holder = step.name and (namesake or (not spec.module_chosen and latest(self._store, step.name)))
         if holder and self._specs.insists_on(step.name):
             clash = self._clash(holder, spec)
             if alone:
                 raise clash
             return Failure(step.label, clash.message, clash.hint)
-        return offer_similar(env, spec) if alone else None
+        return (alone and offer_similar(env, spec)) or spec
+
+    def _namesake(
+        self, spec: StepSpec, namesake: Component, fresh_tests: Callable[[], Sequence[TestFile]]
+    ) -> Delivered | Failure | StepSpec:
+        """For a step of a module that means a stored component, but is not worded as that was."""
+        if found := reuse_namesake(self._env, spec, namesake, fresh_tests):
+            return found
+        if self._is_left_over(namesake):
+            self._env.listener(Notice(f"{namesake.id} is from a run that did not finish. Revising it."))
+            return replace(spec, current=namesake, names=namesake.names)
+        clash = self._clash(namesake, spec)
+        whole = (
+            namesake.module
+            and f"To change its module: {change_command(namesake.module, self._specs.request)}\n"
+        )
+        return Failure(spec.label, clash.message, whole + clash.hint)
+
+    def _is_left_over(self, component: Component) -> bool:
+        """Whether only a model vouches for it, and the module that it was made for was never completed."""
+        failed = self._store.runs.recent(50, "failed", None)
+        unfinished = any(("created", component.id) in run.steps.values() for run in failed)
+        return unfinished and component.evidence == "self-tested"
 
     def _by_hand(self, component: Component) -> bool:
         """Whether a person stored it after this run was first tried."""
@@ -70,10 +98,15 @@ class Existing:
         if namesake.yanked:
             hint = f"Build its next version with --update {namesake.name}, or use another name with --new."
             return ConflictError(f"{namesake.id} has this name, and is yanked.", hint)
-        why = ", and fails these tests." if spec.tests else "."
+        why = (
+            ", and fails these tests."
+            if spec.tests
+            else ", and nothing shows that it does what is asked now."
+        )
         if spec.signature and not has_signature(namesake.source_code, namesake.name, spec.signature):
             why = f" as `{namesake.signature}`, and not as `{spec.signature}`."
-        hint = f"Change it with --update {namesake.name}, or keep both with --new."
+        command = change_command(namesake.key, self._specs.request)
+        hint = f"To change it: {command}\nOr keep both, with --new or --module NAME."
         if self._by_hand(namesake):
             hint = "Correct it with `toolcrib add FILE --update`, then resume."
-        return ConflictError(f"{namesake.id} is already stored{why}", hint)
+        return ChangeMeantError(f"{namesake.id} is already stored{why}", hint, namesake.key)

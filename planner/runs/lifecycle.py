@@ -11,7 +11,11 @@ from ...engine.models.client import Cancelled, ModelClient
 from ...engine.results import Failure, Result
 from ...registry.errors import DatabaseError, ModelError
 from ...registry.store.runs import Run
-from ..plans.plan import Plan, plan_from_json
+from ...registry.suites.examples import bare_calls
+from ..change.proposal import Proposal, accept, as_kept, kept_with
+from ..change.propose import Proposer
+from ..change.target import Target
+from ..plans.plan import Plan, checked, plan_from_json
 from ..plans.request import Request
 from ..services import Services
 from .event_log import recording
@@ -22,7 +26,10 @@ from .specs import StepSpecs
 
 def queue(services: Services, request: Request, plan: Plan | None) -> int:
     """Records a run. Raises InputError, without calling a model, for whatever is wrong with the request."""
-    StepSpecs(services.finder, services.verifier, request, plan)
+    if request.change:
+        Target(services.store, services.verifier, request)
+    else:
+        StepSpecs(services.finder, services.verifier, request, plan)
     stored = request.to_json() | {"plan": plan and plan.to_json()}
     return services.store.runs.start(request.task, stored, status="queued")
 
@@ -31,6 +38,8 @@ def carry_out(services: Services, number: int, *, force: bool = False, replan: b
     """Takes the run for this process, and does its unfinished steps."""
     runs = services.store.runs
     run = runs.get(number)
+    if run.status in ("proposed", "done") and "kept" in (run.result or {}):
+        return kept_with(services.store, run.id)
     claim(runs, run, force=force)
     tell = recording(runs, run.id, services.listener)
 
@@ -58,6 +67,10 @@ def carry_out(services: Services, number: int, *, force: bool = False, replan: b
     except BaseException:
         end("interrupted", Result(run=run.id).to_json())
         raise
+    if isinstance(result, Proposal) and result.ok:
+        end("proposed", as_kept(result))
+        waits = result.conflicts or Request.from_json(run.request).dry_run
+        return result if waits else accept(services.store, run.id, ())
     end("done" if result.ok else "failed", result.to_json())
     return result
 
@@ -80,9 +93,22 @@ def _build(services: Services, run: Run, tell: events.Listener, replan: bool) ->
         choose=services.choose,
         new=request.new,
         retire=request.retire,
+        style=settings.style,
     )
     plan = plan_from_json(stored) if stored else None
+    for example in bare_calls(request.examples):
+        tell(
+            events.Notice(
+                f"The example {example} checks no value: any true result passes. Add == and the result."
+            )
+        )
+    if request.change:
+        return Proposer(env, run, request).propose()
     specs = StepSpecs(env.finder, env.verifier, request, plan)
-    plan = specs.arranged(plan) if plan else specs.plan(env.clients[0])
+    if plan is None:
+        plan = specs.plan(env.clients[0])
+        if services.edit_plan and len(plan.steps) > 1:
+            plan = checked(plan_from_json(services.edit_plan(plan).to_json()))
+    plan = specs.named(plan)
     runs.update(run.id, plan=plan.to_json())
     return Scheduler(env, specs, run, plan, stop, replan=replan).carry_out(settings.parallel)

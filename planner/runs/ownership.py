@@ -54,5 +54,5 @@ def cancel(runs: Runs, run: int) -> None:
     status = as_it_is(runs.get(run)).status
     if status in ("queued", "running", "interrupted"):
         runs.request_cancel(run)
-    if status in ("queued", "interrupted"):
+    if status in ("queued", "interrupted", "proposed"):
         runs.update(run, status="cancelled")

@@ -5,16 +5,18 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 
 from ...engine import events
-from ...engine.admission.upgrade import upgrade
+from ...engine.admission.admit import attach
+from ...engine.admission.old_tests import reread
 from ...engine.generate.environment import StepEnvironment
 from ...engine.generate.loop import Step
-from ...engine.generate.spec import StepSpec
-from ...engine.results import Delivered, Failure, Result
-from ...engine.templates.text import render_template
+from ...engine.generate.plain_types import shape_test
+from ...engine.generate.spec import FirstDraft, StepSpec
+from ...engine.results import Delivered, Failure, Result, delivered
 from ...registry.store.runs import Run
-from ..plans.from_model import ask_for_steps
-from ..plans.plan import Plan, PlanStep, ordered
+from ..plans.plan import Plan, PlanStep
 from .existing import Existing
+from .module import WholeModule
+from .recovery import Reviser, with_helpers
 from .specs import StepSpecs
 
 
@@ -40,6 +42,8 @@ class Scheduler:
         self._made: dict[str, Delivered] = {
             label: found for label, ending in run.steps.items() if (found := self._existing.finished(*ending))
         }
+        self._module = WholeModule(env, specs, plan, self._tried)
+        self._reviser = Reviser(env, specs, self._made)
 
     def carry_out(self, parallel: int) -> Result:
         self._tell(events.Planned(tuple((step.label, step.description) for step in self._plan.steps)))
@@ -47,6 +51,7 @@ class Scheduler:
         if self._may_split and self._failed and self._split():
             self._may_split = False
             return self.carry_out(parallel)
+        self._prove_plain_types()
         labels = [step.label for step in self._plan.steps]
         made = {self._made[label].id: self._made[label] for label in labels if label in self._made}
         failures = tuple(self._failed[label] for label in labels if label in self._failed)
@@ -79,22 +84,21 @@ class Scheduler:
         for step in self._plan.steps:
             if step.label in self._made or step.label in self._failed:
                 continue
-            if lost := [name for name in step.dependencies if name in self._failed]:
+            awaited = self._specs.awaited_by(step, self._plan)
+            if lost := [name for name in awaited if name in self._failed]:
                 self._failed[step.label] = Failure(step.label, f"It needs {lost[0]}, which was not built.")
                 self._tell(events.StepEnded(step.label, "blocked", "", self._failed[step.label].reason))
-            elif all(name in self._made for name in step.dependencies if name in planned):
+            elif all(name in self._made for name in awaited if name in planned):
                 ready.append(step)
         return ready
 
     def _step(self, step: PlanStep) -> None:
         self._tell(events.StepStarted(step.label, step.description))
-        spec = replace(self._specs.spec(step, self._plan, dict(self._made)), tried=self._tried[step.label])
-        outcome = (
-            self._existing.instead_of(step, spec, alone=len(self._plan.steps) == 1)
-            or Step(self._env, spec).build()
+        spec, alone = self._spec(step), len(self._plan.steps) == 1
+        found = self._existing.instead_of(
+            step, spec, alone, lambda: self._module.tests_of(step, dict(self._made))
         )
-        if isinstance(outcome, Failure) and self._revised(spec, outcome):
-            outcome = Step(self._env, self._specs.spec(step, self._plan, dict(self._made))).build()
+        outcome = self._build(step, found) if isinstance(found, StepSpec) else found
         if isinstance(outcome, Failure):
             self._failed[step.label] = outcome
             self._tell(events.StepEnded(step.label, "failed", "", outcome.reason))
@@ -102,55 +106,52 @@ class Scheduler:
             self._made[step.label] = outcome
             self._tell(events.StepEnded(step.label, outcome.outcome, outcome.id, outcome.reason))
 
-    def _revised(self, failed: StepSpec, failure: Failure) -> bool:
-        """The user's tests may fail for what an earlier step of this run made. Writes that again, once."""
-        tested = {name for file in failed.tests for name in file.needs}
-        revised = False
-        for step in self._plan.steps:
-            made = self._made.get(step.label)
-            if not made or made.outcome != "created" or made.name not in tested or not failure.source_code:
-                continue
-            self._tell(events.Notice(f"The fault may lie in {made.name}, which this run made. Revising it."))
-            spec = self._specs.spec(step, self._plan, dict(self._made))
-            task = f"{spec.task}\n{render_template('step.mend', report=failure.reason)}"
-            again = Step(self._env, replace(spec, task=task, names=made.names, current=made)).build()
-            if isinstance(again, Delivered) and again.id != made.id:
-                revised, self._made[step.label] = True, again
-                moved = upgrade(self._store, self._env.verifier, [again.name], self._tell).components
-                for label, old in list(self._made.items()):
-                    for new in (new for new in moved if new.name == old.name):
-                        self._store.runs.finish_step(self._run.id, label, new.outcome, new.id)
-                        self._made[label] = new
-        return revised
+    def _spec(self, step: PlanStep) -> StepSpec:
+        return replace(self._specs.spec(step, self._plan, dict(self._made)), tried=self._tried[step.label])
+
+    def _build(self, step: PlanStep, spec: StepSpec) -> Delivered | Failure:
+        """When the step's tests fail, the fault may lie in a step that is finished."""
+        attempt = Step(self._env, self._module.prepared(step, spec, dict(self._made)))
+        outcome, unmet = attempt.build(), attempt.unmet()
+        if isinstance(outcome, Delivered):
+            self._made[step.label] = outcome
+        if unmet and self._made.keys() - {step.label} and self._reviser.revise_below(unmet, self._plan):
+            if isinstance(outcome, Failure):
+                spec = self._module.prepared(step, self._spec(step), dict(self._made))
+                return Step(
+                    self._env, replace(spec, first=FirstDraft(unmet.source_code, unmet.model))
+                ).build()
+            self._reviser.settle(step.label, unmet)
+        return self._made.get(step.label, outcome)
 
     def _split(self) -> bool:
-        """Puts helper steps before each step that failed by its own fault."""
-        steps = list(self._plan.steps)
-        for step in self._plan.steps:
-            failure = self._failed.get(step.label)
-            if (
-                failure is None
-                or any(name in self._failed for name in step.dependencies)
-                or self._specs.current
-            ):
-                continue
-            name = step.name or failure.name
-            task = render_template("plan.split", task=step.description, name=name)
-            parts = ask_for_steps(self._env.finder, self._env.clients[-1], task, [name])
-            known = {name, *(other.name for other in steps)}
-            helpers = [part for part in parts if part.name not in known]
-            waiting = {name, *self._failed}
-            helpers = [
-                replace(h, dependencies=tuple(d for d in h.dependencies if d not in waiting)) for h in helpers
-            ]
-            if helpers:
-                whole = replace(
-                    step, name=name, dependencies=(*step.dependencies, *(h.name for h in helpers))
-                )
-                steps[steps.index(step) : steps.index(step) + 1] = [*helpers, whole]
-        if len(steps) == len(self._plan.steps):
+        plan = self._plan if self._specs.current else with_helpers(self._env, self._plan, self._failed)
+        if len(plan.steps) == len(self._plan.steps):
             return False
-        self._plan = self._specs.arranged(replace(self._plan, steps=ordered(steps)))
-        self._store.runs.update(self._run.id, plan=self._plan.to_json())
+        self._plan = plan
+        self._module = WholeModule(self._env, self._specs, plan, self._tried)
+        self._store.runs.update(self._run.id, plan=plan.to_json())
         self._failed.clear()
         return True
+
+    def _prove_plain_types(self) -> None:
+        """A type that does nothing has had no real test, so it is given those of its first user."""
+        store = self._store
+        for label, made in list(self._made.items()):
+            if made.outcome != "created" or made.evidence != "self-tested" or not shape_test(made):
+                continue
+            files = [
+                reread(user, suite)
+                for user in self._made.values()
+                if user is not made
+                for suite in user.suites
+            ]
+            for file in sorted(files, key=lambda file: file.author != "user"):
+                if tests := [test for test, needs in file.tests.items() if made.name in needs]:
+                    found = attach(
+                        store, self._env.verifier, made, [file.only(tests).suite(made, store.find)]
+                    )
+                    self._made[label] = (
+                        delivered(found, made.outcome) if isinstance(found, Delivered) else made
+                    )
+                    break

@@ -18,6 +18,7 @@ def shape(plan):
     [
         "Create a function that computes a factorial",
         "slugify a title",
+        "slugify a title, dropping accents and keeping digits",
         "Write a class for a queue, with push and pop",
     ],
 )
@@ -33,7 +34,7 @@ def test_a_plan_is_ordered_merged_and_rid_of_chores(crib, server):
 
 def test_a_cycle_is_sent_back(crib, server):
     server.add(steps("a b", "b a"), steps("a", "b a"))
-    assert shape(crib.plan(TASK)) == [("a",), ("b", "a")]
+    assert shape(crib.plan("Develop a module")) == [("a",), ("b", "a")]
     assert "circle" in asked(server)
 
 
@@ -53,12 +54,13 @@ def test_the_planner_sees_what_exists_and_a_step_for_it_costs_nothing(crib, serv
 def test_each_of_the_users_tests_runs_once_its_names_exist(open_crib, server):
     server.add(steps("Point", "distance Point"), reply(POINT), reply(DISTANCE))
     result = open_crib(effort="low").build(TASK, tests=POINT_TESTS + DISTANCE_TESTS)
-    assert [(c.evidence, c.verification.tests) for c in result.components] == [("user-tested", 1)] * 2
+    assert [c.evidence for c in result.components] == ["user-tested"] * 2
+    assert ["test_distance" in c.test_code for c in result.components] == [False, True]
 
 
 def test_a_printed_plan_can_be_edited_and_followed(crib, server):
     server.add(steps("Point", "gap Point"), reply(POINT, POINT_TESTS), reply(DISTANCE, DISTANCE_TESTS))
-    text = json.dumps(crib.plan(TASK).to_json()).replace("gap", "distance")
+    text = json.dumps(crib.plan("Develop a module").to_json()).replace("gap", "distance")
     Path("my plan.json").write_text(text.replace(", ", ",\r\n"), encoding="utf-16")
     assert ids(crib.build(plan=Path("my plan.json"))) == ["Point@1.0.0", "distance@1.0.0"]
 

@@ -50,7 +50,7 @@ def test_new_generates_and_never_becomes_a_version(crib, server, slug):
 
 
 def test_a_name_that_the_user_chose_and_that_is_taken_is_an_error(crib, slug):
-    with pytest.raises(InputError, match="--update slugify"):
+    with pytest.raises(InputError, match="toolcrib change slugify"):
         crib.build("slugify with underscores", examples=["slugify('a b') == 'a_b'"])
 
 

@@ -16,7 +16,7 @@ from scripted import Silence, Status
 
 from toolcrib.planner import InputError, SurroundingsError
 
-TASK = "Develop a geometry module: points and distance"
+TASK = "Develop a geometry module"
 
 
 def adder(name, amount=1):
@@ -43,7 +43,7 @@ def test_a_failed_step_blocks_only_its_dependents_and_can_be_mended_by_hand(crib
     crib.add("def bad(n):\n    return n + 1", tests="assert bad(1) == 2")
     server.requests.clear()
     assert ids(crib.resume()) == ["bad@1.0.0", "after@1.0.0", "apart@1.0.0"]
-    assert [wanted(request) for request in server.requests] == ["after"]
+    assert {wanted(request) for request in server.requests} == {"after"}
 
 
 def test_a_step_that_the_model_named_can_be_mended_by_hand(open_crib, server):

@@ -1,0 +1,107 @@
+"""A module is designed, drafted and tested as a whole."""
+
+from dataclasses import replace
+
+import pytest
+from replies import asked, ids, reply
+
+TASK = (
+    "A bank module. Account has an owner and a balance. Overdrawn is an exception. "
+    "check(account, amount) raises Overdrawn if it has too little. "
+    "transfer(source, target, amount) checks the source, and moves the money."
+)
+DESIGN = {
+    "steps": [
+        {"signature": "class Account(owner: str, balance: int)", "dependencies": []},
+        {"signature": "class Overdrawn(Exception)", "dependencies": []},
+        {"signature": "class Bank", "dependencies": []},
+        {"signature": "balance(account: Account) -> int", "dependencies": []},
+        {
+            "signature": "def check(account: Account, cents: int) -> None",
+            "dependencies": ["Overdrawn", "Bank"],
+        },
+        {
+            "signature": "transfer(source: Account, target: Account, amount: int) -> None",
+            "dependencies": ["check"],
+        },
+    ]
+}
+TYPES = (
+    "@dataclass\nclass Account:\n    owner: str\n    balance: int\n\nclass Overdrawn(Exception):\n    pass\n"
+)
+CHECK = "def check(account, amount):\n    if account.balance < amount:\n        raise Overdrawn\n"
+MOVE = "    source.balance -= amount\n    target.balance += amount\n"
+TRANSFER = f"def transfer(source, target, amount):\n    check(source, amount)\n{MOVE}"
+TESTS = """\
+def test_check():
+    with pytest.raises(Overdrawn):
+        check(Account("a", 1), 2)
+
+def test_all_of_it_can_be_moved():
+    a, b = Account("a", 5), Account("b", 0)
+    transfer(a, b, 5)
+    assert (a.balance, b.balance) == (0, 5)
+"""
+NAMES = ["Account@1.0.0", "Overdrawn@1.0.0", "check@1.0.0", "transfer@1.0.0"]
+
+
+@pytest.fixture
+def bank(server):
+    server.whole_modules = True
+    return lambda *code: server.add(DESIGN, reply("\n".join([TYPES, *code])), {"test_code": TESTS})
+
+
+def test_the_users_names_signatures_and_words_make_the_plan(crib, server):
+    server.add(DESIGN)
+    steps = crib.plan(TASK, examples=["Account('a', 1).owner == 'a'"]).steps
+    assert [step.name for step in steps] == ["Account", "Overdrawn", "check", "transfer"]
+    assert steps[2].signature == "check(account: Account, amount) -> None"
+    assert steps[2].description == "check(account, amount) raises Overdrawn if it has too little."
+    assert "Account('a', 1).owner" in asked(server)
+
+
+def test_a_clause_with_no_step_sends_the_design_back(crib, server):
+    steps = [{"signature": text} for text in ("Circle(r: float)", "area(c: Circle)", "perimeter(c: Circle)")]
+    server.add({"steps": steps[:2]}, {"steps": steps})
+    assert len(crib.plan("Develop a module for shapes: types, area, perimeter").steps) == 3
+    assert "No step does this: perimeter" in asked(server)
+
+
+def test_a_right_draft_costs_three_replies_and_is_never_paid_for_again(crib, server, bank):
+    bank(CHECK, TRANSFER)
+    result = crib.build(TASK)
+    assert ids(result) == NAMES and "check@1.0.0" in result.components[-1].dependencies
+    assert "Overdrawn" in crib.get("Overdrawn").test_code and "check(" in crib.get("Overdrawn").test_code
+    assert ids(crib.build(TASK.replace("source, and", "source and"))) == NAMES and len(server.requests) == 3
+
+
+def test_a_step_must_call_what_the_plan_says(crib, server, bank):
+    bank(CHECK, f"def transfer(source, target, amount):\n{MOVE}")
+    server.add(reply(TRANSFER))
+    assert "check@1.0.0" in crib.build(TASK).components[-1].dependencies
+    assert "must call `check`" in asked(server)
+
+
+def test_a_finished_step_is_revised_when_the_fault_is_its_own(open_crib, server, bank):
+    bank(CHECK.replace("<", "<="), TRANSFER)
+    server.add(
+        reply(TRANSFER),
+        reply(CHECK.replace("amount)", "amount) -> None").replace("(account", "(account: Account")),
+    )
+    result = open_crib(attempts=1).build(TASK)
+    assert ids(result)[2:] == ["check@1.0.1", "transfer@1.0.0"] and not result.components[-1].doubts
+
+
+def test_the_design_can_be_edited_before_anything_is_built(open_crib, server, bank):
+    bank(CHECK, TRANSFER)
+    crib = open_crib(edit_plan=lambda plan: replace(plan, steps=plan.steps[:3]))
+    assert ids(crib.build(TASK)) == NAMES[:3]
+
+
+def test_a_changed_requirement_is_not_reused_on_its_name(crib, server, bank):
+    bank(CHECK, TRANSFER)
+    crib.build(TASK)
+    wider = {"signature": "Account(owner: str, balance: int, currency: str)"}
+    server.add({"steps": [wider, *DESIGN["steps"][1:]]})
+    result = crib.build(TASK.replace("and a balance", "a balance and a currency"))
+    assert result.failures[0].name == "Account" and "change bank" in result.failures[0].hint
