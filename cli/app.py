@@ -16,6 +16,7 @@ from .output import note
 # Help's panels, and the module that holds the commands of each, in its COMMANDS.
 _PANELS = {
     "Build": "build",
+    "Change": "change",
     "Ask": "ask",
     "Look up": "query",
     "Reuse": "ship",

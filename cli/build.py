@@ -5,7 +5,6 @@ import shlex
 import sys
 import textwrap
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,12 +12,30 @@ from typing import Annotated, Any
 import typer
 
 from ..engine import events
-from ..planner import Toolcrib
+from ..planner import Proposal, Result, Toolcrib
+from ..planner.plans.request import ChangeMeantError
 from ..registry.errors import InputError
 from ..registry.user_files import read_stream, read_text
-from .options import Db, Json, ModelName, Retire, Tests, With, Yes, attended, open_crib
+from .dialogue import agrees, open_attended
+from .options import (
+    Attempts,
+    Db,
+    Effort,
+    Examples,
+    Fallback,
+    Json,
+    ModelName,
+    Retire,
+    RunNumber,
+    Tests,
+    With,
+    Yes,
+    attended,
+    open_crib,
+)
 from .output import command, count, note, show, show_json
 from .progress import Display, headline
+from .proposals import conclude
 from .results import finish
 
 DEMO = "Create a function that computes a factorial"
@@ -31,15 +48,6 @@ Context = Annotated[
     list[Path] | None,
     typer.Option("--context", metavar="FILE", help="A module of yours to build on. It is read, not run."),
 ]
-Examples = Annotated[
-    list[str] | None,
-    typer.Option("--example", metavar="EXPR", help='It must hold, such as "double(2) == 4".'),
-]
-Attempts = Annotated[int | None, typer.Option(min=1, help="Replies to try for each step.", show_default="5")]
-Effort = Annotated[str | None, typer.Option(metavar="low|normal|high", help="How hard to try.")]
-Fallback = Annotated[str | None, typer.Option(metavar="NAME", help="A stronger model, for steps that fail.")]
-RunNumber = Annotated[int | None, typer.Argument(help="The run's number.", show_default=False)]
-
 _STYLES = {"done": "green", "failed": "red", "error": "red"}
 
 
@@ -57,6 +65,9 @@ def build(
     retire: Retire = None,
     new: Annotated[bool, typer.Option("--new", help="Generate even if a stored component would do.")] = False,
     requirements: With = None,
+    module: Annotated[
+        str, typer.Option(metavar="NAME", help="The module to put it in.", show_default=False)
+    ] = "",
     attempts: Attempts = None,
     effort: Effort = None,
     model: ModelName = None,
@@ -69,20 +80,31 @@ def build(
     if plan and no_plan:
         raise InputError("--plan and --no-plan exclude each other.", "Choose one.")
     text, stubs = ("", None) if plan and task is None and file is None else _task(task, file)
-    with _open(db, yes, attempts=attempts, effort=effort, model=model, fallback_model=fallback_model) as crib:
-        result = crib.build(
-            text,
-            tests=tests,
-            examples=example or (),
-            plan=plan or not no_plan,
-            stubs=stubs,
-            context=context or (),
-            update=update,
-            new=new,
-            retire=retire or (),
-            requirements=requirements or (),
-        )
-    finish(result, as_json, code=True)
+    with open_attended(
+        db, yes, attempts=attempts, effort=effort, model=model, fallback_model=fallback_model
+    ) as crib:
+        given: dict[str, Any] = {
+            "tests": tests,
+            "examples": example or (),
+            "requirements": requirements or (),
+        }
+        try:
+            result = crib.build(
+                text,
+                plan=plan or not no_plan,
+                stubs=stubs,
+                context=context or (),
+                update=update,
+                new=new,
+                retire=retire or (),
+                module=module,
+                **given,
+            )
+        except ChangeMeantError as error:
+            if yes or not agrees(f"{error.message} Change it?"):
+                raise
+            result = crib.change(error.ref, text, dry_run=True, **given)
+        _conclude(crib, result, yes, as_json)
 
 
 def plan(
@@ -99,7 +121,7 @@ def plan(
 ) -> None:
     """Print a task's plan as JSON, to edit and pass to `build --plan`."""
     text, stubs = _task(task, file)
-    with _open(db, yes, model=model) as crib:
+    with open_attended(db, yes, model=model) as crib:
         found = crib.plan(
             text,
             tests=tests,
@@ -126,9 +148,10 @@ def resume(
     as_json: Json = False,
 ) -> None:
     """Go on with the newest unfinished run, or this one. Finished steps are not done again."""
-    with _open(db, yes, attempts=attempts, effort=effort, model=model, fallback_model=fallback_model) as crib:
-        result = crib.resume(run, force=force, replan=replan)
-    finish(result, as_json, code=True)
+    with open_attended(
+        db, yes, attempts=attempts, effort=effort, model=model, fallback_model=fallback_model
+    ) as crib:
+        _conclude(crib, crib.resume(run, force=force, replan=replan), yes, as_json)
 
 
 def runs(
@@ -162,6 +185,14 @@ def runs(
         show(("\nerror: ", "red"), error)
 
 
+def _conclude(crib: Toolcrib, result: Result, yes: bool, as_json: bool) -> None:
+    Display.current.clear()
+    if isinstance(result, Proposal):
+        conclude(crib, result, yes=yes, as_json=as_json)
+    else:
+        finish(result, as_json, code=True)
+
+
 def _transcript(history: Sequence[events.Event]) -> None:
     shown: set[tuple[str, str]] = set()
     for event in history:
@@ -181,17 +212,6 @@ def _transcript(history: Sequence[events.Event]) -> None:
 
 def _block(label: str, text: str) -> None:
     show((f"  {label:<10}", "cyan"), textwrap.indent(text, " " * 12).lstrip())
-
-
-def _open(db: str | None, yes: bool, **settings: Any) -> AbstractContextManager[Toolcrib]:
-    return open_crib(db, yes=yes, choose=_choose if attended() and not yes else None, **settings)
-
-
-def _choose(question: str, options: Sequence[str]) -> str | None:
-    lettered = dict(zip("abcdefgh", options, strict=False))
-    listing = "".join(f"  {letter}) {headline(option)}\n" for letter, option in lettered.items())
-    answer = Display.current.ask(f"{question}\n{listing}Your answer, or Enter to skip: ")
-    return lettered.get(answer, answer) or None
 
 
 def _task(task: str | None, file: Path | None) -> tuple[str, Path | None]:

@@ -25,6 +25,14 @@ Retire = Annotated[
     typer.Option("--retire", metavar="TEST", help="An old test that the update leaves behind."),
 ]
 ModelName = Annotated[str | None, typer.Option("--model", metavar="NAME", help="The model to ask.")]
+Examples = Annotated[
+    list[str] | None,
+    typer.Option("--example", metavar="EXPR", help='It must hold, such as "double(2) == 4".'),
+]
+Attempts = Annotated[int | None, typer.Option(min=1, help="Replies to try for each step.", show_default="5")]
+Effort = Annotated[str | None, typer.Option(metavar="low|normal|high", help="How hard to try.")]
+Fallback = Annotated[str | None, typer.Option(metavar="NAME", help="A stronger model, for steps that fail.")]
+RunNumber = Annotated[int | None, typer.Argument(help="The run's number.", show_default=False)]
 
 
 def attended() -> bool:

@@ -81,6 +81,8 @@ class Display:
                 several = len(self._steps) > 1 and step in self._steps
                 place = f"Step {self._steps.index(step) + 1}/{len(self._steps)}: {step}" if several else ""
                 note(place or f"Building: {headline(task)}", "bold")
+            case events.Attempted(step) if step.startswith("module "):
+                note(f"  {step} written ({count(event.tokens_out, 'token')}, {event.seconds:.0f} s)", "dim")
             case events.Attempted():
                 cost = f"{count(event.tokens_out, 'token')}, {event.seconds:.0f} s"
                 verdict = "passed" if event.passed else "failed"

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ..engine.call.comparison import Comparison, Difference
 from ..engine.events import (
     Acted,
     Attempted,
@@ -21,6 +22,7 @@ from ..registry.component import Component, Doubt, Pin, Suite, Verification
 from ..registry.errors import InputError, SurroundingsError, ToolcribError, UnsolvedError
 from ..registry.store.conversations import Conversation
 from ..registry.store.runs import Run
+from .change.proposal import Conflict, Proposal
 from .crib import Toolcrib
 from .decorator.implement import implement
 from .plans.plan import Plan, PlanStep
@@ -34,9 +36,12 @@ __all__ = [
     "Acted",
     "Attempted",
     "Chat",
+    "Comparison",
     "Component",
+    "Conflict",
     "Conversation",
     "Delivered",
+    "Difference",
     "Doubt",
     "Event",
     "Failure",
@@ -48,6 +53,7 @@ __all__ = [
     "PlanStep",
     "Planned",
     "Progress",
+    "Proposal",
     "Result",
     "Returned",
     "Run",

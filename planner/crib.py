@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,15 +11,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ..registry.errors import NotFoundError
 from .agent import asks_an_agent
+from .change import proposal
+from .change.proposal import Proposal
 from .runs import ownership
 from .services import Services
 
 if TYPE_CHECKING:
+    from ..engine.call.comparison import Comparison
     from ..engine.call.sandboxed import Returned
     from ..engine.events import Choose, Consent, Event, Listener
     from ..engine.export.exporter import Shipment
     from ..engine.results import Result
-    from ..registry.component import Author, Component, Evidence, Kind
+    from ..registry.component import Author, Component, Doubt, Evidence, Kind
     from ..registry.store.conversations import Conversation
     from ..registry.store.runs import Run
     from .agent.chat import Chat
@@ -38,16 +41,18 @@ class Toolcrib:
         listener: Listener | None = None,
         consent: Consent | None = None,
         choose: Choose | None = None,
+        edit_plan: Callable[[Plan], Plan] | None = None,
         **settings: Any,
     ) -> None:
         """Opens a registry, creating or migrating it if need be.
 
         `listener` is given progress events. `consent` answers yes-or-no questions, such as whether to
         download a model; without it the answer is no. `choose` answers questions with options, such as
-        which of two results is right. Other keywords are settings, and outrank those in files.
+        what a call should give. `edit_plan` is shown a module's design before it is built, and returns the
+        one to follow. Other keywords are settings, and outrank those in files.
         """
         overrides = {"db": None if db is None else str(db), **settings}
-        self._services = Services(overrides, listener, consent, choose)
+        self._services = Services(overrides, listener, consent, choose, edit_plan)
         self._store = self._services.store
 
     def __enter__(self) -> Self:
@@ -84,15 +89,19 @@ class Toolcrib:
         retire: Sequence[str] = (),
         requirements: Sequence[str] = (),
         author: Author = "user",
+        module: str = "",
     ) -> Result:
         """Reuses or builds what the task asks for. A step that does not verify is in the result's `failures`.
 
         For `tests`, `stubs` and `context`, a `Path` is a file and a `str` is code. `author` says who wrote
-        the tests. `plan` is whether the task may be split, or the plan to follow.
+        the tests. `plan` is whether the task may be split, or the plan to follow. `module` names the module
+        that the result goes into, where it may be a namesake of another module's component.
         """
         given: dict[str, Any] = {"tests": tests, "examples": examples, "plan": plan, "stubs": stubs}
         given |= {"context": context, "update": update, "new": new, "retire": retire}
-        return self.resume(self.submit(task, requirements=requirements, author=author, **given))
+        return self.resume(
+            self.submit(task, requirements=requirements, author=author, module=module, **given)
+        )
 
     def submit(
         self,
@@ -108,6 +117,7 @@ class Toolcrib:
         retire: Sequence[str] = (),
         requirements: Sequence[str] = (),
         author: Author = "user",
+        module: str = "",
     ) -> int:
         """Checks and records what `build` would do, without a model. `resume` carries the run out."""
         from .plans.from_arguments import read_request
@@ -115,7 +125,9 @@ class Toolcrib:
 
         request, given = read_request(task, tests, examples, requirements, context, plan, stubs, update)
         retired = (retire,) if isinstance(retire, str) else tuple(retire)
-        return queue(self._services, replace(request, new=new, retire=retired, author=author), given)
+        return queue(
+            self._services, replace(request, new=new, retire=retired, author=author, module=module), given
+        )
 
     def plan(
         self,
@@ -135,10 +147,59 @@ class Toolcrib:
         request, given = read_request(task, tests, examples, requirements, context, stubs=stubs)
         specs = StepSpecs(self._services.finder, self._services.verifier, request, given)
         return (
-            specs.arranged(given)
+            specs.named(given)
             if given
             else specs.plan(ModelClient(self._services.model, self._services.listener))
         )
+
+    def change(
+        self,
+        ref: str,
+        text: str = "",
+        *,
+        examples: Sequence[str] = (),
+        tests: Text | None = None,
+        retire: Sequence[str] = (),
+        requirements: Sequence[str] = (),
+        author: Author = "user",
+        dry_run: bool = False,
+    ) -> Proposal:
+        """Changes a component or a module as `text` or your tests say, and its dependents with it.
+
+        The proposal is stored at once, unless this is a `dry_run` or it has `conflicts` with stored tests of
+        yours. Then `accept` stores it later, and `cancel` discards it.
+        """
+        given: dict[str, Any] = {"examples": examples, "tests": tests, "retire": retire, "author": author}
+        run = self.submit_change(ref, text, requirements=requirements, dry_run=dry_run, **given)
+        result = self.resume(run)
+        return result if isinstance(result, Proposal) else Proposal(failures=result.failures, run=run)
+
+    def submit_change(
+        self,
+        ref: str,
+        text: str = "",
+        *,
+        examples: Sequence[str] = (),
+        tests: Text | None = None,
+        retire: Sequence[str] = (),
+        requirements: Sequence[str] = (),
+        author: Author = "user",
+        dry_run: bool = False,
+    ) -> int:
+        """Checks and records what `change` would do, without a model. `resume` carries the run out."""
+        from .plans.from_arguments import read_change
+        from .runs.lifecycle import queue
+
+        request = read_change(ref, text, tests, examples, requirements, retire)
+        return queue(self._services, replace(request, author=author, dry_run=dry_run), None)
+
+    def proposal(self, run: int) -> Proposal:
+        """What a change's run came to, accepted or not."""
+        return proposal.kept_with(self._store, run)
+
+    def accept(self, run: int | None = None, *, retire: Sequence[str] = ()) -> Proposal:
+        """Stores a proposal, by default the newest, with no model. `retire` names its conflicts."""
+        return proposal.accept(self._store, run, (retire,) if isinstance(retire, str) else retire)
 
     @asks_an_agent
     def ask(
@@ -222,7 +283,7 @@ class Toolcrib:
         return replay(self._store.runs, run, after)
 
     def get(self, ref: str) -> Component:
-        """`ref` is `name`, `name@1`, `name@1.2.0` or `name_1_2_0`."""
+        """`ref` is `name`, `name@1`, `name@1.2.0` or `name_1_2_0`, or any of these after `module.`."""
         return self._store.get(ref)
 
     def list(
@@ -232,35 +293,58 @@ class Toolcrib:
         evidence: Evidence | None = None,
         after: str = "",
         limit: int | None = None,
+        module: str | None = None,
     ) -> Iterator[Component]:
         """The newest version of each component, by name."""
-        return self._store.list(kind=kind, evidence=evidence, after=after, limit=limit)
+        return self._store.list(kind=kind, evidence=evidence, after=after, limit=limit, module=module)
 
     def search(
-        self, text: str, *, kind: Kind | None = None, evidence: Evidence | None = None, limit: int = 10
+        self,
+        text: str,
+        *,
+        kind: Kind | None = None,
+        evidence: Evidence | None = None,
+        limit: int = 10,
+        module: str | None = None,
     ) -> builtins.list[Component]:
         """The best matches first."""
         return self._store.search(
-            text, kind=kind, evidence=evidence, limit=limit, embedder=self._services.embedder
+            text, kind=kind, evidence=evidence, limit=limit, module=module, embedder=self._services.embedder
         )
 
     def history(self, name: str) -> builtins.list[Component]:
         """Every version, oldest first."""
         return self._store.history(name)
 
+    def modules(self) -> dict[str, int]:
+        """How many components each module has, by name."""
+        return self._store.modules()
+
+    def expand(self, *refs: str) -> builtins.list[str]:
+        """These references, with the name of a module or a package replaced by those of its components."""
+        return self._store.expand(refs)
+
     def closure(self, *refs: str) -> builtins.list[Component]:
-        """These components and all that they depend on, dependencies first."""
-        return self._store.closure([self.get(ref) for ref in refs])
+        """These components or modules and all that they depend on, dependencies first."""
+        return self._store.closure([self.get(ref) for ref in self.expand(*refs)])
 
     def dependents(self, ref: str) -> builtins.list[Component]:
         """The components that depend directly on any version of this one."""
-        return self._store.dependents(self.get(ref).name)
+        return self._store.dependents(self.get(ref).key)
 
     def diff(self, old: str, new: str) -> str:
         """A unified diff of two versions."""
         from ..registry.compatibility.changes import diff
 
         return diff(self.get(old), self.get(new))
+
+    def compare(self, old: str, new: str) -> Comparison:
+        """What two versions of a component do differently, on their tests' inputs and variations of them."""
+        from ..engine.call.differences import compare_behaviour
+
+        before, after = self.get(old), self.get(new)
+        closures = [self._store.closure([version], tests=True) for version in (before, after)]
+        return compare_behaviour(self._services.verifier, before, after, *closures)
 
     def add(
         self,
@@ -298,6 +382,21 @@ class Toolcrib:
         from ..engine.admission.reverify import verify
 
         return verify(self._store, self._services.verifier, refs, self._services.listener)
+
+    def doubted(self) -> builtins.list[Component]:
+        """The components whose newest version has doubts that nobody has settled."""
+        return self._store.doubted()
+
+    def settle(self, ref: str, doubt: Doubt, answer: str = "") -> Component:
+        """Settles one of a version's `doubts`, and gives the version with its new evidence.
+
+        `answer` is what the doubt's call should give, such as "4" or "raises ValueError", and becomes your
+        test. If the code fails it, the version is `failing` until you `change` it. Without an answer, the
+        doubt is dismissed.
+        """
+        from ..engine.admission.settling import settle
+
+        return settle(self._store, self._services.verifier, self.get(ref), doubt, answer.strip())
 
     def upgrade(self, *refs: str) -> Result:
         """Carries the newest versions of these components, or of all, through their dependents."""

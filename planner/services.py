@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Self
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..engine.retrieval.finder import Finder
     from ..engine.verifier import Verifier
     from ..registry.search.semantic import Embedder
+    from .plans.plan import Plan
 
 
 class Services:
@@ -28,9 +29,10 @@ class Services:
         listener: Listener | None = None,
         consent: Consent | None = None,
         choose: Choose | None = None,
+        edit_plan: Callable[[Plan], Plan] | None = None,
     ) -> None:
         self.listener: Listener = listener or (lambda event: None)
-        self.choose = choose
+        self.choose, self.edit_plan = choose, edit_plan
         self.settings = load_settings(overrides, consent=consent, listener=self.listener)
         self.store = Store(self.settings.db)
         self._consent = consent

@@ -205,12 +205,14 @@ def _numbered(store: Store, entries: Sequence[Entry]) -> list[Entry]:
             changes = entry.changes
             if entry.previous and changes[0].bump == "patch":
                 changes = tuple(compare(entry.previous, subject))
-            subject = replace(subject, version=versions[subject.key], reason=_reason(changes), created_at="")
+            subject = replace(
+                subject, version=versions[subject.key], reason=reason_for(changes), created_at=""
+            )
         numbered.append(replace(entry, subject=subject))
     return numbered
 
 
-def _reason(changes: Sequence[Change]) -> str:
+def reason_for(changes: Sequence[Change]) -> str:
     if not changes:
         return "first version"
     texts = list(dict.fromkeys(change.text for change in changes if change.bump == changes[0].bump))

@@ -1,0 +1,111 @@
+"""Commands that correct what is stored."""
+
+from typing import Annotated
+
+import typer
+
+from ..engine.events import Question
+from ..planner import Component, Doubt, InputError, Toolcrib
+from .dialogue import agrees, choose, open_attended
+from .options import (
+    Attempts,
+    Db,
+    Effort,
+    Examples,
+    Fallback,
+    Json,
+    ModelName,
+    Retire,
+    RunNumber,
+    Tests,
+    With,
+    Yes,
+    attended,
+)
+from .output import command, note, show, show_json
+from .proposals import conclude
+
+
+def change(
+    ref: Annotated[str, typer.Argument(help="A component or a module.")],
+    text: Annotated[str, typer.Argument(help="What to change, in your own words.", show_default=False)] = "",
+    example: Examples = None,
+    tests: Tests = None,
+    retire: Retire = None,
+    requirements: With = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the proposal, and store no version.")
+    ] = False,
+    attempts: Attempts = None,
+    effort: Effort = None,
+    model: ModelName = None,
+    fallback_model: Fallback = None,
+    yes: Yes = False,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Change what is stored, carry that through its dependents, and show what will behave differently."""
+    settings = {"attempts": attempts, "effort": effort, "model": model, "fallback_model": fallback_model}
+    with open_attended(db, yes, **settings) as crib:
+        proposal = crib.change(
+            ref,
+            text,
+            examples=example or (),
+            tests=tests,
+            retire=retire or (),
+            requirements=requirements or (),
+            dry_run=dry_run or (not yes and (attended() or bool(retire))),
+        )
+        conclude(crib, proposal, yes=yes, as_json=as_json, dry_run=dry_run)
+
+
+def accept(run: RunNumber = None, retire: Retire = None, db: Db = None, as_json: Json = False) -> None:
+    """Store the newest proposal that is waiting, or that of this run. It needs no model."""
+    with open_attended(db, yes=False) as crib:
+        conclude(crib, crib.accept(run, retire=retire or ()), yes=True, as_json=as_json, shown=True)
+
+
+def review(
+    ref: Annotated[str | None, typer.Argument(help="Without it, all components.", show_default=False)] = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Settle the doubts that builds have left. Each answer becomes a test of yours."""
+    with open_attended(db, yes=False) as crib:
+        doubted = [each for each in ([crib.get(ref)] if ref else crib.doubted()) if each.doubts]
+        if as_json:
+            show_json([component.to_json() for component in doubted])
+            return
+        if not doubted:
+            note("There is no doubt to settle.")
+        failing = [each for each in doubted if _reviewed(crib, each).evidence == "failing"]
+    for component in failing:
+        show((f"{component.id} fails your answer. ", "red"), f"Mend it: {command()} change {component.key}")
+    if failing:
+        raise typer.Exit(1)
+
+
+def _reviewed(crib: Toolcrib, component: Component) -> Component:
+    show((component.id, "bold"), f"  {component.signature}")
+    for doubt in component.doubts:
+        if doubt in component.doubts:
+            show(("  doubt", "yellow"), f": {doubt.text}")
+            component = _asked(crib, component, doubt) if attended() else component
+    return component
+
+
+def _asked(crib: Toolcrib, component: Component, doubt: Doubt) -> Component:
+    from ..engine.call.probes import can_be_asked
+
+    if not doubt.call or not can_be_asked(doubt.call, doubt.answer):
+        return crib.settle(component.id, doubt) if agrees("  Is the code right all the same?") else component
+    question = Question(f"What is {doubt.call}?", default=doubt.answer)
+    while answer := choose(question, [doubt.answer, *doubt.others]):
+        try:
+            return crib.settle(component.id, doubt, answer)
+        except InputError as error:
+            note(str(error), "red")
+    return component
+
+
+COMMANDS = {"change": change, "accept": accept, "review": review}

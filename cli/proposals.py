@@ -1,0 +1,92 @@
+"""Shows a proposal, and stores it if the user agrees."""
+
+import shlex
+import textwrap
+
+import typer
+
+from ..planner import Comparison, Proposal, Toolcrib
+from .dialogue import agrees
+from .options import attended
+from .output import command, count, note, show, show_code, show_json
+from .progress import Display
+from .results import finish
+
+
+def conclude(
+    crib: Toolcrib,
+    proposal: Proposal,
+    *,
+    yes: bool,
+    as_json: bool,
+    dry_run: bool = False,
+    shown: bool = False,
+) -> None:
+    """Exits with 1 unless the proposal is stored in the end, or was only to be shown."""
+    Display.current.clear()
+    if not proposal.ok:
+        finish(proposal, as_json)
+    if not as_json and not shown:
+        _describe(proposal)
+    tests = list(dict.fromkeys(conflict.test for conflict in proposal.conflicts))
+    if not proposal.components and not dry_run and _is_agreed(tests, yes):
+        proposal = crib.accept(proposal.run, retire=tests)
+    if as_json:
+        show_json(proposal.to_json())
+    elif proposal.components:
+        _stored(proposal)
+    if not proposal.components:
+        flags = "".join(f" --retire {shlex.quote(test)}" for test in tests)
+        note(f"Nothing is stored yet. To store it: {command()} accept {proposal.run}{flags}", "yellow")
+        raise typer.Exit(0 if dry_run else 1)
+
+
+def show_comparison(comparison: Comparison) -> None:
+    calls = count(comparison.calls, "call")
+    if not comparison.calls:
+        show(f"  {comparison.name}: not compared, as its tests have no call that can be run by itself")
+    elif not comparison.differ:
+        show(f"  {comparison.name}: no difference found in {calls}")
+    else:
+        show((f"  {comparison.name}", "bold"), f": {comparison.differ} of {calls} differ, such as")
+    for example in comparison.examples:
+        show(f"    {example.call}")
+        show("      before: ", (example.old, "red"), "   now: ", (example.new, "green"))
+
+
+def _is_agreed(conflicting: list[str], yes: bool) -> bool:
+    """Only a person retires their own test: --yes is not enough for one that they have not named."""
+    if conflicting:
+        return agrees(f"Retire {', '.join(conflicting)}, and store the change?")
+    return yes or (attended() and Display.current.ask("Store it? [Y/n] ").lower() in ("", "y", "yes"))
+
+
+def _describe(proposal: Proposal) -> None:
+    show_code(proposal.diff, "diff")
+    show(("\nNew versions", "bold"))
+    for version in proposal.versions:
+        show(f"  {version.id}  ", (version.reason, "dim"))
+        for doubt in version.doubts:
+            show(("    doubt", "yellow"), f": {doubt.text}")
+    show(("\nWhat will behave differently", "bold"))
+    for comparison in proposal.comparisons:
+        show_comparison(comparison)
+    if rest := sum(version.key in proposal.bases for version in proposal.versions) - len(
+        proposal.comparisons
+    ):
+        show(f"  Not compared: {count(rest, 'further dependent')}, whose tests pass.")
+    for conflict in proposal.conflicts:
+        show((f"\nYour test {conflict.test} of {conflict.component} fails on the new code", "red"))
+        show(textwrap.indent(conflict.report, "  "))
+    show()
+
+
+def _stored(proposal: Proposal) -> None:
+    show(("stored ", "green"), ", ".join(component.id for component in proposal.components))
+    majors = {id_.rsplit(".", 2)[0] for id_ in proposal.bases.values()}
+    # `sync` keeps within a major, and adds nothing.
+    if any(each.id.rsplit(".", 2)[0] not in majors for each in proposal.components):
+        names = " ".join(each.key for each in proposal.components)
+        show(f"To bring an export up to date: {command()} export {names} --to DIR")
+    else:
+        show(f"To bring an export up to date: {command()} sync DIR")

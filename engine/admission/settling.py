@@ -1,0 +1,34 @@
+"""Takes the user's word on a doubt about a stored version."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ...registry.component import Component, Doubt
+from ...registry.errors import InputError
+from ...registry.suites.testfile import TestFile
+from ..call.probes import answer_as_test
+
+if TYPE_CHECKING:
+    from ...registry.store.store import Store
+    from ..verifier import Verifier
+
+
+def settle(store: Store, verifier: Verifier, component: Component, doubt: Doubt, answer: str) -> Component:
+    """An answer becomes the user's test. If the code fails it, the version is failing until it is changed."""
+    if answer and not doubt.call:
+        raise InputError("This doubt is not about one call, so it takes no answer.", "Settle it without one.")
+    if answer:
+        file = TestFile.read(answer_as_test(doubt.call, answer), "user", subjects=component.names)
+        nearby = {name: each for each in store.closure([component], tests=True) for name in each.names}
+        if unknown := sorted(name for name in file.needs if name not in nearby and not store.find(name)):
+            raise InputError(f"Nothing stored is named {unknown[0]}.", "Put text in quotes.")
+        suite = file.suite(component, lambda name: nearby.get(name) or store.find(name))
+        subject = replace(component, suites=(*component.suites, suite))
+        verdict = verifier.check(store.closure([subject], tests=True), subject)
+        store.record(component.id, verdict.verification, [suite], doubts=verdict.doubts)
+    same_call = [each for each in component.doubts if answer and each.call == doubt.call]
+    return store.settle(
+        component.id, [each for each in component.doubts if each == doubt or each in same_call]
+    )

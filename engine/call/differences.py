@@ -1,0 +1,70 @@
+"""What two versions do differently, found by running both on their tests' inputs and variations."""
+
+from __future__ import annotations
+
+import ast
+import copy
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from ...registry.component import Component
+from ...registry.source import syntax
+from ...registry.source.signatures import definition, kind_of
+from .comparison import Comparison, Difference
+from .probes import answers_of, comparable, in_words, probes
+
+if TYPE_CHECKING:
+    from ..verifier import Verifier
+
+_SHOWN = 4
+
+
+def compare_behaviour(
+    verifier: Verifier,
+    before: Component,
+    after: Component,
+    old: Sequence[Component],
+    new: Sequence[Component],
+) -> Comparison:
+    """`old` and `new` are the two versions' closures, with all that their tests need."""
+    tests = [suite.code for suite in (*after.suites, *before.suites)]
+    found, tried = [], 0
+    for name in (name for name in after.names if name in before.names):
+        kind = kind_of(definition(after.source_code, name))
+        calls = {call: call for call in ([name] if kind == "constant" else probes(tests, name))}
+        calls |= dict(_scripts(tests, name)) if kind == "type" else {}
+        answers = [
+            answers_of(verifier, *side, list(calls.values())) for side in ((old, before), (new, after))
+        ]
+        for call, was, now in zip(calls, *answers, strict=True):
+            # A call that names what only the newer tests have says nothing about the older code.
+            if was != "raises NameError":
+                tried += 1
+                same = was == now or (comparable(was) is not None and comparable(was) == comparable(now))
+                found += [] if same else [Difference(call, in_words(was), in_words(now))]
+    # The tests' own inputs come first among the probes, and mean the most to a reader.
+    examples = [*found[: _SHOWN // 2], *sorted(found[_SHOWN // 2 :], key=lambda each: len(each.call))]
+    return Comparison(after.key, tried, len(found), tuple(examples[:_SHOWN]))
+
+
+def _scripts(tests: Sequence[str], name: str) -> Iterator[tuple[str, str]]:
+    """What the tests of a class look at, each with the steps before it: as shown, and as one expression."""
+    functions = [
+        node for code in tests for node in ast.walk(syntax.parse(code)) if isinstance(node, ast.FunctionDef)
+    ]
+    for function in functions:
+        shown, steps = [], []
+        for line in function.body if name in ast.unparse(function) and not function.args.args else ():
+            match line:
+                case ast.Assign([ast.Name() as variable], value):
+                    steps.append(ast.NamedExpr(copy.copy(variable), value))
+                    shown.append(ast.unparse(line))
+                case ast.Expr(value):
+                    steps.append(value)
+                    shown.append(ast.unparse(line))
+                case ast.Assert(ast.Compare(value) | value):
+                    steps.append(value)
+                    yield "; ".join([*shown, ast.unparse(value)]), f"{ast.unparse(ast.List(steps))}[-1]"
+                    shown += [ast.unparse(value)] if isinstance(value, ast.Call) else []
+                case _:
+                    break

@@ -1,0 +1,304 @@
+"""Works a change out: the model writes what must change, and the rest is carried along without it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...engine import events
+from ...engine.add.user_modules import UserModules
+from ...engine.admission.old_tests import carry, names_test, reread
+from ...engine.admission.proposals import Pending
+from ...engine.call.differences import compare_behaviour
+from ...engine.generate.commit import finished
+from ...engine.generate.environment import StepEnvironment
+from ...engine.generate.loop import Step
+from ...engine.generate.scope import Scope
+from ...engine.generate.spec import FirstDraft, StepSpec
+from ...engine.models import Reply
+from ...engine.replies.reading import UnusableReplyError, read_component
+from ...engine.results import Delivered, Failure, delivered
+from ...engine.templates.text import render_template
+from ...registry.compatibility.changes import Change, diff
+from ...registry.component import Component
+from ...registry.store.runs import Run
+from ...registry.suites.testfile import TestFile
+from ..plans.due_tests import due_at
+from ..plans.plan import Plan, PlanStep, plan_from_json
+from ..plans.request import Request
+from .members import ask_for_members
+from .proposal import Conflict, Proposal
+from .stale_tests import refreshed
+from .target import Target, contradicted
+
+_COMPARED = 8
+"""Of so many versions, the nearest to the change first, the behaviour is compared."""
+
+
+class Proposer:
+    def __init__(self, env: StepEnvironment, run: Run, request: Request) -> None:
+        self._env, self._run, self._request = env, run, request
+        self._store = env.finder.store
+        self._target = Target(self._store, env.verifier, request)
+        self._pending = Pending(self._store, env.verifier)
+        self._conflicts: list[Conflict] = []
+        self._retired: list[str] = []
+        self._rewritten: set[str] = set()
+        self._unchanged: list[Failure] = []
+        self._tried = self._store.runs.attempts(run.id)
+
+    def propose(self) -> Proposal:
+        plan = self._plan()
+        if isinstance(plan, Failure):
+            return Proposal(failures=(plan,), run=self._run.id)
+        self._env.listener(events.Planned(tuple((step.name, step.description) for step in plan.steps)))
+        failure = self._work_through(plan)
+        if failure or not self._rewritten:
+            return Proposal(failures=(failure or self._unchanged[0],), run=self._run.id)
+        return self._proposal()
+
+    def _plan(self) -> Plan | Failure:
+        """One step for each member that changes or is added, in the order in which they are to be written."""
+        target, words = self._target, self._request.words or render_template("change.pass_tests")
+        if self._run.plan:
+            return plan_from_json(self._run.plan)
+        if not self._request.words and self._passes_already():
+            reason = "Nothing changed: the stored code passes these tests already."
+            return Failure(
+                self._request.change, reason, "Give an example that it fails, or say what to change."
+            )
+        steps: Sequence[PlanStep] = [PlanStep(member.name, words) for member in target.members]
+        if len(target.members) > 1:
+            steps = ask_for_members(self._env.clients[0], target.members, words, target.tests)
+        if not steps:
+            return Failure(
+                self._request.change,
+                "The model named no member to change.",
+                "Name one in place of the module.",
+            )
+        place = {name: at for at, component in enumerate(target.affected) for name in component.names}
+        for added in (step for step in steps if step.name not in place):
+            # What is added comes just before the first member that is to use it.
+            users = [
+                place[s.name]
+                for s in steps
+                if s.name in place and re.search(rf"\b{added.name}\b", s.description)
+            ]
+            place[added.name] = min(users, default=0 if added.name[0].isupper() else len(place))
+        members = {name for member in target.members for name in member.names}
+        plan = Plan(words, tuple(sorted(steps, key=lambda step: (place[step.name], step.name in members))))
+        self._store.runs.update(self._run.id, plan=plan.to_json())
+        return plan
+
+    def _passes_already(self) -> bool:
+        target, subject = self._target, self._target.members[-1]
+        suites = tuple(
+            file.suite(subject, lambda name: target.find(self._store, name)) for file in target.tests
+        )
+        known = all(target.find(self._store, name) for file in target.tests for name in file.needs)
+        if not suites or not known:
+            return False
+        subject = replace(subject, suites=suites)
+        closure = [
+            subject if each.key == subject.key else each
+            for each in self._store.closure([subject], tests=True)
+        ]
+        return self._env.verifier.run(closure, [subject]).passed
+
+    def _work_through(self, plan: Plan) -> Failure | None:
+        waiting = {component.key: component for component in self._target.affected}
+        for step in plan.steps:
+            old = next((each for each in waiting.values() if step.name in each.names), None)
+            # What stands between the last step and this one moves first, so that this one can stand on it.
+            between = {each.key for each in self._store.closure([old])} - {old.key} if old else set()
+            if failure := self._carry([waiting.pop(key) for key in list(waiting) if key in between]):
+                return failure
+            if failure := self._write(step, plan, old):
+                return failure
+            if old and old.key in self._pending.entries:
+                del waiting[old.key]
+        return self._carry(list(waiting.values()))
+
+    def _carry(self, components: list[Component]) -> Failure | None:
+        """Moves these onto the new versions, a layer at a time. One that breaks is repaired."""
+        total = len(components)
+        while components:
+            keys = {component.key for component in components}
+            layer = [
+                each for each in components if all(pin.name not in keys for pin in each.pins)
+            ] or components[:1]
+            for broken in self._pending.move(list(filter(self._pending.moves, layer))):
+                if failure := self._repair(broken):
+                    return failure
+            components = [each for each in components if each not in layer]
+            self._env.listener(events.Progress("Verifying dependents", total - len(components), total))
+        return None
+
+    def _write(self, step: PlanStep, plan: Plan, old: Component | None) -> Failure | None:
+        tests = due_at(step, plan, self._target.tests)
+        base, why = self._up_to_date(old) if old else (None, [])
+        if base and base.evidence == "failing" and not tests:
+            # The user's answer in a review is what it must come to pass.
+            tests = tuple(reread(base, suite) for suite in base.suites if suite.author == "user")
+        goal = plan.task if len(self._target.members) > 1 else ""
+        task = step.description + self._callers(old)
+        attempt = self._step(step.name, task, base, why, goal=goal, tests=tests)
+        outcome = self._built(attempt, step.name)
+        if isinstance(outcome, Failure) and attempt.came_back_the_same and not tests:
+            self._unchanged.append(outcome)
+            return None
+        return outcome if isinstance(outcome, Failure) else None
+
+    def _repair(self, old: Component) -> Failure | None:
+        """If only tests are out of date, the code is left alone."""
+        base, why = self._up_to_date(old)
+        draft = replace(self._pending.repinned(base), suites=())
+        carried = carry(self._env.verifier, self._pending.closure, base, draft, ())
+        # With updated tests that pass, a failing one of the user's is a conflict, for them to decide.
+        if base is not old and not carried.outdated and not self._admit(draft, base, why):
+            return None
+        report = "\n".join(report for _, report in (*carried.outdated, *carried.refusing)[:3])
+        task = render_template("change.repair", change=self._request.words, report=report)
+        outcome = self._built(self._step(old.name, task, base, why, is_repair=True), old.name)
+        return outcome if isinstance(outcome, Failure) else None
+
+    def _up_to_date(self, old: Component) -> tuple[Component, list[Change]]:
+        if not self._pending.moves(old):
+            return old, []
+        found = refreshed(self._env, self._pending, old, self._request.words or self._request.task)
+        return found.component, [
+            Change("major", f"the old test `{test}` was updated") for test in found.outdated
+        ]
+
+    def _step(
+        self,
+        name: str,
+        task: str,
+        base: Component | None,
+        why: Sequence[Change],
+        goal: str = "",
+        tests: Sequence[TestFile] = (),
+        is_repair: bool = False,
+    ) -> Step:
+        """A repair is judged by the tests that there are. Any other step needs new ones."""
+        target, drafts = self._target, self._pending.drafts
+        gone = [*self._request.retire, *(contradicted(base, tests) if base else ())]
+        old_tests = [reread(base, suite) for suite in base.suites] if base else []
+        shown = [
+            (file, [test for test in file.tests if not any(names_test(n, test) for n in gone)])
+            for file in old_tests
+        ]
+        lasting = tuple(file.only(kept) for file, kept in shown if kept)
+        words = set(re.findall(r"\w+", f"{task} {goal}")).union(*(file.needs for file in tests))
+        nearby = {each.key: each for each in target.members} | drafts
+        needed = [
+            each for each in nearby.values() if name not in each.names and (words & {*each.names} or not base)
+        ]
+        above = (
+            {
+                each.key
+                for each in target.affected
+                if base and any(m.key == base.key for m in self._store.closure([each]))
+            }
+            if needed
+            else set()
+        )
+        spec = StepSpec(
+            label=name,
+            task=task,
+            request=f"{name}: {self._request.task}",
+            context=UserModules(self._store),
+            names=base.names if base else (name,),
+            goal=goal,
+            tests=tuple(tests),
+            later_tests=lasting,
+            model_tests=lasting if is_repair else (),
+            needed=tuple(each for each in needed if each.key not in above),
+            current=base,
+            requirements=tuple(dict.fromkeys((*target.requirements, *(base.requirements if base else ())))),
+            modules=target.modules,
+            tried=self._tried[name],
+            first=self._paid_for(name),
+            pending=drafts,
+            proposes=True,
+            module=(base or target.members[0]).module,
+        )
+
+        def commit(
+            env: StepEnvironment, spec: StepSpec, scope: Scope, draft: Component, files: Sequence[TestFile]
+        ) -> Delivered | Failure:
+            subject = finished(draft, draft.name, scope, spec)
+            subject = replace(subject, suites=tuple(file.suite(subject, scope.lookup) for file in files))
+            return self._admit(subject, base, why) or delivered(subject, "updated" if base else "created")
+
+        return Step(replace(self._env, retire=tuple(gone)), spec, commit)
+
+    def _built(self, step: Step, name: str) -> Delivered | Failure:
+        self._env.listener(events.StepStarted(name, self._request.task))
+        outcome = step.build()
+        if isinstance(outcome, Delivered):
+            self._rewritten.add(outcome.key)
+            self._env.listener(events.StepEnded(name, "proposed", "", ""))
+        else:
+            self._env.listener(events.StepEnded(name, "failed", "", outcome.reason))
+        return outcome
+
+    def _admit(self, draft: Component, base: Component | None, why: Sequence[Change]) -> Failure | None:
+        """Verifies the draft as if each of the user's tests that it fails were retired, and notes those."""
+        named = self._request.retire
+        failing = (
+            carry(
+                self._env.verifier, self._pending.closure, base, self._pending.repinned(draft), named
+            ).refusing
+            if base
+            else ()
+        )
+        if failure := self._pending.add(draft, base, [*named, *dict(failing)], why):
+            return failure
+        self._conflicts += [Conflict(draft.key, test, report) for test, report in failing]
+        return None
+
+    def _callers(self, old: Component | None) -> str:
+        dependents = [
+            each for each in self._target.affected if old and any(p.name == old.key for p in each.pins)
+        ]
+        lines = [line.strip() for each in dependents for line in each.source_code.split("\n")]
+        calls = [line for line in dict.fromkeys(lines) if old and re.search(rf"\b{old.name}[(.]", line)][:8]
+        return "\n\n" + render_template("change.callers", lines="\n".join(calls)) if calls else ""
+
+    def _paid_for(self, label: str) -> FirstDraft | None:
+        """The last reply that passed before this run was interrupted."""
+        for event in reversed(self._store.runs.events(self._run.id, 0)):
+            if event.kind == "Attempted" and event.data["step"] == label and event.data["passed"]:
+                try:
+                    fields = read_component(Reply(event.data["reply"], "stop", 0, 0, 0))
+                except UnusableReplyError:
+                    return None
+                return FirstDraft(fields["source_code"], event.data["model"], fields.get("test_code", ""))
+        return None
+
+    def _proposal(self) -> Proposal:
+        old = {component.key: component for component in self._target.affected}
+        versions, drafts = self._pending.numbered(), self._pending.drafts
+        keys = sorted((key for key in drafts if key in old), key=lambda key: key not in self._rewritten)[
+            :_COMPARED
+        ]
+        comparisons = []
+        for key in keys:
+            closures = self._store.closure([old[key]], tests=True), self._pending.closure(drafts[key])
+            comparisons.append(compare_behaviour(self._env.verifier, old[key], drafts[key], *closures))
+        return Proposal(
+            run=self._run.id,
+            versions=tuple(versions),
+            diff="".join(_diff(old.get(version.key), version) for version in versions),
+            comparisons=tuple(comparisons),
+            conflicts=tuple(self._conflicts),
+            retired=self._request.retire,
+            bases={key: component.id for key, component in old.items()},
+        )
+
+
+def _diff(old: Component | None, new: Component) -> str:
+    """Of code and tests. A pin that has moved is told by the version's reason."""
+    if old is None:
+        old = replace(new, name="(new)", qualified=False, source_code="", suites=())
+    return diff(replace(old, pins=new.pins) if old.source_code == new.source_code else old, new)

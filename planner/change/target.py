@@ -1,0 +1,78 @@
+"""What a change is to, and what the user's new tests say about the old ones. No model is called."""
+
+import ast
+from collections.abc import Sequence
+
+from ...engine.admission.admit import check_retired
+from ...engine.admission.old_tests import reread
+from ...engine.admission.proposals import dependents_of
+from ...engine.call.probes import expectations
+from ...engine.verifier import Verifier
+from ...registry.component import Component
+from ...registry.errors import InputError
+from ...registry.graph import dependencies_first
+from ...registry.store.store import Store
+from ...registry.suites.testfile import TestFile
+from ..plans.request import Request
+
+
+class Target:
+    """Raises InputError for whatever is wrong with the request.
+
+    `members` is the component, or those of the module. `affected` adds their dependents, dependencies first.
+    """
+
+    def __init__(self, store: Store, verifier: Verifier, request: Request) -> None:
+        self.members = [store.get(ref) for ref in store.expand([request.change])]
+        for member in self.members:
+            newest = store.find(member.key)
+            if newest is None or newest.id != member.id:
+                hint = (
+                    f"Name {member.key} without a version."
+                    if newest
+                    else "Restore it with `toolcrib yank --undo`."
+                )
+                raise InputError(f"A change follows the newest version, and {member.id} is not that.", hint)
+        self.affected = dependencies_first(dependents_of(store, self.members), lenient=True)
+        check_retired(store, [component.key for component in self.affected], request.retire)
+        wanted = (*(each for member in self.members for each in member.requirements), *request.requirements)
+        self.requirements = tuple(dict.fromkeys(wanted))
+        self.modules = verifier.provided_modules(self.requirements) if wanted else frozenset()
+        self.tests = request.test_files({name for each in self.affected for name in each.names}, self.modules)
+        is_failing = any(member.evidence == "failing" for member in self.members)
+        if not (request.words or self.tests or is_failing):
+            raise InputError("Nothing says what to change.", "Say it in words, or give an --example.")
+        unknown = sorted(name for file in self.tests for name in file.needs if not self.find(store, name))
+        if unknown and len(self.members) == 1:
+            raise InputError(
+                f"The tests use {unknown[0]}, which is not stored.", "Build it first, or correct the name."
+            )
+
+    def find(self, store: Store, name: str) -> Component | None:
+        return next((each for each in self.affected if name in each.names), None) or store.find(name)
+
+
+def contradicted(old: Component, tests: Sequence[TestFile]) -> list[str]:
+    """The stored tests that want another value from a call than the new ones do. No code can pass both."""
+    wanted = {call: value for file in tests for call, value in _expected(file.code, old)}
+    found = []
+    for file in (reread(old, suite) for suite in old.suites):
+        for test in file.tests:
+            if any(wanted.get(call, value) != value for call, value in _expected(file.body(test), old)):
+                found.append(test)
+    return found
+
+
+def _expected(code: str, component: Component) -> list[tuple[str, str]]:
+    pairs = [pair for name in component.names for pair in expectations(code, name)]
+    # A variable may hold another value in each test.
+    fixed = [
+        (call, value)
+        for call, value in pairs
+        if all(n[0].isupper() for n in _names(call) - {*component.names})
+    ]
+    return [(ast.unparse(call), ast.unparse(value)) for call, value in fixed]
+
+
+def _names(call: ast.Call) -> set[str]:
+    return {node.id for node in ast.walk(call) if isinstance(node, ast.Name)}

@@ -1,0 +1,139 @@
+"""A change reaches its dependents, shows what will differ, and is stored whole or not at all."""
+
+import pytest
+from replies import DOUBLE, WRONG_DOUBLE, asked, ids, reply, steps
+from scripted import Status
+
+from toolcrib.planner import InputError, SurroundingsError
+
+AMOUNT = '''\
+def parse_amount(text: str) -> float:
+    """Reads money."""
+    return float(text.replace(",", "."))
+'''
+STATEMENT = "def parse_statement(lines):\n    return sum(parse_amount(line) for line in lines)\n"
+FIXED = 'def parse_amount(text: str) -> float:\n    return float(text.replace(",", ""))\n'
+EXAMPLE = ["parse_amount('1,234') == 1234"]
+ACCOUNT = "from dataclasses import dataclass\n\n@dataclass\nclass Account:\n    balance: int\n"
+CHECK = "def check(a, b, n):\n    return a.balance >= n\n"
+TRANSFER = (
+    "def transfer(a, b, n):\n    if not check(a, b, n):\n        raise ValueError\n    return b.balance + n\n"
+)
+BANK_TESTS = {
+    "Account": "def test_account():\n    assert Account(5).balance == 5\n",
+    "check": "def test_check():\n    assert check(Account(5), Account(0), 5)\n"
+    "    assert not check(Account(5), Account(0), 6)\n",
+    "transfer": "def test_transfer():\n    assert transfer(Account(5), Account(10), 2) == 12\n",
+}
+
+
+@pytest.fixture
+def money(crib):
+    crib.add(AMOUNT, tests="assert parse_amount('-23.50') == -23.5")
+    crib.add(STATEMENT, tests="assert parse_statement(['1.5', '2']) == 3.5")
+
+
+def test_a_fix_reaches_its_dependents_with_one_reply(crib, server, money):
+    server.add(reply(FIXED))
+    proposal = crib.change("parse_amount", examples=EXAMPLE)
+    assert ids(proposal) == ["parse_amount@1.0.1", "parse_statement@1.0.1"]
+    assert crib.call("parse_statement", [["1,234", "-23.50"]]).value == 1210.5
+    assert "Reads money." in crib.get("parse_amount").source_code
+    assert "-23.50" in asked(server) and "parse_amount(line)" in asked(server)
+    shown = proposal.comparisons[0].examples[0]
+    assert (shown.call, shown.old, shown.new) == ("parse_amount('1,234')", "gives 1.234", "gives 1234.0")
+
+
+def test_a_candidate_that_breaks_a_stored_test_loses(crib, server, money):
+    server.add(
+        reply(FIXED.replace("return float", "return abs(float").replace('""))', '"")))')), reply(FIXED)
+    )
+    assert not crib.change("parse_amount", examples=EXAMPLE).conflicts
+    assert crib.call("parse_amount", ["-23.50"]).value == -23.5
+
+
+def test_a_dry_run_is_accepted_later_with_no_model(crib, server, cli, money):
+    server.add(reply(FIXED))
+    shown = cli("change", "parse_amount", "--example", EXAMPLE[0], "--dry-run")
+    assert shown.status == 0 and "gives 1234.0" in shown.out and len(crib.history("parse_amount")) == 1
+    assert "sync DIR" in cli("accept").out and crib.get("parse_statement").dependencies == (
+        "parse_amount@1.0.1",
+    )
+
+
+def test_a_proposal_is_refused_once_the_registry_has_moved_on(crib, server, money):
+    server.add(reply(FIXED))
+    proposal = crib.change("parse_amount", examples=EXAMPLE, dry_run=True)
+    crib.add("def cents(text):\n    return parse_amount(text) * 100\n", tests="assert cents('2') == 200")
+    with pytest.raises(InputError, match="moved on"):
+        crib.accept(proposal.run)
+    assert len(crib.history("parse_amount")) == 1
+
+
+def test_a_field_is_added_to_a_type_and_carried_through_its_module(crib, server, tmp_path):
+    (tmp_path / "bank.py").write_text("\n".join([ACCOUNT, CHECK, TRANSFER]))
+    crib.add(tmp_path / "bank.py", tests="".join(BANK_TESTS.values()), author="model")
+    updated = {
+        name: code.replace("5)", "5, 'EUR')").replace("0)", "0, 'EUR')") for name, code in BANK_TESTS.items()
+    }
+    updated["check"] = updated["check"].replace("), 5, 'EUR')", "), 5)")
+    account = reply(f"{ACCOUNT}    currency: str\n", updated["Account"])
+    mixed = reply(
+        CHECK.replace("return", "return a.currency == b.currency and"),
+        "assert not check(Account(5, 'EUR'), Account(0, 'USD'), 1)",
+    )
+    server.add(steps("check", "Account"), account, account, account)
+    server.add({"test_code": updated["check"]}, mixed, {"test_code": updated["transfer"]})
+    proposal = crib.change("bank", "accounts have a currency, and mixed transfers are refused")
+    assert ids(proposal) == ["Account@2.0.0", "check@2.0.0", "transfer@2.0.0"]
+    assert crib.get("transfer").source_code == crib.get("transfer@1").source_code
+    assert "0.0.0" not in str(proposal.to_json()) and all(
+        each.evidence != "failing" for each in crib.verify()
+    )
+
+
+def test_a_dependent_that_breaks_is_repaired_also_after_an_interruption(crib, server):
+    crib.add(AMOUNT, tests="def test_plain():\n    assert parse_amount('2') == 2\n")
+    crib.add(STATEMENT, tests="assert parse_statement(['1.5', '2']) == 3.5")
+    server.add(
+        reply('def parse_amount(text: str) -> tuple:\n    return float(text), "EUR"\n'), Status(404, "gone")
+    )
+    with pytest.raises(SurroundingsError):
+        crib.change("parse_amount", examples=["parse_amount('2') == (2, 'EUR')"], retire=["test_plain"])
+    server.add("No tests.", reply(STATEMENT.replace("(line)", "(line)[0]")))
+    assert ids(crib.resume()) == ["parse_amount@2.0.0", "parse_statement@1.0.1"]
+
+
+def test_the_users_mistaken_example_is_a_conflict_until_they_retire_it(crib, server, cli):
+    crib.add(WRONG_DOUBLE, tests="def test_slip():\n    assert double(5) == 7\n")
+    server.add(reply(DOUBLE))
+    refused = cli("change", "double", "--example", "double(5) == 10", "--yes")
+    assert refused.status == 1 and "--retire test_slip" in refused.err and "== 7" not in asked(server)
+    with pytest.raises(InputError, match="test_slip"):
+        crib.accept()
+    assert ids(crib.accept(retire=["test_slip"])) == ["double@2.0.0"]
+
+
+def test_code_that_comes_back_the_same_has_changed_nothing(crib, server, cli, money):
+    server.responder = lambda body: reply(AMOUNT, "assert parse_amount('1') == 1")
+    assert cli("change", "parse_amount", "handle thousands").status == 1
+    assert not crib.change("parse_amount", examples=["parse_amount('2') == 2"]).ok
+    assert len(crib.history("parse_amount")) == 1
+
+
+def test_untouched_methods_keep_their_words_and_none_is_lost(crib, server):
+    old = 'class Tally:\n    """Counts."""\n\n'
+    old += "    # Never negative.\n    def one(self):\n        return 1  # Exactly.\n"
+    old += "\n    def two(self):\n        return 3\n"
+    crib.add(old, tests="assert Tally().two() > 1")
+    two = "    def two(self):\n        return 2\n"
+    server.add(
+        reply(f"class Tally:\n{two}"), reply(f"class Tally:\n    def one(self):\n        return 1\n\n{two}")
+    )
+    [tally] = crib.change("Tally", examples=["Tally().two() == 2"]).components
+    assert all(words in tally.source_code for words in ("Counts.", "# Never negative.", "# Exactly."))
+
+
+def test_a_task_about_a_stored_component_leads_to_a_change(crib, money):
+    with pytest.raises(InputError, match="toolcrib change parse_amount"):
+        crib.build("parse_amount('1,234') gives 1.234 but should be 1234. Fix it")
