@@ -12,22 +12,32 @@ from .output import EVIDENCE_STYLES, command, count, note, show, show_json
 from .progress import Display
 from .results import finish
 
-Refs = Annotated[list[str] | None, typer.Argument(metavar="[REF]...", help="Without any, all components.")]
+Refs = Annotated[
+    list[str] | None, typer.Argument(metavar="[REF]...", help="Components or modules. Without any, all.")
+]
 
 
 def add(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A Python module, or an exported folder.")],
+    file: Annotated[Path, typer.Argument(metavar="PATH", help="A Python module, a package, or an export.")],
     tests: Tests = None,
     update: Annotated[bool, typer.Option("--update", help="Store changed code as the next version.")] = False,
+    module: Annotated[
+        str, typer.Option("--module", metavar="NAME", help="The module that they go into.")
+    ] = "",
     retire: Retire = None,
     requirements: With = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Verify and store the definitions in your own module."""
+    """Verify and store the definitions in your own module or package."""
     with open_crib(db) as crib:
         result = crib.add(
-            file, tests=tests, update=update, retire=retire or (), requirements=requirements or ()
+            file,
+            tests=tests,
+            update=update,
+            retire=retire or (),
+            requirements=requirements or (),
+            module=module,
         )
     finish(result, as_json)
 

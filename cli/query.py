@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..planner import Toolcrib
-from ..registry.component import Component, proof
+from ..registry.component import Component
 from ..registry.errors import ConflictError, InputError
 from . import graphs
+from .details import evidence_cell, show_component, show_module, summary, yanked_cell
 from .options import Db, Json, open_crib
-from .output import EVIDENCE_STYLES, command, count, note, show, show_code, show_json
+from .output import command, count, note, show, show_code, show_json
 from .tables import Cell, show_array, show_line, show_table, show_wrapped, until_pipe_closes
 
 if TYPE_CHECKING:
@@ -33,16 +34,18 @@ class _Evidence(StrEnum):
 
 _Formats = StrEnum("_Formats", ["tree", "mermaid", "dot"])
 
-Ref = Annotated[str, typer.Argument(metavar="REF", help="name, name@1 or name@1.2.0.")]
+Ref = Annotated[
+    str, typer.Argument(metavar="REF", help="name, name@1 or name@1.2.0, perhaps after `module.`")
+]
+RefOrModule = Annotated[str, typer.Argument(metavar="REF", help="A component, or a module.")]
 OfKind = Annotated[_Kinds | None, typer.Option("--kind", help="Only components of this kind.")]
 OnEvidence = Annotated[_Evidence | None, typer.Option("--evidence", help="Only those with this evidence.")]
 _LIMIT = typer.Option("--limit", "-n", min=1, metavar="N", help="Print at most this many.")
 
-_LABEL_WIDTH = 12
-_MOST_NAMED = 20
-
 
 def list_(
+    module: Annotated[str | None, typer.Argument(metavar="[MODULE]", help="Only its components.")] = None,
+    modules: Annotated[bool, typer.Option("--modules", help="List the modules instead.")] = False,
     kind: OfKind = None,
     evidence: OnEvidence = None,
     limit: Annotated[int | None, _LIMIT] = None,
@@ -51,10 +54,14 @@ def list_(
 ) -> None:
     """List the newest version of each component."""
     with _reading(db) as crib:
-        found = crib.list(limit=limit, **_filters(kind, evidence))
+        module = _known_module(crib, module)
+        if modules:
+            _list_modules(crib, module, as_json)
+            return
+        found = crib.list(limit=limit, module=module, **_filters(kind, evidence))
         if as_json:
             show_array(component.to_json() for component in found)
-        elif not show_table(("COMPONENT", "KIND", "EVIDENCE", "DESCRIPTION"), map(_row, found)):
+        elif not _show_rows(found, with_modules=bool(crib.modules())):
             _nothing(crib, "No component matches those filters.")
 
 
@@ -62,6 +69,9 @@ def search(
     text: Annotated[list[str], typer.Argument(metavar="TEXT", help="Words, a name or a bit of code.")],
     kind: OfKind = None,
     evidence: OnEvidence = None,
+    module: Annotated[
+        str | None, typer.Option("--module", metavar="NAME", help="Only in this module.")
+    ] = None,
     limit: Annotated[int, _LIMIT] = 10,
     embeddings: Annotated[bool, typer.Option("--embeddings", help="Match by meaning too.")] = False,
     as_json: Json = False,
@@ -70,46 +80,32 @@ def search(
     """Find components by name, description, code or the words that asked for them."""
     words = " ".join(text)
     with _reading(db, embeddings=embeddings or None) as crib:
-        found = crib.search(words, limit=limit, **_filters(kind, evidence))
+        found = crib.search(
+            words, limit=limit, module=_known_module(crib, module), **_filters(kind, evidence)
+        )
         if as_json:
             show_array(component.to_json() for component in found)
             return
         for component in found:
-            show_line((f"{component.id}  ", "bold"), (f"{component.kind}, ", "dim"), _evidence(component))
+            place = f" in {component.module}" if component.module else ""
+            show_line(
+                (f"{component.id}  ", "bold"), (f"{component.kind}{place}, ", "dim"), evidence_cell(component)
+            )
             show_line(("    ", ""), (component.signature, "cyan"))
             if component.description:
-                show_line(("    ", ""), (_summary(component), ""))
+                show_line(("    ", ""), (summary(component), ""))
         if not found:
-            advice = "drop the filters" if kind or evidence else f"make it with `{command()} build`"
+            advice = "drop the filters" if kind or evidence or module else f"make it with `{command()} build`"
             _nothing(crib, f"Nothing matches {words!r}. Try other words, or {advice}.")
 
 
-def show_(ref: Ref, as_json: Json = False, db: Db = None) -> None:
-    """Show a component: its code, its tests, the evidence and how to use it."""
+def show_(ref: RefOrModule, as_json: Json = False, db: Db = None) -> None:
+    """Show a component: its code, its tests, the evidence and how to use it; or a module's components."""
     with _reading(db) as crib:
-        component = crib.get(ref)
-        dependents = [each.id for each in crib.dependents(component.id)]
-        if as_json:
-            show_json(component.to_json(full=True) | {"dependents": dependents})
-            return
-        newer = _newer(component, crib.history(component.name))
-        show((component.id, "bold"), (f"  {component.kind}", "dim"), _yanked(component))
-        show((component.signature, "cyan"))
-        if component.description:
-            show_wrapped(component.description)
-        show()
-        for label, text in _facts(component, dependents, newer):
-            if text:
-                show_wrapped(text, label, _LABEL_WIDTH)
-        _section("Source", component.source_code)
-        for suite in component.suites:
-            _section("Your tests" if suite.author == "user" else "The model's tests", suite.code)
-        exact = component.id if newer or component.yanked else component.name
-        arguments = "" if component.kind == "constant" or "()" in component.signature else " ARG..."
-        show("\n", ("Use it", "bold"))
-        show(f"    {command()} call {exact}{arguments}")
-        show(f"    {command()} export {exact} --to mytools")
-        show(f"    from mytools import {', '.join(component.names)}")
+        if members := _members(crib, ref):
+            show_module(ref.strip().removesuffix(".*"), members, as_json)
+        else:
+            show_component(crib, crib.get(ref), as_json)
 
 
 def graph(
@@ -120,10 +116,11 @@ def graph(
     as_json: Json = False,
     db: Db = None,
 ) -> None:
-    """Draw what a component depends on, and what depends on it."""
+    """Draw what a component depends on, and what depends on it; or what a module's components depend on."""
     with _reading(db) as crib:
-        start = crib.get(ref) if ref else None
-        down, up = _around(crib, start)
+        members = _members(crib, ref) if ref else list(crib.list())
+        start = crib.get(ref) if ref and not members else None
+        down, up = _around(crib, start, members)
         whole = down.copy()
         whole.update(up)
         if as_json:
@@ -147,7 +144,7 @@ def history(
 ) -> None:
     """List a component's versions, and why each has its number."""
     with _reading(db) as crib:
-        versions = crib.history(name) or crib.history(crib.get(name).name)
+        versions = crib.history(name) or crib.history(crib.get(name).key)
         if as_json:
             show_array(v.to_json() | {"reason": v.reason, "created_at": v.created_at} for v in versions)
             return
@@ -157,8 +154,8 @@ def history(
             show(
                 (version.id.ljust(width), "bold"),
                 (f"  {when} UTC  ", "dim"),
-                _evidence(version),
-                _yanked(version),
+                evidence_cell(version),
+                yanked_cell(version),
             )
             show_wrapped(version.reason or "the first version", indent=4)
 
@@ -195,6 +192,32 @@ def _filters(kind: StrEnum | None, evidence: StrEnum | None) -> dict[str, Any]:
     return {"kind": kind and kind.value, "evidence": evidence and evidence.value}
 
 
+def _members(crib: Toolcrib, ref: str) -> list[Component]:
+    """Empty unless `ref` means a module."""
+    keys = crib.expand(ref)
+    return [] if keys == [ref] else [crib.get(key) for key in keys]
+
+
+def _known_module(crib: Toolcrib, module: str | None) -> str | None:
+    """A module that is not there is an error, since an empty answer would hide the typo."""
+    if module is None:
+        return None
+    module = module.removesuffix(".*")
+    crib.expand(f"{module}.*")
+    return module
+
+
+def _list_modules(crib: Toolcrib, package: str | None, as_json: bool) -> None:
+    sizes = crib.modules()
+    if package:
+        sizes = {name: size for name, size in sizes.items() if f"{name}.".startswith(f"{package}.")}
+    rows = ([(name, "bold"), (f"{size:,}", "")] for name, size in sizes.items())
+    if as_json:
+        show_array({"module": name, "components": size} for name, size in sizes.items())
+    elif not show_table(("MODULE", "COMPONENTS"), rows):
+        _nothing(crib, "No component belongs to a module. Adding its file again gives it one.")
+
+
 def _nothing(crib: Toolcrib, otherwise: str) -> None:
     if any(crib.list(limit=1)):
         note(otherwise)
@@ -205,57 +228,20 @@ def _nothing(crib: Toolcrib, otherwise: str) -> None:
     )
 
 
-def _summary(component: Component) -> str:
-    return " ".join(component.description.strip().partition("\n\n")[0].split())
+def _show_rows(components: Iterable[Component], *, with_modules: bool) -> int:
+    def row(component: Component) -> list[Cell]:
+        module = [(component.module, "")] if with_modules else []
+        about = summary(component) or component.signature
+        return [(component.id, "bold"), *module, (component.kind, ""), evidence_cell(component), (about, "")]
+
+    module = ["MODULE"] if with_modules else []
+    return show_table(("COMPONENT", *module, "KIND", "EVIDENCE", "DESCRIPTION"), map(row, components))
 
 
-def _evidence(component: Component) -> Cell:
-    if component.doubts:
-        style = "red" if component.evidence == "failing" else "yellow"
-        return f"{component.evidence}, {count(len(component.doubts), 'doubt')}", style
-    return component.evidence, EVIDENCE_STYLES[component.evidence]
-
-
-def _yanked(component: Component) -> Cell:
-    return "  yanked" if component.yanked else "", "red"
-
-
-def _row(component: Component) -> list[Cell]:
-    about = _summary(component) or component.signature
-    return [(component.id, "bold"), (component.kind, ""), _evidence(component), (about, "")]
-
-
-def _newer(component: Component, versions: Sequence[Component]) -> str:
-    later = versions[[version.id for version in versions].index(component.id) + 1 :]
-    return next((version.id for version in reversed(later) if not version.yanked), "")
-
-
-def _facts(component: Component, dependents: Sequence[str], newer: str) -> Iterator[tuple[str, str]]:
-    yield "Evidence", f"{component.evidence}: {proof(component)}"
-    for doubt in component.doubts:
-        yield "Doubt", doubt.text
-    if found := component.verification:
-        yield "Failure", "" if found.passed else found.report
-        yield "Verified", f"{found.at[:10]}, on Python {found.python}, sandbox {found.sandbox}"
-    yield "Written by", component.model or "you"
-    yield "Asked as", "" if component.request == component.description else component.request
-    yield "Version", component.reason
-    yield "Newest", newer
-    yield "Exports", ", ".join(component.names) if len(component.names) > 1 else ""
-    yield "Requires", ", ".join(component.requirements)
-    yield "Depends on", ", ".join(component.dependencies) or "nothing"
-    named = ", ".join(dependents[:_MOST_NAMED]) or "nothing"
-    more = len(dependents) - _MOST_NAMED
-    yield "Used by", f"{named} and {more:,} more" if more > 0 else named
-
-
-def _section(title: str, code: str) -> None:
-    show("\n", (title, "bold"))
-    show_code("\n".join(line and f"    {line}" for line in code.strip("\n").split("\n")))
-
-
-def _around(crib: Toolcrib, start: Component | None) -> tuple["DiGraph[str]", "DiGraph[str]"]:
-    """The dependencies and the dependents of one component, or the whole registry and nothing."""
+def _around(
+    crib: Toolcrib, start: Component | None, members: Sequence[Component]
+) -> tuple["DiGraph[str]", "DiGraph[str]"]:
+    """The dependencies and the dependents of one component, or else all that `members` need and nothing."""
     known: dict[str, Component] = {}
 
     def get(id_: str) -> Component:
@@ -264,7 +250,7 @@ def _around(crib: Toolcrib, start: Component | None) -> tuple["DiGraph[str]", "D
         return known[id_]
 
     if start is None:
-        known.update((component.id, component) for component in crib.list())
+        known.update((component.id, component) for component in members)
         return graphs.below(known.values(), get), graphs.below([], get)
     # The closure brings most versions in one query. Where it has a conflict, the graph is what shows why.
     with suppress(ConflictError):
@@ -287,12 +273,12 @@ def _draw(branches: Iterable[graphs.Branch]) -> None:
         show_line(
             (branch.prefix, "dim" if branch.prefix else ""),
             (f"{label}  ", "red" if warnings else ""),
-            ("" if branch.remark else _summary(component), "dim"),
+            ("" if branch.remark else summary(component), "dim"),
         )
 
 
 def _forerunner(crib: Toolcrib, component: Component) -> Component:
-    versions = crib.history(component.name)
+    versions = crib.history(component.key)
     place = [version.id for version in versions].index(component.id)
     if not place:
         raise InputError(f"{component.id} has no earlier version.", "Name two versions to compare.")

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from toolcrib.cli.app import _application
 from toolcrib.registry.component import Doubt, Pin
+from toolcrib.registry.errors import InputError
 
 NASTY = '[bold]<script>\x1b[2J"""'
 
@@ -207,3 +208,27 @@ def test_an_unknown_name_is_bad_input(cli, crib):
     double(crib)
     ran = cli("history", "duble")
     assert ran.status == 2 and "Did you mean double?" in ran.err
+
+
+def test_queries_take_a_modules_name(ask, crib):
+    first = double(crib, module="plain")
+    crib._store.put([replace(first, module="fast.bits", qualified=True)])
+    part(crib, "def quad(n):\n    return double(double(n))", module="fast.bits")
+
+    def ids(*arguments):
+        return [each["id"] for each in json.loads(ask(*arguments, "--json").stdout)]
+
+    assert ask("list", "--modules").stdout.split() == ["MODULE", "COMPONENTS", "fast.bits", "2", "plain", "1"]
+    assert ask("list").stdout.splitlines()[1].split()[:2] == ["double@1.0.0", "plain"]
+    assert ids("list", "fast") == ["fast.bits.double@1.0.0", "quad@1.0.0"]
+    assert ids("search", "double", "--module", "plain") == ["double@1.0.0"]
+    assert ids("history", "fast.bits.double") == ["fast.bits.double@1.0.0"]
+    assert json.loads(ask("show", "fast.bits", "--json").stdout)["dependencies"] == ["double@1.0.0"]
+    assert "module of 2 components" in ask("show", "fast.*").stdout
+    namesake = json.loads(ask("show", "fast.bits.double", "--json").stdout)
+    assert (namesake["name"], namesake["module"], namesake["dependents"]) == ("double", "fast.bits", [])
+    assert "from mytools.fast.bits import double" in ask("show", "fast.bits.double").stdout
+    edges = json.loads(ask("graph", "fast", "--json").stdout)["edges"]
+    assert edges == [{"from": "quad@1.0.0", "to": "double@1.0.0"}]
+    with pytest.raises(InputError, match="No module is named 'slow'"):
+        ask("list", "slow")
