@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from ..planner import Comparison, Result, Toolcrib
 from ..registry.component import proof
 from .options import Db, Json, Retire, Tests, With, attended, open_crib
 from .output import EVIDENCE_STYLES, command, count, note, show, show_json
@@ -39,7 +40,18 @@ def add(
             requirements=requirements or (),
             module=module,
         )
-    finish(result, as_json)
+        comparisons = _compared(crib, result)
+    finish(result, as_json, comparisons=comparisons)
+
+
+def _compared(crib: Toolcrib, result: Result) -> list[Comparison]:
+    """Each version whose code has changed, against the one before it. A long list is cut short."""
+    pairs = []
+    for new in (each for each in result.components if each.outcome == "updated"):
+        earlier = [each for each in crib.history(new.key) if each.id != new.id and not each.yanked]
+        if earlier and earlier[-1].source_code != new.source_code:
+            pairs.append((earlier[-1].id, new.id))
+    return [crib.compare(*pair) for pair in pairs[:20]]
 
 
 def verify(refs: Refs = None, db: Db = None, as_json: Json = False) -> None:

@@ -5,7 +5,8 @@ import textwrap
 
 import typer
 
-from ..planner import Comparison, Proposal, Toolcrib
+from ..planner import Proposal, Toolcrib
+from .comparisons import show_comparisons
 from .dialogue import agrees
 from .options import attended
 from .output import command, count, note, show, show_code, show_json
@@ -41,19 +42,6 @@ def conclude(
         raise typer.Exit(0 if dry_run else 1)
 
 
-def show_comparison(comparison: Comparison) -> None:
-    calls = count(comparison.calls, "call")
-    if not comparison.calls:
-        show(f"  {comparison.name}: not compared, as its tests have no call that can be run by itself")
-    elif not comparison.differ:
-        show(f"  {comparison.name}: no difference found in {calls}")
-    else:
-        show((f"  {comparison.name}", "bold"), f": {comparison.differ} of {calls} differ, such as")
-    for example in comparison.examples:
-        show(f"    {example.call}")
-        show("      before: ", (example.old, "red"), "   now: ", (example.new, "green"))
-
-
 def _is_agreed(conflicting: list[str], yes: bool) -> bool:
     """Only a person retires their own test: --yes is not enough for one that they have not named."""
     if conflicting:
@@ -68,9 +56,7 @@ def _describe(proposal: Proposal) -> None:
         show(f"  {version.id}  ", (version.reason, "dim"))
         for doubt in version.doubts:
             show(("    doubt", "yellow"), f": {doubt.text}")
-    show(("\nWhat will behave differently", "bold"))
-    for comparison in proposal.comparisons:
-        show_comparison(comparison)
+    show_comparisons(proposal.comparisons)
     if rest := sum(version.key in proposal.bases for version in proposal.versions) - len(
         proposal.comparisons
     ):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +12,7 @@ from ..planner import Toolcrib
 from ..registry.component import Component
 from ..registry.errors import ConflictError, InputError
 from . import graphs
+from .comparisons import show_comparisons
 from .details import evidence_cell, show_component, show_module, summary, yanked_cell
 from .options import Db, Json, open_crib
 from .output import command, count, note, show, show_code, show_json
@@ -166,18 +168,29 @@ def diff(
         str | None,
         typer.Argument(metavar="[REF]", help="Without it, the first is compared with its forerunner."),
     ] = None,
+    no_run: Annotated[bool, typer.Option("--no-run", help="Compare only the text.")] = False,
     as_json: Json = False,
     db: Db = None,
 ) -> None:
-    """Show what changed between two versions."""
+    """Show what changed between two versions, and which calls give another result."""
     with _reading(db) as crib:
         after = crib.get(new or old)
         before = crib.get(old) if new else _forerunner(crib, after)
         text = crib.diff(before.id, after.id)
+        comparable = text and before.key == after.key
+        comparison = crib.compare(before.id, after.id) if comparable and not no_run else None
         if as_json:
-            show_json({"old": before.id, "new": after.id, "diff": text})
+            show_json(
+                {
+                    "old": before.id,
+                    "new": after.id,
+                    "diff": text,
+                    "comparison": comparison and asdict(comparison),
+                }
+            )
         elif text:
             show_code(text, "diff")
+            show_comparisons([comparison] if comparison else [])
         else:
             note(f"{before.id} and {after.id} do not differ.")
 

@@ -5,26 +5,32 @@ from __future__ import annotations
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import typer
 
 from ..registry.component import proof
+from .comparisons import show_comparisons
 from .output import EVIDENCE_STYLES, command, count, import_line, show, show_code, show_json, some
 
 if TYPE_CHECKING:
     from ..engine.results import Delivered, Failure, Result
+    from ..planner import Comparison
 
 _MOST_IN_FULL = 20
 _MOST_FAILURES = 5
 
 
-def finish(result: Result, as_json: bool, *, code: bool = False) -> None:
+def finish(
+    result: Result, as_json: bool, *, code: bool = False, comparisons: Sequence[Comparison] = ()
+) -> None:
     """Prints the result, with the new `code` if asked, and exits with 1 if anything failed."""
     if as_json:
-        show_json(result.to_json())
+        show_json(result.to_json() | ({"comparisons": list(map(asdict, comparisons))} if comparisons else {}))
     else:
         describe(result, code)
+        show_comparisons(comparisons)
     if not result.ok:
         raise typer.Exit(1)
 

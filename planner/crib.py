@@ -355,10 +355,12 @@ class Toolcrib:
         retire: Sequence[str] = (),
         requirements: Sequence[str] = (),
         author: Author = "user",
+        module: str = "",
     ) -> Result:
         """Verifies and stores a module's definitions, or an export. A `Path` is a file; a `str` is code.
 
         `author` says who wrote the tests. `retire` names old tests that an update may leave behind.
+        `module` names the module that they go into, where they may be namesakes of another module's.
         """
         from ..engine.add.module import add
         from ..engine.sandbox.environments import vouch
@@ -374,6 +376,7 @@ class Toolcrib:
             retire=retire,
             requirements=requirements,
             author=author,
+            **({"module": module} if module else {}),
             listener=self._services.listener,
         )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -97,7 +98,8 @@ def _moved(
     if not isinstance(outcome, Failure):
         return outcome
     wanted = ", ".join(f"{name}@{version}" for name, version in moves.items())
-    hint = f"{component.id} is left as it was. To move it, mend it and store it with --update."
+    words = shlex.quote(f"use {', '.join(f'`{name}`' for name in moves)} as it is now")
+    hint = f"{component.id} is left as it was. To have it mended: toolcrib change {component.key} {words}"
     return Failure(component.key, f"With {wanted}:\n{outcome.reason}", hint)
 
 

@@ -189,7 +189,7 @@ class Proposer:
         ]
         lasting = tuple(file.only(kept) for file, kept in shown if kept)
         words = set(re.findall(r"\w+", f"{task} {goal}")).union(*(file.needs for file in tests))
-        nearby = {each.key: each for each in target.members} | drafts
+        nearby = {each.key: each for each in (*self._env.finder.mentioned(task), *target.members)} | drafts
         needed = [
             each for each in nearby.values() if name not in each.names and (words & {*each.names} or not base)
         ]

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
-from ...engine.add.inputs import Text, read_code, read_tests
+from ...engine.add.inputs import Text, gather_tests, read_code
 from ...engine.add.user_modules import Module
 from ...engine.sandbox.environments import vouch
 from ...registry.errors import InputError
@@ -32,16 +32,19 @@ def read_request(
     update: str = "",
 ) -> tuple[Request, Plan | None]:
     task = re.sub(r"\r\n?", "\n", task).replace("\0", "").lstrip("\ufeff").strip()
-    code, name = ("", "tests") if tests is None else read_tests(tests)
-    if tests is not None and not code.strip():
-        raise InputError(f"{name}, line 1: there is no test in this file.", "Write one, or leave it out.")
+    request = Request(task or "Stubs", examples=_several(examples), requirements=_several(requirements))
+    if tests is not None:
+        own = {Path(each).resolve() for each in (*_several(context), stubs) if isinstance(each, PathLike)}
+        found = gather_tests(tests, (lambda path: path.resolve() in own) if own else None)
+        name, code = "tests" if isinstance(tests, str) else str(tests), "\n\n".join(found["tests"].values())
+        request = replace(request, tests=code, tests_name=name, gathered=found)
     modules = [_module(module, "context") for module in _several(context)]
     vouch(_several(requirements))
     given = _given(plan)
     if given and (update or stubs is not None):
         raise InputError("A plan goes with neither --update nor stubs.", "Leave out --plan.")
     if stubs is not None:
-        names = _class_names(Request(task or "Stubs", code, name, _several(examples)))
+        names = _class_names(request)
         given, rest = read_stubs(_module(stubs, "stubs"), modules, task, names)
         modules.append(rest)
         steps = [replace(step, dependencies=()) for step in given.steps if step.name == update]
@@ -55,8 +58,7 @@ def read_request(
         labels = ", ".join(step.name for step in given.steps)
         task = task or given.task.strip() or (f"Steps: {labels}" if labels else given.steps[0].description)
     planning = "given" if given else "auto" if plan else "none"
-    request = Request(task, code, name, _several(examples), planning, update)
-    return replace(request, requirements=_several(requirements), context=tuple(modules)), given
+    return replace(request, task=task, planning=planning, update=update, context=tuple(modules)), given
 
 
 def read_change(

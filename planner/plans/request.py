@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from ...engine.add.inputs import GivenTests, gather_tests, read_test_files
 from ...registry.component import Author, check_module
 from ...registry.errors import ConflictError, InputError
 from ...registry.suites.examples import doctest_tests, example_tests
@@ -28,6 +29,7 @@ class Request:
     """`planning` is "auto", "none" for one step, or "given" when the user brought the plan.
 
     `context` holds the name and the text of each of the user's modules that may be built on.
+    `gathered` holds the `tests` file by file, with their helpers and data.
     `change` is the component or module to change as `words` say, which may be none; `task` then holds both.
     """
 
@@ -42,6 +44,7 @@ class Request:
     requirements: tuple[str, ...] = ()
     author: Author = "user"
     context: tuple[tuple[str, str], ...] = ()
+    gathered: GivenTests | None = None
     module: str = ""
     change: str = ""
     words: str = ""
@@ -87,13 +90,13 @@ class Request:
     def test_files(self, subjects: Collection[str], provided: Collection[str]) -> list[TestFile]:
         """The user's tests, examples and doctests. `subjects` are names known to be components."""
         texts = {
-            self.tests_name: self.tests,
             "--example": example_tests(self.examples),
             "The task's doctests": doctest_tests(
                 _set_apart(self.task), prints=task_wording.says_it_prints(self.task)
             ),
         }
-        files = []
+        given = self.gathered or (gather_tests(self.tests) if self.tests else None)
+        files = read_test_files(given, self.author, subjects=subjects, provided=provided) if given else []
         for name, text in texts.items():
             if text:
                 files.append(

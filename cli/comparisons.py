@@ -1,0 +1,26 @@
+"""Prints what two versions were seen to do differently."""
+
+from collections.abc import Sequence
+
+from ..planner import Comparison
+from .output import count, show
+
+
+def show_comparisons(comparisons: Sequence[Comparison]) -> None:
+    if comparisons:
+        show(("\nWhat behaves differently", "bold"))
+    for comparison in comparisons:
+        _show(comparison)
+
+
+def _show(comparison: Comparison) -> None:
+    calls = count(comparison.calls, "call")
+    if not comparison.calls:
+        show(f"  {comparison.name}: not compared, as its tests have no call that can be run by itself")
+    elif not comparison.differ:
+        show(f"  {comparison.name}: no difference found in {calls}")
+    else:
+        show((f"  {comparison.name}", "bold"), f": {comparison.differ} of {calls} differ, such as")
+    for example in comparison.examples:
+        show(f"    {example.call}")
+        show("      before: ", (example.old, "red"), "   now: ", (example.new, "green"))
