@@ -1,9 +1,10 @@
 """What a job hands back."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from ..registry.component import Component
+from ..registry.errors import Advice
 
 Outcome = Literal["created", "updated", "reused"]
 
@@ -24,12 +25,16 @@ def delivered(component: Component, outcome: Outcome) -> Delivered:
 
 @dataclass(frozen=True)
 class Failure:
-    """Something that was not stored: why, the best code that was tried, and what to try next."""
+    """Something that was not stored: why, the best code that was tried, and what to try next.
+
+    `hint` says that in the words of the command line, and `advice` as data.
+    """
 
     name: str
     reason: str
     hint: str = ""
     source_code: str = ""
+    advice: tuple[Advice, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         return {
             "components": [component.to_json() for component in self.components],
-            "failures": [dict(vars(failure)) for failure in self.failures],
-            "skipped": [dict(vars(failure)) for failure in self.skipped],
+            "failures": [asdict(failure) for failure in self.failures],
+            "skipped": [asdict(failure) for failure in self.skipped],
             "run": self.run,
         }

@@ -19,7 +19,7 @@ from ..engine.events import (
 )
 from ..engine.results import Delivered, Failure, Result
 from ..registry.component import Component, Doubt, Pin, Suite, Verification
-from ..registry.errors import InputError, SurroundingsError, ToolcribError, UnsolvedError
+from ..registry.errors import Advice, InputError, SurroundingsError, ToolcribError, UnsolvedError
 from ..registry.store.conversations import Conversation
 from ..registry.store.runs import Run
 from .change.proposal import Conflict, Proposal
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Acted",
+    "Advice",
     "Attempted",
     "Chat",
     "Comparison",

@@ -1,15 +1,44 @@
 """Errors, sorted by who must act. A failed verification is a value, not one of these."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, Self
+
+
+@dataclass(frozen=True)
+class Advice:
+    """One thing that may cure a failure, for a front end to put in its own words. Later releases add actions.
+
+    `subjects` are the tests to "retire", the component or module to "change", or the packages to "allow".
+    """
+
+    action: Literal[
+        "say_more",
+        "give_tests",
+        "try_harder",
+        "larger_model",
+        "more_context",
+        "retire",
+        "change",
+        "allow",
+        "keep_both",
+    ]
+    subjects: tuple[str, ...] = ()
 
 
 class ToolcribError(Exception):
-    """Says what happened (`message`) and what to do next (`hint`)."""
+    """Says what happened (`message`) and what to do next (`hint`, and as data `advice`)."""
+
+    advice: tuple[Advice, ...] = ()
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message, hint)
         self.message = message
         self.hint = hint
+
+    def advising(self, *advice: Advice) -> Self:
+        self.advice = advice
+        return self
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}".strip()

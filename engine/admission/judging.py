@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ...registry.compatibility.changes import Change, compare
 from ...registry.component import Component
+from ...registry.errors import Advice
 from ..results import Failure, Outcome
 from .doubts import inherited, with_verdict
 from .gaps import gap
@@ -92,4 +93,9 @@ def _refusal(old: Component, refusing: Sequence[tuple[str, str]]) -> Failure:
     reports = [f"Your test {test} of {old.id} fails on the new code:\n{report}" for test, report in refusing]
     more = [f"And {len(reports) - 3} more."] if len(reports) > 3 else []
     flags = " ".join(f"--retire {shlex.quote(test)}" for test in dict(refusing))
-    return Failure(old.key, "\n".join(reports[:3] + more), f"If the change is meant, pass {flags}")
+    return Failure(
+        old.key,
+        "\n".join(reports[:3] + more),
+        f"If the change is meant, pass {flags}",
+        advice=(Advice("retire", tuple(dict(refusing))),),
+    )

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...registry.component import DRAFT, Component, Pin
-from ...registry.errors import ConflictError, NotFoundError
+from ...registry.errors import Advice, ConflictError, NotFoundError
 from ...registry.graph import dependencies_first, explore
 from ...registry.versions import number
 from ..events import Listener, Progress
@@ -100,7 +100,9 @@ def _moved(
     wanted = ", ".join(f"{name}@{version}" for name, version in moves.items())
     words = shlex.quote(f"use {', '.join(f'`{name}`' for name in moves)} as it is now")
     hint = f"{component.id} is left as it was. To have it mended: toolcrib change {component.key} {words}"
-    return Failure(component.key, f"With {wanted}:\n{outcome.reason}", hint)
+    return Failure(
+        component.key, f"With {wanted}:\n{outcome.reason}", hint, advice=(Advice("change", (component.key,)),)
+    )
 
 
 def _held_back(store: Store) -> Iterator[Failure]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ...registry.component import Component, Suite
+from ...registry.errors import Advice
 from ...registry.source.rewrite import fingerprint
 from ...registry.suites.testfile import TestFile
 from ..call.probes import answers_of, comparable, probes
@@ -29,6 +30,7 @@ class Candidate:
     refusal: str = ""
     flaw: str = ""
     hint: str = ""
+    advice: tuple[Advice, ...] = ()
     conflicts: int = 0
     unchanged: bool = False
     user_passes: int = 0

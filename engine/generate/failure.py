@@ -1,10 +1,14 @@
 """Why a step has failed, and what is likely to cure it."""
 
+from dataclasses import replace
+
+from ...registry.errors import Advice
 from ..results import Failure
 from .candidates import Attempt, Candidates
 from .spec import StepSpec
 
 _MORE = "try harder with --effort high, or use a larger model with --model."
+_HARDER = (Advice("try_harder"), Advice("larger_model"))
 
 
 def is_blocked(pool: Candidates) -> bool:
@@ -17,21 +21,33 @@ def is_blocked(pool: Candidates) -> bool:
 def failure(spec: StepSpec, pool: Candidates, last: Attempt) -> Failure:
     best = pool.best()
     name = spec.names[0] if spec.names else best.draft.name if best else spec.label
+    if best is None and last.ending == "length":
+        hint = "Raise the `context` setting, or ask for less at once."
+        return Failure(name, last.problem, hint, advice=(Advice("more_context"),))
     if best is None:
-        roomy = "Raise the `context` setting, or ask for less at once."
         return Failure(
-            name, last.problem, roomy if last.ending == "length" else f"Say more in the task, {_MORE}"
+            name, last.problem, f"Say more in the task, {_MORE}", advice=(Advice("say_more"), *_HARDER)
         )
+    failed = Failure(name, best.report or last.problem, best.hint, best.draft.source_code, best.advice)
     unable = [case for case in (*best.user_failures, *pool.unable.values()) if case.error == "sandbox"]
     if unable and not best.model_failures:
         hint = (
             "The sandbox allows no process and no network. Give --tests that put a stand-in in their place."
         )
-        return Failure(name, f"Its tests cannot run here.\n{unable[0].report}", hint, best.draft.source_code)
+        reason = f"Its tests cannot run here.\n{unable[0].report}"
+        return replace(failed, reason=reason, hint=hint, advice=(Advice("give_tests"),))
     if best.hint:
-        hint = best.hint
-    elif pool.given:
-        hint = f"Say more in the task, {_MORE}"
+        return failed
+    if pool.given:
+        hint, advice = f"Say more in the task, {_MORE}", [Advice("say_more"), *_HARDER]
     else:
         hint = f"The model's own tests may be what is wrong. Give --example or --tests, {_MORE}"
-    return Failure(name, best.report or last.problem, hint, best.draft.source_code)
+        advice = [Advice("give_tests"), *_HARDER]
+    called = {pin.name for pin in best.draft.pins}
+    for helper in spec.needed:
+        if helper.key in called and helper.kind == "function" and helper.evidence == "self-tested":
+            hint += (
+                f"\nOnly a model has tested {helper.key}. If that is at fault: toolcrib change {helper.key}"
+            )
+            advice.append(Advice("change", (helper.key,)))
+    return replace(failed, hint=hint, advice=tuple(advice))

@@ -147,7 +147,7 @@ class Step:
                 for text in remarks(self._env, self._spec, outcome, chosen):
                     self._env.listener(Notice(text))
                 return outcome
-            chosen.refusal, chosen.hint = outcome.reason, outcome.hint
+            chosen.refusal, chosen.hint, chosen.advice = outcome.reason, outcome.hint, outcome.advice
             self._env.listener(Notice(f"  The verifier refused it: {outcome.reason}"))
             pool.forget_model_tests()
         return None

@@ -5,6 +5,7 @@ import shlex
 from dataclasses import replace
 
 from ...registry.component import Component
+from ...registry.errors import Advice
 from ...registry.source import syntax
 from ...registry.source.rewrite import fingerprint
 from ..admission.old_tests import carry
@@ -26,6 +27,7 @@ def screen(candidate: Candidate, env: StepEnvironment, spec: StepSpec, scope: Sc
     if is_memorised(draft, [file.code for file in spec.tests], spec.task):
         candidate.refusal = render_template("step.memorised")
         candidate.hint = "If those are all the cases that there are, list them in the task."
+        candidate.advice = (Advice("say_more"),)
     elif (
         spec.current
         and is_unchanged(draft, spec.current)
@@ -33,6 +35,7 @@ def screen(candidate: Candidate, env: StepEnvironment, spec: StepSpec, scope: Sc
     ):
         candidate.refusal, candidate.unchanged = render_template("step.unchanged"), True
         candidate.hint = "Nothing changed. Give an --example that the stored code fails."
+        candidate.advice = (Advice("give_tests"),)
     elif spec.current:
         _run_old_tests(candidate, env, spec.current, scope, proposes=spec.proposes)
         lost = [
@@ -71,6 +74,7 @@ def _run_old_tests(
         candidate.conflicts = len(tests)
         flags = " ".join(f"--retire {shlex.quote(test)}" for test in tests)
         candidate.hint = f"If the change is meant, pass {flags}"
+        candidate.advice = (Advice("retire", tuple(tests)),)
     elif carried.outdated:
         report = "\n".join(report for _, report in carried.outdated[:3])
         candidate.flaw = render_template("step.old_tests", report=report)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ...engine.call.comparison import Comparison
 from ...engine.results import Result
 from ...registry.component import Component
-from ...registry.errors import InputError, NotFoundError
+from ...registry.errors import Advice, InputError, NotFoundError
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -83,7 +83,8 @@ def accept(store: Store, run: int | None, retire: Sequence[str]) -> Proposal:
     tests = list(dict.fromkeys(conflict.test for conflict in proposal.conflicts))
     if standing := [test for test in tests if not any(names_test(name, test) for name in retire)]:
         flags = " ".join(f"--retire {test}" for test in standing)
-        raise InputError(f"The new code fails your test {standing[0]}.", f"If that is meant, pass {flags}")
+        error = InputError(f"The new code fails your test {standing[0]}.", f"If that is meant, pass {flags}")
+        raise error.advising(Advice("retire", tuple(standing)))
     stored = proposals.accept(store, proposal.versions, proposal.bases)
     accepted = replace(proposal, components=tuple(stored), conflicts=(), retired=(*proposal.retired, *tests))
     store.runs.update(run, status="done", result=as_kept(accepted))

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...engine.add.inputs import GivenTests, gather_tests, read_test_files
 from ...registry.component import Author, check_module
-from ...registry.errors import ConflictError, InputError
+from ...registry.errors import Advice, ConflictError, InputError
 from ...registry.suites.examples import doctest_tests, example_tests
 from ...registry.suites.testfile import TestFile
 from . import task_wording
@@ -21,7 +21,7 @@ class ChangeMeantError(ConflictError):
 
     def __init__(self, message: str, hint: str, ref: str) -> None:
         super().__init__(message, hint)
-        self.ref = ref
+        self.ref, self.advice = ref, (Advice("change", (ref,)), Advice("keep_both"))
 
 
 @dataclass(frozen=True)

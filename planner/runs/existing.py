@@ -64,7 +64,7 @@ class Existing:
             clash = self._clash(holder, spec)
             if alone:
                 raise clash
-            return Failure(step.label, clash.message, clash.hint)
+            return Failure(step.label, clash.message, clash.hint, advice=clash.advice)
         return (alone and offer_similar(env, spec)) or spec
 
     def _namesake(
@@ -81,7 +81,7 @@ class Existing:
             namesake.module
             and f"To change its module: {change_command(namesake.module, self._specs.request)}\n"
         )
-        return Failure(spec.label, clash.message, whole + clash.hint)
+        return Failure(spec.label, clash.message, whole + clash.hint, advice=clash.advice)
 
     def _is_left_over(self, component: Component) -> bool:
         """Whether only a model vouches for it, and the module that it was made for was never completed."""

@@ -1,16 +1,19 @@
 """A run from start to end: its plan, its steps, and the status that it is left in however it ends."""
 
+import contextlib
 import threading
+from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from ...engine import events
 from ...engine.generate.budget import Budget
 from ...engine.generate.environment import StepEnvironment
 from ...engine.models.client import Cancelled, ModelClient
-from ...engine.results import Failure, Result
-from ...registry.errors import DatabaseError, ModelError
+from ...engine.results import Failure, Outcome, Result, delivered
+from ...registry.errors import DatabaseError, ModelError, NotFoundError, ToolcribError
 from ...registry.store.runs import Run
+from ...registry.store.store import Store
 from ...registry.suites.examples import bare_calls
 from ..change.proposal import Proposal, accept, as_kept, kept_with
 from ..change.propose import Proposer
@@ -54,7 +57,9 @@ def carry_out(services: Services, number: int, *, force: bool = False, replan: b
         tell(events.RunStarted(run.id, run.task))
         result = _build(services, run, tell, replan)
     except Cancelled:
-        result = Result(failures=(Failure(f"run {run.id}", "It was cancelled."),), run=run.id)
+        result = replace(
+            _so_far(services.store, run.id), failures=(Failure(f"run {run.id}", "It was cancelled."),)
+        )
         end("cancelled", result.to_json())
         return result
     except DatabaseError:
@@ -62,10 +67,11 @@ def carry_out(services: Services, number: int, *, force: bool = False, replan: b
     except Exception as error:
         if isinstance(error, ModelError):
             services.forget_models()
-        end("error", Result(run=run.id).to_json() | {"error": str(error)})
+        advice = [asdict(each) for each in error.advice] if isinstance(error, ToolcribError) else []
+        end("error", _so_far(services.store, run.id).to_json() | {"error": str(error), "advice": advice})
         raise
     except BaseException:
-        end("interrupted", Result(run=run.id).to_json())
+        end("interrupted", _so_far(services.store, run.id).to_json())
         raise
     if isinstance(result, Proposal) and result.ok:
         end("proposed", as_kept(result))
@@ -73,6 +79,15 @@ def carry_out(services: Services, number: int, *, force: bool = False, replan: b
         return result if waits else accept(services.store, run.id, ())
     end("done" if result.ok else "failed", result.to_json())
     return result
+
+
+def _so_far(store: Store, run: int) -> Result:
+    """What the finished steps of a run that has stopped have stored."""
+    made = []
+    for outcome, component_id in store.runs.get(run).steps.values():
+        with contextlib.suppress(NotFoundError):  # It has been pruned since.
+            made.append(delivered(store.get(component_id), cast(Outcome, outcome)))
+    return Result(tuple(made), run=run)
 
 
 def _build(services: Services, run: Run, tell: events.Listener, replan: bool) -> Result:

@@ -13,7 +13,7 @@ from ...engine.models.client import ModelClient
 from ...engine.retrieval.finder import Finder
 from ...engine.verifier import Verifier
 from ...registry.component import Component
-from ...registry.errors import InputError
+from ...registry.errors import Advice, InputError
 from ...registry.source.abstract import read_header
 from ...registry.source.rewrite import renamed
 from ...registry.source.syntax import reads
@@ -41,7 +41,8 @@ class StepSpecs:
         if packages := task_wording.named_packages(request.task, self._modules):
             flags = " ".join(f"--with {package}" for package in packages)
             message = f"The task asks for {', '.join(packages)}, and no package is used without your word."
-            raise InputError(message, f'Pass {flags}, or say "without {packages[0]}" in the task.')
+            hint = f'Pass {flags}, or say "without {packages[0]}" in the task.'
+            raise InputError(message, hint).advising(Advice("allow", tuple(packages)))
         self._check_not_a_change()
         self._planned = {step.name for step in given if step.name}
         self._context = self._read_context()
