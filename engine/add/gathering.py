@@ -178,8 +178,9 @@ class _Gatherer:
     def _likely_subjects(self, path: Path, text: str) -> set[Path]:
         """A module beside the tests may be an old or empty version of what is to be built."""
         self._subjects = set()
-        local, others = set(), syntax.free_names(text) - syntax.BUILTINS
-        for node in (node for node in ast.walk(syntax.outline(text)) if isinstance(node, Import)):
+        tree, local = syntax.outline(text), set()
+        others = set() if syntax.has_star(tree) else syntax.free_names(text) - syntax.BUILTINS
+        for node in (node for node in ast.walk(tree) if isinstance(node, Import)):
             level = getattr(node, "level", 0)
             modules = (
                 [node.module or ""] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
