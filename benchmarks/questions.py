@@ -8,12 +8,12 @@ import re
 import tempfile
 from pathlib import Path
 
-from cached import CACHE, CachedCrib, CachedModel
+from harness import with_model
+from loopback import serve
+from proxy import Proxy
 
 from toolcrib.engine import events
-from toolcrib.engine.config.settings import load_settings
-from toolcrib.engine.models import connect
-from toolcrib.planner import UnsolvedError
+from toolcrib.planner import Toolcrib, UnsolvedError
 
 FILES = {
     "notes.txt": "buy milk and eggs\ncall the plumber\nbuy stamps\nwater the plants and the lawn\n" * 7,
@@ -50,18 +50,13 @@ def show(event: events.Event) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="")
-    parser.add_argument("--cache", type=Path, default=CACHE)
-    options, right = parser.parse_args(), 0
-    with (
-        connect(load_settings(), lambda event: None, None, model=options.model) as source,
-        tempfile.TemporaryDirectory() as folder,
-    ):
+    options = with_model(argparse.ArgumentParser(description=__doc__))
+    proxy, right = Proxy(options.host, options.cache), 0
+    with serve(proxy.answer) as host, tempfile.TemporaryDirectory() as folder:
         for name, text in FILES.items():
             Path(folder, name).write_text(text)
-        model = CachedModel(source, options.cache)
-        with CachedCrib(Path(folder, "registry.db"), model, listener=show) as crib:
+        db = Path(folder, "registry.db")
+        with Toolcrib(db, provider="ollama", host=host, model=options.model, listener=show) as crib:
             for question, wanted in QUESTIONS.items():
                 print(question, flush=True)
                 try:
@@ -70,7 +65,7 @@ def main() -> None:
                     answer = ""
                 right += is_right(answer, wanted)
                 print(f"    {'right' if is_right(answer, wanted) else 'wrong'}: {answer!r}", flush=True)
-    print(f"{right} of {len(QUESTIONS)} right, {model.cost['tokens_out']:,} tokens written")
+    print(f"{right} of {len(QUESTIONS)} right, {proxy.cost['tokens_out']:,} tokens written")
 
 
 if __name__ == "__main__":

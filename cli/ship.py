@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..planner import Toolcrib
-from ..registry.errors import InputError
+from ..registry.errors import InputError, NotFoundError
 from .options import Db, Json, open_crib
 from .output import command, count, note, show, show_code, show_json
 from .tables import until_pipe_closes
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ..engine.call.sandboxed import Returned
     from ..engine.export.exporter import Shipment
 
-_REFS = typer.Argument(metavar="REF...", help="Components: name, name@1 or name@1.2.0.")
+_REFS = typer.Argument(metavar="REF...", help="Components (name, name@1 or name@1.2.0) or modules.")
 _MOST_LISTED = 20
 
 
@@ -162,9 +162,20 @@ def _returned(returned: Returned, signature: str) -> None:
 
 
 def _names(crib: Toolcrib, refs: list[str]) -> list[str]:
+    """What to import from the package: a module, or a namesake, is reached through the module's name."""
     from ..engine.call.sandboxed import name_meant
 
-    return list(dict.fromkeys(name_meant(crib.get(ref), ref) for ref in refs))
+    names = []
+    for ref in refs:
+        try:
+            component = crib.get(ref)
+        except NotFoundError:
+            # It was shipped, so it names a module.
+            names.append(ref.partition(".")[0])
+        else:
+            bare = name_meant(component, ref)
+            names.append(component.module.partition(".")[0] if component.qualified else bare)
+    return list(dict.fromkeys(names))
 
 
 def _changes(shipment: Shipment, mood: str = "") -> None:
@@ -181,7 +192,8 @@ def _changes(shipment: Shipment, mood: str = "") -> None:
 
 def _verdict(shipment: Shipment, check: bool) -> str:
     if shipment.edited:
-        return f"{shipment.folder} was edited. Undo that, or move the files away, and sync it."
+        add = f"{command()} add {shlex.quote(str(shipment.folder))} --update"
+        return f"{shipment.folder} was edited or merged. Store that with `{add}`, or undo it, and then sync."
     if check and not shipment.was_current:
         return (
             f"{shipment.folder} is out of date. Run `{command()} sync {shlex.quote(str(shipment.folder))}`."

@@ -10,8 +10,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from ...registry.errors import ConflictError, InputError
 from ...registry.package import folders, manifest
-from ...registry.package.manifest import FILE_NAME, Manifest
-from ..admission.numbered import admit_numbered
+from ...registry.package.records import Manifest
+from ..admission.exported import admit_export
 from ..events import Listener
 from ..results import Result
 
@@ -28,27 +28,26 @@ def add_export(
     *,
     requirements: Sequence[str] = (),
     update: bool = False,
+    retire: Sequence[str] = (),
 ) -> Result:
-    """`path` is an export's folder or its manifest. Only the `requirements` given here may be installed."""
-    versions = _read(path).versions
+    """`path` is an export's folder, or its manifest to pass over edits. `requirements` may be installed."""
+    if retire and not update:
+        raise InputError("--retire applies to an update.", "Pass --update too.")
     allowed = [_requirement(text) for text in requirements]
-    return admit_numbered(store, verifier, versions, listener, allowed=allowed, update=update)
+    found = _with_edits(path, update) if path.is_dir() else manifest.read(path, with_edits=False)
+    return admit_export(store, verifier, found, listener, allowed=allowed, update=update, retire=retire)
 
 
-def _read(path: Path) -> Manifest:
-    if not path.is_dir():
-        return manifest.read(path)
-    if not (path / FILE_NAME).is_file():
-        raise InputError(
-            f"{path} is not an export: it has no {FILE_NAME}.",
-            "Name a Python file, or a folder that `toolcrib export` wrote.",
-        )
-    found = manifest.read(path / FILE_NAME)
-    if edited := folders.edited(path, found.files, {}):
+def _with_edits(folder: Path, update: bool) -> Manifest:
+    found = folders.opened(folder)
+    edited = [path for paths in found.edits.values() for path in paths]
+    if edited and not update:
         raise ConflictError(
-            f"{path / edited[0]} was edited, so it is no longer the version that the export names.",
-            f"To take the versions as they were exported, add {path / FILE_NAME}.",
+            f"{folder / edited[0]} was edited, so it is no longer the version that the export names.",
+            "Pass --update to store the edit as the next version.",
         )
+    for error in found.unreadable.values():
+        raise error
     return found
 
 

@@ -1,25 +1,23 @@
-"""Admits versions that another registry numbered. Each keeps its id, and is verified again."""
+"""Admits versions under the numbers that another registry gave them. Each is verified again."""
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import networkx
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 
 from ...registry import graph
 from ...registry.compatibility.changes import compare
 from ...registry.component import Component
 from ...registry.errors import ConflictError
-from ...registry.package.manifest import every_pin
+from ...registry.package.records import every_pin
 from ...registry.versions import major, number
 from ..events import Listener, Progress
 from ..export.package import VersionCache
+from ..export.twins import unpinned
 from ..results import Failure, Outcome, Result, delivered
 from .doubts import with_verdict
 
@@ -32,20 +30,14 @@ def admit_numbered(
     store: Store,
     verifier: Verifier,
     versions: Mapping[str, Component],
+    refused: Sequence[Failure],
     listener: Listener,
-    *,
-    allowed: Sequence[Requirement],
-    update: bool,
 ) -> Result:
-    """Takes versions by id, and stores those that pass in one transaction.
-
-    Only the `allowed` packages may be installed. `update` lets a stored component gain versions although
-    it has none in common with these.
-    """
+    """Takes versions by id, and stores those that pass in one transaction. None may need a `refused` id."""
     cache = VersionCache(store, versions)
-    gate = _Gate(store, cache, list(versions.values()), allowed, update)
-    failures = {id_: failure for id_, each in versions.items() if (failure := gate.refusal(each))}
+    failures = {failure.name: failure for failure in refused}
     needed_by = networkx.DiGraph()
+    needed_by.add_nodes_from(failures)
     for id_, version in versions.items():
         needed_by.add_node(id_)
         needed_by.add_edges_from((pin.id, id_) for pin in every_pin(version))
@@ -64,66 +56,18 @@ def admit_numbered(
     accepted = [each for id_, each in passed.items() if id_ not in failures]
     stored = store.put(accepted) if accepted else []
     components = tuple(delivered(each, _outcome(cache, each)) for each in stored)
-    return Result(components, tuple(failures[id_] for id_ in versions if id_ in failures))
+    return Result(components, tuple(failures.values()))
 
 
-class _Gate:
-    """What can be said against a version before any of it runs."""
-
-    def __init__(
-        self,
-        store: Store,
-        cache: VersionCache,
-        versions: Sequence[Component],
-        allowed: Sequence[Requirement],
-        update: bool,
-    ) -> None:
-        self._store = store
-        self._cache = cache
-        self._allowed = allowed
-        self._update = update
-        pairs = [(each, stored) for each in versions if (stored := cache.stored(each.id))]
-        self._strangers = {each.name: each.id for each, stored in pairs if each.hash != stored.hash}
-        self._kin = {each.name for each, _ in pairs}
-        self._final = {each.name: each for each in sorted(versions, key=lambda each: number(each.version))}
-
-    def refusal(self, version: Component) -> Failure | None:
-        stored = self._cache.stored(version.id)
-        if stored and stored.hash == version.hash:
-            return None
-        apart = "Add the export to another registry with --db."
-        if clash := self._strangers.get(version.name):
-            return Failure(version.id, f"This registry has other code under the id {clash}.", apart)
-        history = self._cache.history(version.name)
-        if history and version.name not in self._kin and not self._update:
-            reason = f"This registry has {history[-1].id}, and nothing shows that it is the same component."
-            return Failure(version.id, reason, "If it is, pass --update.")
-        for name in self._final[version.name].names:
-            owner = self._store.find(name)
-            if owner and owner.name != version.name and name in self._final.get(owner.name, owner).names:
-                return Failure(version.id, f"The name {name} belongs to {owner.id}.", apart)
-        if unasked := [text for text in version.requirements if not self._allows(Requirement(text))]:
-            flags = " ".join(f"--with {shlex.quote(text)}" for text in unasked)
-            reason = f"It requires {', '.join(unasked)}, and an export's word is not enough to install that."
-            return Failure(version.id, reason, f"If you trust it, pass {flags}")
-        return None
-
-    def _allows(self, wanted: Requirement) -> bool:
-        """A bare name allows any release of the package, but no URL and no extras."""
-        return any(
-            canonicalize_name(given.name) == canonicalize_name(wanted.name)
-            and given.url == wanted.url
-            and given.extras >= wanted.extras
-            and (not given.specifier or given.specifier == wanted.specifier)
-            for given in self._allowed
-        )
+def needs_failed(id_: str, needed: str) -> Failure:
+    return Failure(id_, f"It needs {needed}, which was not stored.")
 
 
 def _spread(failures: dict[str, Failure], needed_by: networkx.DiGraph[str]) -> None:
     """A version cannot be stored without those that it pins."""
     for failed in list(failures):
         for needed, id_ in networkx.bfs_edges(needed_by, failed):
-            failures.setdefault(id_, Failure(id_, f"It needs {needed}, which was not stored."))
+            failures.setdefault(id_, needs_failed(id_, needed))
 
 
 def _verify(
@@ -135,7 +79,8 @@ def _verify(
     def jobs() -> Iterator[tuple[list[Component], Component]]:
         for version in versions:
             stored = cache.stored(version.id) or version
-            suites = tuple(dict.fromkeys(stored.suites + version.suites))
+            known = set(map(unpinned, stored.suites))
+            suites = stored.suites + tuple(suite for suite in version.suites if unpinned(suite) not in known)
             subject = replace(stored, suites=suites, doubts=version.doubts)
             try:
                 yield _closure(cache, subject), subject
@@ -165,9 +110,7 @@ def _breaks(verifier: Verifier, cache: VersionCache, version: Component) -> str:
     """Why its number would mislead here: within a major, a later version must suit the same callers."""
     if cache.stored(version.id):
         return ""
-    peers = [
-        each for each in cache.history(version.name) if major(each) == major(version) and not each.yanked
-    ]
+    peers = [each for each in cache.history(version.key) if major(each) == major(version) and not each.yanked]
     lower = [each for each in peers if number(each.version) < number(version.version)]
     higher = peers[len(lower) :]
     for old, new in pairwise([*lower[-1:], version, *higher[:1]]):
@@ -183,4 +126,4 @@ def _outcome(cache: VersionCache, version: Component) -> Outcome:
     """The cache still remembers the registry as it was before."""
     if cache.stored(version.id):
         return "reused"
-    return "updated" if cache.history(version.name) else "created"
+    return "updated" if cache.history(version.key) else "created"

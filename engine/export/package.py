@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ...registry import graph
 from ...registry.component import Component, Suite
 from ...registry.errors import ConflictError
-from ...registry.package.manifest import every_pin
+from ...registry.package.records import every_pin
 from ...registry.versions import major, number
 from .pythons import too_old_for
 
@@ -60,11 +60,21 @@ class VersionCache:
         self._brought = brought
         self._histories: dict[str, list[Component]] = {}
 
-    def history(self, name: str) -> list[Component]:
-        """The stored versions of the component with this very name, oldest first."""
-        if name not in self._histories:
-            self._histories[name] = [each for each in self._store.history(name) if each.name == name]
-        return self._histories[name]
+    def history(self, key: str) -> list[Component]:
+        """The stored versions of the component with this very key, oldest first."""
+        if key not in self._histories:
+            self._histories[key] = [each for each in self._store.history(key) if each.key == key]
+        return self._histories[key]
+
+    def pruned(self, key: str) -> Mapping[str, str]:
+        """The hash of each version that the registry once had."""
+        return self._store.pruned(key)
+
+    def bringing(self, brought: Mapping[str, Component]) -> VersionCache:
+        """The same view of the registry, with these versions beside it."""
+        other = VersionCache(self._store, brought)
+        other._histories = self._histories
+        return other
 
     def stored(self, id_: str) -> Component | None:
         return next((each for each in self.history(id_.partition("@")[0]) if each.id == id_), None)
@@ -74,13 +84,13 @@ class VersionCache:
 
     def later(self, component: Component) -> list[Component]:
         """The unyanked versions above this one, newest first."""
-        versions = reversed(self.history(component.name))
+        versions = reversed(self.history(component.key))
         return [v for v in versions if not v.yanked and number(v.version) > number(component.version)]
 
     def package(self, roots: Sequence[Component]) -> Package:
         size = len(graph.closure(roots, (), self._fetch, tests=False))
         contents = graph.closure(roots, (), self._fetch, tests=True)
-        majors = {each.name: major(each) for each in contents}
+        majors = {each.key: major(each) for each in contents}
 
         def fits(suite: Suite) -> bool:
             """A test that was written against another major says nothing about this package."""
@@ -88,16 +98,6 @@ class VersionCache:
 
         members = (replace(each, suites=tuple(filter(fits, each.suites))) for each in contents[:size])
         return Package(tuple(members), tuple(contents[size:]))
-
-    def reach(self, ids: Iterable[str]) -> dict[str, Component]:
-        """These versions and all that they or their tests pin, superseded or not."""
-        found: dict[str, Component] = {}
-        waiting = list(ids)
-        while waiting:
-            if (id_ := waiting.pop()) not in found:
-                found[id_] = self.get(id_)
-                waiting += (pin.id for pin in every_pin(found[id_]))
-        return found
 
     def _fetch(self, ids: Collection[str]) -> list[Component]:
         return [self.get(id_) for id_ in ids]
@@ -115,7 +115,7 @@ def prove(verifier: Verifier, package: Package, subjects: Sequence[Component]) -
     """Runs the subjects' tests on the package as it will be shipped."""
     if not subjects or (run := verifier.run(package.contents, subjects)).passed:
         return
-    versions = {each.name: each.id for each in package.contents}
+    versions = {each.key: each.id for each in package.contents}
     swaps = set()
     for each in package.contents:
         for pin in every_pin(each):

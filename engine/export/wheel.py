@@ -44,8 +44,8 @@ def wheel(
         version = str(Version(version))
     except InvalidVersion:
         raise InputError(f"{version!r} is not a version of a package.", "Write it like 1.0.0.") from None
-    package = VersionCache(store).package([store.get(ref) for ref in refs])
-    members = sorted(package.members, key=lambda member: member.name)
+    package = VersionCache(store).package([store.get(ref) for ref in store.expand(refs)])
+    members = sorted(package.members, key=lambda member: member.key)
     refuse_newer_syntax(package.contents)
     folders.check_package_name(module, members)
     requirements = _runtime_requirements(members)

@@ -54,7 +54,7 @@ def _failing_together(cache: VersionCache, verifier: Verifier, roots: Sequence[C
     mixed = package.mixed
     cases = verifier.run(package.contents, mixed).cases if mixed else ()
     owners = {case.owner.partition("@")[0] for case in cases if case.failed}
-    return owners & {root.name for root in roots}
+    return owners & {root.key for root in roots}
 
 
 def _obstacle(cache: VersionCache, component: Component, newest: Mapping[str, Component]) -> str:

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from ..errors import SurroundingsError
 
-Changes = Mapping[str, str | None]
-"""The new text of each path; None removes the file."""
+Changes = Mapping[str, str | bytes | None]
+"""The new content of each path; None removes the file."""
 
 _PARTIAL = ".toolcrib-partial"
 _PENDING = ".toolcrib-pending"
@@ -76,13 +76,14 @@ def _put_stand_in(folder: Path, changed: Changes) -> bool:
 
 
 def _write_files(folder: Path, changed: Changes) -> None:
-    for path, text in changed.items():
+    for path, content in changed.items():
         target = folder / path
         # It may be a link to the old package's file.
         target.unlink(missing_ok=True)
-        if text is not None:
+        if content is not None:
             target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(text.encode(errors="backslashreplace"))
+            data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+            target.write_bytes(data)
 
 
 def _prepare(folder: Path, changed: Changes) -> None:
@@ -131,7 +132,7 @@ def _move(source: Path, target: Path) -> None:
     for cached in target.parent.glob(f"__pycache__/{target.stem}.*.pyc"):
         with suppress(OSError):
             cached.unlink()
-    target.parent.mkdir(exist_ok=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
     os.replace(source, target)
 
 

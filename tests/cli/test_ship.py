@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from parts import double, fail, geometry, part
+from parts import alone, double, fail, geometry, part
 
 
 def test_call_prints_the_result_alone_on_standard_output(cli, crib):
@@ -48,3 +48,14 @@ def test_the_import_that_is_shown_has_the_name_that_was_asked_for(cli, crib):
     source = "def even(n):\n    return n == 0 or odd(n - 1)\ndef odd(n):\n    return n != 0 and even(n - 1)"
     part(crib, source, names=("even", "odd"))
     assert "from tools import odd\n" in cli("export", "odd@1", "--to", "tools").out
+
+
+def test_a_module_is_exported_by_its_name(cli, crib):
+    double(crib, module="sums")
+    part(crib, "ONE = 1", module="sums")
+    geometry(crib)
+    assert (
+        "holds 2 components.\nUse it: from tools import sums\n" in cli("export", "sums", "--to", "tools").out
+    )
+    assert alone("from tools import sums; print(sums.double(sums.ONE))") == "2"
+    assert alone("from mine.sums import ONE; print(ONE)", crib.wheel("sums", name="mine", to="dist")) == "1"

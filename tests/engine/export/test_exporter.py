@@ -39,7 +39,7 @@ def test_an_export_runs_without_toolcrib(crib):
     geometry(crib)
     assert ids(crib.export("distance", to=TOOLS)) == ["Point@1.0.0", "distance@1.0.0"]
     assert alone("from tools import *; print(distance(Point(0, 0), Point(3, 4)))") == "5.0"
-    assert json.loads((TOOLS / "toolcrib.json").read_text())["format"] == 1
+    assert json.loads((TOOLS / "toolcrib.json").read_text())["format"] == 2
     assert (TOOLS / "py.typed").exists()
 
 
@@ -358,7 +358,7 @@ def test_a_registry_that_lacks_the_export_can_still_check_it(crib, other):
     checked = other.sync(TOOLS, check=True)
     assert checked.was_current and "Not in this registry" in checked.notes[0]
     double(other, "n * 3", "1.1.0", "double(1) == 3")
-    with pytest.raises(UnverifiedError):
+    with pytest.raises(ConflictError, match="add tools --update"):
         other.sync(TOOLS)
 
 
@@ -366,7 +366,9 @@ def test_a_manifest_cannot_have_a_requirement_installed_by_a_sync(crib, other):
     part(crib, "LIMIT = 1", requirements=("left-pad",))
     double(crib)
     crib.export("LIMIT", "double", to=TOOLS)
+    double(other)
     double(other, "n + n", "1.1.0")
+    other.prune()
     with pytest.raises(ConflictError, match="has requirements and is not in this registry"):
         other.sync(TOOLS)
 
@@ -384,7 +386,7 @@ def test_a_backup_keeps_what_one_package_cannot_hold(crib):
     shipment = crib.export(to=TOOLS)
     assert ids(shipment) == ["ONE@1.0.1", "double@2.0.0"]
     assert [note.partition("@")[0] for note in shipment.notes] == ["BAD", "TWO", "octuple", "quadruple"]
-    assert len(json.loads((TOOLS / "toolcrib.json").read_text())["versions"]) == 8
+    assert sum("@" in key for key in json.loads((TOOLS / "toolcrib.json").read_text())) == 8
     before = snapshot(TOOLS)
     assert crib.sync(TOOLS).was_current and snapshot(TOOLS) == before
 
