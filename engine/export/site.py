@@ -47,7 +47,8 @@ class Site:
 
     def written(self) -> folders.Files:
         """The package's paths, and what the files that list its components may say."""
-        as_exported = {each.key: each for each in self.manifest.records if each.place == "replaced"}
+        replaced = [each for each in self.manifest.records if each.place == "replaced"]
+        as_exported = {each.key: each for each in replaced if each.key in self.manifest.edits}
         components = []
         for record in (self.manifest.packaged | as_exported).values():
             source = (self.twins.twin(record) or record.component).source_code

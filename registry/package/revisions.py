@@ -47,7 +47,9 @@ def settle(claims: Sequence[Claim], folder: Path | None) -> Manifest:
     newest = [group[-1].record.component for group in rivals.values()]
     owners = {module_path(each).removesuffix(".py"): each for each in newest}
     edits, unreadable = {}, {}
-    for key, group in rivals.items():
+    for key, lines in rivals.items():
+        group = [claim for claim in lines if not _follows(lines[-1], claim)]
+        records += (replace(claim.record, place="replaced") for claim in lines if claim not in group)
         if folder is None or (len(group) == 1 and not group[0].edited):
             records.append(group[-1].record)
             continue
@@ -62,6 +64,12 @@ def settle(claims: Sequence[Claim], folder: Path | None) -> Manifest:
             records.append(group[-1].record)
     files = frozenset(path for claim in claims for path in claim.paths)
     return Manifest(records, files, edits, unreadable)
+
+
+def _follows(newest: Claim, other: Claim) -> bool:
+    """Whether `other` is only an earlier line, which a merge has brought back."""
+    is_earlier = other.record.component.version != newest.record.component.version
+    return is_earlier and not newest.edited and other.record.code in newest.record.ancestors
 
 
 def _revised(claims: Sequence[Claim], folder: Path, owners: Owners) -> Record:
