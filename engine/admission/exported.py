@@ -63,9 +63,11 @@ class _Intake:
         self._afresh: dict[Record, None] = {}
         self._left_out: set[Record] = set()
         for record in self._twins.ordered:
+            twin = self._twins.twin(record)
             if record.place == "replaced":
-                continue
-            if twin := self._twins.twin(record):
+                if twin is None:
+                    self._left_out.add(record)
+            elif twin:
                 self._sort_known(record, twin)
             elif failure := gate.refusal(record):
                 self.refused.append(failure)

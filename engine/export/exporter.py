@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 from ...registry.component import Component
 from ...registry.errors import ConflictError, InputError, SurroundingsError
 from ...registry.package import folders, format2_writer, replacing
-from ...registry.package.records import FILE_NAME, Manifest
+from ...registry.package.manifest import FILE_NAME
+from ...registry.package.records import Manifest
 from ...registry.versions import major, number
 from ..config.paths import cache_dir
 from .package import Package, prove, refuse_failing

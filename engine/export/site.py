@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from ...registry.component import Component
 from ...registry.errors import ConflictError, InputError
 from ...registry.package import folders
-from ...registry.package.records import FILE_NAME, Manifest, Record
+from ...registry.package.manifest import FILE_NAME
+from ...registry.package.records import Manifest, Record
 from .package import Package, VersionCache
 from .twins import Twins
 

@@ -12,7 +12,8 @@ from ..component import Component
 from ..errors import ConflictError, InputError, SurroundingsError, ToolcribError
 from ..source.syntax import imported_modules
 from . import conftest_text, manifest, texts
-from .records import FILE_NAME, Manifest
+from .manifest import FILE_NAME
+from .records import Manifest
 from .render import render, support_files
 from .replacing import Changes, is_interrupted
 

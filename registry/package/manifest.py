@@ -11,6 +11,8 @@ from .format2_writer import FORMAT
 from .records import Manifest
 from .soundness import UnsoundError, check_links
 
+FILE_NAME = "toolcrib.json"
+
 _LARGEST = 1_000_000_000
 
 

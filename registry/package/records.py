@@ -9,8 +9,6 @@ from typing import Literal
 from ..component import Component, Pin
 from ..errors import InputError
 
-FILE_NAME = "toolcrib.json"
-
 Place = Literal["member", "helper", "apart", "replaced"]
 """A `member` is in the package, and so is a `helper`, which only tests need. A version is kept `apart` for
 a backup, or because something pins it. An edit or a merge has `replaced` what the manifest says."""
@@ -71,12 +69,17 @@ class Manifest:
         self.edits = edits or {}
         self.unreadable = unreadable or {}
         self.packaged = {record.key: record for record in records if record.is_packaged}
+        self._replaced = {record.mark: record for record in records if record.place == "replaced"}
         self._by_mark = {record.mark: record for record in records if record.place == "apart"}
         self._by_mark |= {record.mark: record for record in self.packaged.values()}
 
     def target(self, record: Record, pin: Pin) -> Record | None:
-        """What a pin leads to. Where an edit or a merge replaced that version, it is what replaced it."""
-        return self._by_mark.get(record.mark_of(pin)) or self.packaged.get(pin.name)
+        """What a pin leads to. The package follows an edit or a merge, while its history stays as it was."""
+        mark = record.mark_of(pin)
+        found = self._by_mark.get(mark)
+        if record.place == "apart" and mark in self._replaced:
+            found = self._replaced[mark]
+        return found or self.packaged.get(pin.name)
 
     def targets(self, record: Record) -> Iterator[Record]:
         for pin in every_pin(record.component):

@@ -119,7 +119,7 @@ def _with_code(claims: Sequence[Claim], folder: Path, owners: Owners) -> Compone
 def _pins(text: str, path: Path, owners: Owners) -> tuple[Pin, ...]:
     taken: dict[str, set[str]] = {}
     for node in texts.sibling_imports(text):
-        if node.level > 1 or node.module not in owners or node.names[0].name == "*":
+        if node.level > 1 or not node.module or node.module not in owners or node.names[0].name == "*":
             raise InputError(
                 f"{path}, line {node.lineno}: it imports something that is no component of this export.",
                 "Import each name from its component's file, as in `from ._slugify import slugify`.",
