@@ -23,7 +23,7 @@ class Recorder:
         self._asked = asked
         self._held: dict[str, Record] = {}
         for record in sorted(old.records, key=lambda record: record.is_packaged):
-            if not record.revised and self._is_usable(record):
+            if self._is_usable(record):
                 self._held[f"{record.key}@{twins.version(record)}"] = record
 
     def as_shipped(self, package: Package) -> Package:
@@ -34,6 +34,9 @@ class Recorder:
     def records(self, package: Package, chosen: Collection[str], archived: Iterable[str]) -> list[Record]:
         kept = [each for each in self._old.records if each.archived]
         archived = {*archived, *(id_ for id_, held in self._held.items() if held.archived)}
+        for record in kept:
+            if (stored := self._cache.stored(record.component.id)) and code_of(stored) == record.code:
+                archived.add(stored.id)
         found = [self._record(each, "member") for each in package.members]
         found += [self._record(each, "helper") for each in package.helpers]
         ids = [each.id for each in (*package.members, *package.helpers)]
@@ -63,11 +66,11 @@ class Recorder:
 
     def _is_usable(self, record: Record) -> bool:
         """Whether it speaks for the version that has its id in this registry's terms."""
+        if record.revised:
+            return False
         if twin := self._twins.twin(record):
-            is_successor = record.place == "replaced" and twin is self._twins.twin(
-                self._old.packaged[record.key]
-            )
-            return not is_successor or twin.version == record.component.version
+            is_current = record.place != "replaced" and not self._twins.is_outdated(record)
+            return is_current or twin.version == record.component.version
         if not record.whole or record.place == "replaced":
             return False
         return record.is_packaged or not self._cache.stored(f"{record.key}@{self._twins.version(record)}")

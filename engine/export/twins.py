@@ -26,7 +26,10 @@ class Twins:
         self._twins: dict[Record, Component] = {}
         self._pruned: dict[Record, str] = {}
         self.ordered = _dependencies_first(manifest)
+        self._outdated: set[Record] = set()
         for record in self.ordered:
+            if record.revised or any(self._has_moved(record, pin) for pin in record.component.pins):
+                self._outdated.add(record)
             if twin := self._find(record):
                 self._twins[record] = twin
             elif version := self._pruned_number(record):
@@ -37,6 +40,10 @@ class Twins:
 
     def was_pruned(self, record: Record) -> bool:
         return record in self._pruned
+
+    def is_outdated(self, record: Record) -> bool:
+        """Whether an edit or a merge has changed it or what it stands on, and so outdated its number."""
+        return record in self._outdated
 
     def version(self, record: Record) -> str:
         """This registry's number for it, or else the export's."""
@@ -59,6 +66,10 @@ class Twins:
         """The record's tests that no stored version of the component has."""
         known = {unpinned(suite) for each in self._cache.history(record.key) for suite in each.suites}
         return tuple(suite for suite in self.translated(record).suites if unpinned(suite) not in known)
+
+    def _has_moved(self, record: Record, pin: Pin) -> bool:
+        target = self._manifest.target(record, pin)
+        return target is None or target.mark != record.mark_of(pin) or target in self._outdated
 
     def _find(self, record: Record) -> Component | None:
         history = self._cache.history(record.key)
