@@ -100,6 +100,8 @@ def _check_links(versions: Mapping[str, Component], listed: Sequence[str]) -> No
         for pin in every_pin(component):
             if pin.id not in versions:
                 raise UnsoundError(f"{component.id} pins {pin.id}, which it does not hold")
+        # Tests may also take private names, which a version does not list.
+        for pin in component.pins:
             if unknown := [name for name in pin.names if name not in versions[pin.id].names]:
                 raise UnsoundError(f"{component.id} takes {unknown[0]!r} from {pin.id}, which has none")
 

@@ -12,6 +12,7 @@ from parts import PASSED, alone, part, snapshot
 
 from toolcrib.planner import InputError, Toolcrib
 from toolcrib.registry.component import Doubt, Suite, SupportFile
+from toolcrib.registry.package.render import module_path
 
 SOURCE = """\
 def ant(n):
@@ -350,3 +351,34 @@ def test_a_damaged_folder_is_explained(crib, path, old, new, message):
     file.write_text(file.read_text().replace(old, new))
     with pytest.raises(InputError, match=message):
         crib.add(Path("tools"), update=True)
+
+
+def test_a_namesake_in_another_module_is_edited_like_any_other(ann, clone):
+    tests = "from .._{} import ant\n\ndef test_it():\n    assert ant(1) == -1\n"
+    namesake = replace(ann.crib.get("ant"), module="farm", qualified=True, verification=PASSED)
+    suite = Suite(tests.format(module_path(namesake)[1:-3]), "user")
+    ann.crib._store.put([replace(namesake, source_code="def ant(n):\n    return -n\n", suites=(suite,))])
+    ann.crib.export("farm", to=ann.tools)
+    ann.edit(module_path(namesake), "-n", "0 - n")
+    assert ann.take() == ["farm.ant@1.0.1"]
+    eve = clone("eve")
+    eve.pull(ann)
+    assert {"ant@1.0.0", "farm.ant@1.0.1"} <= set(eve.take())
+    assert snapshot(eve.tools) == snapshot(ann.tools)
+
+
+def test_a_teammates_test_and_new_major_arrive(ann, bob):
+    source = ann.crib.get("ant").source_code
+    assert ann.crib.add(source, tests="def test_zero():\n    assert ant(0) == 1\n").ok
+    changed = "def dog(n):\n    return cat(n)\n"
+    assert ann.crib.add(changed, tests="assert dog(2) == 5", update=True, retire=["test_dog"]).ok
+    ann.crib.export("dog", to=ann.tools)
+    ann.commit()
+    bob.store("ant", "n + 1", "1 + n")
+    bob.pull(ann)
+    with pytest.raises(InputError, match="has tests that are not in the registry"):
+        bob.crib.sync(bob.tools)
+    assert bob.take() == ["dog@2.0.0"]
+    assert "1 + n" in (bob.tools / "_ant.py").read_text()
+    assert any(b"test_zero" in data for data in snapshot(bob.tools).values())
+    assert_at_rest(bob, ann)
