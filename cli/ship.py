@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..planner import Toolcrib
-from ..registry.errors import InputError, NotFoundError
+from ..registry.errors import InputError
 from .options import Db, Json, open_crib
 from .output import command, count, note, show, show_code, show_json
 from .tables import until_pipe_closes
@@ -167,14 +167,13 @@ def _names(crib: Toolcrib, refs: list[str]) -> list[str]:
 
     names = []
     for ref in refs:
-        try:
-            component = crib.get(ref)
-        except NotFoundError:
-            # It was shipped, so it names a module.
+        if crib.expand(ref) != [ref]:
             names.append(ref.partition(".")[0])
-        else:
-            bare = name_meant(component, ref)
-            names.append(component.module.partition(".")[0] if component.qualified else bare)
+            continue
+        component = crib.get(ref)
+        names.append(
+            component.module.partition(".")[0] if component.qualified else name_meant(component, ref)
+        )
     return list(dict.fromkeys(names))
 
 

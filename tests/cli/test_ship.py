@@ -58,4 +58,5 @@ def test_a_module_is_exported_by_its_name(cli, crib):
         "holds 2 components.\nUse it: from tools import sums\n" in cli("export", "sums", "--to", "tools").out
     )
     assert alone("from tools import sums; print(sums.double(sums.ONE))") == "2"
-    assert alone("from mine.sums import ONE; print(ONE)", crib.wheel("sums", name="mine", to="dist")) == "1"
+    wheel = cli("wheel", "sums", "--name", "mine", "--json").json["path"]
+    assert alone("from mine.sums import ONE; print(ONE)", wheel) == "1"
