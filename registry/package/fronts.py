@@ -34,8 +34,9 @@ from importlib import import_module
 # These are components, which pytest would take for tests because of their names.
 for _file, _name in [
 {entries}]:
-    with suppress(AttributeError, TypeError):
-        getattr(import_module(_file, __name__), _name).__test__ = False
+    for _place in ("..", _file):
+        with suppress(AttributeError, TypeError):
+            getattr(import_module(_place, __name__), _name).__test__ = False
 """
 
 
@@ -110,7 +111,8 @@ def _front(
         else:
             lines.append(f"from {up}{files[name]} import {name}")
     public = "".join(f'    "{name}",\n' for name in sorted(names) if not name.startswith("_"))
-    lines += ["", f"__all__ = [\n{public}]", ""]
+    lines += ["", "# Each name has a line of its own,", "# so that git can merge two exports."]
+    lines += [f"__all__ = [\n{public}]", ""]
     return "\n".join(lines) + (_LIVE.format(entries=live) if live else "")
 
 

@@ -306,7 +306,6 @@ def test_a_backup_keeps_both_histories_through_a_merge(ann, bob, clone):
     assert eve.take() == sorted(each.id for each in ann.crib._store.versions())
 
 
-@pytest.mark.xfail(reason="A front needs four fixed lines between its imports and its names.")
 def test_the_smallest_package_takes_two_additions(clone):
     ann, bob = clone("ann"), clone("bob")
     ann.create("ant")
