@@ -1,10 +1,10 @@
 """Gathers the tests that come with a module, and says which component each belongs to."""
 
 import ast
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ...registry.component import Author, Component, Suite
+from ...registry.component import Component, Suite
 from ...registry.errors import InputError
 from ...registry.source import syntax
 from ...registry.source.binding import Lookup
@@ -23,11 +23,13 @@ class OwnedTest:
     uses: frozenset[str]
     owners: frozenset[str]
 
+    @property
+    def label(self) -> str:
+        return f"{self.file.filename}::{self.name}" if self.file.filename.endswith(".py") else self.name
 
-def inner_tests(
-    text: str, module: Split, author: Author, home: str, provided: Collection[str]
-) -> tuple[list[TestFile], list[Failure]]:
-    """The module's doctests and the tests written in it, and the docstrings that cannot be read."""
+
+def inner_tests(text: str, module: Split) -> tuple[list[str], list[Failure]]:
+    """The code of the module's doctests and of the tests in it, and the docstrings that cannot be read."""
     subjects = {name for part in module.parts for name in part.holds}
     # What such code shows at the prompt is not the value that it returns.
     exact = any(word in text for word in ("print(", "stdout", "__repr__"))
@@ -39,14 +41,14 @@ def inner_tests(
         except InputError as error:
             unreadable.append(Failure(f"the doctests of {name or 'the module'}", error.message, error.hint))
     imports = syntax.statements(module.imports)
-    files = []
+    found = []
     for code in filter(None, codes):
         free = syntax.free_names(code) - subjects
         wanted = [s for s in imports if s.binds & (free | {"annotations"}) or (free and not s.binds)]
         if wanted:
             code = f"{syntax.join(wanted, module.imports)}\n\n{code}"
-        files.append(TestFile.read(code, author, subjects=subjects, home=home, provided=provided))
-    return files, unreadable
+        found.append(code)
+    return found, unreadable
 
 
 def owned_tests(
@@ -64,9 +66,15 @@ def owned_tests(
 
 
 def suites(owner: Component, given: Sequence[OwnedTest], lookup: Lookup) -> tuple[Suite, ...]:
-    """One suite for each file that these tests come from."""
-    files = {id(claim.file): claim.file for claim in given}.values()
-    return tuple(file.only([c.name for c in given if c.file is file]).suite(owner, lookup) for file in files)
+    return tuple(each[0].file.only([c.name for c in each]).suite(owner, lookup) for each in by_file(given))
+
+
+def by_file(given: Sequence[OwnedTest]) -> list[list[OwnedTest]]:
+    """Each group becomes one suite."""
+    groups: dict[int, list[OwnedTest]] = {}
+    for claim in given:
+        groups.setdefault(id(claim.file), []).append(claim)
+    return list(groups.values())
 
 
 def _docstrings(node: ast.Module | syntax.Definition, name: str) -> Iterator[tuple[str, str]]:

@@ -68,7 +68,7 @@ class _Gatherer:
     def __init__(self, given: Path, is_subject: Callable[[Path], bool] | None) -> None:
         self.found = no_tests()
         self._is_subject = is_subject
-        folder = _full(given if given.is_dir() else given.parent)
+        folder = layout.full(given if given.is_dir() else given.parent)
         self._root = layout.project_root(folder)
         named_so = [each for each in self._upward(folder) if each.name in layout.TEST_FOLDERS]
         self._area = named_so[-1] if named_so else folder
@@ -78,7 +78,7 @@ class _Gatherer:
         self._words: dict[Path, set[str]] = {}
 
     def take(self, given: Path) -> None:
-        path, text = _full(given), _python(given)
+        path, text = layout.full(given), _python(given)
         if self._is_subject is None:
             self._subjects = self._likely_subjects(path, text)
         code = self._relocated(path, text)
@@ -274,11 +274,6 @@ class _Gatherer:
 
     def _upward(self, folder: Path) -> list[Path]:
         return [each for each in (folder, *folder.parents) if each.is_relative_to(self._root)]
-
-
-def _full(path: Path) -> Path:
-    """A link stays where it is seen, as it does for pytest."""
-    return Path(os.path.abspath(path))
 
 
 def _python(path: Path) -> str:

@@ -23,6 +23,15 @@ def is_test_file(path: Path) -> bool:
     )
 
 
+def full(path: Path) -> Path:
+    """A link stays where it is seen, as it does for Python."""
+    return Path(os.path.abspath(path))
+
+
+def shown(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
 def is_package(folder: Path) -> bool:
     return (folder / "__init__.py").is_file()
 

@@ -1,22 +1,29 @@
-"""`add`: a user's module and its tests become components."""
+"""`add`: a user's module or package, and its tests, become components."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...registry.component import Author, Component
 from ...registry.errors import InputError
-from ...registry.splitting.split import Part, drafts, split
-from ...registry.suites.testfile import TestFile
-from ..admission.admit import check_retired, latest, repinned
+from ...registry.source.syntax import imported_modules
+from ...registry.suites.support import helper_sources
+from ..admission.admit import check_retired
+from ..admission.placing import latest
 from ..results import Failure, Result
-from . import package_shares
-from .assign_tests import inner_tests
-from .batches import ModuleAdder
-from .inputs import Text, read_code, read_tests, unfit
+from . import layout, package_shares
+from .batches import Delivery
+from .claims import Claims
+from .draft_set import DraftSet
+from .gathering import gather, no_tests
+from .inputs import GivenTests, Text, gather_tests
+from .reading_tests import TestReader
+from .screening import unrunnable
+from .sources import Sources
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -34,79 +41,89 @@ def add(
     retire: Sequence[str] = (),
     requirements: Sequence[str] = (),
     author: Author = "user",
+    module: str = "",
     listener: Listener = lambda event: None,
 ) -> Result:
     """Stores each definition that passes its tests. A clash of names is raised before any is stored."""
     retire = [retire] if isinstance(retire, str) else retire
     requirements = [requirements] if isinstance(requirements, str) else requirements
-    if not isinstance(source, str) and (Path(source).is_dir() or Path(source).suffix in (".json", ".toml")):
+    if not isinstance(source, str) and _is_export(Path(source)):
         from .from_export import add_export
 
-        if tests is not None or retire:
-            message = f"{source} is taken for an export, which brings its own tests."
-            raise InputError(message, "Name a Python file, or leave out --tests and --retire.")
+        if tests is not None or retire or module:
+            message = f"{source} is taken for an export, which brings its own tests and modules."
+            raise InputError(message, "Name a Python file, or leave out --tests, --retire and --module.")
         return add_export(store, verifier, Path(source), listener, requirements=requirements, update=update)
     if retire and not update:
         raise InputError("--retire applies to an update.", "Pass --update too.")
-    text, filename = read_code(source, "source")
-    module = split(text, filename)
-    if not module.parts:
-        meant_path = isinstance(source, str) and source.strip().endswith(".py")
-        hint = "A str is taken as code: pass a Path." if meant_path else "Check that it is the right file."
-        raise InputError(f"{filename} has no public function, class or constant.", hint)
-    parts = [_under_stored_name(store, part) for part in module.parts]
-    stored = {part.names[0]: old for part in parts if (old := latest(store, part.names[0]))}
-    check_retired(store, list(stored), retire)
-    packages = package_shares.merged(requirements, [r for old in stored.values() for r in old.requirements])
-    provided = verifier.provided_modules(packages)
 
-    home = "" if isinstance(source, str) else _module_name(Path(source))
-    files, unreadable = inner_tests(text, module, author, home, provided)
-    if tests is not None:
-        files.insert(0, _test_file(tests, author, parts, home, provided))
-    bound = [_with_stored_pins(each, stored.get(each.name)) for each in drafts(parts, store.find, provided)]
-    spare = {name for names, _ in module.left_out for name in names.split(", ")}
-    delivery = ModuleAdder(store, verifier, listener, bound, files, spare)
-    delivery.require(package_shares.shares(verifier, packages, requirements, delivery.imports()))
-    result = delivery.run(
-        {each.name: why for each in bound if (why := unfit(each, provided))}, update, retire
+    sources = Sources(
+        store, source, module, verifier.provided_modules(package_shares.merged(requirements, []))
+    )
+    drafts = DraftSet(store, sources)
+    _check_not_empty(source, sources, drafts)
+    given = _given_tests(source, tests, sources)
+    earlier = [requirement for old in drafts.stored() for requirement in old.requirements]
+    packages = package_shares.merged(requirements, earlier)
+    provided = verifier.provided_modules(packages)
+    drafts.draft(provided)
+    check_retired(store, list(drafts.drafts), retire)
+
+    reader = TestReader(sources, drafts, given, author, provided)
+    claims = Claims(drafts, reader.files, {key: old for key in drafts.drafts if (old := latest(store, key))})
+    claims.note_lost(reader.lost)
+    if packages:
+        imports = {key: _imports(draft, claims) for key, draft in drafts.drafts.items()}
+        for key, share in package_shares.shares(verifier, packages, requirements, imports).items():
+            drafts.drafts[key] = replace(drafts.drafts[key], requirements=share)
+    screen = partial(unrunnable, verifier, packages=sources.packages) if sources.is_folder else None
+    result = Delivery(store, verifier, listener, drafts, claims, update, retire, screen).run()
+
+    failures = (*result.failures, *sources.unreadable, *reader.unread)
+    if not result.components and not failures:
+        name = "source" if isinstance(source, str) else str(source)
+        failures = (_nothing_stored(name, has_tests=bool(reader.files or reader.lost)),)
+    return Result(
+        result.components, failures, (*result.skipped, *reader.skipped, *drafts.left_out, *sources.data())
     )
 
-    skipped = (*result.skipped, *unreadable, *(Failure(name, reason) for name, reason in module.left_out))
-    if not result.components and not result.failures:
-        hint = "Give tests with --tests FILE, or write doctests in the docstrings."
-        result = replace(
-            result, failures=(Failure(filename, "Nothing was stored: nothing has a test.", hint),)
-        )
-    return replace(result, skipped=skipped)
+
+def _is_export(path: Path) -> bool:
+    return layout.is_export(path) if path.is_dir() else path.suffix in (".json", ".toml")
 
 
-def _module_name(path: Path) -> str:
-    return path.resolve().parent.name if path.stem == "__init__" else path.stem
+def _check_not_empty(source: Text, sources: Sources, drafts: DraftSet) -> None:
+    if any(module.parts for unit, module in drafts.splits if not set(unit.modules).isdisjoint(sources.given)):
+        return
+    for failure in sources.unreadable:
+        raise InputError(failure.reason, failure.hint)
+    hint = "Check that it is the right file."
+    if isinstance(source, str) and source.strip().endswith(".py"):
+        hint = "A str is taken as code: pass a Path."
+    elif not isinstance(source, str) and Path(source).name == "__init__.py":
+        hint = "To add the whole package, name its folder."
+    name = "source" if isinstance(source, str) else source
+    raise InputError(f"{name} has no public function, class or constant.", hint)
 
 
-def _test_file(
-    given: Text, author: Author, parts: Sequence[Part], home: str, provided: Collection[str]
-) -> TestFile:
-    text, filename = read_tests(given)
-    subjects = {name for part in parts for name in part.holds}
-    file = TestFile.read(text, author, filename=filename, subjects=subjects, home=home, provided=provided)
-    if not file.tests:
-        hint = "Write functions named test_..., or asserts."
-        raise InputError(f"{filename}, line 1: it has no test.", hint)
-    return file
+def _given_tests(source: Text, tests: Text | None, sources: Sources) -> GivenTests:
+    """Without `tests`, a folder's own are taken."""
+    if tests is not None:
+        return gather_tests(tests, sources.is_subject)
+    return gather(Path(source), sources.is_subject) if sources.is_folder else no_tests()
 
 
-def _under_stored_name(store: Store, part: Part) -> Part:
-    """A component with several names keeps the one it is stored under, however the file is reordered."""
-    if len(part.names) == 1:
-        return part
-    return replace(part, names=tuple(sorted(part.names, key=lambda name: latest(store, name) is None)))
+def _imports(draft: Component, claims: Claims) -> set[str]:
+    """The modules that the draft, its tests, old and new, and their helpers import."""
+    old = claims.old.get(draft.key, draft)
+    codes = [draft.source_code]
+    for suite in (*claims.suites(draft, claims.tests(draft.key)), *old.suites):
+        codes += [suite.code, *helper_sources(suite)]
+    return set().union(*map(imported_modules, codes))
 
 
-def _with_stored_pins(draft: Component, old: Component | None) -> Component:
-    """Unchanged code keeps its pins to the rest of the registry: moving those is for `upgrade`."""
-    if old is None or old.source_code != draft.source_code:
-        return draft
-    outside = {pin.name for pin in draft.pins if pin.version != draft.version}
-    return repinned(draft, {pin.name: pin.version for pin in old.pins if pin.name in outside})
+def _nothing_stored(name: str, *, has_tests: bool) -> Failure:
+    if has_tests:
+        return Failure(name, "Nothing was stored: no test could be used.", "See why each was left out.")
+    hint = "Give tests with --tests FILE, or write doctests in the docstrings."
+    return Failure(name, "Nothing was stored: nothing has a test.", hint)

@@ -14,8 +14,9 @@ from ...registry.errors import InputError
 from ...registry.source import abstract, syntax
 from ...registry.source.signatures import definition
 from ...registry.source.syntax import Definition, Function, Import, Statement
+from ...registry.splitting.drafting import drafts
 from ...registry.splitting.imports import missing_modules, trimmed
-from ...registry.splitting.split import drafts, split
+from ...registry.splitting.split import split
 from ...registry.store.store import Store
 from ...registry.suites.examples import doctest_tests
 from ...registry.suites.testfile import TestFile
@@ -78,7 +79,9 @@ class UserModules:
                 member = store.get(f"{each.name}@{same[each.name]}") if each.name in same else each
                 self._by_name |= dict.fromkeys(each.names, repinned(member, same))
                 self._homes[each.name] = filename
-            self._files += inner_tests(text, module, "user", "", provided)[0]
+            subjects = {name for part in module.parts for name in part.holds}
+            for code in inner_tests(text, module)[0]:
+                self._files.append(TestFile.read(code, "user", subjects=subjects, provided=provided))
             self._tests.append(_ModuleTests(filename, module.tests, ast.get_docstring(tree) or ""))
             self._helpers += filter(_is_helper, syntax.statements(text))
             self._imports += module.imports

@@ -1,5 +1,7 @@
 """Binds source text to what it depends on, which makes it a component ready for verification."""
 
+import ast
+import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Sequence
 
@@ -7,6 +9,10 @@ from ..component import Component, Pin
 from .signatures import definition, kind_of, signature
 from .stdlib import import_for
 from .syntax import BUILTINS, free_names, has_star, imported_modules, outline, with_imports
+
+_INTERPRETER = re.compile(
+    r"TYPE_CHECKING|version_info|hexversion|sys\.version|platform|os\.name|(?i:py_?[23])\b"
+)
 
 Lookup = Callable[[str], Component | None]
 """Gives the component on offer that exports a name."""
@@ -38,8 +44,32 @@ def unbound(component: Component) -> list[str]:
     """The names that nothing defines. Under `import *` only a run can tell."""
     if has_star(outline(component.source_code)):
         return []
-    pinned = {name for pin in component.pins for name in pin.names}
-    return sorted(free_names(component.source_code) - BUILTINS - pinned)
+    pinned = {name for pin in component.pins for name in pin.bound}
+    missing = free_names(component.source_code) - BUILTINS - pinned
+    return sorted(missing - _only_guarded(component.source_code)) if missing else []
+
+
+def is_for_some_pythons(node: ast.AST) -> bool:
+    """Whether it is an `if` on the interpreter or the system, some branch of which may be dead here."""
+    return isinstance(node, ast.If | ast.IfExp) and bool(_INTERPRETER.search(ast.unparse(node.test)))
+
+
+def _only_guarded(source: str) -> set[str]:
+    """The names that are read only in such a branch, or where a NameError is caught."""
+    nodes = list(ast.walk(outline(source)))
+    blocks: list[ast.AST] = []
+    for node in nodes:
+        if is_for_some_pythons(node):
+            blocks += [
+                child for child in ast.iter_child_nodes(node) if child is not getattr(node, "test", None)
+            ]
+        elif isinstance(node, ast.Try) and any(
+            "NameError" in ast.unparse(h.type or h) for h in node.handlers
+        ):
+            blocks += node.body
+    guarded = {node for block in blocks for node in ast.walk(block) if isinstance(node, ast.Name)}
+    open_to_all = {node.id for node in nodes if isinstance(node, ast.Name) and node not in guarded}
+    return {node.id for node in guarded} - open_to_all
 
 
 def foreign_modules(source: str, provided: Collection[str]) -> list[str]:

@@ -4,12 +4,16 @@ import ast
 import copy
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
+from ..component import Component
 from ..source import syntax
-from ..source.binding import Lookup
+from ..source.binding import is_for_some_pythons
 from ..source.syntax import Import, Statement
 from ..suites.normalize import LIBRARIES
+
+Find = Callable[[str, str], Component | None]
+"""Gives the component that a module has under a name."""
 
 
 def origins(importing: Iterable[Statement]) -> dict[str, str]:
@@ -48,11 +52,11 @@ def missing_modules(text: str, provided: Collection[str]) -> list[str]:
     return sorted({module for node in required for module in _foreign(node, provided)})
 
 
-def relinked(text: str, lookup: Lookup, provided: Collection[str]) -> tuple[str, set[str]]:
-    """Drops the imports that name components, such as `from mytools import slugify`. Gives the names too."""
+def relinked(text: str, find: Find, provided: Collection[str]) -> tuple[str, dict[str, Component]]:
+    """Drops the imports that name components, such as `from titles import slugify`. Gives those by name."""
     if not syntax.imported_modules(text) - sys.stdlib_module_names - set(provided):
-        return text, set()
-    relinker = _Relinker(text, lookup)
+        return text, {}
+    relinker = _Relinker(text, find)
     for node in [node for node in ast.walk(relinker.tree) if isinstance(node, Import)]:
         modules = _foreign(node, provided)
         if modules and LIBRARIES.isdisjoint(modules):
@@ -62,10 +66,10 @@ def relinked(text: str, lookup: Lookup, provided: Collection[str]) -> tuple[str,
 
 
 class _Relinker:
-    def __init__(self, text: str, lookup: Lookup) -> None:
-        self.tree, self._lookup = syntax.parse(text), lookup
+    def __init__(self, text: str, find: Find) -> None:
+        self.tree, self._find = syntax.parse(text), find
         self.edits: dict[ast.stmt | ast.expr, str] = {}
-        self.linked: set[str] = set()
+        self.linked: dict[str, Component] = {}
         definitions = [s for s in syntax.statements(text) if isinstance(s.node, syntax.Definition)]
         self._defined = {name for statement in definitions for name in statement.binds}
         self._taken = set(self._defined)
@@ -77,27 +81,35 @@ class _Relinker:
     def take(self, node: Import, modules: Collection[str]) -> None:
         kept, renames = [], []
         is_from = isinstance(node, ast.ImportFrom)
+        origin = getattr(node, "module", None) or ""
         for alias in node.names:
             may_be_ours = is_from or alias.name.partition(".")[0] in modules
             if alias.name == "*":
                 continue
-            if is_from and alias.name not in self._defined and self._lookup(alias.name):
-                self.linked.add(alias.name)
+            path = f"{origin}.{alias.name}".lstrip(".")
+            if is_from and alias.name not in self._defined and (found := self._free(origin, alias.name)):
+                self.linked[alias.name] = found
                 if alias.asname not in (None, alias.name):
                     renames.append(f"{alias.asname} = {alias.name}")
-            elif not (may_be_ours and self._take_module(alias.asname or alias.name)):
+            elif not (may_be_ours and self._take_module(alias.asname or alias.name, path)):
                 kept.append(alias)
         if len(kept) < len(node.names):
             node.names = kept
             lines = [ast.unparse(node), *renames] if kept else renames
             self.edits[node] = "; ".join(lines) or ("\0" if node in self.tree.body else "pass")
 
-    def _take_module(self, module: str) -> bool:
-        """Turns `module.name` into `name`, if each such name is a component's and means nothing else here."""
-        uses = _attributes(self.tree, module)
-        if not uses or any(use.attr in self._taken or not self._lookup(use.attr) for use in uses):
+    def _free(self, module: str, name: str) -> Component | None:
+        """The component, unless a namesake is linked already."""
+        found = self._find(module, name)
+        return found if found and self.linked.get(name, found).key == found.key else None
+
+    def _take_module(self, alias: str, module: str) -> bool:
+        """Turns `alias.name` into `name`, if each such name is a component's and means nothing else here."""
+        uses = _attributes(self.tree, alias)
+        found = {use.attr: self._free(module, use.attr) for use in uses if use.attr not in self._taken}
+        if not uses or not all(found.get(use.attr) for use in uses):
             return False
-        self.linked.update(use.attr for use in uses)
+        self.linked |= {name: component for name, component in found.items() if component}
         self.edits |= {use: use.attr for use in uses}
         return True
 
@@ -117,9 +129,7 @@ def _required(node: ast.AST) -> Iterator[Import]:
     children = list(ast.iter_child_nodes(node))
     if isinstance(node, Import):
         yield node
-    elif isinstance(node, ast.If) and re.search(
-        r"TYPE_CHECKING|version_info|platform", ast.unparse(node.test)
-    ):
+    elif is_for_some_pythons(node):
         children = []
     elif isinstance(node, ast.Try) and any(map(_catches_import_error, node.handlers)):
         children = node.finalbody

@@ -6,9 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ..component import Component
 from ..source import syntax
-from ..source.binding import Lookup, draft
 from ..source.syntax import BUILTINS, Definition, Function, Import, Statement
 from ..suites import fixtures
 from ..suites.normalize import checks, is_fixture, is_test, is_test_class
@@ -57,8 +55,8 @@ class _Module:
     settings: Sequence[Statement]
 
 
-def split(text: str, filename: str = "source") -> Split:
-    """Raises InputError for bad syntax. Nothing is run."""
+def split(text: str, filename: str = "source", shared: Collection[str] = ()) -> Split:
+    """Raises InputError for bad syntax. Nothing is run. Other modules import the `shared` names."""
     syntax.check_file(text, filename)
     text = syntax.one_per_line(text)
     found = _with_comments(syntax.statements(text, outlined=True), text)
@@ -66,11 +64,11 @@ def split(text: str, filename: str = "source") -> Split:
     used = {name for s in found if not syntax.is_main_guard(s.node) for name in s.reads}
     testing = [s for s in found if _is_testing(s, used)]
     demos = [s for s in found if _is_demo(s)]
-    not_code = {*importing, *testing, *demos, *filter(_is_dressing, found)}
+    not_code = {*importing, *testing, *demos, *filter(is_dressing, found)}
     code = [s for s in found if s not in not_code]
     own = {name for s in code for name in s.binds}
     settings = [s for s in code if not s.binds and not s.reads & own]
-    public = _public(found, code, testing, demos)
+    public = _public(found, code, testing, demos) | own.intersection(shared)
     module = _Module(text, public, own, importing, imports.origins(importing), settings)
 
     grouped = groups([s for s in code if s not in settings], public, module.origins, settings)
@@ -87,25 +85,6 @@ def split(text: str, filename: str = "source") -> Split:
     return Split(
         parts, syntax.join(tests, text), header, tuple(dict.fromkeys(filter(None, left_out))), has_state
     )
-
-
-def drafts(parts: Sequence[Part], lookup: Lookup, provided: Collection[str] = ()) -> list[Component]:
-    """The parts as drafts, pinned to each other at version DRAFT and to what `lookup` offers for the rest."""
-    made: dict[str, Component] = {}
-    own = {name for part in parts for name in part.names}
-    result = []
-    for part in parts:
-        text, linked = imports.relinked(part.source, lambda n: None if n in own else lookup(n), provided)
-        meant = part.needs | linked
-        # Under `import *` a free name may be that module's, so the registry is not asked.
-        asked = meant if syntax.has_star(syntax.outline(text)) else syntax.free_names(text)
-        offered = {name: made.get(name) or lookup(name) for name in asked - (BUILTINS - meant)}
-        component = replace(
-            draft(text, part.names, offered.get, shadowed=meant), description=part.description
-        )
-        made |= dict.fromkeys(part.names, component)
-        result.append(component)
-    return result
 
 
 def _tests(
@@ -173,13 +152,15 @@ def _fills(statement: Statement) -> bool:
     return is_total or bool(shared_state.written(statement.node) & statement.reads)
 
 
-def _is_dressing(statement: Statement) -> bool:
+def is_dressing(statement: Statement) -> bool:
     """What is about the file, and not about any definition."""
     node = statement.node
     about_all = "__all__" in statement.binds | statement.reads and not isinstance(node, Definition)
     on_path = isinstance(node, ast.Expr) and ast.unparse(node).startswith("sys.path.")
+    is_lookup_hook = isinstance(node, Function) and node.name in ("__getattr__", "__dir__")
     return (
         syntax.is_text(node)
+        or is_lookup_hook
         or syntax.is_main_guard(node)
         or about_all
         or on_path
@@ -203,7 +184,7 @@ def _public(
     demos: Sequence[Statement],
 ) -> set[str]:
     """What `__all__` lists, or else what has no underscore. Loggers and loop variables are private."""
-    listing = [s.node for s in found if "__all__" in s.binds | s.reads and _is_dressing(s)]
+    listing = [s.node for s in found if "__all__" in s.binds | s.reads and is_dressing(s)]
     listed = {n.value for node in listing for n in ast.walk(node) if isinstance(n, ast.Constant)}
     scripted = {name for s in (*testing, *demos) for name in s.reads}
     used = {name for s in code if s.binds for name in s.reads - s.binds}
@@ -233,6 +214,7 @@ def _bound_by(statement: Statement) -> tuple[set[str], frozenset[str]]:
     is_loop = isinstance(node, ast.For | ast.While | ast.With)
     is_import = any(isinstance(inner, Import) for inner in inside)
     is_plumbing = syntax.called_name(getattr(node, "value", None)) in _PLUMBING
+    is_plumbing |= statement.binds == {"TYPE_CHECKING"}
     return defined, frozenset() if is_loop or is_import or is_plumbing else statement.binds
 
 
@@ -260,7 +242,8 @@ def _part(group: Sequence[Statement], module: _Module) -> Part:
 
     definitions_first = sorted(group, key=lambda s: not isinstance(s.node, Definition))
     bound = [name for s in definitions_first for name in sorted(s.binds)]
-    names = tuple(dict.fromkeys(name for name in bound if name in module.public))
+    exported = dict.fromkeys(name for name in bound if name in module.public)
+    names = tuple(sorted(exported, key=lambda name: name.startswith("_")))
     descriptions = (_description(s, module.text) for s in definitions_first if names[0] in s.binds)
     return Part(
         names, _licence(module.text, spaced) + spaced, next(filter(None, descriptions), ""), holds, needs

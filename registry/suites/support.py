@@ -103,3 +103,10 @@ class Support:
                 for stem in (module, *(f"{module}/{alias.name}" for alias in node.names)):
                     paths += [path for path in (f"{stem}.py", f"{stem}/__init__.py") if path in self.needs]
         return paths
+
+
+def helper_sources(suite: Suite) -> list[str]:
+    """The code of the helper modules that a suite imports."""
+    support = Support.of(suite)
+    paths = support.helpers([syntax.outline(suite.code)]) if suite.files else []
+    return [support.files[path].data.decode() for path in paths]

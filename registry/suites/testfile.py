@@ -96,8 +96,10 @@ class TestFile:
 
     def only(self, tests: Collection[str]) -> "TestFile":
         """These tests, with the fixtures, helpers and comments that belong to them."""
-        if set(tests) >= self._nodes.keys():
-            return self
+        return self if set(tests) >= self._nodes.keys() else self.trimmed(tests)
+
+    def trimmed(self, tests: Collection[str]) -> "TestFile":
+        """Like `only`, but drops what no test uses even if all of them are picked."""
         kept, lines = self._support(tests), self.code.split("\n")
         for test, method in self._nodes.items():
             if method and test not in tests:

@@ -6,7 +6,8 @@ from types import ModuleType
 import pytest
 
 from toolcrib.engine.call.in_process import load
-from toolcrib.registry.splitting.split import drafts, split
+from toolcrib.registry.splitting.drafting import drafts
+from toolcrib.registry.splitting.split import split
 
 SENTINEL = "def give(): return _NO\ndef knows(x): return x is _NO\n"
 SAME = "m.knows(m.give())"

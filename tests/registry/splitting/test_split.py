@@ -5,7 +5,8 @@ import time
 import pytest
 
 from toolcrib.registry.errors import InputError
-from toolcrib.registry.splitting.split import drafts, split
+from toolcrib.registry.splitting.drafting import drafts
+from toolcrib.registry.splitting.split import split
 
 
 def names(text):
