@@ -20,6 +20,7 @@ from ..sandbox.pool import cores
 from .assign_tests import OwnedTest
 from .claims import Claims
 from .draft_set import DraftSet
+from .screening import Setback
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -27,14 +28,8 @@ if TYPE_CHECKING:
 
 Tests = Mapping[str, Sequence[OwnedTest]]
 Batch = tuple[str, ...]
-Screen = Callable[[Sequence[Component], Sequence[Component], Tests], dict[OwnedTest, Failure]]
-"""Takes a closure, drafts and their tests, and gives the tests that are to be set aside."""
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    result: Result = field(default_factory=Result)
-    set_aside: Mapping[OwnedTest, Failure] = field(default_factory=dict)
+Screen = Callable[[Sequence[Component], Sequence[Component], Tests], Setback]
+"""Takes a closure, drafts and their tests, and runs those once."""
 
 
 @dataclass
@@ -81,7 +76,7 @@ class Delivery:
         """Stores all batches that no setback blocks. Says if there was one, as that changes the plan."""
         tests = {key: self.claims.tests(key) for key in self.claims.wanted() if key not in self._done}
         plan = self._plan(tests)
-        running: dict[Future[_Outcome], Batch] = {}
+        running: dict[Future[Result | Setback], Batch] = {}
         ready, setbacks = [], []
         while (ready := sorted([*ready, *plan.get_ready()], key=self._position)) or running:
             done = len(self._done) + len(self.claims.failed)
@@ -91,8 +86,8 @@ class Delivery:
                 running[workers.submit(self._admit, self._prepared(batch, tests), tests)] = batch
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 batch, outcome = running.pop(future), future.result()
-                self._done |= {component.key: component for component in outcome.result.components}
-                if outcome.result.components:
+                if isinstance(outcome, Result):
+                    self._done |= {component.key: component for component in outcome.components}
                     plan.done(batch)
                 else:
                     setbacks.append(outcome)
@@ -112,36 +107,30 @@ class Delivery:
             )
         return prepared
 
-    def _admit(self, drafts: Sequence[Component], tests: Tests) -> _Outcome:
+    def _admit(self, drafts: Sequence[Component], tests: Tests) -> Result | Setback:
         """A conflict, such as two majors, fails this batch alone: others may be stored already."""
         retire = () if all(draft.key in self.claims.same for draft in drafts) else self.retire
+        tested = [draft for draft in drafts if draft.suites]
         try:
-            if set_aside := self._screened(drafts, tests):
-                return _Outcome(set_aside=set_aside)
-            return _Outcome(
-                admit_together(self.store, self.verifier, drafts, update=self.update, retire=retire)
-            )
+            if self.screen and tested:
+                setback = self.screen(self.store.closure(drafts, tests=True), tested, tests)
+                if setback.failures or setback.set_aside:
+                    return setback
+            result = admit_together(self.store, self.verifier, drafts, update=self.update, retire=retire)
         except ConflictError as error:
             named = [draft for draft in drafts if draft.id in error.ids] or drafts
-            return _Outcome(
-                Result(failures=tuple(Failure(each.key, error.message, error.hint) for each in named))
-            )
+            return Setback(tuple(Failure(draft.key, error.message, error.hint) for draft in named))
+        return result if result.ok else Setback(result.failures)
 
-    def _screened(self, drafts: Sequence[Component], tests: Tests) -> dict[OwnedTest, Failure]:
-        tested = [draft for draft in drafts if draft.suites]
-        if self.screen is None or not tested:
-            return {}
-        return self.screen(self.store.closure(drafts, tests=True), tested, tests)
-
-    def _note(self, setbacks: Sequence[_Outcome]) -> None:
+    def _note(self, setbacks: Sequence[Setback]) -> None:
         failed = {}
-        for outcome in setbacks:
+        for setback in setbacks:
             # A borrowed test that fails is its owner's fault.
-            blamed = [failure for failure in outcome.result.failures if self.claims.own(failure.name)]
-            failed |= {failure.name: failure for failure in blamed or outcome.result.failures}
+            blamed = [failure for failure in setback.failures if self.claims.own(failure.name)]
+            failed |= {failure.name: failure for failure in blamed or setback.failures}
         self.claims.failed |= failed
-        for outcome in setbacks:
-            for claim, why in outcome.set_aside.items():
+        for setback in setbacks:
+            for claim, why in setback.set_aside.items():
                 self.claims.set_aside(claim, why)
 
     def _plan(self, tests: Tests) -> TopologicalSorter[Batch]:

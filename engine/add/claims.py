@@ -145,7 +145,7 @@ class Claims:
         lacking: dict[str, list[str]] = {}
         for at, claim in enumerate(claims):
             outside = sorted(claim.file.tests[claim.name] - self._drafts.holders.keys())
-            if spare := [name for name in outside if name in self._drafts.spare]:
+            if spare := [name for name in outside if name in self._drafts.spare or name.endswith("__")]:
                 name = spare[0].rpartition(".")[2]
                 self._drop(claim, Failure(claim.label, f"This test needs {name}, which is left out."))
             elif missing := [name for name in outside if not self._drafts.lookup(name)]:

@@ -126,7 +126,7 @@ class DraftSet:
                 if target.name == name and not target.foreign:
                     takers.setdefault(name, target.module)
         for piece in sorted(pieces, key=lambda piece: piece.module not in self._sources.given):
-            if takers.get(piece.part.names[0], piece.module) == piece.module:
+            if takers.get(piece.part.names[0], piece.module) in piece.unit.modules:
                 takers |= {name: piece.module for name in piece.part.names if name not in takers}
         return takers
 
@@ -143,7 +143,9 @@ class DraftSet:
         draft = replace(
             drafted(part, known, sources.find, lookup, provided), module=sources.label(piece.module)
         )
-        beside = [name for name in part.names if self._takers.get(name) != piece.module]
+        beside = [
+            name for name in part.names if self._takers.get(name, piece.module) not in piece.unit.modules
+        ]
         draft = place(self._store, draft, chosen=sources.allows_namesakes(piece.module), beside=beside)
         draft = _with_stored_pins(draft, latest(self._store, draft.key))
 
@@ -203,7 +205,7 @@ def _obstacle(piece: _Piece, draft: Component, known: Collection[str], *, is_cir
         return Failure(draft.key, piece.unit.obstacles[name])
     missing = sorted(target.path for local, target in piece.targets.items() if local not in known)
     if is_circled:
-        reason = "It is in a circle of definitions across modules that use one name for different things."
+        reason = f"It is in a circle across modules that cannot be joined: {piece.unit.clash}."
         return Failure(draft.key, reason, "Break the circle, or move its definitions into one module.")
     if missing:
         return Failure(draft.key, f"It imports `{missing[0]}`, which that module does not define.")

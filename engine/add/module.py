@@ -22,7 +22,7 @@ from .draft_set import DraftSet
 from .gathering import gather, no_tests
 from .inputs import GivenTests, Text, gather_tests
 from .reading_tests import TestReader
-from .screening import unrunnable
+from .screening import screen
 from .sources import Sources
 
 if TYPE_CHECKING:
@@ -76,8 +76,8 @@ def add(
         imports = {key: _imports(draft, claims) for key, draft in drafts.drafts.items()}
         for key, share in package_shares.shares(verifier, packages, requirements, imports).items():
             drafts.drafts[key] = replace(drafts.drafts[key], requirements=share)
-    screen = partial(unrunnable, verifier, packages=sources.packages) if sources.is_folder else None
-    result = Delivery(store, verifier, listener, drafts, claims, update, retire, screen).run()
+    first_run = partial(screen, verifier, packages=sources.packages) if sources.is_folder else None
+    result = Delivery(store, verifier, listener, drafts, claims, update, retire, first_run).run()
 
     failures = (*result.failures, *sources.unreadable, *reader.unread)
     if not result.components and not failures:

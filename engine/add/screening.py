@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ...registry.component import Component
 from ..admission.old_tests import names_test
@@ -16,20 +17,36 @@ _ABOUT_MODULES = re.compile(
 )
 
 
-def unrunnable(
+@dataclass(frozen=True)
+class Setback:
+    """Why a batch was not stored: drafts that failed, or tests that must be left out."""
+
+    failures: tuple[Failure, ...] = ()
+    set_aside: Mapping[OwnedTest, Failure] = field(default_factory=dict)
+
+
+def screen(
     verifier: Verifier,
     closure: Sequence[Component],
     drafts: Sequence[Component],
     tests: Mapping[str, Sequence[OwnedTest]],
     packages: Collection[str],
-) -> dict[OwnedTest, Failure]:
+) -> Setback:
     """Each draft's suites are made of its `tests`. `packages` are the names that the code was imported by."""
-    found = {}
-    for case in verifier.run(closure, drafts).cases:
-        for claim in by_file(tests[case.owner])[case.suite] if case.failed else ():
+    failed = [case for case in verifier.run(closure, drafts).cases if case.failed]
+    set_aside = {}
+    for case in failed:
+        for claim in by_file(tests[case.owner])[case.suite]:
             if names_test(case.name, claim.name) and (reason := _excuse(case, claim, packages)):
-                found[claim] = Failure(claim.label, reason)
-    return found
+                set_aside[claim] = Failure(claim.label, reason)
+    if set_aside or len(drafts) == 1:
+        return Setback(set_aside=set_aside)
+    # Admission would find these too, but only after measuring all the others.
+    suspects = [(closure, draft) for draft in drafts if any(case.owner == draft.key for case in failed)]
+    verdicts = verifier.check_each(suspects, measure=False)
+    return Setback(
+        tuple(Failure(draft.key, verdict.report) for draft, verdict in verdicts if not verdict.passed)
+    )
 
 
 def _excuse(case: Case, claim: OwnedTest, packages: Collection[str]) -> str:

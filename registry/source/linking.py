@@ -95,6 +95,11 @@ class _Linker:
         for (node, _), found in clauses.items():
             for local, target in found.items():
                 (outer if node in self._top else inner).setdefault(local, set()).add(target)
+        if self._source.is_package:
+            # Importing a module also binds it in its package.
+            for name in self._mentioned - {*outer, *inner, *assigned, *syntax.BUILTINS}:
+                if self._namespaces.module(f"{self._source.name}.{name}"):
+                    outer[name] = {Target(f"{self._source.name}.{name}")}
         self._mentioned |= {*outer, *inner, *assigned}
         for local, (target, *others) in outer.items():
             is_new_name = self._source.is_package and renames_for_callers(local, target)

@@ -28,7 +28,7 @@ def _import_module(name, package=None):
 class Unit:
     """A text to split. `links` are its free names from other units, and `homes` has each own name's module.
 
-    `obstacles` says, for a name that cannot be linked, why.
+    `obstacles` says, for a name that cannot be linked, why. A `clash` kept it from being joined to others.
     """
 
     modules: tuple[str, ...]
@@ -36,6 +36,7 @@ class Unit:
     links: Mapping[str, Target]
     homes: Mapping[str, str] = field(default_factory=dict)
     obstacles: Mapping[str, str] = field(default_factory=dict)
+    clash: str = ""
 
 
 def units(linked: Mapping[str, Linked], namespaces: Namespaces) -> list[Unit]:
@@ -112,9 +113,11 @@ def _changed_by(module: _Module, modules: Mapping[str, _Module], namespaces: Nam
         node, calls = statement.node, list(run_on_import(statement.node))
         called = {*map(root, calls), *map(root, getattr(node, "bases", []))}
         changed = set() if isinstance(node, Definition) else written(node)
-        if isinstance(node, ast.Expr | Definition):
-            # Such as `register(x)` on a line of its own, or `@show.register`.
-            changed |= {root(c) for c in calls if isinstance(node, ast.Expr) or isinstance(c, ast.Attribute)}
+        if isinstance(node, ast.Expr):
+            changed.add(root(node.value))  # A call on a line of its own is made for its effect.
+        elif isinstance(node, Definition):
+            marks = [mark.func if isinstance(mark, ast.Call) else mark for mark in node.decorator_list]
+            changed |= {root(mark) for mark in marks if isinstance(mark, ast.Attribute)}  # `@show.register`
         for local in uses.keys() & statement.reads:
             target = uses[local]
             if local in changed or (local in called and target.name in modules[target.module].changers):
@@ -217,7 +220,9 @@ def _alone(module: _Module, clash: str, namespaces: Namespaces) -> Unit:
         if namespaces.is_rebound(target):
             obstacles[local] = f"It reads {target.path}, which that module rebinds. {why}"
     text = _importing_by_name(module.linked.text, (module.name,))
-    return Unit((module.name,), text, module.uses, dict.fromkeys(module.binders, module.name), obstacles)
+    return Unit(
+        (module.name,), text, module.uses, dict.fromkeys(module.binders, module.name), obstacles, clash
+    )
 
 
 def _importing_by_name(text: str, modules: tuple[str, ...]) -> str:

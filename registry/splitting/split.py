@@ -49,6 +49,7 @@ class _Module:
 
     text: str
     public: Collection[str]
+    listed: Collection[object]
     own: set[str]
     importing: Sequence[Statement]
     origins: Mapping[str, str]
@@ -69,7 +70,7 @@ def split(text: str, filename: str = "source", shared: Collection[str] = ()) -> 
     own = {name for s in code for name in s.binds}
     settings = [s for s in code if not s.binds and not s.reads & own]
     public = _public(found, code, testing, demos) | own.intersection(shared)
-    module = _Module(text, public, own, importing, imports.origins(importing), settings)
+    module = _Module(text, public, _listed(found), own, importing, imports.origins(importing), settings)
 
     grouped = groups([s for s in code if s not in settings], public, module.origins, settings)
     parts = tuple(_part(group, module) for group in grouped)
@@ -184,8 +185,7 @@ def _public(
     demos: Sequence[Statement],
 ) -> set[str]:
     """What `__all__` lists, or else what has no underscore. Loggers and loop variables are private."""
-    listing = [s.node for s in found if "__all__" in s.binds | s.reads and is_dressing(s)]
-    listed = {n.value for node in listing for n in ast.walk(node) if isinstance(n, ast.Constant)}
+    listed = _listed(found)
     scripted = {name for s in (*testing, *demos) for name in s.reads}
     used = {name for s in code if s.binds for name in s.reads - s.binds}
     cases = _case_tables(testing)
@@ -203,6 +203,11 @@ def _public(
     names = {name for name in names if not name.startswith("_") and not (listed and name in used)}
     names |= {name for s in code for name in s.binds if name in listed and not name.startswith("__")}
     return names - {name for s in code if isinstance(s.node, ast.Delete) for name in s.binds}
+
+
+def _listed(found: Sequence[Statement]) -> set[object]:
+    listing = [s.node for s in found if "__all__" in s.binds | s.reads and is_dressing(s)]
+    return {n.value for node in listing for n in ast.walk(node) if isinstance(n, ast.Constant)}
 
 
 def _bound_by(statement: Statement) -> tuple[set[str], frozenset[str]]:
@@ -243,7 +248,7 @@ def _part(group: Sequence[Statement], module: _Module) -> Part:
     definitions_first = sorted(group, key=lambda s: not isinstance(s.node, Definition))
     bound = [name for s in definitions_first for name in sorted(s.binds)]
     exported = dict.fromkeys(name for name in bound if name in module.public)
-    names = tuple(sorted(exported, key=lambda name: name.startswith("_")))
+    names = tuple(sorted(exported, key=lambda name: (name.startswith("_"), name not in module.listed)))
     descriptions = (_description(s, module.text) for s in definitions_first if names[0] in s.binds)
     return Part(
         names, _licence(module.text, spaced) + spaced, next(filter(None, descriptions), ""), holds, needs
