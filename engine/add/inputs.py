@@ -29,14 +29,6 @@ Text = str | PathLike[str]
 """A `str` is code, and a path is a file."""
 
 
-def read_tests(given: Text) -> tuple[str, str]:
-    """One file's code, with its conftest files folded in, and its name."""
-    if not isinstance(given, str) and Path(given).is_dir():
-        raise InputError(f"{given} is a folder.", "Name a file.")
-    [(name, code)] = gather_tests(given, lambda path: True)["tests"].items()
-    return code, name
-
-
 def gather_tests(given: Text, is_subject: Callable[[Path], bool] | None = None) -> GivenTests:
     """Reads tests from code, a file or a folder. `is_subject` tells the code under test from its helpers."""
     if not isinstance(given, str):

@@ -50,10 +50,12 @@ def add(
     if not isinstance(source, str) and _is_export(Path(source)):
         from .from_export import add_export
 
-        if tests is not None or retire or module:
+        if tests is not None or module:
             message = f"{source} is taken for an export, which brings its own tests and modules."
-            raise InputError(message, "Name a Python file, or leave out --tests, --retire and --module.")
-        return add_export(store, verifier, Path(source), listener, requirements=requirements, update=update)
+            raise InputError(message, "Name a Python file, or leave out --tests and --module.")
+        return add_export(
+            store, verifier, Path(source), listener, requirements=requirements, update=update, retire=retire
+        )
     if retire and not update:
         raise InputError("--retire applies to an update.", "Pass --update too.")
 
