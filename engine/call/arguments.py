@@ -7,12 +7,15 @@ import pickle
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import resources
 
 from ...registry.errors import InputError
 from ...registry.source import syntax
 from ...registry.source.signatures import without_self
 from ...registry.source.stdlib import VALUES
 from ...registry.source.syntax import Function, Parameter
+from .conversion import TAG
+from .namesakes import PACKAGE
 
 Offered = Callable[[str, bool], bool]
 """Whether a name is a component's. It is also told whether the name is called or has an attribute read."""
@@ -69,6 +72,36 @@ def sources(
         for name, value in named.items()
     ]
     return [*positional, f"**{{{', '.join(pairs)}}}"]
+
+
+def taking_json(callee: str, values: Sequence[object], offered: Offered) -> str:
+    """The source of a function that calls `callee` with its arguments made into the annotated types."""
+    code = resources.files(__package__).joinpath("conversion.py").read_text("utf-8")
+    # A component may have taken the name of a builtin.
+    load = f"(lambda scope: __import__('builtins').exec({code!r}, scope) or scope['converting'])({{}})"
+    classes = [name for name in sorted(_tags(values)) if name.isidentifier() and offered(name, True)]
+    tagged = ", ".join(f"{name!r}: {name}" for name in classes)
+    return f"{load}({callee}, {PACKAGE!r}, {{{tagged}}})"
+
+
+def _tags(values: Sequence[object]) -> set[str]:
+    """The names of the classes that JSON objects among the values say they are of."""
+    names, waiting, seen = set(), list(values), {}
+    while waiting:
+        value = waiting.pop()
+        if id(value) in seen:
+            continue
+        seen[id(value)] = value
+        if isinstance(value, Typed):
+            with suppress(ValueError, RecursionError):
+                waiting.append(json.loads(value.text))
+        elif isinstance(value, dict):
+            waiting += value.values()
+            if isinstance(value.get(TAG), str):
+                names.add(value[TAG])
+        elif isinstance(value, list | tuple):
+            waiting += value
+    return names
 
 
 def _accepted_by(callee: ast.stmt) -> list[Parameter]:

@@ -6,7 +6,7 @@ from ...registry.component import Component
 from ...registry.package.fronts import holders
 from ...registry.package.naming import module_name
 
-_PACKAGE = "components"
+PACKAGE = "components"
 """What the sandbox calls a rendered closure."""
 
 
@@ -19,7 +19,7 @@ def as_meant_by(component: Component, closure: Sequence[Component], expression: 
     meant |= dict.fromkeys(component.names, component.key)
     offered = {name: holder.key for name, holder in holders(closure).items() if not name.startswith("_")}
     defaults = [
-        f"{name}=__import__('{_PACKAGE}.{module_name(key)}', fromlist=['*']).{name}"
+        f"{name}=__import__('{PACKAGE}.{module_name(key)}', fromlist=['*']).{name}"
         for name, key in meant.items()
         if offered.get(name) != key and name in expression
     ]

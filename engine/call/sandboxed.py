@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...registry.component import Component
 from ...registry.source.signatures import definition, kind_of
-from .arguments import sources
+from .arguments import sources, taking_json
 from .namesakes import as_meant_by
 
 if TYPE_CHECKING:
@@ -53,7 +53,10 @@ def call(
 
     node = definition(component.source_code, name)
     arguments = sources(node, args, kwargs, offered)
-    expression = name if kind_of(node) == "constant" and not arguments else f"{name}({', '.join(arguments)})"
+    if arguments:
+        expression = f"{taking_json(name, [*args, *kwargs.values()], offered)}({', '.join(arguments)})"
+    else:
+        expression = name if kind_of(node) == "constant" else f"{name}()"
     if guests:
         closure = store.closure([component, *guests])
     [value] = verifier.evaluate(closure, [as_meant_by(component, closure, expression)])
