@@ -1,5 +1,6 @@
 import asyncio
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -7,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
+from replies import reply
 from scripted import Silence, Status
 from services import adder, adder_task, eventually
 
+from toolcrib.registry.component import Doubt
 from toolcrib.server.mcp_tools import create_server
 
 DOUBLE = {
@@ -61,7 +64,18 @@ def test_an_agent_does_the_whole_job_over_stdio(server, project, tmp_path):
                 return result.structured_content
 
             tools = {tool.name for tool in (await client.list_tools()).tools}
-            assert tools == {"search", "show", "add", "build", "call", "export"}
+            assert tools == {
+                "search",
+                "modules",
+                "show",
+                "call",
+                "add",
+                "build",
+                "change",
+                "upgrade",
+                "export",
+                "sync",
+            }
             assert (await call("add", **DOUBLE))["components"][0]["evidence"] == "self-tested"
             assert (await call("search", query="multiply"))["components"][0]["id"] == "double@1.0.0"
             assert "written by a model" in (await call("show", ref="double"))["proof"]
@@ -116,3 +130,92 @@ def test_a_build_that_the_agent_gives_up_on_is_cancelled(crib, project, server):
 
     finish(session())
     assert eventually(lambda: crib.run(1).status == "cancelled")
+
+
+FIXED_WORDS = 'def words(text: str) -> list[str]:\n    return text.lower().replace(",", " ").split()\n'
+COMMA = "words('a,b') == ['a', 'b']"
+
+
+def slug_from(project, package):
+    script = f"from {package} import slugify; print(slugify('a,b'))"
+    return subprocess.check_output([sys.executable, "-SB", "-c", script], cwd=project, text=True).strip()
+
+
+def notes(result):
+    assert not result.is_error, result.content
+    return " ".join(result.structured_content["notes"])
+
+
+def test_an_agents_own_fix_of_a_helper_arrives(use, stocked, project):
+    added = use("add", source=FIXED_WORDS, tests=f"assert {COMMA}", update=True)
+    assert "slugify. Call `upgrade` with words" in notes(added)
+    assert "there is words@1.0.1" in notes(use("export", refs=["slugify"], to="early"))
+    assert "there is words@1.0.1" in notes(use("show", ref="slugify"))
+    assert use("upgrade", refs=["words"]).structured_content["components"][0]["id"] == "slugify@1.0.1"
+    assert notes(use("export", refs=["slugify"], to="late")) == ""
+    assert use("sync", folder="early", check=True).structured_content["changes"]
+    assert slug_from(project, "early") == "a,b"
+    assert not use("sync", folder="early").is_error
+    assert slug_from(project, "early") == slug_from(project, "late") == "a-b"
+    assert "inside the project" in use("sync", folder="..").content[0].text
+
+
+def test_a_change_reaches_the_export_and_its_example_is_not_the_users(use, stocked, project, server):
+    server.add(reply(FIXED_WORDS))
+    assert use("change", ref="words", examples=[COMMA]).structured_content["proposal"]["accepted"]
+    use("export", refs=["slugify"], to="kit")
+    assert slug_from(project, "kit") == "a-b"
+    assert [suite.author for suite in stocked.get("words").suites if "a,b" in suite.code] == ["model"]
+
+
+def test_a_change_against_the_users_tests_is_left_to_the_user(use, crib, server):
+    crib.add(DOUBLE["source"], tests=DOUBLE["tests"])
+    server.responder = lambda body: reply("def double(n: int) -> int:\n    return 3 * n\n")
+    result = use("change", ref="double", examples=["double(3) == 9"])
+    assert "(test_it), which only they can retire" in notes(result)
+    assert crib.get("double").version == "1.0.0"
+    assert crib.accept(result.structured_content["run"], retire=["test_it"]).components
+
+
+def test_an_agent_works_by_module(use, stocked, project, server):
+    server.responder = adder
+    use("build", task=adder_task(4), module="sums")
+    use("build", task=adder_task(5), module="sums")
+    assert use("modules").structured_content["modules"]["sums"] == 2
+    for result in (
+        use("search", query="", module="sums"),
+        use("show", ref="sums"),
+        use("export", refs=["sums"], to="kit"),
+    ):
+        assert {each["name"] for each in result.structured_content["components"]} == {"add_4", "add_5"}
+    assert use("search", query="slug", module="sums").structured_content["components"] == []
+
+
+def test_an_agent_adds_to_a_module(use, crib):
+    assert not use("add", **DOUBLE, module="sums").is_error
+    assert crib.get("double").module == "sums"
+
+
+def test_doubts_are_shown_also_from_a_dependent(use, stocked):
+    words = stocked.get("words")
+    stocked._store.record(words.id, words.verification, doubts=(Doubt("open", "What of commas?"),))
+    assert use("show", ref="words").structured_content["doubts"][0]["text"] == "What of commas?"
+    assert "words@1.0.0 has a doubt: What of commas?" in notes(use("show", ref="slugify"))
+
+
+def test_no_answer_advises_a_flag(use, stocked, server):
+    server.responder = lambda body: "No."
+    breaking = "def words(text: str) -> list[str]:\n    return text.split()\n"
+    answers = {
+        "only they can retire": use("add", source=breaking, tests="assert words('A') == ['A']", update=True),
+        "`update`": use("add", source=FIXED_WORDS, tests=f"assert {COMMA}"),
+        "`tests`": use("add", source=DOUBLE["source"]),
+        "`examples`": use("change", ref="words"),
+        "`modules`": use("show", ref="nowhere.*"),
+        "`add` it": use("build", task=adder_task(1)),
+    }
+    stocked.yank("slugify")
+    answers["Ask the user"] = use("change", ref="slugify@1.0.0", text="Use dots")
+    for remedy, answer in answers.items():
+        assert remedy in answer.content[0].text
+        assert not re.search(r"--[a-z]", answer.content[0].text)
