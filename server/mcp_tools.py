@@ -184,8 +184,7 @@ class _Tools:
         Import them from that package; it does not need toolcrib. Do not edit its files. Read the `notes`.
         """
         with _explained():
-            folder = self._inside(to)
-            shipment = self._crib.export(*self._crib.expand(*refs), to=folder)
+            shipment = self._crib.export(*refs, to=self._inside(to))
             return mcp_answers.shipment_json(shipment, mcp_answers.outdated(self._crib, shipment.components))
 
     def sync(

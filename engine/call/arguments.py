@@ -1,20 +1,20 @@
 """Turns the arguments of a call into source for the sandbox. Nothing here runs them."""
 
 import ast
+import inspect
 import json
 import keyword
 import pickle
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import resources
 
 from ...registry.errors import InputError
 from ...registry.source import syntax
 from ...registry.source.signatures import without_self
 from ...registry.source.stdlib import VALUES
 from ...registry.source.syntax import Function, Parameter
-from .conversion import TAG
+from . import conversion
 from .namesakes import PACKAGE
 
 Offered = Callable[[str, bool], bool]
@@ -76,7 +76,7 @@ def sources(
 
 def taking_json(callee: str, values: Sequence[object], offered: Offered) -> str:
     """The source of a function that calls `callee` with its arguments made into the annotated types."""
-    code = resources.files(__package__).joinpath("conversion.py").read_text("utf-8")
+    code = inspect.getsource(conversion)
     # A component may have taken the name of a builtin.
     load = f"(lambda scope: __import__('builtins').exec({code!r}, scope) or scope['converting'])({{}})"
     classes = [name for name in sorted(_tags(values)) if name.isidentifier() and offered(name, True)]
@@ -97,8 +97,8 @@ def _tags(values: Sequence[object]) -> set[str]:
                 waiting.append(json.loads(value.text))
         elif isinstance(value, dict):
             waiting += value.values()
-            if isinstance(value.get(TAG), str):
-                names.add(value[TAG])
+            if isinstance(value.get(conversion.TAG), str):
+                names.add(value[conversion.TAG])
         elif isinstance(value, list | tuple):
             waiting += value
     return names
