@@ -191,7 +191,6 @@ def test_an_agent_works_by_module(use, stocked, project, server):
     assert use("search", query="slug", module="sums").structured_content["components"] == []
 
 
-@pytest.mark.xfail(reason="`Toolcrib.add` does not take a module yet.")
 def test_an_agent_adds_to_a_module(use, crib):
     assert not use("add", **DOUBLE, module="sums").is_error
     assert crib.get("double").module == "sums"
