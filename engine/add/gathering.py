@@ -109,7 +109,7 @@ class _Gatherer:
                 edits += self._from_edits(path, node, text)
             elif isinstance(node, ast.Import):
                 edits += self._import_edits(path, node, tree)
-            elif plugins := self._plugin_imports(path, node):
+            elif isinstance(node, ast.Assign) and (plugins := self._plugin_imports(path, node)):
                 edits.append((node, plugins))
         return syntax.one_per_line(syntax.replace(text, edits))
 
@@ -147,9 +147,9 @@ class _Gatherer:
         if is_changed:
             yield node, "; ".join(lines)
 
-    def _plugin_imports(self, path: Path, node: ast.AST) -> str:
+    def _plugin_imports(self, path: Path, node: ast.Assign) -> str:
         """`pytest_plugins` may name helper modules, whose fixtures every test can then ask for."""
-        if not isinstance(node, ast.Assign) or ast.unparse(node.targets[0]) != "pytest_plugins":
+        if ast.unparse(node.targets[0]) != "pytest_plugins":
             return ""
         lines = []
         for name in sorted(path_words([node])):

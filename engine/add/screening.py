@@ -9,7 +9,7 @@ from ..admission.old_tests import names_test
 from ..results import Failure
 from ..verifier import Verifier
 from ..verifier.results import Case
-from ..verifier.suite_run import SANDBOX
+from ..verifier.suite_run import IMPORT, SANDBOX
 from .assign_tests import OwnedTest, by_file
 
 _ABOUT_MODULES = re.compile(
@@ -37,7 +37,8 @@ def screen(
     set_aside = {}
     for case in failed:
         for claim in by_file(tests[case.owner])[case.suite]:
-            if names_test(case.name, claim.name) and (reason := _excuse(case, claim, packages)):
+            is_concerned = case.name == IMPORT or names_test(case.name, claim.name)
+            if is_concerned and (reason := _excuse(case, claim, packages)):
                 set_aside[claim] = Failure(claim.label, reason)
     if set_aside or len(drafts) == 1:
         return Setback(set_aside=set_aside)

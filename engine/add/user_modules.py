@@ -74,11 +74,11 @@ class UserModules:
             text = abstract.without(whole, tree, _stubs(tree, planned))
             module = split(text, filename)
             made = drafts(module.parts, self._lookup, provided)
-            same = unchanged(made, {each.name: old for each in made if (old := latest(store, each.name))})
+            same = unchanged(made, {each.key: old for each in made if (old := latest(store, each.key))})
             for each in made:
-                member = store.get(f"{each.name}@{same[each.name]}") if each.name in same else each
+                member = store.get(f"{each.key}@{same[each.key]}") if each.key in same else each
                 self._by_name |= dict.fromkeys(each.names, repinned(member, same))
-                self._homes[each.name] = filename
+                self._homes[each.key] = filename
             subjects = {name for part in module.parts for name in part.holds}
             for code in inner_tests(text, module)[0]:
                 self._files.append(TestFile.read(code, "user", subjects=subjects, provided=provided))
@@ -88,7 +88,7 @@ class UserModules:
 
     @property
     def members(self) -> list[Component]:
-        return list({member.name: member for member in self._by_name.values()}.values())
+        return list({member.key: member for member in self._by_name.values()}.values())
 
     def find(self, name: str) -> Component | None:
         return self._by_name.get(name)
@@ -149,19 +149,19 @@ class UserModules:
         pinned = set()
         for root in roots:
             pinned.update(pin.name for owner in (root, *root.suites) for pin in owner.pins)
-        graph = nx.DiGraph((member.name, pin.name) for member in self.members for pin in member.pins)
+        graph = nx.DiGraph((member.key, pin.name) for member in self.members for pin in member.pins)
         needed = pinned.union(*(nx.descendants(graph, name) for name in pinned if name in graph))
-        return [member for member in self.members if member.name in needed and member.version == DRAFT]
+        return [member for member in self.members if member.key in needed and member.version == DRAFT]
 
     def obstacle(self, members: Iterable[Component]) -> Failure | None:
         """Why one of these cannot be stored, whatever its tests show."""
         for member in (member for member in members if member.version == DRAFT):
             if failure := unfit(member, self._provided):
                 return self.blame(failure)
-            if self._store.taken(member.name):
+            if self._store.taken(member.key):
                 reason = "The registry has other code under this name."
-                hint = f"Run `toolcrib add {self._homes[member.name]} --update` first, or rename it."
-                return self.blame(Failure(member.name, reason, hint))
+                hint = f"Run `toolcrib add {self._homes[member.key]} --update` first, or rename it."
+                return self.blame(Failure(member.key, reason, hint))
         return None
 
     def blame(self, failure: Failure) -> Failure:

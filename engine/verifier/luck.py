@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from ...registry.component import Doubt
-from ...registry.source.syntax import parse
+from ...registry.source.syntax import outline
 from ..sandbox.pool import ServerPool
 from ..templates.text import render_template
 from .gates import Trial
@@ -125,7 +125,7 @@ def _names_in(trial: Trial) -> set[str]:
 def _names(source: str) -> frozenset[str]:
     """The names, attributes and modules that the source mentions, with "set" for any way to make one."""
     try:
-        tree = parse(source)
+        tree = outline(source)
     except SyntaxError:
         return frozenset()  # The run has reported it.
     names: set[str] = set()

@@ -2,6 +2,7 @@
 
 import ast
 
+from ...registry.source.syntax import outline
 from .gates import Trial
 from .mutants import mutants
 from .suite_run import SuiteRunner
@@ -16,7 +17,7 @@ def coverage(trial: Trial) -> float | None:
     if not isinstance(lines, list):
         return None
     seen = {line for line in lines if isinstance(line, int)}
-    spans = [_own_lines(node) for node in ast.walk(trial.tree) if isinstance(node, ast.stmt)]
+    spans = [_own_lines(node) for node in ast.walk(outline(trial.source)) if isinstance(node, ast.stmt)]
     ran = [not seen.isdisjoint(span) for span in spans if span]
     return sum(ran) / len(ran) if ran else 1.0
 

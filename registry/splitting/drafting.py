@@ -27,7 +27,7 @@ def drafts(parts: Sequence[Part], lookup: Lookup, provided: Collection[str] = ()
     for part in parts:
         known = {name: (made[name], name) for name in part.needs if name in made}
         result.append(drafted(part, known, find, lookup, provided))
-        made |= dict.fromkeys(part.names, result[-1])
+        made.update((name, result[-1]) for name in part.names)
     return result
 
 

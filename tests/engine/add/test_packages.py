@@ -49,7 +49,7 @@ def first_label():
     return label((Path(__file__).parent / "data" / "names.txt").read_text())
 """,
     "tests/unit/test_shop.py": """\
-import subprocess
+import os
 from unittest.mock import patch
 import shop
 from helpers import first_label
@@ -63,6 +63,10 @@ def test_old_label():
 @patch("shop.prices.randint", return_value=9)
 def test_lucky(fake):
     assert shop.lucky() == 9
+
+@pytest.mark.parametrize("name", os.listdir(os.path.dirname(shop.prices.__file__) + "/words"))
+def test_words(name):
+    assert shop.label(name)
 
 def test_home():
     assert shop.label.__module__ == "shop.prices"
@@ -102,7 +106,7 @@ def test_a_repository_is_added_whole_and_again_only_where_edited(crib):
         "shop.old.label": "shop.old",
     }, result
     left = reasons(result.skipped)
-    assert left.keys() == {"unused", "test_home", "test_speed", "test_frame"}
+    assert left.keys() == {"unused", "test_home", "test_words", "test_speed", "test_frame"}
     assert left["unused"] == "It has no test." and "`pandas`" in left["test_frame"]
     assert "fixture" in left["test_speed"] and "modules" in left["test_home"]
 
