@@ -2,7 +2,6 @@
 
 import json
 import re
-import socket
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -13,7 +12,7 @@ from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.models import Model, Prompt, Reply, connect, diagnose
 from toolcrib.engine.models.setup import catalog, conversion, hub, inventory
 from toolcrib.engine.models.setup.install_ollama import require_program
-from toolcrib.engine.models.setup.private_server import scratch_server, shared_server
+from toolcrib.engine.models.setup.private_server import scratch_server
 from toolcrib.registry.errors import ModelError
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -27,23 +26,6 @@ SCHEMA = {
 
 def ask(model: Model, text: str, schema: dict | None = None, max_tokens: int = 60, **more: int) -> Reply:
     return model.complete(Prompt((("user", text),), schema, max_tokens, **more), lambda count: None)
-
-
-@pytest.fixture(scope="module")
-def url(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
-    """Goes the newcomer's way, from no server and no model, and keeps that server up."""
-    home = tmp_path_factory.mktemp("a home")
-    with pytest.MonkeyPatch.context() as patch, socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        patch.setattr(inventory, "USUAL_HOST", f"http://127.0.0.1:{closed.getsockname()[1]}")
-        patch.setenv("TOOLCRIB_HOME", str(home))
-        patch.setenv("OLLAMA_MODELS", str(home / "models"))
-        with (
-            connect(SETTINGS, print, lambda question: print(question) is None),
-            shared_server(require_program(print, bool), 1) as server,
-        ):
-            yield server.url
-    assert not list((home / "cache").iterdir())
 
 
 @pytest.fixture(params=["ollama", "openai"])

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from .agent.user_tools import Tools
     from .plans.from_arguments import Text
     from .plans.plan import Plan
+    from .plans.request import Effort
 
 
 class Toolcrib:
@@ -118,6 +119,7 @@ class Toolcrib:
         requirements: Sequence[str] = (),
         author: Author = "user",
         module: str = "",
+        effort: Effort | None = None,
     ) -> int:
         """Checks and records what `build` would do, without a model. `resume` carries the run out."""
         from .plans.from_arguments import read_request
@@ -125,9 +127,8 @@ class Toolcrib:
 
         request, given = read_request(task, tests, examples, requirements, context, plan, stubs, update)
         retired = (retire,) if isinstance(retire, str) else tuple(retire)
-        return queue(
-            self._services, replace(request, new=new, retire=retired, author=author, module=module), given
-        )
+        request = replace(request, new=new, retire=retired, author=author, module=module, effort=effort)
+        return queue(self._services, request, given)
 
     def plan(
         self,
@@ -185,13 +186,14 @@ class Toolcrib:
         requirements: Sequence[str] = (),
         author: Author = "user",
         dry_run: bool = False,
+        effort: Effort | None = None,
     ) -> int:
         """Checks and records what `change` would do, without a model. `resume` carries the run out."""
         from .plans.from_arguments import read_change
         from .runs.lifecycle import queue
 
         request = read_change(ref, text, tests, examples, requirements, retire)
-        return queue(self._services, replace(request, author=author, dry_run=dry_run), None)
+        return queue(self._services, replace(request, author=author, dry_run=dry_run, effort=effort), None)
 
     def proposal(self, run: int) -> Proposal:
         """What a change's run came to, accepted or not."""
@@ -260,6 +262,12 @@ class Toolcrib:
                 raise NotFoundError("No run is left unfinished.", "`toolcrib runs` lists them.")
         return carry_out(self._services, run, force=force, replan=replan)
 
+    def requeue(self, run: int, *, harder: bool = False) -> int:
+        """Queues a run that has stopped, for a worker to resume. `harder` gives a new run, of high effort."""
+        from .runs.lifecycle import requeue
+
+        return requeue(self._store, run, harder=harder)
+
     def cancel(self, run: int) -> None:
         """Stops a queued or running run, from any process. Its finished steps are kept."""
         ownership.cancel(self._store.runs, run)
@@ -297,6 +305,14 @@ class Toolcrib:
     ) -> Iterator[Component]:
         """The newest version of each component, by name."""
         return self._store.list(kind=kind, evidence=evidence, after=after, limit=limit, module=module)
+
+    def count(
+        self, *, kind: Kind | None = None, evidence: Evidence | None = None, module: str | None = None
+    ) -> int:
+        """How many components `list` gives."""
+        if kind or evidence:
+            return sum(1 for _ in self.list(kind=kind, evidence=evidence, module=module))
+        return self._store.count(module=module)
 
     def search(
         self,

@@ -1,5 +1,6 @@
 """What the API, the pages and MCP say alike."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..planner import Toolcrib
@@ -11,12 +12,18 @@ ACTIVE = ("queued", "running", "interrupted")
 
 
 def find(
-    crib: Toolcrib, text: str, kind: Kind | None, evidence: Evidence | None, after: str, limit: int
+    crib: Toolcrib,
+    text: str,
+    kind: Kind | None,
+    evidence: Evidence | None,
+    after: str,
+    limit: int,
+    module: str | None = None,
 ) -> tuple[list[Component], str | None]:
     """The best matches of `text`, or without it a page by name; and where the next page starts."""
     if text.strip():
-        return crib.search(text, kind=kind, evidence=evidence, limit=limit), None
-    found = list(crib.list(kind=kind, evidence=evidence, after=after, limit=limit + 1))
+        return crib.search(text, kind=kind, evidence=evidence, limit=limit, module=module), None
+    found = list(crib.list(kind=kind, evidence=evidence, after=after, limit=limit + 1, module=module))
     return found[:limit], found[limit - 1].key if len(found) > limit else None
 
 
@@ -35,12 +42,22 @@ def component_json(crib: Toolcrib, ref: str) -> dict[str, Any]:
     }
 
 
+def closure_json(closure: Sequence[Component]) -> dict[str, Any]:
+    return {"components": [each.to_json() for each in closure], "requirements": requirements_of(closure)}
+
+
+def requirements_of(closure: Sequence[Component]) -> list[str]:
+    return sorted(set().union(*(member.requirements for member in closure)))
+
+
 def run_json(run: Run) -> dict[str, Any]:
     result = run.result or {}
     return {
         **{key: getattr(run, key) for key in ("id", "task", "status", "created_at", "updated_at")},
-        # A result is kept as it was written, perhaps by a release that knew neither of these.
+        # A result is kept as it was written, perhaps by a release that lacked some of these keys.
         "components": [{"module": "", "doubts": []} | each for each in result.get("components", [])],
-        **{key: result.get(key, []) for key in ("failures", "skipped")},
+        "failures": [{"advice": []} | each for each in result.get("failures", [])],
+        "skipped": [{"advice": []} | each for each in result.get("skipped", [])],
+        "advice": result.get("advice", []) if run.status == "error" else [],
         "error": result.get("error", "") if run.status == "error" else "",
     }

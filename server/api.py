@@ -1,14 +1,10 @@
 """The JSON API. A route that is here is kept for good."""
 
-import io
 import json
 import re
-import tempfile
 import time
-import zipfile
 from collections.abc import AsyncIterator
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated, Any
 
 import anyio
@@ -18,7 +14,8 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.security import HTTPBearer
 
 from ..registry.component import Evidence, Kind
-from . import answers, schemas
+from ..registry.store.runs import Run
+from . import answers, downloads, schemas
 from .service import Served, Service
 
 PREFIX = "/api/v1"
@@ -26,7 +23,9 @@ POLL = 0.3
 KEEP_ALIVE = 15.0
 
 Limit = Annotated[int, Query(ge=1, le=200)]
-Refs = Annotated[list[str], Query(min_length=1, max_length=100, description="Repeat it for each component.")]
+Refs = Annotated[
+    list[str], Query(min_length=1, max_length=100, description="A component or a module. Repeat it.")
+]
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 
 
@@ -56,10 +55,24 @@ def list_components(
     evidence: Evidence | None = None,
     after: str = "",
     limit: Limit = 50,
+    module: str | None = None,
 ) -> Response:
     """The newest version of each component: by name and in pages, or with `q` the best matches first."""
-    found, following = answers.find(service.crib, q, kind, evidence, after, limit)
-    return Json({"components": [each.to_json() for each in found], "next": following})
+    found, following = answers.find(service.crib, q, kind, evidence, after, limit, module)
+    total = None if q.strip() or after else service.crib.count(kind=kind, evidence=evidence, module=module)
+    return Json({"components": [each.to_json() for each in found], "next": following, "total": total})
+
+
+@router.get("/modules", response_model=schemas.Modules)
+def list_modules(service: Served) -> Response:
+    """Their names, and how many components each has."""
+    return Json({"modules": service.crib.modules()})
+
+
+@router.get("/doubts", response_model=schemas.Components)
+def list_doubted(service: Served) -> Response:
+    """The components that have doubts to settle."""
+    return Json({"components": [each.to_json() for each in service.crib.doubted()]})
 
 
 @router.post("/components", response_model=schemas.Result)
@@ -84,6 +97,26 @@ def call_component(service: Served, ref: str, body: schemas.CallRequest) -> Resp
         return Json(service.crib.call(ref, body.args, body.kwargs).to_json())
 
 
+@router.get("/components/{ref}/closure", response_model=schemas.Closure)
+def show_closure(service: Served, ref: str) -> Response:
+    """A component or a module and all that it stands on, dependencies first."""
+    return Json(answers.closure_json(service.crib.closure(ref)))
+
+
+@router.post("/components/{ref}/settle", response_model=schemas.Component)
+def settle_doubt(service: Served, ref: str, body: schemas.SettleRequest) -> Response:
+    """The answer becomes a test. If the code fails it, the version is `failing` until it is changed."""
+    return Json(service.settle(ref, body.doubt, body.answer).to_json())
+
+
+@router.post("/components/{ref}/upgrade", response_model=schemas.Result)
+def upgrade_dependents(service: Served, ref: str) -> Response:
+    """Carries its newest version through its dependents, with no model."""
+    with service.sandbox_job():
+        result = service.crib.upgrade(ref)
+    return Json({key: value for key, value in result.to_json().items() if key != "run"})
+
+
 @router.get("/export", response_class=Response, responses={200: {"content": {"application/zip": _BINARY}}})
 def download_export(
     service: Served,
@@ -91,13 +124,7 @@ def download_export(
     name: Annotated[str, Query(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=64)] = "mytools",
 ) -> Response:
     """A zip file that holds the package `name`, with these components, their dependencies and tests."""
-    archive = io.BytesIO()
-    with service.sandbox_job(), tempfile.TemporaryDirectory() as folder:
-        service.crib.export(*ref, to=Path(folder, name))
-        with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as files:
-            for path in sorted(Path(folder, name).rglob("*")):
-                files.write(path, path.relative_to(folder))
-    return _download(archive.getvalue(), f"{name}.zip")
+    return downloads.as_zip(service, ref, name)
 
 
 @router.get("/wheel", response_class=Response, responses={200: {"content": {"application/zip": _BINARY}}})
@@ -108,9 +135,7 @@ def download_wheel(
     version: Annotated[str, Query(pattern=r"^[0-9][0-9a-z.+]*$", max_length=32)] = "1.0.0",
 ) -> Response:
     """A wheel that pip installs. Keep the file name that comes with it."""
-    with service.sandbox_job(), tempfile.TemporaryDirectory() as folder:
-        wheel = service.crib.wheel(*ref, name=name, to=folder, version=version)
-        return _download(wheel.read_bytes(), wheel.name)
+    return downloads.as_wheel(service, ref, name, version)
 
 
 @router.get("/runs", response_model=schemas.RunPage)
@@ -125,8 +150,32 @@ def list_runs(
 @router.post("/runs", response_model=schemas.Run, status_code=202)
 def submit_run(service: Served, body: schemas.RunRequest) -> Response:
     """Queues a task for the model."""
-    run = service.submit(**dict(body))
-    return Json(answers.run_json(run), 202, {"Location": f"{PREFIX}/runs/{run.id}"})
+    return _queued(service.submit(**dict(body)))
+
+
+@router.post("/changes", response_model=schemas.Run, status_code=202)
+def submit_change(service: Served, body: schemas.ChangeRequest) -> Response:
+    """Queues a change. Its run ends with the status `proposed` while the proposal waits."""
+    return _queued(service.submit_change(**dict(body)))
+
+
+@router.get("/runs/{run}/proposal", response_model=schemas.Proposal)
+def show_proposal(service: Served, run: int) -> Response:
+    """The new versions, their diff, the calls that will behave differently, and the conflicts."""
+    return Json(service.crib.proposal(run).to_json()["proposal"])
+
+
+@router.post("/runs/{run}/accept", response_model=schemas.Run)
+def accept_proposal(service: Served, run: int, body: schemas.AcceptRequest | None = None) -> Response:
+    """Stores all of a proposal's versions. To discard it, cancel the run."""
+    service.crib.accept(run, retire=body.retire if body else ())
+    return Json(answers.run_json(service.crib.run(run)))
+
+
+@router.post("/runs/{run}/resume", response_model=schemas.Run, status_code=202)
+def resume_run(service: Served, run: int, body: schemas.ResumeRequest | None = None) -> Response:
+    """Queues the unfinished steps of a run that failed, broke or was cancelled."""
+    return _queued(service.resume(run, harder=body is not None and body.harder))
 
 
 @router.get("/runs/{run}", response_model=schemas.Run)
@@ -173,6 +222,5 @@ async def _follow(service: Service, number: int, after: int) -> AsyncIterator[st
         await anyio.sleep(POLL)
 
 
-def _download(content: bytes, filename: str) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
-    return Response(content, media_type="application/zip", headers=headers)
+def _queued(run: Run) -> Response:
+    return Json(answers.run_json(run), 202, {"Location": f"{PREFIX}/runs/{run.id}"})

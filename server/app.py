@@ -1,6 +1,8 @@
 """Puts the API and the pages together, and turns errors into answers."""
 
+import re
 from collections.abc import Callable
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
@@ -12,12 +14,12 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from ..planner import Toolcrib
-from ..registry.errors import ConflictError, InputError, NotFoundError, ToolcribError
+from ..registry.errors import ToolcribError
 from ..registry.store.runs import Run
-from . import api, pages
+from . import api, component_page, downloads, list_pages, run_pages, sign_in, task_form
 from .guard import Guard
 from .rendering import page
-from .service import Policy, Refusal, Service
+from .service import Policy, Refusal, Service, status_of
 
 _ROUTING = {404: "There is nothing at this address.", 405: "This address does not take that method."}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
@@ -36,7 +38,8 @@ def create_app(crib: Toolcrib, policy: Policy, enqueue: Callable[[Run], None]) -
     )
     app.state.service = Service(crib, policy, enqueue)
     app.include_router(api.router, dependencies=[api.BEARER] if policy.token else [])
-    app.include_router(pages.router)
+    for pages in (list_pages, component_page, task_form, run_pages, downloads, sign_in):
+        app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     app.add_middleware(Guard, token=policy.token, refuse=_answer)
     for kind in (ToolcribError, RequestValidationError, HTTPException, Exception):
@@ -47,13 +50,19 @@ def create_app(crib: Toolcrib, policy: Policy, enqueue: Callable[[Run], None]) -
 def _answer(request: Request, error: Exception) -> Response:
     refusal = _as_refusal(error)
     path = request.scope["path"]
-    if path.startswith("/api/"):
-        response = api.Json({"error": refusal.message, "hint": refusal.hint}, refusal.status)
+    # Some HTTP libraries also say that they accept HTML.
+    is_browser = (
+        "text/html" in request.headers.get("accept", "") and "upgrade-insecure-requests" in request.headers
+    )
+    if path.startswith("/api/") and not is_browser:
+        body: dict[str, object] = {"error": refusal.message, "hint": refusal.hint}
+        if refusal.advice:
+            body["advice"] = [asdict(each) for each in refusal.advice]
+        response = api.Json(body, refusal.status)
     elif refusal.status == 401:
-        wanted = f"{quote(path)}?{request.scope['query_string'].decode('latin-1')}".rstrip("?")
-        return RedirectResponse(f"/login?to={quote(wanted if request.method == 'GET' else '/')}", 303)
+        return RedirectResponse(f"/login?to={quote(_way_back(request))}", 303)
     else:
-        response = page("error", refusal.status, refusal=refusal)
+        response = page(request.app.state.service, "error", refusal.status, refusal=refusal)
     response.headers.update(_HEADERS.get(refusal.status, {}))
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
@@ -63,14 +72,20 @@ def _answer(request: Request, error: Exception) -> Response:
     return response
 
 
+def _way_back(request: Request) -> str:
+    """The page that was asked for, or the one whose form was sent."""
+    if request.method == "GET":
+        return f"{quote(request.scope['path'])}?{request.scope['query_string'].decode('latin-1')}".rstrip("?")
+    referrer = re.fullmatch(r"https?://[^/]+(/.*)", request.headers.get("referer", ""))
+    return referrer[1] if referrer else "/"
+
+
 def _as_refusal(error: Exception) -> Refusal:
     match error:
         case Refusal():
             return error
         case ToolcribError():
-            statuses = ((NotFoundError, 404), (ConflictError, 409), (InputError, 422))
-            status = next((status for kind, status in statuses if isinstance(error, kind)), 503)
-            return Refusal(status, error.message, error.hint)
+            return Refusal(status_of(error), error.message, error.hint).advising(*error.advice)
         case RequestValidationError():
             faults = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5]]
             return Refusal(422, f"{'; '.join(faults)}.", f"{api.PREFIX}/openapi.json describes the API.")

@@ -40,7 +40,7 @@ class Picture:
 def draw(subject: Component, dependents: Sequence[Component], get: Callable[[str], Component]) -> Picture:
     members, unshown = _dependencies(subject, get)
     edges = [(each.id, target) for each in members.values() for target in each.dependencies]
-    users = [each for each in dependents if each.id not in members]
+    users = [each for each in dependents if subject.id in each.dependencies]
     edges = [edge for edge in edges if edge[1] in members]
     edges += [(each.id, subject.id) for each in users[:MOST_DEPENDENTS]]
     members |= {each.id: each for each in users[:MOST_DEPENDENTS]}

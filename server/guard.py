@@ -14,7 +14,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from .service import Refusal
 
 MAX_BODY = 1024 * 1024
-COOKIE = "toolcrib_session"
 
 _TOO_LARGE = f"The request's body is over the limit of {MAX_BODY:,} bytes."
 _HEADERS = {
@@ -31,6 +30,12 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return False
+
+
+def cookie_name(request: Request) -> str:
+    """Browsers keep cookies by host alone, so the port in the name keeps two servers apart."""
+    port = re.search(r":([0-9]+)\Z", request.headers.get("host", ""))
+    return f"toolcrib_session_{port[1]}" if port else "toolcrib_session"
 
 
 def session(token: str) -> str:
@@ -84,7 +89,7 @@ class Guard:
         path = request.scope["path"]
         if (
             (scheme.lower() == "bearer" and matches(given.strip(), self._token))
-            or matches(request.cookies.get(COOKIE, ""), session(self._token))
+            or matches(request.cookies.get(cookie_name(request), ""), session(self._token))
             or path == "/login"
             or path.startswith("/static/")
         ):

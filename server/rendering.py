@@ -2,26 +2,29 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import jinja2
 import pygments
 from fastapi.responses import HTMLResponse
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
 from ..registry.component import percent, proof
+from .service import Service
 
 # Direction overrides can make code read as other code than what runs.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LONGEST_HIGHLIGHTED = 100_000
+_COMMAND_LINE = re.compile(r"(?<![\w-])--[a-z]|\btoolcrib [a-z]+[ `]")
 
 
-def page(template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-    html = _templates.get_template(f"{template}.html").render(values)
+def page(service: Service, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    html = _templates.get_template(f"{template}.html").render(values, policy=service.policy)
     return HTMLResponse(_UNSEEN.sub(lambda match: ascii(match[0])[1:-1], html), status)
 
 
@@ -29,6 +32,24 @@ def link(ref: str) -> str:
     return f"/components/{quote(ref, safe='@')}"
 
 
+def address(path: str, /, **query: Any) -> str:
+    """Leaves out the values that are empty."""
+    given = {key: value for key, value in query.items() if value}
+    return f"{path}?{urlencode(given, doseq=True)}" if given else path
+
+
+def _prose(text: str) -> Markup:
+    """What stands between backticks becomes code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _without_commands(text: str) -> str:
+    """A page has no flags, so the sentences that advise them are of no use there."""
+    sentences = re.split(r"(?<=[.?])\s+", text)
+    return " ".join(sentence for sentence in sentences if not _COMMAND_LINE.search(sentence))
+
+
+@lru_cache(maxsize=256)  # A live page is rendered again and again.
 def _highlight(code: str, language: str = "python") -> Markup:
     lexer = get_lexer_by_name(language if len(code) <= _LONGEST_HIGHLIGHTED else "text")
     return Markup(pygments.highlight(code, lexer, HtmlFormatter(nowrap=True)).rstrip("\n"))
@@ -38,9 +59,12 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def _seconds_since(moment: str) -> int:
+    return max(0, int((datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds()))
+
+
 def _ago(moment: str) -> str:
-    then = datetime.fromisoformat(moment)
-    seconds = int((datetime.now(UTC) - then).total_seconds())
+    then, seconds = datetime.fromisoformat(moment), _seconds_since(moment)
     if seconds >= 14 * 86400:
         return f"{then:%Y-%m-%d}"
     units = (("day", 86400), ("hour", 3600), ("minute", 60))
@@ -61,7 +85,11 @@ _templates.filters |= {
     "highlight": _highlight,
     "counted": _count,
     "ago": _ago,
+    "seconds_since": _seconds_since,
     "link": link,
+    "address": address,
+    "prose": _prose,
+    "without_commands": _without_commands,
     "proof": proof,
     "percent": percent,
 }

@@ -7,12 +7,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from ..engine.results import Outcome
 from ..registry.component import Evidence, Kind
 
-Status = Literal["queued", "running", "done", "failed", "cancelled", "interrupted", "error"]
+Status = Literal["queued", "running", "done", "failed", "cancelled", "interrupted", "error", "proposed"]
 
 Lines = Annotated[list[str], Field(max_length=200)]
 Requirements = Annotated[Lines, Field(description="Needs a server started with --allow-requirements.")]
 Retire = Annotated[Lines, Field(description="Old tests that an update leaves behind.")]
 Tests = Annotated[str | None, Field(description="The text of a pytest or unittest file.")]
+Module = Annotated[str, Field(description="The module that the result goes into.")]
+Effort = Annotated[Literal["low", "normal", "high"] | None, Field(description="By default, the worker's.")]
 
 
 class _Request(BaseModel):
@@ -25,6 +27,7 @@ class AddRequest(_Request):
     update: bool = Field(False, description="Store new versions of names that are taken.")
     retire: Retire = []
     requirements: Requirements = []
+    module: Module = ""
 
 
 class CallRequest(_Request):
@@ -41,11 +44,43 @@ class RunRequest(_Request):
     new: bool = Field(False, description="Ask the model even if a stored component would do.")
     retire: Retire = []
     requirements: Requirements = []
+    module: Module = ""
+    effort: Effort = None
+
+
+class ChangeRequest(_Request):
+    ref: str = Field(description="A component or a module.", examples=["slugify"])
+    text: str = Field("", description="What to change.", examples=["Drop punctuation"])
+    examples: Lines = []
+    tests: Tests = None
+    retire: Retire = []
+    requirements: Requirements = []
+    effort: Effort = None
+    dry_run: bool = Field(True, description="Wait for `accept`. A proposal with conflicts always waits.")
+
+
+class AcceptRequest(_Request):
+    retire: Lines = Field([], description="The tests of the proposal's conflicts.")
+
+
+class ResumeRequest(_Request):
+    harder: bool = Field(False, description="Go on in a new run, of high effort.")
+
+
+class SettleRequest(_Request):
+    doubt: str = Field(description="The `text` of one of the version's doubts.")
+    answer: str = Field("", description="What its call should give. Without it, the doubt is dismissed.")
+
+
+class Advice(BaseModel):
+    action: str = Field(description="Such as try_harder, retire or change. Later releases add actions.")
+    subjects: list[str] = Field(description="The tests, components or packages that it is about.")
 
 
 class Error(BaseModel):
     error: str = Field(description="What happened.")
     hint: str = Field(description="What to do next. It may be empty.")
+    advice: list[Advice] = []
 
 
 class Doubt(BaseModel):
@@ -102,7 +137,20 @@ class FullComponent(Component):
 
 class ComponentPage(BaseModel):
     components: list[Component]
+    total: int | None = Field(description="How many there are on all pages. Null with `q` or `after`.")
     next: str | None = Field(description="The `after` of the next page, if there is one.")
+
+
+class Components(BaseModel):
+    components: list[Component]
+
+
+class Closure(Components):
+    requirements: list[str] = Field(description="The packages that any of them needs.")
+
+
+class Modules(BaseModel):
+    modules: dict[str, int] = Field(description="How many components each has.")
 
 
 class Returned(BaseModel):
@@ -123,6 +171,7 @@ class Failure(BaseModel):
     reason: str
     hint: str
     source_code: str
+    advice: list[Advice]
 
 
 class Result(BaseModel):
@@ -136,8 +185,41 @@ class Run(Result):
     task: str
     status: Status
     error: str = Field(description="What stopped it, when the status is `error`.")
+    advice: list[Advice] = Field(description="What may cure that error.")
     created_at: str
     updated_at: str
+
+
+class Difference(BaseModel):
+    call: str
+    old: str
+    new: str
+
+
+class Comparison(BaseModel):
+    name: str
+    calls: int
+    differ: int
+    examples: list[Difference]
+
+
+class Conflict(BaseModel):
+    component: str
+    test: str
+    report: str
+
+
+class Proposed(Component):
+    reason: str
+
+
+class Proposal(BaseModel):
+    versions: list[Proposed]
+    diff: str
+    comparisons: list[Comparison]
+    conflicts: list[Conflict] = Field(description="Tests of the user's that the new code fails.")
+    retired: list[str]
+    accepted: bool
 
 
 class RunPage(BaseModel):

@@ -9,8 +9,10 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 
 from ..planner import Toolcrib
-from ..registry.errors import ToolcribError
+from ..registry.component import Component
+from ..registry.errors import ConflictError, InputError, NotFoundError, ToolcribError
 from ..registry.store.runs import Run
+from .answers import ACTIVE
 
 SANDBOX_JOBS = 8
 
@@ -21,6 +23,13 @@ class Refusal(ToolcribError):
     def __init__(self, status: int, message: str, hint: str = "") -> None:
         super().__init__(message, hint)
         self.status = status
+
+
+def status_of(error: ToolcribError) -> int:
+    if isinstance(error, Refusal):
+        return error.status
+    statuses = ((NotFoundError, 404), (ConflictError, 409), (InputError, 422))
+    return next((status for kind, status in statuses if isinstance(error, kind)), 503)
 
 
 @dataclass(frozen=True)
@@ -39,10 +48,31 @@ class Service:
         self.closing = threading.Event()
         self._enqueue = enqueue
         self._admitting = threading.Lock()
+        self._sending = threading.Lock()
+        self._sent: dict[str, int] = {}
         self._jobs = threading.Semaphore(SANDBOX_JOBS)
 
     def submit(self, task: str, *, requirements: Sequence[str] = (), **options: Any) -> Run:
         self.check_requirements(requirements)
+        return self._admit(lambda: self.crib.submit(task, requirements=requirements, **options))
+
+    def submit_change(self, ref: str, text: str, *, requirements: Sequence[str] = (), **options: Any) -> Run:
+        self.check_requirements(requirements)
+        return self._admit(lambda: self.crib.submit_change(ref, text, requirements=requirements, **options))
+
+    def resume(self, run: int, *, harder: bool) -> Run:
+        self.check_requirements(self.crib.run(run).request.get("requirements", ()))
+        return self._admit(lambda: self.crib.requeue(run, harder=harder))
+
+    def once(self, key: str, submit: Callable[[], Run]) -> int:
+        """A form that is sent again while its run is under way, as by a double click, leads to that run."""
+        with self._sending:
+            self._sent = {k: run for k, run in self._sent.items() if self.crib.run(run).status in ACTIVE}
+            if key not in self._sent:
+                self._sent[key] = submit().id
+            return self._sent[key]
+
+    def _admit(self, record: Callable[[], int]) -> Run:
         with self._admitting:
             if self.crib.count_runs("queued") >= self.policy.max_queue:
                 raise Refusal(
@@ -50,9 +80,18 @@ class Service:
                     f"The queue is full: it holds {self.policy.max_queue} waiting runs at most.",
                     "Try again when some have finished, or cancel some.",
                 )
-            run = self.crib.run(self.crib.submit(task, requirements=requirements, **options))
+            run = self.crib.run(record())
         self._enqueue(run)
         return run
+
+    def settle(self, ref: str, doubt: str, answer: str) -> Component:
+        """`doubt` is the text of one of the version's doubts."""
+        component = self.crib.get(ref)
+        found = next((each for each in component.doubts if each.text == doubt), None)
+        if found is None:
+            raise NotFoundError(f"{component.id} has no such doubt.", "Someone may have settled it already.")
+        with self.sandbox_job():
+            return self.crib.settle(component.id, found, answer)
 
     def check_requirements(self, requirements: Sequence[str]) -> None:
         if requirements and not self.policy.allow_requirements:

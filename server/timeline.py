@@ -19,7 +19,10 @@ class Attempt:
 
 @dataclass
 class Step:
-    """`state` is waiting, running, stopped, or the outcome that the step ended with."""
+    """`state` is waiting, running, stopped, skipped, or the outcome that the step ended with.
+
+    The state "aside" marks the model's work on no one step, such as a plan or a whole module's draft.
+    """
 
     name: str
     task: str = ""
@@ -29,39 +32,56 @@ class Step:
     attempts: list[Attempt] = field(default_factory=list)
 
 
-def timeline(stored: Sequence[tuple[int, events.Event]], status: str) -> tuple[list[Step], list[str]]:
-    """The steps in order, and the run's notices."""
-    steps: dict[str, Step] = {}
-    notices: dict[str, None] = {}
+class Timeline:
+    """`writing` is the reply that is under way, if its tokens are known."""
 
-    def step(name: str) -> Step:
-        return steps.setdefault(name, Step(name))
+    def __init__(self, stored: Sequence[tuple[int, events.Event]], status: str) -> None:
+        self.steps: list[Step] = []
+        self.notices: list[str] = []
+        self.writing: events.Writing | None = None
+        for serial, event in stored:
+            self._take(serial, event)
+        for step in self.steps:
+            if step.state == "running" and status != "running":
+                step.state = "stopped"
+            elif step.state == "waiting" and status not in ("queued", "running"):
+                step.state = "skipped"
 
-    for serial, event in stored:
+    def _take(self, serial: int, event: events.Event) -> None:
+        self.writing = event if isinstance(event, events.Writing) else None
         match event:
-            case events.Notice(text):
-                notices[text] = None
+            case events.Notice(text) if text not in self.notices:
+                self.notices.append(text)
             case events.Planned(planned):
-                for name in [name for name, each in steps.items() if each.state == "waiting"]:
-                    # Attempts that belong to no started step are the planner's.
-                    if steps[name].attempts:
-                        steps[name].state = "done"
-                    else:
-                        del steps[name]
+                self.steps = [step for step in self.steps if step.state != "waiting"]
                 for name, task in planned:
-                    step(name).task = task
+                    self._step(name).task = task
             case events.StepStarted(name, task):
-                step(name).task, step(name).state, step(name).reason = task, "running", ""
+                step = self._step(name)
+                step.task, step.state, step.reason = task, "running", ""
             case events.Attempted(name):
-                step(name).attempts.append(Attempt(serial, event, *_parts(event.reply)))
+                step = self._named(name) or self._aside(name)
+                step.attempts.append(Attempt(serial, event, *_parts(event.reply)))
             case events.StepEnded(name, outcome, component, reason):
-                step(name).state, step(name).component, step(name).reason = outcome, component, reason
+                step = self._step(name)
+                step.state, step.component, step.reason = outcome, component, reason
             case _:
                 pass
-    for each in steps.values():
-        if each.state == "running" and status != "running":
-            each.state = "stopped"
-    return list(steps.values()), list(notices)
+
+    def _named(self, name: str) -> Step | None:
+        return next((step for step in self.steps if step.name == name), None)
+
+    def _step(self, name: str) -> Step:
+        if (step := self._named(name)) is None:
+            self.steps.append(step := Step(name))
+        return step
+
+    def _aside(self, name: str) -> Step:
+        """It goes before the steps that it prepares."""
+        unfinished = (at for at, step in enumerate(self.steps) if step.state in ("running", "waiting"))
+        step = Step(name, state="aside")
+        self.steps.insert(next(unfinished, len(self.steps)), step)
+        return step
 
 
 def _parts(reply: str) -> tuple[str, str]:

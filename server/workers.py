@@ -152,7 +152,7 @@ class RunQueue:
         """Queues what the Python API submitted, and what a server recorded just before it died."""
         due = datetime.now(UTC) - _STRAY_AFTER
         queued = reversed(self._crib.runs(status="queued", limit=500))
-        old = {_workflow_id(run): run for run in queued if datetime.fromisoformat(run.created_at) < due}
+        old = {_workflow_id(run): run for run in queued if datetime.fromisoformat(run.updated_at) < due}
         if old:
             for known in DBOS.list_workflows(workflow_ids=[*old], load_input=False, load_output=False):
                 del old[known.workflow_id]
@@ -172,7 +172,7 @@ def _work(run: int, created_at: str) -> None:
 
 def _workflow_id(run: Run) -> str:
     """The time tells it from the run of the same number in a registry that has since been replaced."""
-    return f"run-{run.id}-{run.created_at}"
+    return f"run-{run.id}-{run.created_at}{(run.result or {}).get('turn', '')}"
 
 
 def _place(registry: URL, worker: str) -> tuple[URL, Presence]:

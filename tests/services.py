@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import ssl
 import subprocess
 import sys
@@ -18,6 +19,7 @@ import httpx
 from sqlalchemy import create_engine, make_url
 
 PATIENCE = 120
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 def eventually(condition, what="the condition"):
@@ -92,6 +94,41 @@ class Process:
 
 def serve(*arguments, **options):
     return Process("serve", "--port", "0", *arguments, **options)
+
+
+@contextmanager
+def hosted(app):
+    """Serves an application from a thread of this process, and gives a client."""
+    import uvicorn
+
+    from toolcrib.server import hosting
+
+    with hosting.listen("127.0.0.1", 0, "") as listener:
+        server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off", ws="none"))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        url = hosting.address(listener)
+        thread.start()
+        try:
+            with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+                client.get("/static/tag.svg")
+                yield client
+        finally:
+            app.state.service.closing.set()
+            server.should_exit = True
+            thread.join()
+
+
+@contextmanager
+def chromium():
+    """The system's own, headless. The test is skipped if there is none."""
+    import pytest
+    from playwright.sync_api import expect, sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no chromium on PATH")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
 def adder_task(number):

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal, get_args
 
 from ...engine.add.inputs import GivenTests, gather_tests, read_test_files
 from ...registry.component import Author, check_module
@@ -14,6 +14,8 @@ from ...registry.suites.testfile import TestFile
 from . import task_wording
 
 MAX_TASK = 50_000
+
+Effort = Literal["low", "normal", "high"]
 
 
 class ChangeMeantError(ConflictError):
@@ -31,6 +33,7 @@ class Request:
     `context` holds the name and the text of each of the user's modules that may be built on.
     `gathered` holds the `tests` file by file, with their helpers and data.
     `change` is the component or module to change as `words` say, which may be none; `task` then holds both.
+    `effort` outranks the setting of that name.
     """
 
     task: str
@@ -49,6 +52,7 @@ class Request:
     change: str = ""
     words: str = ""
     dry_run: bool = False
+    effort: Effort | None = None
 
     def __post_init__(self) -> None:
         if not self.task.strip():
@@ -63,6 +67,8 @@ class Request:
             raise InputError("The task or an example is not valid Unicode.", "Check how it was decoded.")
         if self.update and self.new:
             raise InputError("--update and --new exclude each other.", "Choose one.")
+        if self.effort not in (None, *get_args(Effort)):
+            raise InputError(f"{self.effort!r} is not an effort.", "Choose low, normal or high.")
         if self.module:
             check_module(self.module)
         if self.retire and not (self.update or self.change):

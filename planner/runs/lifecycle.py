@@ -2,6 +2,8 @@
 
 import contextlib
 import threading
+import time
+import uuid
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, cast
@@ -11,8 +13,8 @@ from ...engine.generate.budget import Budget
 from ...engine.generate.environment import StepEnvironment
 from ...engine.models.client import Cancelled, ModelClient
 from ...engine.results import Failure, Outcome, Result, delivered
-from ...registry.errors import DatabaseError, ModelError, NotFoundError, ToolcribError
-from ...registry.store.runs import Run
+from ...registry.errors import ConflictError, DatabaseError, ModelError, NotFoundError, ToolcribError
+from ...registry.store.runs import Run, Runs
 from ...registry.store.store import Store
 from ...registry.suites.examples import bare_calls
 from ..change.proposal import Proposal, accept, as_kept, kept_with
@@ -22,9 +24,11 @@ from ..plans.plan import Plan, checked, plan_from_json
 from ..plans.request import Request
 from ..services import Services
 from .event_log import recording
-from .ownership import claim
+from .ownership import as_it_is, claim
 from .scheduler import Scheduler
 from .specs import StepSpecs
+
+_TICK_SECONDS = 2.0
 
 
 def queue(services: Services, request: Request, plan: Plan | None) -> int:
@@ -37,6 +41,26 @@ def queue(services: Services, request: Request, plan: Plan | None) -> int:
     return services.store.runs.start(request.task, stored, status="queued")
 
 
+def requeue(store: Store, number: int, *, harder: bool) -> int:
+    """A run's request is part of its history, so trying harder is a new run with the same finished steps."""
+    runs = store.runs
+    run = as_it_is(runs.get(number))
+    if run.status not in ("failed", "cancelled", "interrupted", "error"):
+        raise ConflictError(f"Run {number} is {run.status}, so there is nothing to resume.")
+    if not harder:
+        runs.request_cancel(number, undo=True)
+        # A queue takes each entry once, so it must be able to tell this turn from the earlier ones.
+        turn = {"turn": uuid.uuid4().hex}
+        runs.update(number, status="queued", result=_so_far(store, number).to_json() | turn)
+        return number
+    # It is not marked as queued before it is whole, or a worker might begin it.
+    again = runs.start(run.task, run.request | {"effort": "high"}, status="interrupted")
+    for step, (outcome, component_id) in run.steps.items():
+        runs.finish_step(again, step, outcome, component_id)
+    runs.update(again, status="queued", plan=run.plan)
+    return again
+
+
 def carry_out(services: Services, number: int, *, force: bool = False, replan: bool = False) -> Result:
     """Takes the run for this process, and does its unfinished steps."""
     runs = services.store.runs
@@ -44,7 +68,7 @@ def carry_out(services: Services, number: int, *, force: bool = False, replan: b
     if run.status in ("proposed", "done") and "kept" in (run.result or {}):
         return kept_with(services.store, run.id)
     claim(runs, run, force=force)
-    tell = recording(runs, run.id, services.listener)
+    tell = recording(runs, run.id, _ticking(runs, run.id, services.listener))
 
     def end(status: str, result: dict[str, Any]) -> None:
         tell(events.RunEnded(run.id, status))
@@ -68,7 +92,9 @@ def carry_out(services: Services, number: int, *, force: bool = False, replan: b
         if isinstance(error, ModelError):
             services.forget_models()
         advice = [asdict(each) for each in error.advice] if isinstance(error, ToolcribError) else []
-        end("error", _so_far(services.store, run.id).to_json() | {"error": str(error), "advice": advice})
+        hint = error.hint if isinstance(error, ToolcribError) else ""
+        why = {"error": str(error), "hint": hint, "advice": advice}
+        end("error", _so_far(services.store, run.id).to_json() | why)
         raise
     except BaseException:
         end("interrupted", _so_far(services.store, run.id).to_json())
@@ -79,6 +105,23 @@ def carry_out(services: Services, number: int, *, force: bool = False, replan: b
         return result if waits else accept(services.store, run.id, ())
     end("done" if result.ok else "failed", result.to_json())
     return result
+
+
+def _ticking(runs: Runs, run: int, listener: events.Listener) -> events.Listener:
+    """Stores a slow reply's count of tokens now and then, for those who watch from another process."""
+    stored_at, stored_tokens = time.monotonic(), 0
+
+    def tick(event: events.Event) -> None:
+        nonlocal stored_at, stored_tokens
+        if isinstance(event, events.Writing):
+            is_due = event.tokens != stored_tokens and time.monotonic() - stored_at >= _TICK_SECONDS
+            if is_due and event.tokens:
+                runs.add_event(run, type(event).__name__, asdict(event))
+            if is_due or not event.tokens:
+                stored_at, stored_tokens = time.monotonic(), event.tokens
+        listener(event)
+
+    return tick
 
 
 def _so_far(store: Store, run: int) -> Result:
@@ -102,7 +145,7 @@ def _build(services: Services, run: Run, tell: events.Listener, replan: bool) ->
         finder=services.finder,
         verifier=services.verifier,
         clients=tuple(ModelClient(partial(services.model, name), tell, cancelled) for name in names),
-        budget=Budget.of(settings),
+        budget=Budget.of(replace(settings, effort=request.effort or settings.effort)),
         listener=tell,
         run=run.id,
         choose=services.choose,

@@ -7,10 +7,24 @@ document.body.classList.toggle("can-copy", Boolean(navigator.clipboard));
 
 document.addEventListener("click", async ({ target }) => {
   if (!target.matches(".copy")) return;
-  const text = target.closest("figure").querySelector("pre").textContent;
+  const holder = target.dataset.from ? document.getElementById(target.dataset.from) : target.closest("figure");
+  const text = holder.querySelector("pre").textContent;
+  target.dataset.label ??= target.textContent;
   target.textContent = await navigator.clipboard.writeText(text).then(() => "Copied", () => "Not allowed");
-  setTimeout(() => (target.textContent = "Copy"), 1500);
+  setTimeout(() => (target.textContent = target.dataset.label), 1500);
 });
+
+// The second half of a double click would send the form again.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.matches("form button")) event.preventDefault();
+});
+
+document.querySelector("#use [name=name]")?.addEventListener("input", ({ target }) => {
+  document.querySelector("#use .code .nn").textContent = target.value;
+});
+
+const prefilled = document.querySelector("textarea[autofocus]");
+prefilled?.setSelectionRange(prefilled.value.length, prefilled.value.length);
 
 document.addEventListener("keydown", (event) => {
   const search = document.querySelector("input[type=search]");
@@ -28,15 +42,51 @@ if (picture) {
   picture.scrollLeft = box.x + box.width / 2 - picture.getBoundingClientRect().x - picture.clientWidth / 2;
 }
 
-function show(fresh) {
-  const next = fresh.querySelector("main");
-  for (const details of main.querySelectorAll("details[id]")) {
-    fresh.getElementById(details.id)?.toggleAttribute("open", details.open);
+// Only what differs is touched, so scrolling, selection, focus and open details stay as they are.
+function patch(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    old.nodeValue = fresh.nodeValue;
+    return;
   }
-  const focused = document.activeElement.closest("[id]")?.id;
-  main.dataset.stamp = next.dataset.stamp;
-  main.replaceChildren(...next.childNodes);
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    if (name === "open") continue;
+    if (fresh.hasAttribute(name)) old.setAttribute(name, fresh.getAttribute(name));
+    else old.removeAttribute(name);
+  }
+  let next = old.firstChild;
+  const dropUntil = (node) => {
+    while (next !== node) {
+      next = next.nextSibling;
+      (next ? next.previousSibling : old.lastChild).remove();
+    }
+  };
+  for (const child of [...fresh.childNodes]) {
+    let twin = next;
+    while (child.id && twin && twin.id !== child.id) twin = twin.nextSibling;
+    if (twin?.nodeName === child.nodeName && twin.id === child.id) {
+      dropUntil(twin);
+      patch(twin, child);
+      next = twin.nextSibling;
+    } else {
+      old.insertBefore(child, next);
+    }
+  }
+  dropUntil(null);
+}
+
+// The server gives each clock's reading, since its time of day may not be the browser's.
+let shownAt = performance.now();
+setInterval(() => {
+  for (const clock of main.querySelectorAll(".clock")) {
+    const seconds = Number(clock.dataset.seconds) + Math.floor((performance.now() - shownAt) / 1000);
+    clock.firstChild.nodeValue = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+  }
+}, 500);
+
+function show(fresh) {
+  patch(main, fresh.querySelector("main"));
+  shownAt = performance.now();
   if (fresh.title !== document.title) {
     document.title = document.getElementById("news").textContent = fresh.title;
   }
@@ -51,6 +101,7 @@ async function follow() {
     let answered = false;
     try {
       const response = await fetch(address);
+      if (response.redirected) return location.reload(); // The sign-in has expired.
       if (response.status === 200) show(new DOMParser().parseFromString(await response.text(), "text/html"));
       answered = response.ok;
     } catch (error) {

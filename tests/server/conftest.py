@@ -1,13 +1,9 @@
 import os
-import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
-import httpx
 import pytest
-import uvicorn
-from services import postgres_database
+from services import hosted, postgres_database
 
-from toolcrib.server import hosting
 from toolcrib.server.app import create_app
 from toolcrib.server.service import Policy
 
@@ -23,29 +19,12 @@ def test_slugify():
 """
 
 
-@contextmanager
-def _hosted(app):
-    with hosting.listen("127.0.0.1", 0, "") as listener:
-        server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off", ws="none"))
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        url = hosting.address(listener)
-        thread.start()
-        try:
-            with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
-                client.get("/static/tag.svg")
-                yield client
-        finally:
-            app.state.service.closing.set()
-            server.should_exit = True
-            thread.join()
-
-
 @pytest.fixture
 def start(crib):
     """Serves `crib` under a policy and gives a client. Runs stay queued until the test resumes them."""
     with ExitStack() as stack:
         yield lambda **policy: stack.enter_context(
-            _hosted(create_app(crib, Policy(**policy), lambda run: None))
+            hosted(create_app(crib, Policy(**policy), lambda run: None))
         )
 
 

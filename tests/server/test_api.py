@@ -6,9 +6,12 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from parts import PASSED, double
+from replies import WRONG_DOUBLE, reply
 from scripted import Status
 from services import adder, adder_task
 
+from toolcrib.registry.component import Doubt
 from toolcrib.registry.errors import ModelError
 
 DOUBLE = {
@@ -140,9 +143,45 @@ def test_a_path_is_never_read(http, crib, tmp_path):
 
 def test_requirements_need_the_operators_leave(start):
     wanted, closed = {"requirements": ["packaging"]}, start()
-    for route, body in [("components", DOUBLE), ("runs", {"task": "Compare versions"})]:
+    for route, body in [
+        ("components", DOUBLE),
+        ("runs", {"task": "Compare versions"}),
+        ("changes", {"ref": "x"}),
+    ]:
         response = closed.post(f"/api/v1/{route}", json=body | wanted)
         assert response.status_code == 403
         assert "--allow-requirements" in response.json()["hint"]
     allowed = start(allow_requirements=True).post("/api/v1/runs", json={"task": "Compare versions"} | wanted)
     assert allowed.status_code == 202
+
+
+def test_a_change_waits_until_it_is_accepted_with_its_conflicts_retired(http, crib, server):
+    slip = {
+        "source": WRONG_DOUBLE,
+        "tests": "def test_slip():\n    assert double(5) == 7\n",
+        "module": "sums",
+    }
+    http.post("/api/v1/components", json=slip)
+    assert http.get("/api/v1/modules").json() == {"modules": {"sums": 1}}
+    assert http.get("/api/v1/components?module=sums").json()["total"] == 1
+    server.add(reply(DOUBLE["source"]))
+    run = http.post("/api/v1/changes", json={"ref": "sums", "examples": ["double(5) == 10"]}).json()["id"]
+    crib.resume(run)
+    waiting = http.get("/api/v1/runs?status=proposed")
+    assert len(waiting.json()["runs"]) == 1 and "kept" not in waiting.text
+    assert http.get(f"/api/v1/runs/{run}/proposal").json()["conflicts"][0]["test"] == "test_slip"
+    refused = http.post(f"/api/v1/runs/{run}/accept").json()
+    assert refused["advice"] == [{"action": "retire", "subjects": ["test_slip"]}]
+    accepted = http.post(f"/api/v1/runs/{run}/accept", json={"retire": ["test_slip"]}).json()
+    assert (accepted["status"], accepted["components"][0]["id"]) == ("done", "double@2.0.0")
+    assert http.post(f"/api/v1/runs/{run}/resume").status_code == 409
+
+
+def test_a_doubt_is_settled_once(http, crib):
+    double(crib)
+    crib._store.record("double", PASSED, doubts=[Doubt("open", "Is it so?", "double(0)", "0")])
+    [doubt] = http.get("/api/v1/doubts").json()["components"][0]["doubts"]
+    body = {"doubt": doubt["text"], "answer": "1"}
+    settled = http.post("/api/v1/components/double/settle", json=body).json()
+    assert (settled["evidence"], settled["doubts"]) == ("failing", [])
+    assert http.post("/api/v1/components/double/settle", json=body).status_code == 404

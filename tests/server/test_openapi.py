@@ -29,4 +29,4 @@ def test_schemathesis_finds_no_fault(start, stocked, tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=1800)
     print(done.stdout)
     assert done.returncode == 0, done.stderr
-    assert "Tested: 10" in done.stdout
+    assert "Tested: 19" in done.stdout

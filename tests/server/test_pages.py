@@ -1,117 +1,25 @@
-import shutil
-import threading
-from concurrent.futures import ThreadPoolExecutor
+"""What the pages say, read without a browser."""
+
+import html
+import re
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from services import adder, adder_task
+from parts import PASSED, alone, double, fail, part
+from replies import reply, steps
+from scripted import Status
 
 from toolcrib.registry.component import Doubt
-
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-MARKUP = "<script>document.title = 'ran'</script><img src=x><b>bold</b>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("there is no chromium on PATH")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+from toolcrib.registry.errors import ModelError
+from toolcrib.server.one_file import one_file
 
 
-@pytest.fixture
-def tab(browser, http):
-    """Fails the test if a script breaks, the content policy objects, or anything comes from elsewhere."""
-    faults = []
-    with browser.new_context(base_url=str(http.base_url)) as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
-        page.on("request", lambda asked: asked.url.startswith(str(http.base_url)) or faults.append(asked.url))
-        yield page
-    assert faults == []
+def words_of(response):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", "", response.text)).split())
 
 
-def test_search_and_the_picture_by_keyboard(tab, stocked):
-    tab.goto("/")
-    tab.keyboard.press("/")
-    tab.keyboard.type("url slug")
-    tab.keyboard.press("Enter")
-    expect(tab.locator(".rows > li")).to_have_count(1)
-    tab.get_by_role("link", name="slugify").press("Enter")
-    expect(tab.locator("#source .nf")).to_have_text("slugify")
-    expect(tab.locator("#evidence .badge")).to_have_text("user-tested")
-
-    tab.locator("#graph a", has_text="words").press("Enter")
-    expect(tab.locator("h1")).to_have_text("words")
-    tab.locator("#graph a", has_text="slugify").click()
-    with tab.expect_download() as download:
-        tab.get_by_role("link", name="Download zip").click()
-    assert download.value.suggested_filename == "mytools.zip"
-
-
-def test_a_submitted_run_updates_live_down_to_each_attempt(tab, crib, server):
-    allowed = threading.Event()
-
-    def second_try(body):
-        allowed.wait(120)
-        return adder(body)
-
-    server.add({"source_code": "def add_2(number):\n    return number\n", "test_code": "", "description": ""})
-    server.responder = second_try
-    tab.goto("/new")
-    tab.get_by_label("What should it do?").fill(adder_task(2))
-    tab.get_by_label("Examples").fill("add_2(1) == 3\n\nadd_2(5) -> 7")
-    tab.get_by_text("other options").click()
-    tab.get_by_label("with no plan").check()
-    tab.get_by_role("button", name="Build").click()
-    expect(tab.locator("#status")).to_have_text("queued")
-    tab.evaluate("window.sameDocument = true")
-
-    with ThreadPoolExecutor() as pool:
-        pool.submit(crib.resume, 1)
-        try:
-            tab.get_by_text("Attempt 1", exact=True).click()
-            expect(tab.locator("#status")).to_have_text("running")
-        finally:
-            allowed.set()
-    expect(tab.locator("#status")).to_have_text("done")
-    expect(tab.locator(".attempt > summary .badge")).to_have_text(["failed", "passed", "passed"])
-    expect(tab.locator(".attempt .report").first).to_be_visible()
-    expect(tab.locator(".attempt > summary").first).to_be_focused()
-    expect(tab.locator("#result .badge")).to_have_text("user-tested")
-    assert tab.evaluate("window.sameDocument")
-
-
-def test_text_stays_text_and_fits_a_narrow_screen(tab, crib, server):
-    name = "shout_" + "very_" * 14 + "loudly"
-    source = f"def {name}(text={MARKUP!r}):\n    return text.upper()  # \u202e\n"
-    tests = f"def test_it():\n    assert {name}('<i>') == '<I>'\n"
-    server.responder = lambda body: {"source_code": source, "test_code": tests, "description": MARKUP}
-    assert crib.build(f"Shout {MARKUP}", plan=False).ok
-    tab.set_viewport_size({"width": 320, "height": 640})
-    searched = "/?q=%22%3E%3Cb%3Eshout%3Cscript%3E"
-    for path in ("/", searched, f"/components/{name}", "/runs", "/runs/1", "/new?again=1", "/components/<b>"):
-        tab.goto(path)
-        assert tab.locator("main :is(script, b, i, img[src=x])").count() == 0, path
-        assert "\u202e" not in tab.content()
-        assert "<b>" in tab.locator("main").text_content(), path
-        assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
-
-
-def test_a_run_is_cancelled_and_the_scheme_is_the_systems(tab, crib):
-    tab.goto(f"/runs/{crib.submit('Add two numbers', examples=['add(1, 2) == 3'])}")
-    tab.get_by_role("button", name="Cancel").click()
-    expect(tab.locator("#status")).to_have_text("cancelled")
-    tab.get_by_role("link", name="Edit and try again").click()
-    expect(tab.get_by_label("Examples")).to_have_value("add(1, 2) == 3")
-
-    light = tab.evaluate("getComputedStyle(document.body).color")
-    tab.emulate_media(color_scheme="dark")
-    assert tab.evaluate("getComputedStyle(document.body).color") != light
+def link_of(response, relation):
+    return html.unescape(re.search(rf'rel="{relation}" href="([^"]+)"', response.text)[1])
 
 
 def test_empty_and_error_states(http):
@@ -150,4 +58,119 @@ def test_a_doubt_is_shown_as_text_and_coverage_is_not_rounded_up(http, stocked, 
     crib._store.record("words", nearly, doubts=[Doubt("open", "words('<b>') gives ['b']")])
     page = http.get("/components/words").text
     assert "&lt;b&gt;" in page and "<dd>99%</dd>" in page
-    assert "1 doubt" in http.get("/").text
+    assert "1 question" in http.get("/").text
+
+
+def test_a_page_tells_of_all_that_it_stands_on(http, crib):
+    part(crib, "def low(): return 1", requirements=("left-pad",))
+    part(crib, "def middle(): return low()")
+    part(crib, "def top(): return middle()")
+    fail(crib, "middle")
+    crib.yank("low@1.0.0")
+    said = words_of(http.get("/components/top"))
+    assert "fails its tests: middle@1.0.0" in said and "was yanked: low@1.0.0" in said
+    assert "Requiresleft-pad" in said and "check its dependencies" in said
+
+
+def test_only_true_edges_are_drawn_and_every_dependent_is_reached(http, crib):
+    double(crib)
+    for n in range(12):
+        part(crib, f"def user_{n}(): return double({n})")
+    double(crib, "n + n", "2.0.0")
+    assert 'class="arrow"' not in http.get("/components/double@2").text
+    for version in ("1", "2"):
+        page = http.get(f"/components/double@{version}").text
+        assert len(set(re.findall(r'href="/components/(user_\d+)', page))) == 12
+
+
+def test_dependents_are_moved_from_the_page(http, stocked):
+    stocked.add("def words(text: str) -> list[str]:\n    return text.casefold().split()\n", update=True)
+    assert http.post("/components/words/upgrade").status_code == 303
+    assert stocked.get("slugify").dependencies == ("words@1.0.1",)
+
+
+def test_a_version_is_compared_with_the_one_that_it_was_made_from(http, crib):
+    for day, version in enumerate(["1.0.0", "2.0.0", "1.1.0"], 1):
+        double(crib, f"n * {day}", version, created_at=f"2020-01-0{day}T00:00:00+00:00")
+    compared = re.findall(r"<span>(\S+ to \S+)</span>", http.get("/components/double").text)
+    assert compared == ["1.0.0 to 2.0.0", "1.0.0 to 1.1.0"]
+
+
+@pytest.mark.parametrize("first", ["/", "/?q=counts", "/?module=tally&kind=function"])
+def test_a_long_list_is_counted_and_paged_both_ways(http, crib, first):
+    one = part(crib, "def f(): pass", description="Counts.", module="tally")
+    crib._store.put([replace(one, name=f"f{n}", names=(f"f{n}",), verification=PASSED) for n in range(64)])
+    pages = [http.get(first)]
+    while 'rel="next"' in pages[-1].text:
+        pages.append(http.get(link_of(pages[-1], "next")))
+    pages.append(http.get(link_of(pages[-1], "prev")))
+    listed = [re.findall(r'name="ref" value="(\w+)"', page.text) for page in pages]
+    assert len({*listed[0], *listed[1], *listed[2]}) == 65 and listed[3] == listed[1]
+    assert "61 to 65 of 65" in words_of(pages[2])
+
+
+def test_one_file_keeps_private_namesakes_apart_and_refuses_public_ones(crib):
+    part(
+        crib,
+        "from __future__ import annotations\nimport math\n_K = 2\ndef low(): return math.floor(_K)",
+        names=["low"],
+    )
+    part(
+        crib,
+        "from __future__ import annotations\nimport math\n_K = 30\ndef top(): return low() + _K",
+        names=["top"],
+    )
+    assert alone(f"exec({one_file(crib.closure('top'))!r}); print(top())") == "32"
+    part(crib, "from cmath import sqrt\ndef root(): return sqrt(-1)")
+    part(crib, "from math import sqrt\ndef both(): return root(), sqrt(4)")
+    assert one_file(crib.closure("both")) == ""
+
+
+@pytest.mark.parametrize("call", ["slugify(A b)", "slugify(title)", "print(1)", "slugify", "slugify(**{})"])
+def test_a_call_that_cannot_be_tried_is_explained_and_kept(http, crib, call):
+    part(crib, "def slugify(title): return title")
+    response = http.post("/components/slugify", data={"call": call})
+    assert response.status_code == 422 and f'value="{call}"' in response.text
+
+
+def test_a_broken_run_lists_what_it_kept_and_leaves_no_step_waiting(http, crib, server):
+    server.add(steps("one", "two one", "three two"), reply("def one(): return 1", "assert one() == 1"))
+    server.add(Status(401, "no such key"))
+    with pytest.raises(ModelError):
+        crib.build("Write three functions: one, two and three")
+    said = words_of(http.get("/runs/1"))
+    assert "What it kept one 1.0.0" in said and "three not started" in said and "no such key" in said
+    assert "waiting" not in said and "`" not in said.partition("Steps")[0]
+    assert [each["id"] for each in http.get("/api/v1/runs/1").json()["components"]] == ["one@1.0.0"]
+    assert http.post("/api/v1/runs/1/resume", json={"harder": True}).json()["id"] == 2
+    assert crib.run(2).steps == crib.run(1).steps
+
+
+def test_a_form_sent_twice_makes_one_run_and_comes_back_whole(start, crib):
+    http = start(allow_requirements=True)
+    typed = {"task": "Add two numbers", "single": "on", "new": "on", "harder": "on", "module": "sums"}
+    assert [http.post("/new", data=typed).headers["location"] for _ in range(2)] == ["/runs/1"] * 2
+    again = http.get("/new?again=1").text
+    assert re.findall(r'name="(\w+)" checked', again) == ["single", "new", "harder"]
+    assert 'value="sums"' in again
+
+
+def test_the_advice_of_a_refused_task_is_a_button(http, crib):
+    double(crib)
+    typed = {"task": "Fix double so that it takes text"}
+    refused = http.post("/new", data=typed)
+    assert "--" not in words_of(refused)
+    change, keep_both = re.findall(r'formaction="([^"]+)"', refused.text)
+    http.post(change, data=typed)
+    http.post(keep_both, data=typed)
+    assert (crib.run(1).request["change"], crib.run(2).request["new"]) == ("double", True)
+    assert http.post("/new", data=typed | {"packages": "left-pad"}).status_code == 403
+
+
+def test_a_refused_download_is_a_page(http, crib):
+    double(crib)
+    for name in ("json", "../kit"):
+        refused = http.post("/download", data={"ref": "double", "name": name})
+        assert refused.status_code == 422 and f'value="{name}"' in refused.text
+    fail(crib, "double")
+    assert 'role="alert"' in http.post("/download", data={"ref": "double", "name": "kit"}).text

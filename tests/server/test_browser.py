@@ -1,0 +1,288 @@
+"""Everyday jobs in headless Chromium, 390 px wide and mostly by keyboard."""
+
+import os
+import threading
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from parts import PASSED, alone, double, geometry, part
+from playwright.sync_api import expect
+from replies import DOUBLE, WRONG_DOUBLE, reply, steps
+from scripted import Forever, Silence
+from services import adder, adder_task, chromium, hosted
+
+from toolcrib.registry.component import Doubt
+from toolcrib.server.app import create_app
+from toolcrib.server.service import Policy, Service
+
+MARKUP = "<script>document.title = 'ran'</script><img src=x><b>bold</b>"
+TOKEN = "a-token-for-the-tests"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def site():
+    """One server for all the tests. Each puts its own registry behind it."""
+    app = create_app(None, Policy(), None)
+    with hosted(app) as client:
+        yield app, str(client.base_url)
+
+
+@pytest.fixture
+def tab(browser, site, crib):
+    """Fails the test if a script breaks, the content policy objects, or anything comes from elsewhere."""
+    (app, url), faults = site, []
+    options = {
+        "viewport": {"width": 390, "height": 800},
+        "permissions": ["clipboard-read", "clipboard-write"],
+    }
+    with ThreadPoolExecutor(1) as worker, browser.new_context(base_url=url, **options) as context:
+        app.state.service = Service(crib, Policy(), lambda run: worker.submit(crib.resume, run.id))
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
+        page.on("request", lambda asked: asked.url.startswith(url) or faults.append(asked.url))
+        yield page
+        for run in crib.runs():
+            crib.cancel(run.id)
+    assert faults == []
+
+
+def press(tab, name):
+    """Reaches a link or a button with the Tab key alone, and presses Enter."""
+    control = tab.get_by_role("link", name=name, exact=True).or_(
+        tab.get_by_role("button", name=name, exact=True)
+    )
+    target = control.first.element_handle()
+    tab.wait_for_load_state()
+    for _ in range(80):
+        if target.evaluate("control => control === document.activeElement"):
+            return tab.keyboard.press("Enter")
+        tab.keyboard.press("Tab")
+    pytest.fail(f"the Tab key does not reach {name}")
+
+
+def fits(tab, name):
+    """Also saves a screenshot, if TOOLCRIB_TEST_SCREENSHOTS names a folder."""
+    tab.wait_for_load_state()
+    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
+    if folder := os.environ.get("TOOLCRIB_TEST_SCREENSHOTS"):
+        for width in (1100, 390):
+            tab.set_viewport_size({"width": width, "height": 800})
+            tab.screenshot(path=Path(folder, f"{name}-{width}.png"), full_page=True)
+
+
+def test_a_component_is_found_judged_and_copied(tab, crib):
+    geometry(crib)
+    tab.goto("/")
+    tab.keyboard.press("/")
+    tab.keyboard.type("how far apart")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#count")).to_have_text("1 result")
+    press(tab, "distance")
+    expect(tab.locator("#evidence .badge")).to_have_text("user-tested")
+    press(tab, "Copy with what it uses")
+    expect(tab.get_by_text("Copied")).to_be_visible()
+    copied = tab.evaluate("navigator.clipboard.readText()")
+    assert alone(f"{copied}\nprint(distance(Point(0, 0), Point(3, 4)))") == "5.0"
+    press(tab, "Run in the sandbox")
+    expect(tab.locator("#returned pre")).to_have_text("5.0")
+    fits(tab, "component")
+    tab.locator("#graph a", has_text="Point").press("Enter")
+    expect(tab.locator("h1")).to_have_text("Point")
+
+
+def test_a_module_a_component_and_a_selection_are_taken_away_and_live_together(tab, crib, tmp_path):
+    double(crib, module="sums")
+    part(crib, "def triple(n): return n * 3", module="sums")
+    part(crib, "def greet(): return 'hi'")
+
+    def unpack(button):
+        with tab.expect_download() as download:
+            press(tab, button)
+        zipfile.ZipFile(download.value.path()).extractall(tmp_path / "site")
+
+    tab.goto("/modules")
+    fits(tab, "modules")
+    press(tab, "sums")
+    expect(tab.locator("#count")).to_have_text("2 components")
+    press(tab, "Download")
+    unpack("Download wheel")
+    tab.goto("/components/greet")
+    unpack("Download zip")
+    tab.goto("/")
+    for name in ("greet", "triple"):
+        tab.get_by_label(f"Select {name}").press("Space")
+    fits(tab, "list")
+    press(tab, "Download the selection")
+    tab.get_by_label("Package name").fill("mine")
+    fits(tab, "download")
+    unpack("Download zip")
+    use = "import sums_kit as a, greet_tools as b, mine; print(a.double(a.triple(1)), b.greet(), mine.triple(3))"
+    assert alone(use, tmp_path / "site") == "6 hi 9"
+
+    tab.goto("/api/v1/export?ref=absent")
+    expect(tab.locator("h1")).to_have_text("Not found")
+
+
+def test_a_wrong_answer_is_corrected_and_the_mistaken_test_retired(tab, crib, server):
+    part(crib, WRONG_DOUBLE, tests="def test_slip():\n    assert double(5) == 7\n")
+    part(crib, "def quadruple(n: int) -> int:\n    return double(double(n))", "quadruple(2) > 5")
+    server.responder = lambda body: reply(DOUBLE)
+    tab.goto("/components/double")
+    press(tab, "Run in the sandbox")
+    press(tab, "This answer is wrong")
+    expect(tab.get_by_label("Examples")).to_be_focused()
+    tab.wait_for_load_state()
+    tab.keyboard.type("10")
+    fits(tab, "change")
+    press(tab, "Propose the change")
+    expect(tab.locator("#status")).to_have_text("proposed")
+    press(tab, "Discard")
+    expect(tab.locator("#status")).to_have_text("discarded")
+    press(tab, "Edit and try again")
+    expect(tab.get_by_label("Examples")).to_have_value("double(5) == 10")
+    press(tab, "Propose the change")
+    expect(tab.locator("#differences")).to_contain_text("gives 10")
+    expect(tab.locator("#proposed .name")).to_have_text(["double", "quadruple"])
+    fits(tab, "proposal")
+    press(tab, "Accept")
+    expect(tab.get_by_label("Retire test_slip")).to_be_focused()
+    assert len(crib.history("double")) == 1
+    tab.keyboard.press("Space")
+    press(tab, "Accept")
+    expect(tab.locator("#status")).to_have_text("done")
+    fits(tab, "accepted")
+    assert crib.call("quadruple", [5]).value == 20
+
+
+def test_open_questions_are_answered(tab, crib):
+    double(crib)
+    doubts = [
+        Doubt("open", f"double({n}) gives {2 * n}; another gave 0", f"double({n})", f"{2 * n}", ("0",))
+        for n in (-1, 7)
+    ]
+    crib._store.record("double", PASSED, doubts=doubts)
+    tab.goto("/questions")
+    fits(tab, "questions")
+    press(tab, "double")
+    expect(tab.locator(".doubt")).to_have_count(2)
+    fits(tab, "doubts")
+    press(tab, "-2, as it does")
+    expect(tab.locator(".doubt")).to_have_count(1)
+    assert "double(-1) == -2" in crib.get("double").test_code
+    tab.get_by_label("Another answer").fill("raises ValueError")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#evidence .badge")).to_have_text("failing")
+    press(tab, "Have it mended")
+    expect(tab.locator("h1")).to_have_text("Change double")
+
+
+def test_a_slow_run_ticks_is_cancelled_keeps_its_first_step_and_is_resumed(tab, crib, server):
+    server.add(steps("one", "two one"), reply("def one(): return 1", "assert one() == 1"))
+    server.add(Forever('{"source_code": "', lambda n: f"x{n} ", 0.2), Silence())
+    server.add(reply("def two(): return one() + 1", "assert two() == 2"))
+    tab.goto("/new")
+    tab.keyboard.type("Write two functions: one and two")
+    tab.get_by_role("button", name="Build").dblclick()
+    expect(tab.locator("#activity")).to_contain_text("tokens so far")
+    fits(tab, "running")
+    press(tab, "Cancel")
+    expect(tab.locator("#status")).to_have_text("cancelled")
+    expect(tab.locator("#result .name")).to_have_text(["one"])
+    fits(tab, "cancelled")
+    press(tab, "Resume")
+    expect(tab.locator("#activity")).to_contain_text("Waiting for the model")
+    clock = tab.locator("#heading .clock")
+    for _ in range(2):
+        expect(clock).not_to_have_text(clock.text_content())
+    press(tab, "Cancel")
+    press(tab, "Resume")
+    expect(tab.locator("#result .name")).to_have_text(["one", "two"])
+    assert len(crib.runs()) == 1
+
+
+def test_a_failed_run_is_tried_harder(tab, crib, server, monkeypatch):
+    server.responder = lambda body: reply(WRONG_DOUBLE)
+    assert not crib.build("Write double", examples=["double(5) == 10"], plan=False).ok
+    tab.goto("/runs/1")
+    expect(tab.locator(".failure")).not_to_contain_text("--effort")
+    fits(tab, "failed")
+    server.responder = lambda body: reply(DOUBLE, "assert double(1) == 2")
+    asked = len(server.requests)
+    press(tab, "Try harder")
+    expect(tab.locator("#result .name")).to_have_text(["double"])
+    assert len(server.requests) > asked + 1, "a low effort asks for no second opinion"
+
+
+def test_a_live_update_leaves_focus_selection_and_scrolling(tab, crib, server):
+    allowed = threading.Event()
+
+    def second_try(body):
+        allowed.wait(120)
+        return adder(body)
+
+    server.add(reply(f"def add_2(number):\n    return number  # {'wide ' * 30}\n"))
+    server.responder = second_try
+    tab.goto("/new")
+    tab.get_by_label("What should it do?").fill(adder_task(2))
+    tab.get_by_label("Examples").fill("add_2(1) == 3\n\nadd_2(5) -> 7")
+    tab.get_by_text("other options").click()
+    tab.get_by_label("with no plan").check()
+    press(tab, "Build")
+    code = tab.locator(".attempt .python pre").first
+    try:
+        tab.get_by_text("Attempt 1", exact=True).click()
+        code.evaluate("pre => { pre.scrollLeft = 50; getSelection().selectAllChildren(pre) }")
+    finally:
+        allowed.set()
+    expect(tab.locator("#status")).to_have_text("done")
+    expect(tab.locator(".attempt > summary .badge")).to_have_text(["failed", "passed", "passed"])
+    expect(tab.locator(".attempt > summary").first).to_be_focused()
+    expect(tab.locator("#result .badge")).to_have_text("user-tested")
+    assert code.evaluate("pre => pre.scrollLeft") == 50
+    assert tab.evaluate("getSelection().toString()").startswith("def add_2")
+
+
+def test_text_stays_text_and_fits_a_narrow_screen(tab, crib, server):
+    name = "shout_" + "very_" * 14 + "loudly"
+    source = f"def {name}(text={MARKUP!r}):\n    return text.upper()  # \u202e\n"
+    tests = f"def test_it():\n    assert {name}('<i>') == '<I>'\n"
+    server.responder = lambda body: {"source_code": source, "test_code": tests, "description": MARKUP}
+    assert crib.build(f"Shout {MARKUP}", plan=False).ok
+    tab.set_viewport_size({"width": 320, "height": 640})
+    searched = "/?q=%22%3E%3Cb%3Eshout%3Cscript%3E"
+    for path in ("/", searched, f"/components/{name}", "/runs", "/runs/1", "/new?again=1", "/components/<b>"):
+        tab.goto(path)
+        assert tab.locator("main :is(script, b, i, img[src=x])").count() == 0, path
+        assert "\u202e" not in tab.content()
+        assert "<b>" in tab.locator("main").text_content(), path
+        assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+
+    light = tab.evaluate("getComputedStyle(document.body).color")
+    tab.emulate_media(color_scheme="dark")
+    assert tab.evaluate("getComputedStyle(document.body).color") != light
+
+
+def test_two_servers_on_one_host_sign_in_and_out_apart(browser, start):
+    urls = [start(token=f"{TOKEN}{n}").base_url for n in range(2)]
+    with browser.new_context(viewport={"width": 390, "height": 800}) as context:
+        tabs = [context.new_page() for _ in urls]
+        for n, tab in enumerate(tabs):
+            tab.goto(f"{urls[n]}/runs")
+            tab.get_by_label("Token").fill(f"{TOKEN}{n}")
+            press(tab, "Sign in")
+            expect(tab.locator("h1")).to_have_text("Runs")
+        fits(tabs[1], "signed-in")
+        press(tabs[1], "Sign out")
+        expect(tabs[1].locator("h1")).to_have_text("Sign in")
+        for tab, url, heading in zip(tabs, urls, ["Not found", "Sign in"], strict=True):
+            tab.goto(f"{url}/api/v1/export?ref=absent")
+            expect(tab.locator("h1")).to_have_text(heading)
