@@ -125,7 +125,8 @@ def test_a_module_a_component_and_a_selection_are_taken_away_and_live_together(t
     tab.get_by_label("Package name").fill("mine")
     fits(tab, "download")
     unpack("Download zip")
-    use = "import sums_kit as a, greet_tools as b, mine; print(a.double(a.triple(1)), b.greet(), mine.triple(3))"
+    use = "import sums_kit as a, greet_tools as b, mine\n"
+    use += "print(a.double(a.triple(1)), b.greet(), mine.triple(3))"
     assert alone(use, tmp_path / "site") == "6 hi 9"
 
     tab.goto("/api/v1/export?ref=absent")
