@@ -245,7 +245,7 @@ def test_a_live_update_leaves_focus_selection_and_scrolling(tab, crib, server):
     finally:
         allowed.set()
     expect(tab.locator("#status")).to_have_text("done")
-    expect(tab.locator(".attempt > summary .badge")).to_have_text(["failed", "passed", "passed"])
+    expect(tab.locator(".attempt > summary .badge")).to_have_text(["failed", "passed"])
     expect(tab.locator(".attempt > summary").first).to_be_focused()
     expect(tab.locator("#result .badge")).to_have_text("user-tested")
     assert code.evaluate("pre => pre.scrollLeft") == 50
