@@ -35,7 +35,7 @@ class Package(BaseModel):
 def as_zip(service: Service, refs: Sequence[str], name: str) -> Response:
     archive = io.BytesIO()
     with service.sandbox_job(), tempfile.TemporaryDirectory() as folder:
-        service.crib.export(*service.crib.expand(*refs), to=Path(folder, name))
+        service.crib.export(*refs, to=Path(folder, name))
         with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as files:
             for path in sorted(Path(folder, name).rglob("*")):
                 files.write(path, path.relative_to(folder))
@@ -44,7 +44,7 @@ def as_zip(service: Service, refs: Sequence[str], name: str) -> Response:
 
 def as_wheel(service: Service, refs: Sequence[str], name: str, version: str) -> Response:
     with service.sandbox_job(), tempfile.TemporaryDirectory() as folder:
-        wheel = service.crib.wheel(*service.crib.expand(*refs), name=name, to=folder, version=version)
+        wheel = service.crib.wheel(*refs, name=name, to=folder, version=version)
         return _attachment(wheel.read_bytes(), wheel.name)
 
 
