@@ -392,7 +392,7 @@ class Toolcrib:
             retire=retire,
             requirements=requirements,
             author=author,
-            **({"module": module} if module else {}),
+            module=module,
             listener=self._services.listener,
         )
 

@@ -37,8 +37,8 @@ def make_draft(
     """The draft that exports `names` (any, if empty). Raises UnusableReplyError."""
     written = _parsed(fields["source_code"])
     tested = set(re.findall(r"\w+", fields.get("test_code", "")))
-    found = without_demos(written, names)
-    own = _subject(found, names, fields.get("name", ""), tested, spec, offered)
+    own = _subject(without_demos(written, names), names, fields.get("name", ""), tested, spec, offered)
+    found = without_demos(written, [own, *names])
     subject = names[0] if names else own
     exports = list(dict.fromkeys([subject, *names]))
 

@@ -14,17 +14,27 @@ _REFLECTION = {"globals", "vars", "locals", "eval", "exec"}
 
 def without_demos(code: str, names: Collection[str] = ()) -> list[Statement]:
     """The statements that are not tests, prints or asserts, nor there only for the sake of those."""
-    found = [s for s in syntax.statements(code) if not _is_test(s.node) and not syntax.is_main_guard(s.node)]
+    everything = syntax.statements(code)
+    tests = {name for s in everything if _is_test(s.node) for name in s.binds}
+    found = [s for s in everything if not _is_test(s.node) and not syntax.is_main_guard(s.node)]
     definitions = [s for s in found if isinstance(s.node, Definition)]
     needed = syntax.reachable(found, {*names}.union(*(s.binds for s in definitions)))
     in_use = {name for s in needed for name in s.binds | s.reads}
+    state = {name for s in needed if not isinstance(s.node, Definition | Import) for name in s.binds}
+    writers = {name for s in definitions if _assigned_to(s.node) & state for name in s.binds} - {*names}
+
+    def is_idle(script: Statement) -> bool:
+        return not _assigned_to(script.node) & in_use and not (names and script.reads & writers)
+
     scripts = [s for s in found if s not in needed and not isinstance(s.node, Import)]
-    demos = [s for s in scripts if _shows(s.node) and not _assigned_to(s.node) & in_use]
+    demos = [s for s in scripts if (_shows(s.node) or s.reads & tests) and is_idle(s)]
     # The variables that a demo shows, such as `account = Account()`, and what it does to them.
     setting_up = syntax.reachable(scripts, {name for s in demos for name in s.reads}) if definitions else []
     variables = {name for s in setting_up for name in s.binds}
-    acting = [s for s in scripts if s.reads & variables and not _assigned_to(s.node) & in_use]
-    return [s for s in found if s not in (*demos, *setting_up, *acting)]
+    staging = [s for s in scripts if s not in demos and (s in setting_up or s.reads & variables)]
+    if any(s.reads & state or not is_idle(s) for s in staging):
+        staging = []
+    return [s for s in found if s not in (*demos, *staging)]
 
 
 def only_what_matters(code: str, names: Collection[str]) -> str:
@@ -82,7 +92,7 @@ def _imports_standard(node: ast.stmt) -> bool:
 
 
 def _run_at_once(statement: Statement) -> set[str]:
-    """The names whose code the statement may run on import. "" stands for a statement made for its effect."""
+    """The names that it may run, or hand to a call, on import. "" stands for one made for its effect."""
     node = statement.node
     if isinstance(node, Import):
         return set() if statement.binds else {""}
@@ -91,7 +101,7 @@ def _run_at_once(statement: Statement) -> set[str]:
     elif isinstance(node, ast.ClassDef):
         parts = [*node.decorator_list, *node.bases, *node.keywords]
     elif isinstance(node, ast.Assign | ast.AnnAssign) and not _assigned_to(node):
-        parts = [inner.func for inner in ast.walk(node) if isinstance(inner, ast.Call)]
+        parts = [inner for inner in ast.walk(node) if isinstance(inner, ast.Call)]
     else:
         return set() if syntax.is_text(node) else {""}
     return {n.id for part in parts for n in ast.walk(part) if isinstance(n, ast.Name)}

@@ -122,7 +122,6 @@ def test_a_solution_gives_the_same_results(drafted, code, name):
     assert [after(n) for n in range(4)] == [before(n) for n in range(4)]
 
 
-@pytest.mark.xfail(reason="Trimming takes these for demos or for inert, and they are not.")
 @pytest.mark.parametrize(
     "rest",
     [
