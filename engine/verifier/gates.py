@@ -12,7 +12,7 @@ from ..sandbox.process import ForkServer
 from ..sandbox.wire import Message
 from ..templates.text import render_template
 from . import lint, standins
-from .lint import Flaw
+from .lint import Weakness
 from .payload import Payload
 from .results import Case
 from .suite_run import SANDBOX, SuiteRun, SuiteRunner, Target, targets
@@ -63,8 +63,8 @@ def judge(trial: Trial) -> tuple[str, str, bool]:
         return SANDBOX, summary.report, False
     if trial.run.failures:
         stopped = any(case.error in ("exit", "Exit", "SystemExit") for case, _ in trial.cases_by("model"))
-        if stopped and (flaw := lint.ends_the_run(_trees(trial.suites_by("model")))):
-            return "tests", _say(flaw, subject), False
+        if stopped and (weakness := lint.ends_the_run(_trees(trial.suites_by("model")))):
+            return "tests", _say(weakness, subject), False
         return summary.limit or "code", summary.report, False
 
     cheats = any(outcome.get("always_equal") for outcome in trial.run.outcomes)
@@ -72,8 +72,8 @@ def judge(trial: Trial) -> tuple[str, str, bool]:
         return "code", _say(("always_equal", ""), subject), False
     if not cheats and _user_tested(trial):
         return "", "", True
-    if trial.suites_by("model") and (flaw := _model_flaw(trial)):
-        return "tests", _say(flaw, subject), False
+    if trial.suites_by("model") and (weakness := _model_weakness(trial)):
+        return "tests", _say(weakness, subject), False
     return ("", "", False) if summary.passed else ("tests", summary.report, False)
 
 
@@ -82,7 +82,7 @@ def _user_tested(trial: Trial) -> bool:
     return passed and not _swallowed(trial, "user") and not _idle(trial, "user")
 
 
-def _swallowed(trial: Trial, author: Author) -> Flaw | None:
+def _swallowed(trial: Trial, author: Author) -> Weakness | None:
     for case, outcome in trial.cases_by(author):
         on_purpose = "aises(AssertionError" in trial.subject.suites[case.suite].code
         if case.passed and outcome.get("swallowed") and not on_purpose:
@@ -90,7 +90,7 @@ def _swallowed(trial: Trial, author: Author) -> Flaw | None:
     return None
 
 
-def _model_flaw(trial: Trial) -> Flaw | None:
+def _model_weakness(trial: Trial) -> Weakness | None:
     cases, trees = trial.cases_by("model"), _trees(trial.suites_by("model"))
     if not cases:
         return "no_tests", ""
@@ -104,7 +104,7 @@ def _model_flaw(trial: Trial) -> Flaw | None:
     )
 
 
-def _idle(trial: Trial, author: Author) -> Flaw | None:
+def _idle(trial: Trial, author: Author) -> Weakness | None:
     """Why an author's tests would also pass on something that is plainly not the subject, if they would."""
     suites, subject = trial.suites_by(author), trial.subject
     hollow = trial.against(standins.hollow(trial.source, trial.tree, subject.names), suites)
@@ -151,5 +151,5 @@ def _trees(suites: Sequence[Target]) -> list[ast.Module]:
     return trees
 
 
-def _say(flaw: Flaw, subject: Component) -> str:
-    return render_template(f"gates.{flaw[0]}", name=subject.name, detail=flaw[1])
+def _say(weakness: Weakness, subject: Component) -> str:
+    return render_template(f"gates.{weakness[0]}", name=subject.name, detail=weakness[1])

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ...registry.component import Component
 from ...registry.source.syntax import Definition, Function, called_name, own_nodes
 
-Flaw = tuple[str, str]
+Weakness = tuple[str, str]
 
 _CHECKING_CALL = re.compile(r"assert.*|raises|warns|deprecated_call|fail.*")
 _TYPE_ONLY = re.compile(
@@ -16,18 +16,18 @@ _TYPE_ONLY = re.compile(
 )
 
 
-def hiding(trees: Sequence[ast.Module], subject: Component) -> Flaw | None:
-    """A flaw that can hide a failure, however good the other tests are."""
+def hiding(trees: Sequence[ast.Module], subject: Component) -> Weakness | None:
+    """A weakness that can hide a failure, however good the other tests are."""
     for tree in trees:
         for node in tree.body:
             if isinstance(node, Definition) and node.name in subject.names:
                 return "redefined", node.name
-        if flaw := _duplicate_test(tree) or _check_that_cannot_fail(tree):
-            return flaw
+        if weakness := _duplicate_test(tree) or _check_that_cannot_fail(tree):
+            return weakness
     return None
 
 
-def _duplicate_test(tree: ast.Module) -> Flaw | None:
+def _duplicate_test(tree: ast.Module) -> Weakness | None:
     classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
     for scope in (tree, *classes):
         seen = set()
@@ -39,7 +39,7 @@ def _duplicate_test(tree: ast.Module) -> Flaw | None:
     return None
 
 
-def _check_that_cannot_fail(tree: ast.Module) -> Flaw | None:
+def _check_that_cannot_fail(tree: ast.Module) -> Weakness | None:
     for node in ast.walk(tree):
         if isinstance(node, ast.Assert) and isinstance(node.test, ast.Tuple) and node.test.elts:
             return "tuple", _quote(node)
@@ -50,8 +50,8 @@ def _check_that_cannot_fail(tree: ast.Module) -> Flaw | None:
     return None
 
 
-def emptiness(trees: Sequence[ast.Module], subject: Component) -> Flaw | None:
-    """A flaw of all the tests together."""
+def emptiness(trees: Sequence[ast.Module], subject: Component) -> Weakness | None:
+    """A weakness of all the tests together."""
     checks = [check for tree in trees for check in _checks(tree)]
     if not checks:
         return "no_assert", ""
@@ -63,7 +63,7 @@ def emptiness(trees: Sequence[ast.Module], subject: Component) -> Flaw | None:
     return None
 
 
-def likely_cause(trees: Sequence[ast.Module], subject: Component) -> Flaw:
+def likely_cause(trees: Sequence[ast.Module], subject: Component) -> Weakness:
     """Why tests that pass without the real subject might do so."""
     nodes = [node for tree in trees for node in ast.walk(tree)]
     for node in nodes:
@@ -86,7 +86,7 @@ def likely_cause(trees: Sequence[ast.Module], subject: Component) -> Flaw:
     return "hollow" if subject.kind == "function" else "hollow_type", ""
 
 
-def ends_the_run(trees: Sequence[ast.Module]) -> Flaw | None:
+def ends_the_run(trees: Sequence[ast.Module]) -> Weakness | None:
     calls = (
         node for tree in trees for node in ast.walk(tree) if called_name(node) in ("exit", "_exit", "quit")
     )
