@@ -66,38 +66,45 @@ def accept(run: RunNumber = None, retire: Retire = None, db: Db = None, as_json:
 
 
 def review(
-    ref: Annotated[str | None, typer.Argument(help="Without it, all components.", show_default=False)] = None,
+    ref: Annotated[
+        str | None, typer.Argument(help="A component or a module. Without it, all.", show_default=False)
+    ] = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
     """Settle the doubts that builds have left. Each answer becomes a test of yours."""
     with open_attended(db, yes=False) as crib:
-        doubted = [each for each in ([crib.get(ref)] if ref else crib.doubted()) if each.doubts]
+        chosen = [crib.get(each) for each in crib.expand(ref)] if ref else crib.doubted()
         if as_json:
-            show_json([component.to_json() for component in doubted])
+            show_json([component.to_json() for component in chosen if component.doubts])
             return
-        if not doubted:
-            note("There is no doubt to settle.")
-        failing = [each for each in doubted if _reviewed(crib, each).evidence == "failing"]
+        if not ref and attended():
+            chosen += [each for each in crib.list(evidence="self-tested") if not each.doubts]
+        reviewed = [_reviewed(crib, each, asked) for each in chosen if (asked := crib.questions(each.id))]
+    if not reviewed:
+        note("There is no doubt to settle.")
+    failing = [each for each in reviewed if each.evidence == "failing"]
     for component in failing:
         show((f"{component.id} fails your answer. ", "red"), f"Mend it: {command()} change {component.key}")
     if failing:
         raise typer.Exit(1)
 
 
-def _reviewed(crib: Toolcrib, component: Component) -> Component:
+def _reviewed(crib: Toolcrib, component: Component, questions: list[Doubt]) -> Component:
     show((component.id, "bold"), f"  {component.signature}")
-    for doubt in component.doubts:
-        if doubt in component.doubts:
+    on_record = component.doubts
+    for doubt in questions:
+        # One answer settles all the doubts about its call.
+        if doubt in component.doubts or doubt not in on_record:
             show(("  doubt", "yellow"), f": {doubt.text}")
             component = _asked(crib, component, doubt) if attended() else component
     return component
 
 
 def _asked(crib: Toolcrib, component: Component, doubt: Doubt) -> Component:
-    from ..engine.call.probes import can_be_asked
+    from ..engine.call.answers import can_be_asked
 
-    if not doubt.call or not can_be_asked(doubt.call, doubt.answer):
+    if not can_be_asked(doubt.call, doubt.answer):
         return crib.settle(component.id, doubt) if agrees("  Is the code right all the same?") else component
     question = Question(f"What is {doubt.call}?", default=doubt.answer)
     while answer := choose(question, [doubt.answer, *doubt.others]):

@@ -11,6 +11,7 @@ import typer
 from ..planner import Toolcrib
 from ..registry.component import Component
 from ..registry.errors import ConflictError, InputError
+from ..registry.versions import forerunner
 from . import graphs
 from .comparisons import show_comparisons
 from .details import evidence_cell, show_component, show_module, summary, yanked_cell
@@ -291,11 +292,9 @@ def _draw(branches: Iterable[graphs.Branch]) -> None:
 
 
 def _forerunner(crib: Toolcrib, component: Component) -> Component:
-    versions = crib.history(component.key)
-    place = [version.id for version in versions].index(component.id)
-    if not place:
-        raise InputError(f"{component.id} has no earlier version.", "Name two versions to compare.")
-    return versions[place - 1]
+    if found := forerunner(component, crib.history(component.key)):
+        return found
+    raise InputError(f"{component.id} has no earlier version.", "Name two versions to compare.")
 
 
 COMMANDS = {

@@ -406,8 +406,14 @@ class Toolcrib:
         """The components whose newest version has doubts that nobody has settled."""
         return self._store.doubted()
 
+    def questions(self, ref: str) -> builtins.list[Doubt]:
+        """What to `settle`: a version's doubts, and calls to confirm if only a model has tested it."""
+        from ..engine.admission.settling import questions
+
+        return questions(self._store, self._services.verifier, self.get(ref))
+
     def settle(self, ref: str, doubt: Doubt, answer: str = "") -> Component:
-        """Settles one of a version's `doubts`, and gives the version with its new evidence.
+        """Settles one of a version's `questions`, and gives the version with its new evidence.
 
         `answer` is what the doubt's call should give, such as "4" or "raises ValueError", and becomes your
         test. If the code fails it, the version is `failing` until you `change` it. Without an answer, the

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
@@ -35,3 +36,10 @@ def number(version: str) -> Version:
 
 def major(component: Component) -> int:
     return number(component.version).major
+
+
+def forerunner(component: Component, history: Sequence[Component]) -> Component | None:
+    """The version that it was made from. After a yank, one with a lower number may be the younger."""
+    lower = [each for each in history if number(each.version) < number(component.version)]
+    older = [each for each in reversed(lower) if each.created_at <= component.created_at]
+    return max(older, key=lambda each: each.created_at, default=None)

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
-from ..engine.call.probes import can_be_asked
+from ..engine.call.answers import can_be_asked
 from ..planner import Toolcrib
 from ..registry.component import Component
 from ..registry.errors import ConflictError, InputError
+from ..registry.versions import forerunner
 from . import answers, downloads, graph_svg, trial
 from .one_file import one_file
 from .rendering import address, link, page
@@ -82,7 +83,7 @@ def _page(service: Service, subject: Component, status: int = 200, **news: Any) 
         requirements=answers.requirements_of(closure),
         whole=one_file(closure) if subject.pins and not clash else "",
         picture=graph_svg.draw(subject, dependents, crib.get),
-        askable=[each for each in subject.doubts if each.call and can_be_asked(each.call, each.answer)],
+        askable=[each for each in subject.doubts if can_be_asked(each.call, each.answer)],
         package=downloads.proposed_package(crib, [subject.id]),
         suggestion=trial.suggestion(subject),
         **news,
@@ -97,8 +98,6 @@ def _diffs(
     diffs = {}
     for place in range(max(0, at - MOST_DIFFS // 2), min(len(versions), at + MOST_DIFFS // 2 + 1)):
         new = versions[place]
-        # After a yank, a version with a lower number may be the younger one.
-        earlier = [each for each in reversed(versions[:place]) if each.created_at <= new.created_at]
-        if old := max(earlier, key=lambda each: each.created_at, default=None):
+        if old := forerunner(new, versions):
             diffs[new.id] = old, crib.diff(old.id, new.id)
     return diffs

@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 
 import pytest
-from scripted import ScriptedServer
+from scripted import StepByStep
 
 from toolcrib.planner import Toolcrib
 
@@ -18,17 +18,6 @@ def isolated(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TOOLCRIB_HOME", str(tmp_path / "toolcrib-home"))
     monkeypatch.chdir(tmp_path)
-
-
-class StepByStep(ScriptedServer):
-    """Unless `whole_modules` is set, it says nothing about a whole module, and keeps no record of that."""
-
-    whole_modules = False
-
-    def reply_to(self, body):
-        if "The outline:" in body["messages"][-1]["content"] and not self.whole_modules:
-            return "No."
-        return super().reply_to(body)
 
 
 @pytest.fixture

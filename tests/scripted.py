@@ -248,3 +248,14 @@ def _as_event(line):
         usage = {"prompt_tokens": line["prompt_eval_count"], "completion_tokens": line["eval_count"]}
         events += [json.dumps({"choices": [], "usage": usage}), "[DONE]"]
     return "".join(f"data: {event}\n\n" for event in events).encode()
+
+
+class StepByStep(ScriptedServer):
+    """Unless `whole_modules` is set, it says nothing about a whole module, and keeps no record of that."""
+
+    whole_modules = False
+
+    def reply_to(self, body):
+        if "The outline:" in body["messages"][-1]["content"] and not self.whole_modules:
+            return "No."
+        return super().reply_to(body)

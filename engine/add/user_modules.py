@@ -155,7 +155,7 @@ class UserModules:
 
     def obstacle(self, members: Iterable[Component]) -> Failure | None:
         """Why one of these cannot be stored, whatever its tests show."""
-        for member in (member for member in members if member.version == DRAFT):
+        for member in (member for member in members if member.version == DRAFT and member.key in self._homes):
             if failure := unfit(member, self._provided):
                 return self.blame(failure)
             if self._store.taken(member.key):

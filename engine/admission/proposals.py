@@ -34,6 +34,9 @@ class Pending:
         return {key: entry.subject for key, entry in self.entries.items()}
 
     def moves(self, component: Component) -> bool:
+        return self._pins_one(component) or any(_handles(component, each) for each in self.drafts.values())
+
+    def _pins_one(self, component: Component) -> bool:
         return any(pin.name in self.entries for pin in component.pins)
 
     def repinned(self, component: Component) -> Component:
@@ -76,10 +79,10 @@ class Pending:
             old = stored[draft.key]
             if not verdict.passed:
                 broken.append(old)
-                continue
-            verification = _with_measures(verdict.verification, old.verification)
-            subject = with_verdict(draft, replace(verdict, verification=verification))
-            self.entries[draft.key] = Entry(subject, "updated", old, (Change("patch", ""),))
+            elif self._pins_one(old):
+                verification = _with_measures(verdict.verification, old.verification)
+                subject = with_verdict(draft, replace(verdict, verification=verification))
+                self.entries[draft.key] = Entry(subject, "updated", old, (Change("patch", ""),))
         return broken
 
     def numbered(self) -> list[Component]:
@@ -127,27 +130,45 @@ def dependents_of(store: Store, components: Iterable[Component]) -> dict[str, Co
 
     def above(component: Component) -> list[Component]:
         major = component.version.partition(".")[0]
-        found = store.dependents(component.key)
-        return [
-            each for each in found if any(pin.id.startswith(f"{component.key}@{major}.") for pin in each.pins)
+        found = [
+            each
+            for each in store.dependents(component.key)
+            if any(pin.id.startswith(f"{component.key}@{major}.") for pin in each.pins)
         ]
+        siblings = (
+            store.list(module=component.module) if component.kind == "type" and component.module else ()
+        )
+        return [*found, *(each for each in siblings if _handles(each, component))]
 
     reached = explore(components, above)
     found = [reached.nodes[id_]["component"] for id_ in reached]
     return {component.key: component for component in found}
 
 
-def accept(store: Store, versions: Sequence[Component], bases: Mapping[str, str]) -> list[Delivered]:
-    """Stores the verified versions in one transaction. `bases` are the ids that they follow, by key."""
+def accept(
+    store: Store, versions: Sequence[Component], bases: Mapping[str, str], suites: Mapping[str, int]
+) -> list[Delivered]:
+    """Stores the verified versions in one transaction. `bases` are the ids that they follow, by key.
+
+    `suites` counts the test files that those had. One that was added since would be left behind.
+    """
     keys = {version.key for version in versions}
     current = {key: found for key in keys if (found := latest(store, key))}
     now = {key: found.id for key, found in dependents_of(store, current.values()).items()}
-    if moved := sorted(id_ for key, id_ in now.items() if bases.get(key) != id_):
+    moved = sorted(id_ for key, id_ in now.items() if bases.get(key) != id_)
+    grown = [f"more tests of {key}" for key, found in current.items() if len(found.suites) != suites.get(key)]
+    if moved := moved or grown:
         raise ConflictError(
             f"The registry has moved on since this was proposed: it has {', '.join(moved[:5])} now.",
             "Nothing was stored. Ask for the change again.",
         )
     return [delivered(each, "updated" if each.key in current else "created") for each in store.put(versions)]
+
+
+def _handles(function: Component, type_: Component) -> bool:
+    """A function with no type hints pins none of the types that it is given. Only its tests tell."""
+    tested_with = (pin.name for suite in function.suites for pin in suite.pins)
+    return (function.kind, type_.kind) == ("function", "type") and type_.key in tested_with
 
 
 def _with_measures(found: Verification, before: Verification | None) -> Verification:

@@ -3,16 +3,35 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ...registry.component import Component, Doubt
 from ...registry.errors import InputError
 from ...registry.suites.testfile import TestFile
-from ..call.probes import answer_as_test
+from ..call.answers import answer_as_test, can_be_asked, unconfirmed
+from ..call.probes import answers_of, probes
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
     from ..verifier import Verifier
+
+
+_QUESTIONS = 3
+
+
+def questions(store: Store, verifier: Verifier, component: Component) -> list[Doubt]:
+    """Its doubts, and if only a model has tested it, the calls that a terminal would have had confirmed."""
+    doubts = list(component.doubts)
+    if component.evidence != "self-tested" or component.kind != "function":
+        return doubts
+    calls = probes([suite.code for suite in component.suites], component.name)
+    answers = partial(answers_of, verifier, store.closure([component], tests=True), component)
+    for doubt in unconfirmed(calls, answers) if calls else ():
+        is_new = all(each.call != doubt.call for each in doubts)
+        if len(doubts) < _QUESTIONS and is_new and can_be_asked(doubt.call, doubt.answer):
+            doubts.append(doubt)
+    return doubts
 
 
 def settle(store: Store, verifier: Verifier, component: Component, doubt: Doubt, answer: str) -> Component:
@@ -20,7 +39,7 @@ def settle(store: Store, verifier: Verifier, component: Component, doubt: Doubt,
     if answer and not doubt.call:
         raise InputError("This doubt is not about one call, so it takes no answer.", "Settle it without one.")
     if answer:
-        file = TestFile.read(answer_as_test(doubt.call, answer), "user", subjects=component.names)
+        file = TestFile.read(answer_as_test(doubt, answer), "user", subjects=component.names)
         nearby = {name: each for each in store.closure([component], tests=True) for name in each.names}
         if unknown := sorted(name for name in file.needs if name not in nearby and not store.find(name)):
             raise InputError(f"Nothing stored is named {unknown[0]}.", "Put text in quotes.")

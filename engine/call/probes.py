@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import hashlib
 import random
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,14 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 from ...registry.component import Component
 from ...registry.source import syntax
-from ...registry.suites.examples import example_tests
 
 if TYPE_CHECKING:
     from ..verifier import Verifier
 
 COUNT = 80
-_RAISES = "raises "
-_LEAVES = "leaves "
+RAISES = "raises "
+LEAVES = "leaves "
 _FLOAT = re.compile(r"(?<![\w.'\"])\d+\.\d{9,}(e-?\d+)?")
 
 Arguments = dict[int | str, Any]
@@ -53,44 +51,19 @@ def answers_of(
         watch = f"(lambda *a, **k: ({subject.name}(*a, **k), [*a, *k.values()])[1])("
         expressions = [re.sub(rf"^{subject.name}\(", watch, call) for call in calls]
     values = verifier.evaluate(closure, expressions, quick=True)
-    return [(_LEAVES if is_procedure else "") + v.text if v.ok else _RAISES + v.error for v in values]
+    return [(LEAVES if is_procedure else "") + v.text if v.ok else RAISES + v.error for v in values]
 
 
 def comparable(answer: str) -> str | None:
     """None for any error. Numbers that differ only in their last digits or their type are the same."""
-    if answer.startswith(_RAISES):
+    if answer.startswith(RAISES):
         return None
     rounded = _FLOAT.sub(lambda number: repr(float(f"{float(number[0]):.9g}")), answer)
     return rounded if "'" in rounded else re.sub(r"(?<=\d)\.0\b", "", rounded)
 
 
 def in_words(answer: str) -> str:
-    return answer[:100] if answer.startswith((_RAISES, _LEAVES)) else f"gives {answer[:100]}"
-
-
-def can_be_asked(call: str, answer: str) -> bool:
-    """Whether a person could check it at a glance, and a test could hold their word."""
-    if len(call) > 120 or len(answer) > 120:
-        return False
-    if answer.startswith(_RAISES):
-        return answer[len(_RAISES)].isupper()
-    with contextlib.suppress(ValueError, SyntaxError, TypeError):
-        ast.literal_eval(answer)
-        return True
-    return False
-
-
-def answer_as_test(call: str, answer: str) -> str:
-    """A test that `call` gives a value, or "raises" an error. Raises InputError if it is neither."""
-    if comparable(answer) is None:
-        example = f"{call} {answer}"
-    elif re.fullmatch(r"-?\d+\.\d+(e-?\d+)?", answer):
-        example = f"{call} == pytest.approx({answer})"
-    else:
-        example = f"{call} == {answer}"
-    # The name must stay apart from those of answers that were given at other times.
-    name = f"test_answer_{hashlib.sha256(call.encode()).hexdigest()[:6]}"
-    return example_tests([example]).replace("test_example_1", name, 1)
+    return answer[:100] if answer.startswith((RAISES, LEAVES)) else f"gives {answer[:100]}"
 
 
 def expectations(code: str, name: str) -> Iterator[tuple[ast.Call, ast.expr]]:

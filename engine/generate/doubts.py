@@ -2,10 +2,11 @@
 
 import ast
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from ...registry.component import Doubt
-from ..call.probes import can_be_asked, comparable, expectations, in_words
+from ..call.answers import can_be_asked
+from ..call.probes import comparable, expectations, in_words
 from .candidates import Candidate, Candidates
 from .vote import TestId
 
@@ -40,17 +41,6 @@ def overruled(pool: Candidates, chosen: Candidate) -> list[Doubt]:
         else:
             doubts[text] = Doubt("overruled", text)
     return list(doubts.values())
-
-
-def unconfirmed(pool: Candidates, chosen: Candidate) -> Iterator[Doubt]:
-    """Short calls with different results, on which a mistake that all candidates share would show."""
-    calls = sorted(pool.calls()[:40], key=len)
-    seen: set[str] = set()
-    for call, answer in zip(calls, pool.answers(chosen, calls), strict=True):
-        # The very shortest, such as an empty list, is worth one question and no more.
-        if answer not in seen and (not seen or len(call) > len(calls[0]) + 1):
-            seen.add(answer)
-            yield Doubt("open", f"Nobody has confirmed that {call} {in_words(answer)}.", call, answer)
 
 
 def on_record(pool: Candidates, chosen: Candidate, settled: Collection[str]) -> tuple[Doubt, ...]:

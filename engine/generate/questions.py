@@ -1,9 +1,11 @@
 """Asks the user what only they can know: the result of a call. Each answer becomes a test of theirs."""
 
+from functools import partial
+
 from ...registry.component import Doubt
 from ...registry.errors import InputError
 from ...registry.suites.testfile import TestFile
-from ..call.probes import answer_as_test, can_be_asked
+from ..call.answers import answer_as_test, can_be_asked, unconfirmed
 from ..events import Choose, Listener, Notice, Question
 from . import doubts
 from .candidates import Candidate, Candidates
@@ -22,7 +24,7 @@ def _ask_about(doubt: Doubt, choose: Choose, listener: Listener) -> str | None:
         if not answer:
             return None
         try:
-            return answer_as_test(doubt.call, answer)
+            return answer_as_test(doubt, answer)
         except InputError as error:
             listener(Notice(str(error)))
     return None
@@ -58,6 +60,6 @@ class Questions:
     def _next(self, pool: Candidates, chosen: Candidate) -> Doubt | None:
         found = [*doubts.disputes(pool, chosen), *doubts.overruled(pool, chosen)]
         if len(self._asked) < self._confirmations:
-            found += doubts.unconfirmed(pool, chosen)
+            found += unconfirmed(pool.calls(), partial(pool.answers, chosen))
         fresh = (doubt for doubt in found if doubt.call and doubt.call not in self._asked)
         return next((doubt for doubt in fresh if can_be_asked(doubt.call, doubt.answer)), None)

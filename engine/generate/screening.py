@@ -4,10 +4,12 @@ import ast
 import shlex
 from dataclasses import replace
 
-from ...registry.component import Component
+from ...registry.component import DRAFT, Component
 from ...registry.errors import Advice
 from ...registry.source import syntax
 from ...registry.source.rewrite import fingerprint
+from ...registry.source.signatures import stub
+from ...registry.versions import number
 from ..admission.old_tests import carry
 from ..templates.text import render_template
 from .candidates import Candidate
@@ -28,11 +30,7 @@ def screen(candidate: Candidate, env: StepEnvironment, spec: StepSpec, scope: Sc
         candidate.refusal = render_template("step.memorised")
         candidate.hint = "If those are all the cases that there are, list them in the task."
         candidate.advice = (Advice("say_more"),)
-    elif (
-        spec.current
-        and is_unchanged(draft, spec.current)
-        and (spec.proposes or draft.pins == spec.current.pins)
-    ):
+    elif spec.current and is_unchanged(draft, spec.current) and not _has_moved(draft, spec.current, spec):
         candidate.refusal, candidate.unchanged = render_template("step.unchanged"), True
         candidate.hint = "Nothing changed. Give an --example that the stored code fails."
         candidate.advice = (Advice("give_tests"),)
@@ -52,8 +50,34 @@ def screen(candidate: Candidate, env: StepEnvironment, spec: StepSpec, scope: Sc
 
 def is_unchanged(draft: Component, old: Component) -> bool:
     """A docstring that the model left out is no change, as the stored one is kept."""
-    same_code = (fingerprint(draft), draft.signature) == (fingerprint(old), old.signature)
-    return same_code and not old.yanked and _docstrings(draft) <= _docstrings(old)
+    if old.yanked or fingerprint(draft) != fingerprint(old) or _interface(draft) != _interface(old):
+        return False
+    before, now = _origins(old), _origins(draft)
+    same_imports = all(before[name] == now[name] for name in before.keys() & now.keys())
+    return same_imports and _docstrings(draft) <= _docstrings(old)
+
+
+def _has_moved(draft: Component, old: Component, spec: StepSpec) -> bool:
+    """A change re-pins within a major as a matter of course, so only another major counts there."""
+    if not spec.proposes:
+        return draft.pins != old.pins
+    majors = {pin.name: number(pin.version).major for pin in old.pins}
+    stored = [pin for pin in draft.pins if pin.version != DRAFT and pin.name in majors]
+    return any(number(pin.version).major != majors[pin.name] for pin in stored)
+
+
+def _interface(component: Component) -> str:
+    return stub(replace(component, description=""))
+
+
+def _origins(component: Component) -> dict[str, tuple[str | None, str]]:
+    """Where each imported name comes from."""
+    imports = [node for node in syntax.parse(component.source_code).body if isinstance(node, syntax.Import)]
+    return {
+        alias.asname or alias.name: (node.module if isinstance(node, ast.ImportFrom) else None, alias.name)
+        for node in imports
+        for alias in node.names
+    }
 
 
 def _docstrings(component: Component) -> set[str]:

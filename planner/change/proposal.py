@@ -33,6 +33,7 @@ class Proposal(Result):
 
     It cannot be accepted until each of its `conflicts` is retired. `retired` are the tests that have been.
     `comparisons` say what will behave differently, and `bases` which version each new one follows.
+    `suites` says how many test files each of those had.
     """
 
     versions: tuple[Component, ...] = ()
@@ -41,6 +42,7 @@ class Proposal(Result):
     conflicts: tuple[Conflict, ...] = ()
     retired: tuple[str, ...] = ()
     bases: dict[str, str] = field(default_factory=dict)
+    suites: dict[str, int] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         proposal = {
@@ -85,7 +87,7 @@ def accept(store: Store, run: int | None, retire: Sequence[str]) -> Proposal:
         flags = " ".join(f"--retire {test}" for test in standing)
         error = InputError(f"The new code fails your test {standing[0]}.", f"If that is meant, pass {flags}")
         raise error.advising(Advice("retire", tuple(standing)))
-    stored = proposals.accept(store, proposal.versions, proposal.bases)
+    stored = proposals.accept(store, proposal.versions, proposal.bases, proposal.suites)
     accepted = replace(proposal, components=tuple(stored), conflicts=(), retired=(*proposal.retired, *tests))
     store.runs.update(run, status="done", result=as_kept(accepted))
     return accepted

@@ -41,7 +41,6 @@ class Proposer:
         self._target = Target(self._store, env.verifier, request)
         self._pending = Pending(self._store, env.verifier)
         self._conflicts: list[Conflict] = []
-        self._retired: list[str] = []
         self._rewritten: set[str] = set()
         self._unchanged: list[Failure] = []
         self._tried = self._store.runs.attempts(run.id)
@@ -91,10 +90,8 @@ class Proposer:
 
     def _passes_already(self) -> bool:
         target, subject = self._target, self._target.members[-1]
-        suites = tuple(
-            file.suite(subject, lambda name: target.find(self._store, name)) for file in target.tests
-        )
-        known = all(target.find(self._store, name) for file in target.tests for name in file.needs)
+        suites = tuple(file.suite(subject, target.find) for file in target.tests)
+        known = all(target.find(name) for file in target.tests for name in file.needs)
         if not suites or not known:
             return False
         subject = replace(subject, suites=suites)
@@ -134,7 +131,7 @@ class Proposer:
         return None
 
     def _write(self, step: PlanStep, plan: Plan, old: Component | None) -> Failure | None:
-        tests = due_at(step, plan, self._target.tests)
+        tests = due_at(step, plan, self._target.tests, beneath=self._target.beneath)
         base, why = self._up_to_date(old) if old else (None, [])
         if base and base.evidence == "failing" and not tests:
             # The user's answer in a review is what it must come to pass.
@@ -181,7 +178,7 @@ class Proposer:
     ) -> Step:
         """A repair is judged by the tests that there are. Any other step needs new ones."""
         target, drafts = self._target, self._pending.drafts
-        gone = [*self._request.retire, *(contradicted(base, tests) if base else ())]
+        gone = [*target.retiring(base), *contradicted(base, tests)] if base else []
         old_tests = [reread(base, suite) for suite in base.suites] if base else []
         shown = [
             (file, [test for test in file.tests if not any(names_test(n, test) for n in gone)])
@@ -189,6 +186,7 @@ class Proposer:
         ]
         lasting = tuple(file.only(kept) for file, kept in shown if kept)
         words = set(re.findall(r"\w+", f"{task} {goal}")).union(*(file.needs for file in tests))
+        words |= {name for file in lasting for name in file.needs if name in drafts}
         nearby = {each.key: each for each in (*self._env.finder.mentioned(task), *target.members)} | drafts
         needed = [
             each for each in nearby.values() if name not in each.names and (words & {*each.names} or not base)
@@ -244,7 +242,7 @@ class Proposer:
 
     def _admit(self, draft: Component, base: Component | None, why: Sequence[Change]) -> Failure | None:
         """Verifies the draft as if each of the user's tests that it fails were retired, and notes those."""
-        named = self._request.retire
+        named = self._target.retiring(base) if base else []
         failing = (
             carry(
                 self._env.verifier, self._pending.closure, base, self._pending.repinned(draft), named
@@ -294,6 +292,7 @@ class Proposer:
             conflicts=tuple(self._conflicts),
             retired=self._request.retire,
             bases={key: component.id for key, component in old.items()},
+            suites={key: len(component.suites) for key, component in old.items()},
         )
 
 

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 
 from ...engine.admission.admit import check_retired
-from ...engine.admission.old_tests import reread
+from ...engine.admission.old_tests import holds_test, reread
 from ...engine.admission.proposals import dependents_of
 from ...engine.call.probes import expectations
 from ...engine.verifier import Verifier
@@ -23,6 +23,7 @@ class Target:
     """
 
     def __init__(self, store: Store, verifier: Verifier, request: Request) -> None:
+        self._store, self._retire = store, request.retire
         self.members = [store.get(ref) for ref in store.expand([request.change])]
         for member in self.members:
             newest = store.find(member.key)
@@ -33,7 +34,9 @@ class Target:
                     else "Restore it with `toolcrib yank --undo`."
                 )
                 raise InputError(f"A change follows the newest version, and {member.id} is not that.", hint)
-        self.affected = dependencies_first(dependents_of(store, self.members), lenient=True)
+        ordered = dependencies_first(dependents_of(store, self.members), lenient=True)
+        # A function may handle a type that it does not pin.
+        self.affected = sorted(ordered, key=lambda each: each.kind != "type" or bool(each.pins))
         check_retired(store, [component.key for component in self.affected], request.retire)
         wanted = (*(each for member in self.members for each in member.requirements), *request.requirements)
         self.requirements = tuple(dict.fromkeys(wanted))
@@ -42,14 +45,27 @@ class Target:
         is_failing = any(member.evidence == "failing" for member in self.members)
         if not (request.words or self.tests or is_failing):
             raise InputError("Nothing says what to change.", "Say it in words, or give an --example.")
-        unknown = sorted(name for file in self.tests for name in file.needs if not self.find(store, name))
+        unknown = sorted(name for file in self.tests for name in file.needs if not self.find(name))
         if unknown and len(self.members) == 1:
             raise InputError(
                 f"The tests use {unknown[0]}, which is not stored.", "Build it first, or correct the name."
             )
 
-    def find(self, store: Store, name: str) -> Component | None:
-        return next((each for each in self.affected if name in each.names), None) or store.find(name)
+    def find(self, name: str) -> Component | None:
+        return next((each for each in self.affected if name in each.names), None) or self._store.find(name)
+
+    def beneath(self, names: frozenset[str]) -> set[str]:
+        """These names, and those of all that their stored versions stand on."""
+        members = [
+            member for found in map(self.find, names) if found for member in self._store.closure([found])
+        ]
+        return {*names, *(name for member in members for name in member.names)}
+
+    def retiring(self, old: Component) -> list[str]:
+        """The tests to retire that plainly mean this component's. Many may have a `test_example_1`."""
+        others = [each for each in self.affected if each.key != old.key]
+        is_named = [member.key for member in self.members] == [old.key]
+        return [name for name in self._retire if is_named or not any(holds_test(e, name) for e in others)]
 
 
 def contradicted(old: Component, tests: Sequence[TestFile]) -> list[str]:

@@ -13,9 +13,15 @@ def due_at(
     files: Sequence[TestFile],
     made: Mapping[str, Component] | None = None,
     without: Collection[str] = (),
+    beneath: Callable[[frozenset[str]], Collection[str]] = frozenset,
 ) -> tuple[TestFile, ...]:
-    """The tests that can first run at this step, less those that need a name in `without`."""
-    due = _picked(files, lambda needs: _last_needed(needs, plan) == step and needs.isdisjoint(without))
+    """The tests that can first run at this step, less those that need a name in `without`.
+
+    `beneath` gives some names with all that they stand on, where the plan does not say.
+    """
+    due = _picked(
+        files, lambda needs: _last_needed(beneath(needs), plan) == step and needs.isdisjoint(without)
+    )
     alias = {name: stored for name, stored in aliases(made or {}).items() if name != step.name}
     return tuple(aliased(file, alias) for file in due)
 

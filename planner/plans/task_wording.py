@@ -85,7 +85,7 @@ def named_packages(task: str, provided: Collection[str]) -> list[str]:
     forms = (
         rf"(?i)(?<![\w/.-])({'|'.join(known)})(?![\w/-])",
         r"(?m)^\s*(?:>>> )?(?:import (\w+)(?:\.\w+)*(?: as \w+)?$|from (\w+)[\w.]* import )",
-        r"(?i)\b(?:using|use) (requests|attrs|pillow|flask)\b",
+        r"(?i)\b(?:using|use) (requests|attrs|pillow|flask)\b(?! per\b)",
         r"(?i)\b(?:using|use|with) the `?([a-z]\w+)`? (?:package|library)\b",
     )
     wanted = {}
@@ -99,14 +99,17 @@ def named_packages(task: str, provided: Collection[str]) -> list[str]:
     return list(wanted.values())
 
 
-def asks_for_a_fix(task: str, name: str) -> bool:
-    """Whether the task is plainly about mending `name`, and not about something new that uses it."""
-    if re.match(
-        rf"(?i)\W*(?:please\s+)?(?:fix|change|correct|update|modify|make)\s+(?:the\s+)?`?{name}\b", task
-    ):
-        return True
-    complaint = r"(?i)\b(?:fix it|bug|wrong|but should|should (?:also|now|not)|instead|no longer|crashes)\b"
-    return bool(re.match(rf"\W*(?:[Tt]he\s+)?`?{name}\b", task) and re.search(complaint, task))
+def to_be_fixed(task: str) -> list[str]:
+    """Names that, if stored, the task is plainly about mending, as against something new that uses them."""
+    name, start = r"(?:the\s+)?`?(\w+)\b`?", r"(?i)\W*(?:please\s+)?"
+    complaint = r"\b(?:fix it|bug|wrong|but should|should (?:also|now|not)|instead|no longer|crashes)\b"
+    forms = (
+        rf"{start}(?:fix|correct)\s+(?:\w+\s+){{1,4}}(?:in|of)\s+{name}",
+        rf"{start}(?:fix|change|correct|update|modify|make)\s+{name}",
+        rf"{start}add\s+(?:\w+\s+){{1,3}}(?:field|method|parameter|argument|option|member)\s+to\s+{name}",
+        rf"{start}{name}(?:\s+(?:should|must)\b|(?s:.*){complaint})",
+    )
+    return [found[1] for form in forms if (found := re.match(form, task)) and is_name(found[1])]
 
 
 def module_name(task: str) -> str:

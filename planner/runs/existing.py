@@ -107,6 +107,8 @@ class Existing:
             why = f" as `{namesake.signature}`, and not as `{spec.signature}`."
         command = change_command(namesake.key, self._specs.request)
         hint = f"To change it: {command}\nOr keep both, with --new or --module NAME."
+        if self._specs.request.planning == "given":
+            hint = f"To change it, pass --update {namesake.key}. Or keep both, with --new or --module NAME."
         if self._by_hand(namesake):
             hint = "Correct it with `toolcrib add FILE --update`, then resume."
         return ChangeMeantError(f"{namesake.id} is already stored{why}", hint, namesake.key)

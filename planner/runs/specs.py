@@ -182,8 +182,8 @@ class StepSpecs:
         request = self.request
         if request.update or request.new or request.planning == "given":
             return
-        for name in re.findall(r"\w+", request.task)[:4]:
-            if task_wording.asks_for_a_fix(request.task, name) and (stored := self._known_stored(name)):
+        for name in task_wording.to_be_fixed(request.task):
+            if stored := self._known_stored(name):
                 hint = f"To change it: {change_command(stored.key, request)}\nFor something new, pass --new."
                 raise ChangeMeantError(f"This task is about {stored.id}, which is stored.", hint, stored.key)
 

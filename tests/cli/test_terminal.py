@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from replies import DOUBLE, WRONG_DOUBLE, reply, steps
 from scripted import Status
 
 pty = pytest.importorskip("pty")
@@ -90,3 +91,35 @@ def test_save_checks_its_name_first_and_does_not_cost_the_answer(cli, server):
     server.add(answer("Hello"))
     ran = cli("ask", "Hi", "--save", "greet", "--yes", "--json")
     assert ran.status == 2 and ran.json["answer"] == "Hello" and "nothing to save" in ran.err
+
+
+def test_a_typed_value_corrects_a_mistake_that_code_and_tests_share(terminal, server, crib):
+    server.add(reply(WRONG_DOUBLE, "assert double(5) == 7"), reply(DOUBLE))
+    typed = [("What is double(5)?", "10\n"), ("Enter for", "\n"), ("Enter for", "?\n")]
+    status, _ = terminal(["build", "Create a function that doubles a number", "--effort", "low"], *typed)
+    assert (
+        status == 0 and crib.get("double").evidence == "user-tested" and crib.call("double", [9]).value == 18
+    )
+
+
+def test_a_design_is_shown_before_it_is_built_and_can_be_edited(terminal, server, monkeypatch):
+    monkeypatch.setenv("VISUAL", "sed -i s/triple/treble/g")
+    server.add(steps("double", "triple"))
+    task = "A module for numbers: double and triple"
+    status, shown = terminal(["build", task], ("e edits it", "e\n"), ("e edits it", "n\n"))
+    assert status == 130 and "treble" in shown and len(server.requests) == 1
+
+
+def test_a_mistaken_example_is_retired_with_one_key(terminal, server, crib):
+    crib.add(WRONG_DOUBLE, tests="def test_slip():\n    assert double(5) == 7\n")
+    server.add(reply(DOUBLE))
+    status, _ = terminal(["change", "double", "--example", "double(5) == 10"], ("Retire test_slip", "y\n"))
+    assert status == 0 and crib.get("double").version == "2.0.0"
+
+
+def test_review_asks_about_a_module_that_only_a_model_has_tested(terminal, crib):
+    crib.add(WRONG_DOUBLE, tests="assert double(5) == 7", author="model", module="numbers_")
+    status, shown = terminal(
+        ["review", "numbers_"], ("What is double(5)?", "10\n"), *[("Enter for", "?\n")] * 2
+    )
+    assert status == 1 and "change double" in shown and crib.get("double").evidence == "failing"

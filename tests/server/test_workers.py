@@ -4,7 +4,7 @@ import sys
 from contextlib import ExitStack
 
 import pytest
-from scripted import ScriptedServer, Silence, Status
+from scripted import ScriptedServer, Silence, Status, StepByStep
 from services import Process, adder, adder_task, eventually, read_during, serve
 
 from toolcrib.planner import Toolcrib
@@ -25,8 +25,8 @@ def test_another_worker_finishes_the_run_of_one_that_is_killed_in_mid_step(datab
         crib = stack.enter_context(Toolcrib(database))
         # Nothing here puts it on the queue: the worker must find it.
         run = crib.submit("Add small numbers", plan=plan)
-        stalled = stack.enter_context(ScriptedServer(first_step, Silence()))
-        sound = stack.enter_context(ScriptedServer(second_step))
+        stalled = stack.enter_context(StepByStep(first_step, Silence()))
+        sound = stack.enter_context(StepByStep(second_step))
         victim = stack.enter_context(Process("worker", db=database, model=stalled)).ready()
         eventually(lambda: len(stalled.requests) == 2)
         heir = stack.enter_context(Process("worker", db=database, model=sound)).ready()

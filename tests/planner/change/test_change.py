@@ -134,6 +134,83 @@ def test_untouched_methods_keep_their_words_and_none_is_lost(crib, server):
     assert all(words in tally.source_code for words in ("Counts.", "# Never negative.", "# Exactly."))
 
 
-def test_a_task_about_a_stored_component_leads_to_a_change(crib, money):
+@pytest.mark.parametrize(
+    "task",
+    [
+        "parse_amount('1,234') gives 1.234 but should be 1234. Fix it",
+        "Fix the bug in parse_amount",
+        "Fix parse_amount in case of commas",
+        "parse_amount should accept thousands separators",
+        "Add a locale parameter to `parse_amount`",
+    ],
+)
+def test_a_task_about_a_stored_component_leads_to_a_change(crib, money, task):
     with pytest.raises(InputError, match="toolcrib change parse_amount"):
-        crib.build("parse_amount('1,234') gives 1.234 but should be 1234. Fix it")
+        crib.build(task)
+    assert crib.submit("Create a function that adds a fee to parse_amount, using requests per second")
+
+
+def test_a_test_that_was_added_since_the_proposal_is_not_left_behind(crib, server, money):
+    server.add(reply(FIXED))
+    proposal = crib.change("parse_amount", examples=EXAMPLE, dry_run=True)
+    crib.add(AMOUNT, tests="assert parse_amount('0,5') == 0.5")
+    with pytest.raises(InputError, match="more tests of parse_amount"):
+        crib.accept(proposal.run)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "example"),
+    [
+        ("from math import sqrt", "from cmath import sqrt", "Root().of(-4) == 2j"),
+        ("x", "number", "Root().of(number=4) == 2"),
+    ],
+)
+def test_another_import_or_parameter_name_is_a_change(crib, server, old, new, example):
+    code = "from math import sqrt\n\nclass Root:\n    def of(self, x):\n        return sqrt(x)\n"
+    crib.add(code, tests="assert Root().of(9) == 3")
+    server.add(reply(code.replace(old, new)))
+    assert new in crib.change("Root", examples=[example]).components[0].source_code
+
+
+def test_an_example_of_a_dependent_waits_for_all_that_it_stands_on(crib, server, tmp_path):
+    (tmp_path / "bank.py").write_text("\n".join([ACCOUNT, CHECK, TRANSFER]))
+    crib.add(tmp_path / "bank.py", tests="".join(BANK_TESTS.values()))
+    account = reply(f"{ACCOUNT}    currency: str = 'EUR'\n", "assert Account(1, 'USD').currency == 'USD'")
+    server.add(steps("Account", "check"), account)
+    server.add(reply(CHECK.replace("return", "return a.currency == b.currency and")))
+    example = "transfer(Account(5, 'EUR'), Account(0, 'USD'), 1) raises ValueError"
+    assert len(ids(crib.change("bank", "refuse mixed transfers", examples=[example]))) == 3
+
+
+def test_a_name_to_retire_that_several_members_use_retires_nothing_unasked(crib, server):
+    crib.add(WRONG_DOUBLE, tests="def test_one():\n    assert double(5) == 7\n", module="pair")
+    crib.add(AMOUNT, tests="def test_one():\n    assert parse_amount('2') == 2\n", module="pair")
+    server.add(steps("double", "parse_amount"), reply(DOUBLE), reply(FIXED))
+    proposal = crib.change("pair", examples=["double(5) == 10", *EXAMPLE], retire=["test_one"])
+    assert [conflict.component for conflict in proposal.conflicts] == ["double"]
+    crib.accept(retire=["test_one"])
+    assert "parse_amount('2')" in crib.get("parse_amount").test_code
+
+
+def test_a_dependent_that_an_upgrade_left_behind_needs_only_new_tests(crib, server):
+    code = "def worth(account: Account) -> int:\n    return account.balance\n"
+    crib.add(ACCOUNT, tests=BANK_TESTS["Account"], author="model")
+    crib.add(code, tests="assert worth(Account(5)) == 5", author="model")
+    crib.add(f"{ACCOUNT}    currency: str\n", tests="assert Account(5, 'EUR').currency == 'EUR'", update=True)
+    assert "toolcrib change worth" in crib.upgrade("Account").failures[0].hint
+    server.responder = lambda body: reply(code, "assert worth(Account(5, 'EUR')) == 5")
+    assert crib.change("worth", "use `Account` as it is now").components[0].dependencies == ("Account@2.0.0",)
+
+
+@pytest.mark.parametrize(
+    ("field", "versions"),
+    [("currency: str = ''", ["Account@1.1.0"]), ("currency: str", ["Account@2.0.0", "check@2.0.0"])],
+)
+def test_a_function_with_no_type_hints_is_tested_with_the_changed_type(crib, server, field, versions):
+    crib.add(ACCOUNT, tests=BANK_TESTS["Account"], module="bank", author="model")
+    crib.add(CHECK, tests=BANK_TESTS["check"], module="bank", author="model")
+    fresh = {"test_code": "assert check(Account(5, 'EUR'), Account(0, 'EUR'), 5)"}
+    server.responder = lambda body: (
+        reply(f"{ACCOUNT}    {field}\n") if "Change this code" in str(body) else fresh
+    )
+    assert ids(crib.change("Account", examples=["Account(5, 'EUR').currency == 'EUR'"])) == versions
