@@ -41,6 +41,10 @@ class Spending:
         self._replies_left -= 1
         self._opinions += confirming
 
+    def credit(self, opinions: int) -> None:
+        """Counts second opinions as had, though nothing was paid for them."""
+        self._opinions += opinions
+
     def allow(self, replies: int) -> None:
         """At least so many more, for when the user has just said what is wrong."""
         self._replies_left = max(self._replies_left, replies)

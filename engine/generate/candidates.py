@@ -79,9 +79,15 @@ class Candidates:
 
     def add(self, candidate: Candidate, tests: TestFile | None = None) -> None:
         self.all.append(candidate)
-        if tests and tests not in self.files:
-            self.files.append(tests)
+        self.add_tests([tests] if tests else [])
+
+    def add_tests(self, files: Sequence[TestFile]) -> None:
+        self.files += [file for file in files if file not in self.files]
         self.passers()
+
+    def passes_a_file(self, candidate: Candidate) -> bool:
+        """Whether it passes all the tests of one of the model's replies."""
+        return vote.passes_a_file(candidate.passes, self.model_tests)
 
     def forget_model_tests(self) -> None:
         """For when the verifier has found that they prove nothing."""

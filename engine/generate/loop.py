@@ -28,7 +28,7 @@ from .questions import Questions
 from .reuse import strength_of
 from .scope import Scope
 from .screening import screen
-from .spec import StepSpec
+from .spec import FirstDraft, StepSpec
 from .strategy import Strategy
 
 Commit = Callable[[StepEnvironment, StepSpec, Scope, Component, Sequence[TestFile]], Delivered | Failure]
@@ -56,18 +56,26 @@ class Step:
         if obstacle := context.obstacle([*spec.needed, *context.unstored(spec.needed)]):
             return obstacle
         self._env.verifier.warm(spec.requirements)
-        if spec.first:
-            self._last = self._test(
-                {"source_code": spec.first.code, "test_code": spec.first.tests}, spec.first.model
-            )
-            if outcome := self._store_winner(Spending(self._env.budget)):
-                return outcome
+        if spec.first and (outcome := self._try_first(spec.first)):
+            return outcome
         for client in self._env.clients:
             if client is not self._env.clients[0]:
                 self._env.listener(Notice(f"Trying the fallback model, {client.connect().name}."))
             if outcome := self._try(client):
                 return outcome
         return failure(spec, self._pool, self._last)
+
+    def _try_first(self, first: FirstDraft) -> Delivered | Failure | None:
+        pool, spending = self._pool, Spending(self._env.budget)
+        self._last = self._test({"source_code": first.code, "test_code": first.tests}, first.model)
+        if self._spec.model_tests and (draft := self._last.candidate) in pool.passers():
+            if draft.model_failures:
+                # Drawing until something passes would find code that shares a wrong test's mistake.
+                pool.add_tests(self._spec.other_tests())
+            if pool.passes_a_file(draft) and not draft.flaw:
+                # Tests written without sight of the code say more than the code written again.
+                spending.credit(opinions=2)
+        return self._store_winner(spending)
 
     def _try(self, client: ModelClient) -> Delivered | Failure | None:
         model, spending = client.connect(), Spending(self._env.budget)
@@ -177,7 +185,7 @@ class Step:
     def unmet(self) -> Component | None:
         """After `build`: the best draft, with just the tests that it fails. The fault may lie below it."""
         best = self._chosen or self._pool.best()
-        if best is None or best.refusal:
+        if best is None or best.refusal or (self._chosen and self._pool.passes_a_file(best)):
             return None
         files = self._pool.given if best.user_failures else self._pool.picked(set(best.model_failures))
         suites = tuple(file.suite(best.draft, self._scope.lookup) for file in files)

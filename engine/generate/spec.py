@@ -1,6 +1,6 @@
 """What one step is asked to make."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...registry.component import Component
@@ -24,7 +24,8 @@ class StepSpec:
     `tests` decide. `later_tests` are only shown: they need components that do not exist yet.
     `needed` must be in the prompt, and `current` is the component to update. `goal` is the whole task that
     this step is a part of, and `request` is the wording by which the result is found again.
-    `model_tests` were written for the whole module. The plan says that the code `must_call` some names.
+    `model_tests` were written for the whole module, and `other_tests` has them written once more.
+    The plan says that the code `must_call` some names.
     `serves` are dependents whose tests must pass on top of it.
     `pending` are drafts, by key, that stand in for their stored versions. If the step `proposes`, code that
     fails the user's stored tests may win for want of better. The result goes into `module`, in which it
@@ -48,6 +49,7 @@ class StepSpec:
     tried: int = 0
     first: FirstDraft | None = None
     model_tests: tuple[TestFile, ...] = ()
+    other_tests: Callable[[], Sequence[TestFile]] = tuple
     must_call: tuple[str, ...] = ()
     serves: tuple[Component, ...] = ()
     pending: Mapping[str, Component] = field(default_factory=dict)

@@ -67,17 +67,17 @@ def by_own_tests(
     order = sorted(range(len(candidates)), key=merit, reverse=True)
     if not order or not candidates[best := order[0]].passes:
         return None
-    if _passes_a_file(candidates[best], tests):
+    if passes_a_file(candidates[best].passes, tests):
         return best
     rival = max((scores[at] for at in order if candidates[at] not in groups[best]), default=0)
     if scores[best] and rival <= RIVAL * scores[best] and _overrules(groups[best], tests, final):
         return best
-    return next((at for at in order if final and _passes_a_file(candidates[at], tests)), None)
+    return next((at for at in order if final and passes_a_file(candidates[at].passes, tests)), None)
 
 
-def _passes_a_file(one: Behaviour, tests: Collection[TestId]) -> bool:
+def passes_a_file(passes: Collection[TestId], tests: Collection[TestId]) -> bool:
     files = {file for file, _ in tests}
-    return bool(files - {file for file, _ in set(tests) - one.passes})
+    return bool(files - {file for file, _ in set(tests).difference(passes)})
 
 
 def _overrules(group: Sequence[Behaviour], tests: Collection[TestId], final: bool) -> bool:

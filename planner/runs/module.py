@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from ...engine.generate import whole_module
 from ...engine.generate.environment import StepEnvironment
@@ -14,6 +15,7 @@ from ...engine.generate.spec import FirstDraft, StepSpec
 from ...engine.generate.whole_module import DRAFT, TESTS, Outline
 from ...engine.templates.text import render_template
 from ...registry.component import Component
+from ...registry.source import syntax
 from ...registry.suites.testfile import TestFile
 from ..plans.due_tests import due_at
 from ..plans.plan import Plan, PlanStep
@@ -27,7 +29,8 @@ class WholeModule:
         self._env, self._specs, self._plan, self._tried = env, specs, plan, tried
         self._lock = threading.Lock()
         self._drafts: dict[str, FirstDraft] | None = None
-        self._tests: list[TestFile] | None = None
+        self._tested: Outline | None = None
+        self._tests: dict[int, list[TestFile]] = {}
 
     def prepared(self, step: PlanStep, spec: StepSpec, made: Mapping[str, Component]) -> StepSpec:
         """The spec with the step's part of the draft, and the module's tests that can first run there."""
@@ -35,22 +38,30 @@ class WholeModule:
             if self._drafts is None:
                 self._drafts = self._ask_for_draft(self._outline(made))
         first = self._drafts.get(step.name)
+        # The draft may know better than the plan what a step calls.
+        called = syntax.reads(syntax.parse(first.code)) & made.keys() if first else set()
+        needed = {each.key: each for each in (*spec.needed, *(made[name] for name in sorted(called)))}
         return replace(
-            spec, first=first and self._specs.as_stored(first, made), model_tests=self.tests_of(step, made)
+            spec,
+            first=first and self._specs.as_stored(first, made),
+            needed=tuple(needed.values()),
+            model_tests=self.tests_of(step, made),
+            other_tests=partial(self.tests_of, step, made, again=1),
         )
 
-    def tests_of(self, step: PlanStep, made: Mapping[str, Component]) -> tuple[TestFile, ...]:
+    def tests_of(self, step: PlanStep, made: Mapping[str, Component], again: int = 0) -> tuple[TestFile, ...]:
         with self._lock:
-            if self._tests is None:
-                self._tests = self._ask_for_tests(self._outline(made))
+            self._tested = self._tested or self._outline(made)
+            if again not in self._tests:
+                self._tests[again] = self._ask_for_tests(self._tested, self._tried[TESTS] + again)
         unbuilt = {other.name for other in self._plan.steps} - {step.name, *made}
-        return due_at(step, self._plan, self._tests, made, without=unbuilt)
+        return due_at(step, self._plan, self._tests[again], made, without=unbuilt)
 
     def _ask_for_draft(self, outline: Outline) -> dict[str, FirstDraft]:
         reply = len(outline.lines) > 1 and whole_module.ask(self._env, outline, DRAFT, self._tried[DRAFT])
         return whole_module.first_drafts(outline, reply, self._env.clients[0].connect().name) if reply else {}
 
-    def _ask_for_tests(self, outline: Outline) -> list[TestFile]:
+    def _ask_for_tests(self, outline: Outline, tried: int) -> list[TestFile]:
         """One request, and another for any step that the first left without a test."""
         files: list[TestFile] = []
         for _ in range(2 if len(self._plan.steps) > 1 else 0):
@@ -59,7 +70,7 @@ class WholeModule:
             if not untested:
                 break
             asked = replace(outline, promises=untested) if files else outline
-            reply = whole_module.ask(self._env, asked, TESTS, self._tried[TESTS])
+            reply = whole_module.ask(self._env, asked, TESTS, tried)
             if not (tests := reply and whole_module.module_tests(self._env, outline, reply)):
                 break
             files.append(tests)

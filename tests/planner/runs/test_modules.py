@@ -75,6 +75,19 @@ def test_a_right_draft_costs_three_replies_and_is_never_paid_for_again(crib, ser
     assert ids(crib.build(TASK.replace("source, and", "source and"))) == NAMES and len(server.requests) == 3
 
 
+def test_a_draft_that_passes_the_modules_tests_needs_no_second_opinion(open_crib, server, bank):
+    bank(CHECK, TRANSFER)
+    assert ids(open_crib(effort="normal").build(TASK)) == NAMES and len(server.requests) == 3
+
+
+def test_the_tests_are_written_again_before_the_draft_is_given_up(crib, server):
+    server.whole_modules = True
+    wrong = TESTS.replace("(0, 5)", "(5, 5)")
+    server.add(DESIGN, reply("\n".join([TYPES, CHECK, TRANSFER])), {"test_code": wrong}, {"test_code": TESTS})
+    transfer = crib.build(TASK).components[-1]
+    assert [doubt.kind for doubt in transfer.doubts] == ["overruled"] and len(server.requests) == 4
+
+
 def test_a_step_must_call_what_the_plan_says(crib, server, bank):
     bank(CHECK, f"def transfer(source, target, amount):\n{MOVE}")
     server.add(reply(TRANSFER))
@@ -85,6 +98,7 @@ def test_a_step_must_call_what_the_plan_says(crib, server, bank):
 def test_a_finished_step_is_revised_when_the_fault_is_its_own(open_crib, server, bank):
     bank(CHECK.replace("<", "<="), TRANSFER)
     server.add(
+        {"test_code": TESTS},
         reply(TRANSFER),
         reply(CHECK.replace("amount)", "amount) -> None").replace("(account", "(account: Account")),
     )
