@@ -42,6 +42,11 @@ class Candidate:
     given_run: int = 0
 
     @property
+    def agrees_with(self) -> frozenset[TestId]:
+        """The model's tests that it passes or nearly does. Their rounding must not favour rounded code."""
+        return frozenset(self.passes).union(test for test, case in self.model_failures.items() if case.near)
+
+    @property
     def report(self) -> str:
         failed = self.user_failures or list(self.model_failures.values())
         return self.refusal or "\n".join(dict.fromkeys(case.report for case in failed[:3])) or self.flaw
@@ -87,7 +92,7 @@ class Candidates:
 
     def passes_a_file(self, candidate: Candidate) -> bool:
         """Whether it passes all the tests of one of the model's replies."""
-        return vote.passes_a_file(candidate.passes, self.model_tests)
+        return vote.passes_a_file(candidate.agrees_with, self.model_tests)
 
     def forget_model_tests(self) -> None:
         """For when the verifier has found that they prove nothing."""
@@ -168,7 +173,7 @@ class Candidates:
         return [
             Behaviour(
                 fingerprint(each.draft),
-                frozenset(each.passes),
+                each.agrees_with,
                 tuple(map(comparable, self.answers(each, calls))),
             )
             for each in candidates

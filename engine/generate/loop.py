@@ -69,10 +69,10 @@ class Step:
         pool, spending = self._pool, Spending(self._env.budget)
         self._last = self._test({"source_code": first.code, "test_code": first.tests}, first.model)
         if self._spec.model_tests and (draft := self._last.candidate) in pool.passers():
-            if draft.model_failures:
+            if not pool.passes_a_file(draft):
                 # Drawing until something passes would find code that shares a wrong test's mistake.
                 pool.add_tests(self._spec.other_tests())
-            if pool.passes_a_file(draft) and not draft.flaw:
+            elif not draft.flaw:
                 # Tests written without sight of the code say more than the code written again.
                 spending.credit(opinions=2)
         return self._store_winner(spending)

@@ -27,7 +27,7 @@ class StepPrompt:
     def __init__(self, env: StepEnvironment, spec: StepSpec, scope: Scope, profile: ModelProfile) -> None:
         self._spec, self._listener, self._terse = spec, env.listener, profile.terse
         self._style = style_of(env)
-        self._shown, self._required = list(scope.members), scope.required
+        self._shown, self._required, self._closest = list(scope.members), scope.required, scope.closest
         files = (*spec.tests, *spec.later_tests)
         self._excerpts = [excerpt for file in files for excerpt in test_excerpts(file.code, spec.task)]
         self._kind = example_for(spec.task, spec.names[0] if spec.names else "")
@@ -81,6 +81,8 @@ class StepPrompt:
         if spec.goal or self.define not in "".join(wanted):
             wanted.append(_section("step.define", signature=as_header(self.define)))
         wanted.append(_section("step.must_call", names=", ".join(spec.must_call)))
+        if self._closest and self._closest in self._shown:
+            wanted.append(render_template("step.build_on", name=self._closest.name))
         if self.with_tests and self.fenced:
             wanted.append(render_template("step.with_tests"))
         request = "\n\n".join(filter(None, [*background, *wanted, *tail]))

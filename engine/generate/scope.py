@@ -12,7 +12,10 @@ _FROM_CONTEXT = 12
 
 
 class Scope:
-    """`members` are shown to the model, dependencies first. `required` keys those that must be."""
+    """`members` are shown to the model, dependencies first. `required` keys those that must be.
+
+    `closest` is the stored function that is most like a task which names none.
+    """
 
     def __init__(self, env: StepEnvironment, spec: StepSpec) -> None:
         self._env, self._spec, self._store = env, spec, env.finder.store
@@ -28,6 +31,7 @@ class Scope:
         together = env.finder.together(list(needed.values()), [*own, *related], self._unstored)
         self.members = [member for member in together if set(member.names).isdisjoint(spec.names)]
         self.required = set(needed)
+        self.closest = next((hit for hit in related if hit.kind == "function" and not needed), None)
         self._by_name = {name: each for each in (*self.members, *needed.values()) for name in each.names}
 
     def shown(self, name: str) -> Component | None:

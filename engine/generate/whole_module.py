@@ -14,7 +14,7 @@ from ..replies.model_tests import tests_for_module
 from ..replies.reading import UnusableReplyError, read_component, read_tests
 from ..replies.repair import parsable
 from ..replies.trimming import without_demos
-from ..replies.truncation import fence_is_closed, finished_code
+from ..replies.truncation import finished_code, tests_are_over
 from ..templates.text import render_template, template
 from .environment import StepEnvironment
 from .prompt import reply_schema, style_of, test_excerpts
@@ -76,7 +76,7 @@ def ask(env: StepEnvironment, outline: Outline, what: str, tried: int) -> Reply 
     room = min(max(model.profile.room, 160 * len(outline.lines)), model.context - size(messages))
     if room < 100 * len(outline.lines):
         return None
-    enough = (finished_code if what == DRAFT else fence_is_closed) if model.profile.cuts_overruns else None
+    enough = (finished_code if what == DRAFT else tests_are_over) if model.profile.cuts_overruns else None
     prompt = Prompt(
         messages, None if fenced else reply_schema([field]), room, 0.7 if tried else 0.0, tried + 1, enough
     )

@@ -47,7 +47,7 @@ def read_component(reply: Reply, *, fenced: bool = False) -> dict[str, str]:
 
 
 def read_tests(reply: Reply) -> str:
-    """The tests in a reply that was asked for nothing else. One that was cut off loses its last test."""
+    """The tests in a reply that was asked for nothing else. One that was cut off loses its last check."""
     if data := _object(reply.text):
         return _storable(str(_unwrapped(data, ["test_code"]).get("test_code") or ""))
     text = begun_field(reply.text, "test_code") or "\n".join(python_blocks(reply.text))
@@ -117,7 +117,7 @@ def _finished_part(reply: Reply) -> dict[str, Any]:
 
 
 def _whole_tests(text: str) -> str:
-    return text[: max(text.rfind("\ndef "), text.rfind("\nassert "), 0)]
+    return text[: max(text.rfind("\ndef "), text.rfind("\nassert "), text.rfind("\n    assert "), 0)]
 
 
 def _cut_off(reply: Reply) -> UnusableReplyError:

@@ -7,6 +7,7 @@ import re
 from ...registry.source import syntax
 from .fences import is_python
 
+_ASSERTS = 7
 _IN_FENCE = re.compile(r"(?s)\s*`{3,}\w*\n(.*)")
 _DEFINITION = re.compile(r"(?m)^(?:async def|def|class) ")
 _DEMO = re.compile(
@@ -36,6 +37,11 @@ def fence_is_closed(reply: str) -> bool:
     """Whether a block of valid code is over, so that only prose can follow."""
     block = re.match(r"(?s)\s*(`{3,})\w*\n(.*)\n\1\n", reply)
     return block is not None and is_python(block[2])
+
+
+def tests_are_over(reply: str) -> bool:
+    """Whether the block is closed, or one test has become a list that a weak model would never end."""
+    return fence_is_closed(reply) or reply.rpartition("\ndef ")[2].count("assert ") > _ASSERTS
 
 
 def begun_field(reply: str, name: str) -> str | None:

@@ -11,6 +11,7 @@ class Case:
 
     A skipped test has not `passed`. `error` is the name of an exception's type or of a limit, or
     "sandbox" for a test that cannot run here, as it needs what the sandbox refuses.
+    It is `near` if it failed on two floats that differ only by rounding.
     """
 
     owner: str
@@ -20,6 +21,7 @@ class Case:
     skipped: bool = False
     report: str = ""
     error: str = ""
+    near: bool = False
 
     @property
     def failed(self) -> bool:

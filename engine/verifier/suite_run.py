@@ -160,8 +160,9 @@ class SuiteRunner:
         skip = "" if error else str(outcome.get("skip", ""))
         report = "\n".join(str(part) for part in (outcome.get("test"), words, outcome.get("code")) if part)
         passed = not error and not skip
+        near = bool(outcome.get("near"))
         self._run.cases.append(
-            Case(suite.owner.key, suite.index, name, passed, bool(skip), report or skip, error)
+            Case(suite.owner.key, suite.index, name, passed, bool(skip), report or skip, error, near)
         )
         self._run.outcomes.append(outcome)
         if timed_out:

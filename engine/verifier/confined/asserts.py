@@ -7,6 +7,7 @@ and a result that claims to equal everything.
 import ast
 import contextlib
 import itertools
+import math
 import sys
 import unittest
 from collections.abc import Callable
@@ -29,14 +30,18 @@ _CONTAINERS = (list, tuple, set, frozenset, dict)
 
 @dataclass
 class Observed:
-    """What the assertions of the current test did. `pinned`: one wanted an exact value and got None."""
+    """What the assertions of the current test did.
+
+    `pinned`: one wanted an exact value and got None. `near`: one wanted a float, and got it but for rounding.
+    """
 
     failures: list[str] = field(default_factory=list)
     always_equal: bool = False
     pinned: bool = False
+    near: bool = False
 
     def clear(self) -> None:
-        self.failures, self.always_equal, self.pinned = [], False, False
+        self.failures, self.always_equal, self.pinned, self.near = [], False, False, False
 
 
 observed = Observed()
@@ -76,6 +81,8 @@ def _explain(form: str, values: list[Any]) -> str:
     got, wanted = map(show, values)
     if not form and values[0] is None and type(values[1]) in _SCALARS + _CONTAINERS:
         observed.pinned = True
+    if not form and all(type(value) is float for value in values):
+        observed.near = math.isclose(values[0], values[1], rel_tol=1e-3)
     same = next((at for at, (a, b) in enumerate(zip(got, wanted + "\0", strict=False)) if a != b), len(got))
     if not form and same > 60 and max(len(got), len(wanted)) > 200:
         got, wanted = (f"...{text[same - 30 :]}" for text in (got, wanted))

@@ -166,6 +166,7 @@ class _Run:
             skip=_plugin.skip,
             always_equal=asserts.observed.always_equal,
             pinned=asserts.observed.pinned,
+            near=asserts.observed.near,
             cpu=process_time() - began[0],
             wall=monotonic() - began[1],
             last=last,

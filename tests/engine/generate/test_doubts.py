@@ -158,3 +158,12 @@ def test_a_package_that_was_not_allowed_stops_the_task(crib, words, flag):
     with pytest.raises(InputError, match=f"--with {flag}"):
         crib.submit(f"Create a class for a user, {words}")
     assert crib.submit("Create a function for a mean, without numpy, using the statistics library")
+
+
+def test_a_models_rounded_value_does_not_bend_the_code_to_it(crib, server):
+    exact = "def turn(n):\n    return n * math.tau\n"
+    server.add(
+        reply(exact, "assert turn(0) == 0\nassert turn(1) == 6.28318\nassert turn(-2) == -2 * math.tau")
+    )
+    [turn] = crib.build("Create a function for the angle of n turns").components
+    assert "6.28318" not in turn.test_code and "6.28318" in turn.doubts[0].text and len(server.requests) == 1

@@ -119,3 +119,12 @@ def test_a_changed_requirement_is_not_reused_on_its_name(crib, server, bank):
     server.add({"steps": [wider, *DESIGN["steps"][1:]]})
     result = crib.build(TASK.replace("and a balance", "a balance and a currency"))
     assert result.failures[0].name == "Account" and "change bank" in result.failures[0].hint
+
+
+def test_a_weak_models_endless_test_is_cut_and_its_start_is_kept(open_crib, server):
+    server.whole_modules = True
+    endless = "".join(f"    assert check(Account('a', {n + 1}), {n}) is None\n" for n in range(50))
+    code = "\n".join([TYPES, CHECK, TRANSFER])
+    server.add(DESIGN, f"```python\n{code}```", f"```python\n{TESTS}\ndef test_enough():\n{endless}```")
+    assert ids(result := open_crib(profile="medium").build(TASK)) == NAMES
+    assert 5 <= result.components[2].test_code.count("is None") < 20
