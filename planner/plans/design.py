@@ -13,6 +13,7 @@ from ...registry.source.signatures import signature
 from ...registry.source.syntax import BUILTINS, Function, parameters
 from ...registry.suites.testfile import TestFile
 from . import clauses
+from .design_faults import faults, undefined_types
 from .plan import PlanStep, is_name, ordered
 from .task_wording import written_signatures
 
@@ -49,10 +50,10 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Design:
-    """`unanswered` are the clauses of the task for which the model had no step."""
+    """`faults` are worded for the model. The steps can be built all the same."""
 
     steps: tuple[PlanStep, ...]
-    unanswered: tuple[str, ...] = ()
+    faults: tuple[str, ...] = ()
 
 
 def design(proposed: Sequence[dict[str, Any]], wanted: Wanted, stored: Collection[str]) -> Design:
@@ -80,7 +81,9 @@ def design(proposed: Sequence[dict[str, Any]], wanted: Wanted, stored: Collectio
     worded = [
         _worded(s, [c for c, names in zip(found, owners, strict=True) if s.name in names]) for s in kept
     ]
-    return Design(ordered(_linked(worded, stored)), () if binding else unanswered)
+    undefined = undefined_types(worded, stored)
+    found_faults = () if binding else faults(worded, unanswered, undefined)
+    return Design(ordered(_linked(with_steps_for(undefined, worded), stored)), found_faults)
 
 
 def with_steps_for(names: Collection[str], steps: Sequence[PlanStep]) -> list[PlanStep]:

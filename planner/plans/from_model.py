@@ -7,7 +7,7 @@ from ...engine.events import Notice
 from ...engine.generate.prompt import test_excerpts
 from ...engine.models import Prompt
 from ...engine.models.client import ModelClient
-from ...engine.models.protocol import size
+from ...engine.models.protocol import Messages, size
 from ...engine.replies.reading import UnusableReplyError, read_json
 from ...engine.retrieval.finder import Finder
 from ...engine.templates.text import render_template, template
@@ -38,16 +38,16 @@ def ask_for_steps(finder: Finder, client: ModelClient, wanted: Wanted) -> tuple[
     related = [*finder.mentioned(wanted.task), *finder.related(wanted.task, 8)]
     shown = list({component.name: component for component in related}.values())
     stored = [name for component in shown for name in component.names]
-    best, report = Design(()), ""
+    best, correction = Design(()), ()
     for attempt in range(1, ATTEMPTS + 1):
-        prompt = _prompt(client, wanted, shown, report, attempt)
+        prompt = _prompt(client, wanted, shown, correction, attempt)
         reply = client.ask(prompt, "plan", attempt)
         had_one = bool(best.steps)
         try:
             found = design(read_json(reply, _ACCEPTED)["steps"], wanted, stored)
-            if found.steps and (not had_one or len(found.unanswered) < len(best.unanswered)):
+            if found.steps and (not had_one or len(found.faults) < len(best.faults)):
                 best = found
-            report = _fault(found)
+            report = " ".join(found.faults) if found.steps else render_template("plan.empty")
         except UnusableReplyError as error:
             report = str(error)
         except CycleError as error:
@@ -56,22 +56,21 @@ def ask_for_steps(finder: Finder, client: ModelClient, wanted: Wanted) -> tuple[
         # A clause that seems to have no step may only be worded otherwise, so that is worth one more try.
         if not report or had_one:
             break
+        refused = (("assistant", reply.text),) if reply.ending == "stop" else ()
+        correction = (*refused, ("user", render_template("plan.mend", report=report)))
     return best.steps or design([], wanted, stored).steps
 
 
-def _fault(found: Design) -> str:
-    if not found.steps:
-        return render_template("plan.empty")
-    return render_template("plan.unanswered", clauses="; ".join(found.unanswered)) if found.unanswered else ""
-
-
-def _prompt(client: ModelClient, wanted: Wanted, shown: list[Component], report: str, attempt: int) -> Prompt:
+def _prompt(
+    client: ModelClient, wanted: Wanted, shown: list[Component], correction: Messages, attempt: int
+) -> Prompt:
     model = client.connect()
     # A weak model would only say again, and worse, what a task that spells out its interface has said.
     spelt_out = model.profile.terse and bool(wanted.signatures)
     fields = ["signature", "dependencies"] if spelt_out else ["signature", "description", "dependencies"]
     example = template("plan")["spelt_out" if spelt_out else "loose"]
-    system = render_template("plan.system", description="" if spelt_out else template("plan")["description"])
+    parts = {key: "" if spelt_out else template("plan")[key] for key in ("description", "data_first")}
+    system = render_template("plan.system", **parts)
     excerpts = [line for file in wanted.tests for line in test_excerpts(file.code, wanted.task)][:20]
     while True:
         existing = "; ".join(component.signature for component in shown)
@@ -79,17 +78,23 @@ def _prompt(client: ModelClient, wanted: Wanted, shown: list[Component], report:
             render_template("plan.existing", components=existing) if shown else "",
             wanted.task,
             render_template("step.must_pass", tests="\n".join(excerpts)) if excerpts else "",
-            render_template("plan.mend", report=report) if report else "",
         ]
         messages = (
             ("system", system),
             ("user", example["task"]),
             ("assistant", json.dumps({"steps": example["steps"]})),
             ("user", "\n\n".join(filter(None, sections))),
+            *correction,
         )
         room = min(model.context - size(messages), model.profile.room * attempt)
         if room >= 256 or not (shown or excerpts):
-            return Prompt(messages, _schema(fields), max(room, 256), 0.0 if attempt == 1 else 0.7, attempt)
+            return Prompt(
+                messages,
+                _schema(fields),
+                max(room, 256),
+                (0.0, 0.2, 0.7)[attempt - 1],
+                attempt,
+            )
         if shown:
             client.listener(
                 Notice(f"The model's context has no room to show the planner {shown.pop().name}.")

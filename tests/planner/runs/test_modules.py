@@ -67,6 +67,23 @@ def test_a_clause_with_no_step_sends_the_design_back(crib, server):
     assert "No step does this: perimeter" in asked(server)
 
 
+@pytest.mark.parametrize(
+    ("signature", "fault"),
+    [
+        ("move(source: str, n: int) -> bool", "can change nothing"),
+        ("move(source: Jar, n: int)", "defines `Jar`"),
+    ],
+)
+def test_a_design_that_cannot_work_is_sent_back_with_itself_in_view(crib, server, signature, fault):
+    count = {"signature": "count(items: List[str]) -> int", "description": "Counts."}
+    move = {"signature": signature, "description": "Moves coins."}
+    mended = [{"signature": "Jar(coins: int)"}, count, move | {"signature": "move(source: Jar, n: int)"}]
+    server.add({"steps": [count, move]}, {"steps": mended})
+    steps = crib.plan("Develop a module for coins: count, move").steps
+    assert {step.name: step.signature for step in steps}["Jar"] == "Jar(coins: int)"
+    assert fault in asked(server) and signature in server.requests[1]["messages"][-2]["content"]
+
+
 def test_a_right_draft_costs_three_replies_and_is_never_paid_for_again(crib, server, bank):
     bank(CHECK, TRANSFER)
     result = crib.build(TASK)
