@@ -93,7 +93,10 @@ def _description(draft: Component, spec: StepSpec) -> str:
         return one_line(written)
     if spec.current and spec.current.description:
         return spec.current.description
-    return one_line(spec.task) if spec.signature else one_line(draft.description) or _summary(spec.task)
+    if spec.signature:
+        # A plan adds the user's own clause in brackets, for the model.
+        return one_line(re.sub(r"(?<=\.) \([^()]*\)$", "", spec.task))
+    return one_line(draft.description) or _summary(spec.task)
 
 
 def _free_name(store: Store, spec: StepSpec, name: str) -> str:

@@ -15,9 +15,9 @@ _THING = (
     r"(?:function|class|dataclass|data\s+type|type|enum|exception|constant|generator|decorator|coroutine)"
 )
 _GROUP = r"\b(?:module|library|package|toolkit|functions|classes|types|helpers|utilities|components)\b"
-_ANOTHER = (
-    rf"(?:\band|,|;|\bplus|\bthen|\balso)\s+(?:{_VERB}\s+)?(?:an?|another|one)\s+(?:\w+\s+){{0,2}}{_THING}\b"
-)
+# After a bare comma a verb only says the task again, as in "Given a list, write a function".
+_JOINER = rf"(?:(?:\band|;|\bplus|\bthen|\balso)\s+(?:{_VERB}\s+)?|,\s+)"
+_ANOTHER = rf"{_JOINER}(?:an?|another|one)\s+(?:\w+\s+){{0,2}}{_THING}\b"
 _USING = (
     r"(?i)\b(?:using|use|uses|with|call|calls|calling|like|from)\s+(?:the\s+)?(?:stored\s+|existing\s+)?`?$"
 )
