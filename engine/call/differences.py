@@ -44,7 +44,9 @@ def compare_behaviour(
                 found += [] if same else [Difference(call, in_words(was), in_words(now))]
     # The tests' own inputs come first among the probes, and mean the most to a reader.
     examples = [*found[: _SHOWN // 2], *sorted(found[_SHOWN // 2 :], key=lambda each: len(each.call))]
-    return Comparison(after.key, tried, len(found), tuple(examples[:_SHOWN]))
+    outcomes = [(each.old, each.new) for each in examples]
+    repeats_last = sorted(range(len(examples)), key=lambda at: outcomes.index(outcomes[at]) < at)
+    return Comparison(after.key, tried, len(found), tuple(examples[at] for at in repeats_last[:_SHOWN]))
 
 
 def _scripts(tests: Sequence[str], name: str) -> Iterator[tuple[str, str]]:

@@ -22,7 +22,7 @@ class Candidate:
     """A draft, and what the tests and probes have shown of it.
 
     One with a `refusal` is never stored. One with a `flaw` is stored only if no other passes.
-    `conflicts` counts the user's stored tests that it fails.
+    `conflicts` counts the user's stored tests that it fails, and `edits` the lines that it changes.
     """
 
     draft: Component
@@ -32,6 +32,7 @@ class Candidate:
     hint: str = ""
     advice: tuple[Advice, ...] = ()
     conflicts: int = 0
+    edits: int = 0
     unchanged: bool = False
     user_passes: int = 0
     user_failures: list[Case] = field(default_factory=list)
@@ -120,13 +121,13 @@ class Candidates:
             chosen = vote.by_given_tests(behaviours)
         if chosen is None:
             return None
-        # Of those that behave alike, one that calls stored code is better than one that does the work again.
+        # Of those that behave alike, the best calls stored code, and changes the least of the current code.
         equals = [
             each
             for each, seen in zip(rivals, behaviours, strict=True)
             if vote.alike(seen, behaviours[chosen])
         ]
-        return next((each for each in [rivals[chosen], *equals] if each.draft.pins), rivals[chosen])
+        return min([rivals[chosen], *equals], key=lambda each: (not each.draft.pins, each.edits))
 
     def is_confirmed(self, leader: Candidate) -> bool:
         """Whether a further candidate could tell nothing about this one."""

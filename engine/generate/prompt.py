@@ -31,7 +31,7 @@ class StepPrompt:
         files = (*spec.tests, *spec.later_tests)
         self._excerpts = [excerpt for file in files for excerpt in test_excerpts(file.code, spec.task)]
         self._kind = example_for(spec.task, spec.names[0] if spec.names else "")
-        self.fenced = self.with_tests = False
+        self.fenced = self.with_tests = self.hides_current = False
         self.define = spec.signature or ", ".join(spec.names)
 
     def narrow(self) -> None:
@@ -74,7 +74,7 @@ class StepPrompt:
             _section("step.packages", modules=", ".join(sorted(spec.modules)[:12])),
         ]
         wanted = [
-            _section("step.current", code=spec.current.source_code.strip() if spec.current else ""),
+            self._current(),
             spec.task,
             _section("step.must_pass", tests="\n".join(self._excerpts)),
         ]
@@ -84,9 +84,15 @@ class StepPrompt:
         if self._closest and self._closest in self._shown:
             wanted.append(render_template("step.build_on", name=self._closest.name))
         if self.with_tests and self.fenced:
-            wanted.append(render_template("step.with_tests"))
+            wanted.append(render_template("step.with_new_tests" if spec.current else "step.with_tests"))
         request = "\n\n".join(filter(None, [*background, *wanted, *tail]))
         return (*self._opening(), ("user", request))
+
+    def _current(self) -> str:
+        current = self._spec.current
+        if current and self.hides_current:
+            return render_template("step.afresh", stub=stub(current, documented=True))
+        return _section("step.current", code=current.source_code.strip() if current else "")
 
     def _opening(self) -> Messages:
         """A weak model gets a worked example. Having seen tests in it, it writes some, wanted or not."""

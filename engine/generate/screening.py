@@ -35,6 +35,7 @@ def screen(candidate: Candidate, env: StepEnvironment, spec: StepSpec, scope: Sc
         candidate.hint = "Nothing changed. Give an --example that the stored code fails."
         candidate.advice = (Advice("give_tests"),)
     elif spec.current:
+        candidate.edits = len({*spec.current.source_code.split("\n")} ^ {*draft.source_code.split("\n")})
         _run_old_tests(candidate, env, spec.current, scope, proposes=spec.proposes)
         lost = [
             name

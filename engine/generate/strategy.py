@@ -102,7 +102,11 @@ class Strategy:
             return
         earlier = {fingerprint(each.draft) for each in pool.all if each is not candidate}
         stuck = not last.code and fingerprint(candidate.draft) in earlier
-        if pool.leader():
+        is_still_wrong = candidate.unchanged and bool(candidate.user_failures)
+        if is_still_wrong and self._profile.copies_code and candidate.draft.kind == "function":
+            self._prompt.hides_current = True
+            self._next = NextRequest(False)
+        elif pool.leader():
             self._next = NextRequest(False, stuck=stuck)
         elif target := self._worth_repairing(candidate):
             self._repairs += 1

@@ -19,6 +19,8 @@ class ModelProfile:
     """Code is repaired for failing the model's own tests. A weak one would bend right code to them."""
     narrows: bool = False
     """After two failures, components that are merely related are hidden: it takes them for the task."""
+    copies_code: bool = False
+    """Once it has given a failing function back unchanged, it is shown only the stub and the tests."""
     bars_tools: bool = False
     """The agent may not answer before it has looked, nor use a tool again that was of no use."""
 
@@ -32,6 +34,7 @@ MEDIUM = ModelProfile(
     repair_turns=1,
     trusts_own_tests=False,
     narrows=True,
+    copies_code=True,
     bars_tools=True,
 )
 SMALL = replace(MEDIUM, json_replies=5, repair_turns=0)

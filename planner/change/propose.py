@@ -1,8 +1,9 @@
 """Works a change out: the model writes what must change, and the rest is carried along without it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from ...engine import events
 from ...engine.add.user_modules import UserModules
@@ -60,7 +61,7 @@ class Proposer:
         target, words = self._target, self._request.words or render_template("change.pass_tests")
         if self._run.plan:
             return plan_from_json(self._run.plan)
-        if not self._request.words and self._passes_already():
+        if not self._request.words and self._stored_fails == "":
             reason = "Nothing changed: the stored code passes these tests already."
             return Failure(
                 self._request.change, reason, "Give an example that it fails, or say what to change."
@@ -88,18 +89,21 @@ class Proposer:
         self._store.runs.update(self._run.id, plan=plan.to_json())
         return plan
 
-    def _passes_already(self) -> bool:
+    @cached_property
+    def _stored_fails(self) -> str | None:
+        """How the stored code fails the new tests: empty if it passes, and None if they cannot be run yet."""
         target, subject = self._target, self._target.members[-1]
         suites = tuple(file.suite(subject, target.find) for file in target.tests)
         known = all(target.find(name) for file in target.tests for name in file.needs)
         if not suites or not known:
-            return False
+            return None
         subject = replace(subject, suites=suites)
         closure = [
             subject if each.key == subject.key else each
             for each in self._store.closure([subject], tests=True)
         ]
-        return self._env.verifier.run(closure, [subject]).passed
+        result = self._env.verifier.run(closure, [subject])
+        return "" if result.passed else result.report
 
     def _work_through(self, plan: Plan) -> Failure | None:
         waiting = {component.key: component for component in self._target.affected}
@@ -138,6 +142,8 @@ class Proposer:
             tests = tuple(reread(base, suite) for suite in base.suites if suite.author == "user")
         goal = plan.task if len(self._target.members) > 1 else ""
         task = step.description + self._callers(old)
+        if not goal and self._stored_fails:
+            task += "\n\n" + render_template("change.fails_now", report=self._stored_fails)
         attempt = self._step(step.name, task, base, why, goal=goal, tests=tests)
         outcome = self._built(attempt, step.name)
         if isinstance(outcome, Failure) and attempt.came_back_the_same and not tests:
@@ -225,7 +231,8 @@ class Proposer:
             env: StepEnvironment, spec: StepSpec, scope: Scope, draft: Component, files: Sequence[TestFile]
         ) -> Delivered | Failure:
             subject = finished(draft, draft.name, scope, spec)
-            subject = replace(subject, suites=tuple(file.suite(subject, scope.lookup) for file in files))
+            suites = tuple(file.suite(subject, scope.lookup) for file in _without_copies(files, lasting))
+            subject = replace(subject, suites=suites)
             return self._admit(subject, base, why) or delivered(subject, "updated" if base else "created")
 
         return Step(replace(self._env, retire=tuple(gone)), spec, commit)
@@ -294,6 +301,16 @@ class Proposer:
             bases={key: component.id for key, component in old.items()},
             suites={key: len(component.suites) for key, component in old.items()},
         )
+
+
+def _without_copies(files: Sequence[TestFile], stored: Sequence[TestFile]) -> Iterator[TestFile]:
+    """A model repeats the tests that it was shown. Left out here, they are carried over as written."""
+    bodies = {file.body(test) for file in stored for test in file.tests}
+    for file in files:
+        if file.author == "user":
+            yield file
+        elif fresh := [test for test in file.tests if file.body(test) not in bodies]:
+            yield file.only(fresh)
 
 
 def _diff(old: Component | None, new: Component) -> str:

@@ -121,6 +121,28 @@ def test_code_that_comes_back_the_same_has_changed_nothing(crib, server, cli, mo
     assert len(crib.history("parse_amount")) == 1
 
 
+def test_a_weak_model_that_copies_a_failing_function_is_shown_only_its_stub(open_crib, server, money):
+    server.responder = lambda body: reply(
+        AMOUNT if 'replace(",", ".")' in body["messages"][-1]["content"] else FIXED
+    )
+    assert open_crib(profile="medium").change("parse_amount", examples=EXAMPLE).ok
+    assert "1.234" in asked(server) and "Reads money." in asked(server)
+
+
+def test_a_change_that_fails_the_new_example_gives_no_advice_about_old_tests(crib, server, money):
+    server.responder = lambda body: reply("def parse_amount(text: str) -> float:\n    return len(text) / 2\n")
+    (failure,) = crib.change("parse_amount", examples=EXAMPLE).failures
+    assert "1234" in failure.reason and "--retire" not in failure.hint
+
+
+def test_copies_of_stored_tests_stay_out_of_the_diff(crib, server):
+    crib.add(AMOUNT, tests='def test_plain():\n    assert parse_amount("2") == 2\n')
+    tests = "def test_plain():\n    assert parse_amount('2') == 2\ndef test_new():\n    assert " + EXAMPLE[0]
+    server.responder = lambda body: reply(FIXED, tests)
+    diff = crib.change("parse_amount", "A comma separates thousands").diff
+    assert "+def test_new" in diff and "+def test_plain" not in diff
+
+
 def test_untouched_methods_keep_their_words_and_none_is_lost(crib, server):
     old = 'class Tally:\n    """Counts."""\n\n'
     old += "    # Never negative.\n    def one(self):\n        return 1  # Exactly.\n"
