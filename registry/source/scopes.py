@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from .parsing import Definition, Import, parse, quietly
 
 
-def bound_and_read(node: ast.stmt) -> tuple[frozenset[str], frozenset[str]]:
+def bound_and_read(node: ast.stmt | ast.Module) -> tuple[frozenset[str], frozenset[str]]:
     """The module-level names that a statement binds, and those that it reads."""
     if isinstance(node, Import):
         bound = {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
@@ -38,7 +38,7 @@ def bound_and_read(node: ast.stmt) -> tuple[frozenset[str], frozenset[str]]:
     return frozenset(binds), frozenset(name for name in used if name.isidentifier())
 
 
-def _comprehension_variables(node: ast.stmt) -> set[str]:
+def _comprehension_variables(node: ast.stmt | ast.Module) -> set[str]:
     """From Python 3.12 these are listed in the scope around the comprehension, though they do not leak."""
     loops = [inner.target for inner in ast.walk(node) if isinstance(inner, ast.comprehension)]
     targets = {inner for loop in loops for inner in ast.walk(loop) if isinstance(inner, ast.Name)}
@@ -51,7 +51,7 @@ def _comprehension_variables(node: ast.stmt) -> set[str]:
     return {target.id for target in targets} - kept
 
 
-def _copied_into_class(node: ast.stmt) -> Iterator[str]:
+def _copied_into_class(node: ast.stmt | ast.Module) -> Iterator[str]:
     """The module's `parse` in a class's `parse = staticmethod(parse)`, which the symbol table calls local."""
     seen: set[str] = set()
     for member in node.body if isinstance(node, ast.ClassDef) else ():
@@ -65,7 +65,7 @@ def _copied_into_class(node: ast.stmt) -> Iterator[str]:
         seen |= stored | {getattr(member, "name", "")}
 
 
-def _annotated(node: ast.stmt) -> Iterator[str]:
+def _annotated(node: ast.stmt | ast.Module) -> Iterator[str]:
     """Names in annotations that the symbol table misses: quoted ones, and the type in `date: date`."""
     for owner in ast.walk(node):
         annotation = getattr(owner, "annotation", None) or getattr(owner, "returns", None)

@@ -102,8 +102,8 @@ def declared_global(node: ast.AST) -> set[str]:
     }
 
 
-def reads(node: ast.stmt) -> frozenset[str]:
-    """The module-level names that one statement reads."""
+def reads(node: ast.stmt | ast.Module) -> frozenset[str]:
+    """The module-level names that a statement or a whole module reads."""
     return bound_and_read(node)[1]
 
 

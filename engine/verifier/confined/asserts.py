@@ -82,7 +82,7 @@ def _explain(form: str, values: list[Any]) -> str:
     if not form and values[0] is None and type(values[1]) in _SCALARS + _CONTAINERS:
         observed.pinned = True
     if not form and all(type(value) is float for value in values):
-        observed.near = math.isclose(values[0], values[1], rel_tol=1e-3)
+        observed.near = math.isclose(*values, rel_tol=1e-3)
     same = next((at for at, (a, b) in enumerate(zip(got, wanted + "\0", strict=False)) if a != b), len(got))
     if not form and same > 60 and max(len(got), len(wanted)) > 200:
         got, wanted = (f"...{text[same - 30 :]}" for text in (got, wanted))
