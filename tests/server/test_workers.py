@@ -19,16 +19,21 @@ def test_another_worker_finishes_the_run_of_one_that_is_killed_in_mid_step(datab
     plan.write_text(
         json.dumps({"steps": [{"name": f"add_{n}", "description": adder_task(n)} for n in (1, 2)]})
     )
-    first_step = adder({"messages": [{"content": adder_task(1)}]})
-    second_step = adder({"messages": [{"content": adder_task(2)}]})
+
+    def is_second_step(body):
+        return adder_task(2) in body["messages"][-1]["content"]
+
+    def first_step_only(body):
+        return Silence() if is_second_step(body) else adder(body)
+
     with ExitStack() as stack:
         crib = stack.enter_context(Toolcrib(database))
         # Nothing here puts it on the queue: the worker must find it.
         run = crib.submit("Add small numbers", plan=plan)
-        stalled = stack.enter_context(StepByStep(first_step, Silence()))
-        sound = stack.enter_context(StepByStep(second_step))
+        stalled = stack.enter_context(StepByStep(responder=first_step_only))
+        sound = stack.enter_context(StepByStep(responder=adder))
         victim = stack.enter_context(Process("worker", db=database, model=stalled)).ready()
-        eventually(lambda: len(stalled.requests) == 2)
+        eventually(lambda: any(map(is_second_step, stalled.requests)))
         heir = stack.enter_context(Process("worker", db=database, model=sound)).ready()
         # As if it were on another machine, where only the lock can tell that it died.
         crib._store.runs.update(run, owner="elsewhere/1/1")
@@ -37,7 +42,7 @@ def test_another_worker_finishes_the_run_of_one_that_is_killed_in_mid_step(datab
         victim.kill()
         eventually(lambda: crib.run(run).status != "running")
         assert crib.run(run).status == "done", heir.log
-        assert len(sound.requests) == 1
+        assert {is_second_step(body) for body in sound.requests} == {True}
         assert versions(crib) == ["add_1@1.0.0", "add_2@1.0.0"]
 
 
