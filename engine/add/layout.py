@@ -71,10 +71,11 @@ def module_files(folder: Path) -> tuple[Path, list[Path]]:
     if not is_package(folder) and (folder / "src").is_dir() and any(python_files(folder / "src")):
         folder = folder / "src"
     root = import_root(folder)
+    beside = _beside_the_code(root) if folder == root else ()
     found = []
     for path in python_files(folder):
         parts = path.relative_to(root).with_suffix("").parts
-        is_beside = folder == root and parts[0] in _BESIDE_THE_CODE and len(parts) > 1
+        is_beside = parts[0] in beside and len(parts) > 1
         is_for_tests = is_test_file(path) or not {"test", "tests"}.isdisjoint(path.relative_to(folder).parts)
         if all(map(str.isidentifier, parts)) and not (is_beside or is_for_tests or path.name in _NOT_MODULES):
             found.append(path)
@@ -103,6 +104,12 @@ def files_under(folder: Path) -> Iterator[Path]:
 def is_ignored(folder: Path) -> bool:
     is_environment = os.path.exists(folder / "pyvenv.cfg")
     return folder.name.startswith(".") or folder.name in _NEVER or is_environment or is_export(folder)
+
+
+def _beside_the_code(root: Path) -> tuple[str, ...]:
+    """`tools` is a likely name for the code itself, but not when it is a plain folder beside a package."""
+    packages = {path.parent.name for path in root.glob("*/__init__.py")}.difference(TEST_FOLDERS)
+    return (*_BESIDE_THE_CODE, "tools") if packages and "tools" not in packages else _BESIDE_THE_CODE
 
 
 def _has_test_code(folder: Path) -> bool:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ...registry.component import Author, Component
 from ...registry.errors import InputError
-from ...registry.source.syntax import imported_modules
+from ...registry.source.syntax import imported_modules, imports_by_name
 from ...registry.suites.support import helper_sources
 from ..admission.admit import check_retired
 from ..admission.placing import latest
@@ -77,7 +77,9 @@ def add(
     if packages:
         imports = {key: _imports(draft, claims) for key, draft in drafts.drafts.items()}
         for key, share in package_shares.shares(verifier, packages, requirements, imports).items():
-            drafts.drafts[key] = replace(drafts.drafts[key], requirements=share)
+            draft = drafts.drafts[key]
+            needed = tuple(packages) if imports_by_name(draft.source_code) else share
+            drafts.drafts[key] = replace(draft, requirements=needed)
     first_run = partial(screen, verifier, packages=sources.packages) if sources.is_folder else None
     result = Delivery(store, verifier, listener, drafts, claims, update, retire, first_run).run()
 

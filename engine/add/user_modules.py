@@ -197,7 +197,9 @@ class UserModules:
         return files
 
     def _needs(self, member: Component, subject: Component) -> tuple[str, ...]:
-        return subject.requirements if syntax.imported_modules(member.source_code) & {*self._provided} else ()
+        code = member.source_code
+        may_use_one = syntax.imported_modules(code) & {*self._provided} or syntax.imports_by_name(code)
+        return subject.requirements if may_use_one else ()
 
     def _outline(self, member: Component) -> list[TestFile]:
         """An interface does nothing that a test could see, so its test is of what it declares."""

@@ -21,7 +21,7 @@ from ...registry.component import Component
 from ...registry.errors import InputError
 from ...registry.package import folders
 from ...registry.package.render import render
-from ...registry.source.syntax import imported_modules
+from ...registry.source.syntax import imported_modules, imports_by_name
 from .package import VersionCache, prove, refuse_failing
 from .pythons import dotted, refuse_newer_syntax, verified_on
 
@@ -99,6 +99,8 @@ def _only_tests_need(requirement: Requirement, member: Component) -> bool:
         return False
     if family in _TEST_TOOLS:
         return True
+    if imports_by_name(member.source_code):
+        return False
     uses_only_stdlib = sys.stdlib_module_names.issuperset(imported_modules(member.source_code))
     return uses_only_stdlib and any(module in imported_modules(suite.code) for suite in member.suites)
 

@@ -154,4 +154,4 @@ def _without_invented_imports(code: str, own: Collection[str], offered: Lookup, 
 
 def _uses_packages(code: str, spec: StepSpec) -> bool:
     texts = [code, *(file.code for file in spec.tests)]
-    return any(syntax.imported_modules(text) & spec.modules for text in texts)
+    return syntax.imports_by_name(code) or any(syntax.imported_modules(text) & spec.modules for text in texts)

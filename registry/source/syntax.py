@@ -185,6 +185,11 @@ def imported_modules(source: str) -> set[str]:
     return modules
 
 
+def imports_by_name(source: str) -> bool:
+    """Whether it hands a module's name to `import_module` or `__import__`, and so may load any."""
+    return any(called_name(node) in ("import_module", "__import__") for node in ast.walk(outline(source)))
+
+
 def is_text(node: ast.stmt) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 

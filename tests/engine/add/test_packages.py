@@ -183,3 +183,17 @@ def test_a_folder_without_modules_is_refused(crib):
     write({"empty/notes.txt": ""})
     with pytest.raises(InputError, match="has no Python module"):
         crib.add(Path("empty"))
+
+
+@pytest.mark.parametrize(
+    ("packages", "stored"),
+    [
+        (["stats"], {"stats.mean"}),
+        (["stats", "tools"], {"stats.mean", "tools.mean"}),
+        (["tests"], {"stats.mean", "tools.mean"}),
+    ],
+)
+def test_a_plain_tools_folder_beside_a_package_is_passed_over(crib, packages, stored):
+    write({f"repo/{name}/mean.py": MEAN.format("/") for name in ("stats", "tools")})
+    write({f"repo/{name}/__init__.py": "" for name in packages})
+    assert {component.module for component in crib.add(Path("repo")).components} == stored

@@ -68,6 +68,13 @@ def test_the_wheel_leaves_out_what_is_known_to_serve_only_tests(crib, imported, 
     assert metadata(crib, "f").get_all("Requires-Dist") == required
 
 
+def test_the_wheel_requires_what_the_code_may_load_by_name(crib):
+    plain = part(crib, "import importlib\ndef f(name):\n    return importlib.import_module(name)")
+    suite = Suite("import yaml\nfrom .. import f\ndef test_it():\n    assert f('yaml') is yaml", "user")
+    crib._store.put([replace(plain, version="1.0.1", suites=(suite,), requirements=("yaml",))])
+    assert metadata(crib, "f").get_all("Requires-Dist") == ["yaml"]
+
+
 @pytest.mark.parametrize(
     "wrong", [{"name": "my tools"}, {"name": "../up"}, {"name": "json"}, {"name": "2x"}, {"version": "one"}]
 )

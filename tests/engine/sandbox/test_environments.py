@@ -29,6 +29,23 @@ def requirement(tmp_path):
     return f"gadget @ {path.as_uri()}"
 
 
+def test_a_package_goes_to_the_code_that_imports_it_by_statement_or_by_name(crib, requirement):
+    source = """\
+from importlib import import_module
+def stated():
+    import gadgetry
+    return gadgetry.SIZE
+def named(name):
+    return import_module(name).SIZE
+def plain():
+    return 7
+"""
+    tests = "assert stated() == 7\nassert named('gadgetry') == 7\nassert plain() == 7"
+    result = crib.add(source, tests=tests, requirements=[requirement])
+    shares = {component.name: component.requirements for component in result.components}
+    assert shares == {"stated": (requirement,), "named": (requirement,), "plain": ()}
+
+
 def test_a_requirement_is_installed_once_and_only_for_those_who_name_it(requirement):
     source = "import gadgetry, packaging\ndef size(): return packaging.MINE and gadgetry.SIZE"
     subject = specimen(source, as_test("assert size() == 7"), requirements=(requirement,))
