@@ -67,6 +67,11 @@ def design(proposed: Sequence[dict[str, Any]], wanted: Wanted, stored: Collectio
     steps = [_held_to(step, binding.get(step.name, ""), wanted.tests, surplus - BUILTINS) for step in steps]
     if not steps:
         return Design(())
+    if binding:
+        # These get their steps before the clauses are dealt out, so that they get the user's words too.
+        steps = with_steps_for(
+            [name for name in undefined_types(steps, stored) if name in wanted.task], steps
+        )
     steps = _linked(steps, stored)
     if not wanted.binding:
         return Design(ordered(steps))

@@ -111,3 +111,13 @@ def test_a_task_in_another_script_is_built_and_found_by_its_words(crib, server):
     server.add(reply("def udvoit(n):\n    return n * 2", "assert udvoit(4) == 8"))
     crib.build(plan=Plan("", (PlanStep("", "Функция, которая удваивает число"),)))
     assert [hit.name for hit in crib.search("удваивает")] == ["udvoit"]
+
+
+def test_a_type_that_the_model_left_out_gets_the_words_about_it(crib, server):
+    proposed = [{"signature": "def mix(a: Colour, b: Colour) -> Colour", "dependencies": []}]
+    server.add(json.dumps({"steps": proposed}))
+    plan = crib.plan("A paint module. Colour is an enum of RED and BLUE. mix(a, b) gives the darker one.")
+    assert [(step.name, step.description) for step in plan.steps] == [
+        ("Colour", "Colour is an enum of RED and BLUE."),
+        ("mix", "mix(a, b) gives the darker one."),
+    ]
