@@ -67,6 +67,15 @@ def crib(open_crib):
     return open_crib()
 
 
+@pytest.fixture
+def other(shared_verifier, tmp_path):
+    """A second registry."""
+    with Toolcrib(tmp_path / "other.db") as opened:
+        opened._services._verifier = shared_verifier
+        yield opened
+        opened._services._verifier = None
+
+
 @dataclass
 class Ran:
     status: int

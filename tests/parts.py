@@ -4,6 +4,7 @@ import subprocess
 import sys
 import textwrap
 from dataclasses import replace
+from pathlib import Path
 
 from toolcrib.registry.component import Verification
 from toolcrib.registry.source.binding import draft
@@ -12,6 +13,7 @@ from toolcrib.registry.suites.testfile import TestFile
 
 PASSED = Verification(True, True, 1, "3.11.7", "landlock")
 FAILED = replace(PASSED, passed=False, report="assert 1 == 2")
+TOOLS = Path("tools")
 
 POINT = """\
 from dataclasses import dataclass
@@ -56,6 +58,14 @@ def geometry(crib):
 
 def double(crib, body="n * 2", version="1.0.0", check="double(2) == 4", **facts):
     return part(crib, f"def double(n: int) -> int:\n    return {body}", check, version, **facts)
+
+
+def quadruple(crib, check="quadruple(-1) == -4"):
+    return part(crib, "def quadruple(n):\n    return double(double(n))", check)
+
+
+def shipped(shipment):
+    return sorted(component.id for component in shipment.components)
 
 
 def fail(crib, ref):

@@ -6,7 +6,7 @@ import pytest
 from parts import part
 from replies import ids
 
-from toolcrib.planner import InputError, Toolcrib
+from toolcrib.planner import InputError
 
 DOUBLE = "def double(n):\n    return n * 2\n"
 QUAD = "def quad(n):\n    return double(double(n))\n"
@@ -20,14 +20,6 @@ def update(crib, source, **options):
     result = crib.add(source, update=True, **options)
     assert result.ok, result.failures
     return [f"{c.id} {c.reason}" for c in result.components if c.outcome != "reused"]
-
-
-@pytest.fixture
-def other(shared_verifier, tmp_path):
-    with Toolcrib(tmp_path / "other.db") as second:
-        second._services._verifier = shared_verifier
-        yield second
-        second._services._verifier = None
 
 
 def test_bumps_come_with_reasons_and_the_old_tests_go_along(crib):
