@@ -13,6 +13,7 @@ from ...registry.source.rewrite import renamed
 from ...registry.source.signatures import definition, hollow
 from ...registry.source.stdlib import import_for
 from ...registry.source.syntax import Definition, Function, Import, Statement
+from ..replies.hints import with_real_types
 from ..replies.reading import UnusableReplyError
 from ..replies.repair import parsable
 from ..replies.signature import force_signature
@@ -55,7 +56,7 @@ def make_draft(
         raise UnusableReplyError(render_template("step.missing_name", name=missing[0]))
     if foreign := foreign_modules(code, spec.modules):
         raise UnusableReplyError(render_template("step.unknown_import", module=foreign[0] or "."))
-    code = with_old_words(spec.current.source_code, code) if spec.current else code
+    code = with_old_words(spec.current.source_code, code) if spec.current else with_real_types(code)
     code = force_signature(code, subject, spec.signature, spec.task, offered)
     code = syntax.with_imports(code, spec.context.imports(syntax.free_names(code)))
     exports += [name for name in _classes_for_callers(code, exports, tested) if not stored(name)]
