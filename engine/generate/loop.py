@@ -11,7 +11,7 @@ from ..events import Notice
 from ..models import Reply
 from ..models.client import ModelClient
 from ..replies.model_tests import tests_for_draft
-from ..replies.reading import UnusableReplyError, read_component
+from ..replies.reading import GarbledReplyError, UnusableReplyError, read_component
 from ..replies.repair import is_garbled
 from ..results import Delivered, Failure
 from ..templates.text import render_template
@@ -109,7 +109,7 @@ class Step:
         try:
             fields = read_component(reply, fenced=fenced)
         except UnusableReplyError as error:
-            return Attempt(reply.ending, problem=str(error))
+            return Attempt(reply.ending, problem=str(error), garbled=isinstance(error, GarbledReplyError))
         self._description = self._description or fields.get("description", "")
         return replace(
             self._test(fields, model), ending=reply.ending, garbled=is_garbled(fields["source_code"])

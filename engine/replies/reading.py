@@ -30,6 +30,10 @@ class UnusableReplyError(Exception):
     """The model's answer cannot be used. The message is written for the model."""
 
 
+class GarbledReplyError(UnusableReplyError):
+    """The code was meant to be a JSON string, and is none. Not every server enforces a schema."""
+
+
 def read_json(reply: Reply, schema: Mapping[str, Any]) -> dict[str, Any]:
     """The whole reply's JSON object, valid by `schema`."""
     if reply.ending != "stop":
@@ -42,6 +46,8 @@ def read_component(reply: Reply, *, fenced: bool = False) -> dict[str, str]:
     data = (_object(reply.text) or _code(reply.text)) if reply.ending == "stop" else _finished_part(reply)
     if data is None and fenced:
         raise UnusableReplyError(render_template("step.not_fenced"))
+    if data is None and '"source_code"' in reply.text:
+        raise GarbledReplyError(render_template("step.garbled"))
     valid = _valid(data, _COMPONENT)
     return {key: _storable(valid[key]) for key in _COMPONENT["properties"] if valid.get(key)}
 

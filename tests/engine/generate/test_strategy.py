@@ -194,6 +194,15 @@ def test_after_json_garbles_a_reply_fenced_code_is_asked_for(open_crib, server, 
     assert "JSON" not in str(server.requests[1]["messages"])
 
 
+@pytest.mark.parametrize("quoted", ['"""\n%s\n"""', "`%s`", '"%s'])
+def test_after_code_that_is_no_json_string_fenced_code_is_asked_for(open_crib, server, quoted):
+    code = WORDS % r"\w+"
+    server.add('```json\n{"source_code": ' + quoted % code + "}\n```", f"```python\n{code}```")
+    assert open_crib(effort="low").build("Words", examples=["words('a, b') == ['a', 'b']"]).ok
+    assert [bool(request.get("format")) for request in server.requests] == [True, False]
+    assert "JSON" not in str(server.requests[1]["messages"])
+
+
 def test_a_fenced_reply_can_bring_its_own_tests(crib, server):
     tests = "\ndef test_words():\n    assert words('a, b') == ['a', 'b']\n```"
     server.add(reply(WORDS % "[^\n\r]'"), "```python\n" + WORDS % r"\w+" + tests)
