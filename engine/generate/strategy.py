@@ -32,7 +32,7 @@ class NextRequest:
 
 
 class Strategy:
-    """It alone decides between JSON and fenced code, and on temperature, seed, room and narrowing."""
+    """It decides between JSON and fenced code, and on temperature, seed, room and narrowing."""
 
     def __init__(self, spec: StepSpec, prompt: StepPrompt, candidates: Candidates, model: Model) -> None:
         self._spec, self._prompt, self._pool, self._model = spec, prompt, candidates, model

@@ -19,6 +19,8 @@ from .faults import PATIENCE, ServerFault
 THINKING_ROOM = 4096
 # Hosted models reason for longer, and a reply that they do not finish is paid for all the same.
 _UNSEEN_THINKING_ROOM = 16384
+# Picking the likeliest token each time sends a long thought round in circles.
+_LEAST_TEMPERATURE_TO_THINK = 0.6
 _WRITING_TIMEOUTS = 3
 _RETRIES = 2
 _TICK_SECONDS = 0.25
@@ -67,6 +69,8 @@ class StreamedModel(ABC):
         """Waits out a busy server for as long as the timeout, and gives a passing fault a few more tries."""
         deadline = time.monotonic() + self.endpoint.timeout
         retries, pause = 0, 0.1
+        if self._thinking_room:
+            prompt = replace(prompt, temperature=max(prompt.temperature, _LEAST_TEMPERATURE_TO_THINK))
         while True:
             draft = Draft(prompt, self._limit(prompt), thinks=self._thinking_room > 0)
             try:

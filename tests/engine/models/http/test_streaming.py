@@ -176,6 +176,14 @@ def test_a_thinking_model_gets_room_to_think(server):
     assert body["options"]["num_predict"] > 4000 and body["options"]["num_ctx"] > 8000 and "think" not in body
 
 
+@pytest.mark.parametrize(("capabilities", "temperature"), [([], 0), (["thinking"], 0.6)])
+def test_a_thinking_model_is_never_asked_at_temperature_zero(server, capabilities, temperature):
+    server.models[MODEL] = {"capabilities": ["completion", *capabilities]}
+    server.add("{}")
+    ask(server)
+    assert server.requests[0]["options"]["temperature"] == temperature
+
+
 def test_a_model_found_thinking_gets_room_too(server):
     server.add(Length("<think>so"), "{}")
     assert ask(server, "openai").text == "{}"
