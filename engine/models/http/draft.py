@@ -103,4 +103,6 @@ class Draft:
         # Servers give their counts last, so a reply that was cut off has none.
         characters_in = sum(len(content) for _, content in self.prompt.messages)
         tokens_in = self._tokens_in or characters_in // _USUAL_CHARACTERS_A_TOKEN
-        return Reply(text, ending, tokens_in, self._tokens_out or self.pieces, 0.0, detail)
+        # Under a schema, Ollama answers in a second pass after the thought, and counts only that.
+        tokens_out = max(self._tokens_out, self.pieces) if self._thought else self._tokens_out or self.pieces
+        return Reply(text, ending, tokens_in, tokens_out, 0.0, detail)

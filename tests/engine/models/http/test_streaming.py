@@ -21,6 +21,7 @@ from scripted import (
 from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.models import Prompt, connect
 from toolcrib.engine.models.client import Cancelled, ModelClient
+from toolcrib.engine.models.http.draft import Chunk, Draft
 from toolcrib.engine.models.http.repeats import has_surplus_tests, is_repeating
 from toolcrib.registry.errors import ModelError
 
@@ -176,12 +177,20 @@ def test_a_thinking_model_gets_room_to_think(server):
     assert body["options"]["num_predict"] > 4000 and body["options"]["num_ctx"] > 8000 and "think" not in body
 
 
-@pytest.mark.parametrize(("capabilities", "temperature"), [([], 0), (["thinking"], 0.6)])
-def test_a_thinking_model_is_never_asked_at_temperature_zero(server, capabilities, temperature):
+@pytest.mark.parametrize(("capabilities", "temperature"), [([], 0.5), (["thinking"], 0.6)])
+def test_a_thinking_model_is_not_asked_at_a_low_temperature(server, capabilities, temperature):
     server.models[MODEL] = {"capabilities": ["completion", *capabilities]}
     server.add("{}")
     ask(server)
     assert server.requests[0]["options"]["temperature"] == temperature
+
+
+@pytest.mark.parametrize(("counted", "tokens"), [(1, 31), (50, 50)])
+def test_a_thought_is_charged_though_the_server_counts_only_the_answer(counted, tokens):
+    draft = Draft(Prompt((("user", "hello"),), SCHEMA, 500), 500, thinks=True)
+    for chunk in [*[Chunk(thought="so ")] * 30, Chunk("{}", reason="stop", tokens_out=counted)]:
+        draft.add(chunk)
+    assert draft.finished().tokens_out == tokens
 
 
 def test_a_model_found_thinking_gets_room_too(server):
