@@ -127,9 +127,14 @@ class Step:
             return Attempt("stop", problem=str(error))
         text = fields.get("test_code") or fields["source_code"]
         tests = tests_for_draft(text, draft, drafted.own_name, scope.lookup, spec.modules)
-        candidate = Candidate(draft, (*drafted.left_out, *tests.left_out))
+        file, left_out = tests.file, tests.left_out
+        shape = shape_test(draft) if spec.goal or spec.current else None
+        if shape and spec.goal and spec.current:
+            # The model's tests are of the whole change, and a plain type is proven by its users' tests.
+            file, left_out = shape, ()
+        candidate = Candidate(draft, (*drafted.left_out, *left_out))
         screen(candidate, env, spec, scope)
-        pool.add(candidate, tests.file or (shape_test(draft) if spec.goal or spec.current else None))
+        pool.add(candidate, file or shape)
         untested = not (pool.given or pool.files or candidate.refusal)
         return Attempt(
             "stop", candidate, render_template("step.no_tests", name=draft.name) if untested else ""

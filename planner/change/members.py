@@ -1,6 +1,7 @@
 """Plans a change to a module: which members change, and which are added. The others stay."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 
 from ...engine.generate.prompt import test_excerpts
 from ...engine.models import Prompt
@@ -40,13 +41,13 @@ def ask_for_members(
         if size(messages) < model.context // 2:
             break
     room = max(min(model.profile.room, model.context - size(messages)), 256)
+    names = {name for member in members for name in member.names}
     for attempt in range(1, _ATTEMPTS + 1):
         prompt = Prompt(messages, _SCHEMA, room, 0.0 if attempt == 1 else 0.7, attempt)
         reply, steps = client.ask(prompt, "plan", attempt), {}
         try:
             for item in read_json(reply, _SCHEMA)["steps"]:
-                # A method belongs to its class.
-                name = item["name"].partition("(")[0].partition(".")[0].strip()
+                name = _member_meant(item["name"], item["description"], names, steps)
                 steps[name] = f"{steps.get(name, '')} {item['description']}".strip() or text
             steps = {name: words for name, words in steps.items() if is_name(name)}
             report = "" if steps else render_template("plan.empty")
@@ -56,3 +57,10 @@ def ask_for_members(
         if steps:
             return tuple(PlanStep(name, words) for name, words in steps.items())
     return ()
+
+
+def _member_meant(given: str, words: str, members: set[str], planned: Collection[str]) -> str:
+    """A method belongs to its class. A name that is merely repeated gives way to the one in the words."""
+    name, is_method, _ = given.partition("(")[0].strip().partition(".")
+    named = members.intersection(re.findall(r"\w+", words))
+    return named.pop() if name in planned and not is_method and len(named) == 1 else name

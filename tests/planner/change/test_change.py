@@ -92,6 +92,21 @@ def test_a_field_is_added_to_a_type_and_carried_through_its_module(crib, server,
     )
 
 
+def test_a_plain_type_is_not_held_to_tests_of_the_rest_of_the_change(open_crib, server, tmp_path):
+    crib = open_crib(effort="low")
+    (tmp_path / "bank.py").write_text("\n".join([ACCOUNT, CHECK]))
+    crib.add(tmp_path / "bank.py", tests=BANK_TESTS["Account"] + BANK_TESTS["check"])
+    mixed = "assert not check(Account(5, 'EUR'), Account(0, 'USD'), 1)"
+    # As SmolLM3 plans it: the second step has the name of the first.
+    words = ("Add a currency to Account.", "Make check compare the currencies.")
+    server.add({"steps": [{"name": "Account", "description": each} for each in words]})
+    server.add(reply(f"{ACCOUNT}    currency: str = 'EUR'\n\n{CHECK}", mixed))
+    server.add(reply(CHECK.replace("return", "return a.currency == b.currency and"), mixed))
+    proposal = crib.change("bank", "accounts have a currency, and mixed transfers are refused")
+    assert ids(proposal) == ["Account@1.1.0", "check@1.0.1"] and len(server.requests) == 3
+    assert "a.currency == b.currency" in crib.get("check").source_code
+
+
 def test_a_dependent_that_breaks_is_repaired_also_after_an_interruption(crib, server):
     crib.add(AMOUNT, tests="def test_plain():\n    assert parse_amount('2') == 2\n")
     crib.add(STATEMENT, tests="assert parse_statement(['1.5', '2']) == 3.5")
