@@ -36,7 +36,7 @@ def failure(spec: StepSpec, pool: Candidates, last: Attempt) -> Failure:
         )
         reason = f"Its tests cannot run here.\n{unable[0].report}"
         return replace(failed, reason=reason, hint=hint, advice=(Advice("give_tests"),))
-    if best.hint and not best.user_failures:
+    if best.hint and not best.user_failures and (best.refusal or not best.model_failures):
         return failed
     if pool.given:
         hint, advice = f"Say more in the task, {_MORE}", [Advice("say_more"), *_HARDER]

@@ -44,6 +44,8 @@ class Proposer:
         self._conflicts: list[Conflict] = []
         self._rewritten: set[str] = set()
         self._unchanged: list[Failure] = []
+        self._made: list[str] = []
+        self._superseded: dict[str, tuple[str, ...]] = {}
         self._tried = self._store.runs.attempts(run.id)
 
     def propose(self) -> Proposal:
@@ -115,6 +117,7 @@ class Proposer:
                 return failure
             if failure := self._write(step, plan, old):
                 return failure
+            self._made.append(step.description)
             if old and old.key in self._pending.entries:
                 del waiting[old.key]
         return self._carry(list(waiting.values()))
@@ -167,7 +170,10 @@ class Proposer:
     def _up_to_date(self, old: Component) -> tuple[Component, list[Change]]:
         if not self._pending.moves(old):
             return old, []
-        found = refreshed(self._env, self._pending, old, self._request.words or self._request.task)
+        # Told of what is still to come, a model puts that into the tests, where it cannot hold yet.
+        made = " ".join(self._made) if self._request.words else ""
+        found = refreshed(self._env, self._pending, old, made or self._request.task)
+        self._superseded[old.key] = found.superseded
         return found.component, [
             Change("major", f"the old test `{test}` was updated") for test in found.outdated
         ]
@@ -186,8 +192,10 @@ class Proposer:
         target, drafts = self._target, self._pending.drafts
         gone = [*target.retiring(base), *contradicted(base, tests)] if base else []
         old_tests = [reread(base, suite) for suite in base.suites] if base else []
+        # A model copies what it is shown, so it sees no test that cannot pass.
+        hidden = {"user": [*gone, *self._superseded.get(base.key if base else "", ())], "model": gone}
         shown = [
-            (file, [test for test in file.tests if not any(names_test(n, test) for n in gone)])
+            (file, [test for test in file.tests if not any(names_test(n, test) for n in hidden[file.author])])
             for file in old_tests
         ]
         lasting = tuple(file.only(kept) for file, kept in shown if kept)

@@ -21,10 +21,14 @@ from ...registry.suites.testfile import TestFile
 
 @dataclass(frozen=True)
 class Refreshed:
-    """`component` has the updated tests in place of the model's that were `outdated`. The user's all stay."""
+    """`component` has the updated tests in place of the model's that were `outdated`.
+
+    The user's all stay, though those that are `superseded` fail, and have an updated twin.
+    """
 
     component: Component
     outdated: tuple[str, ...] = ()
+    superseded: tuple[str, ...] = ()
 
 
 def refreshed(env: StepEnvironment, pending: Pending, old: Component, change: str) -> Refreshed:
@@ -51,7 +55,8 @@ def refreshed(env: StepEnvironment, pending: Pending, old: Component, change: st
         for file in files
     ]
     suites = [bound(file.only(tests)) for file, tests in kept if tests]
-    return Refreshed(replace(old, suites=(*suites, bound(updated))), tuple(outdated))
+    superseded = tuple(test for test, _ in carried.refusing if test in updated.tests)
+    return Refreshed(replace(old, suites=(*suites, bound(updated))), tuple(outdated), superseded)
 
 
 def _ask(

@@ -107,6 +107,22 @@ def test_a_plain_type_is_not_held_to_tests_of_the_rest_of_the_change(open_crib, 
     assert "a.currency == b.currency" in crib.get("check").source_code
 
 
+def test_the_model_is_shown_the_updated_twin_of_a_users_test_that_cannot_pass(open_crib, server, tmp_path):
+    crib = open_crib(effort="low", attempts=1)
+    (tmp_path / "bank.py").write_text("\n".join([ACCOUNT, CHECK]))
+    crib.add(tmp_path / "bank.py", tests="def test_check():\n    assert check(Account(5), Account(0), 5)\n")
+    plan = {"Account": "Add a currency.", "check": "Refuse mixed currencies."}
+    server.add({"steps": [{"name": name, "description": words} for name, words in plan.items()]})
+    server.add(reply(f"{ACCOUNT}    currency: str\n"))
+    server.add({"test_code": "def test_check():\n    assert check(Account(5, 'X'), Account(0, 'X'), 5)\n"})
+    mixed = "assert not check(Account(5, 'X'), Account(0, 'Y'), 1)"
+    server.add(reply(CHECK.replace("return", "return a.currency == b.currency and"), mixed))
+    proposal = crib.change("bank", "accounts have a currency, and mixed transfers are refused")
+    assert "Add a currency." in asked(server, 2) and "mixed" not in asked(server, 2)
+    assert "Account(5, 'X')" in asked(server, 3) and "Account(5)" not in asked(server, 3)
+    assert {conflict.test for conflict in proposal.conflicts} == {"test_check"}
+
+
 def test_a_dependent_that_breaks_is_repaired_also_after_an_interruption(crib, server):
     crib.add(AMOUNT, tests="def test_plain():\n    assert parse_amount('2') == 2\n")
     crib.add(STATEMENT, tests="assert parse_statement(['1.5', '2']) == 3.5")
@@ -148,6 +164,12 @@ def test_a_change_that_fails_the_new_example_gives_no_advice_about_old_tests(cri
     server.responder = lambda body: reply("def parse_amount(text: str) -> float:\n    return len(text) / 2\n")
     (failure,) = crib.change("parse_amount", examples=EXAMPLE).failures
     assert "1234" in failure.reason and "--retire" not in failure.hint
+
+
+def test_a_change_that_fails_its_own_tests_gives_no_advice_about_old_ones(open_crib, server, money):
+    server.add(reply("def parse_amount(text: str) -> float:\n    return 0.5\n", f"assert {EXAMPLE[0]}"))
+    (failure,) = open_crib(attempts=1).change("parse_amount", "A comma separates thousands").failures
+    assert "own tests" in failure.hint and "--retire" not in failure.hint
 
 
 def test_copies_of_stored_tests_stay_out_of_the_diff(crib, server):
