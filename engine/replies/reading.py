@@ -9,7 +9,7 @@ from typing import Any
 from ..models import Reply
 from ..templates.text import render_template
 from .fences import is_python, python_blocks
-from .truncation import begun_field, finished_code
+from .truncation import begun_field, fence_is_closed, finished_code
 
 _TEXT = {"type": ["string", "null"]}
 _COMPONENT = {
@@ -53,11 +53,12 @@ def read_component(reply: Reply, *, fenced: bool = False) -> dict[str, str]:
 
 
 def read_tests(reply: Reply) -> str:
-    """The tests in a reply that was asked for nothing else. One that was cut off loses its last check."""
+    """The tests in a reply that was asked for nothing else. If cut off amid them, it loses the last check."""
     if data := _object(reply.text):
         return _storable(str(_unwrapped(data, ["test_code"]).get("test_code") or ""))
     text = begun_field(reply.text, "test_code") or "\n".join(python_blocks(reply.text))
-    return _storable(text if reply.ending == "stop" else _whole_tests(text))
+    is_whole = reply.ending == "stop" or fence_is_closed(reply.text)
+    return _storable(text if is_whole else _whole_tests(text))
 
 
 def _storable(text: str) -> str:
@@ -118,7 +119,8 @@ def _finished_part(reply: Reply) -> dict[str, Any]:
             return {"source_code": source, "test_code": tests.rpartition("\n")[0]}
     if code := finished_code(reply.text):
         rest = "".join(python_blocks(reply.text)[:1]).removeprefix(code)
-        return {"source_code": code, "test_code": rest.rstrip("\n").rpartition("\n")[0]}
+        tests = rest if fence_is_closed(reply.text) else rest.rstrip("\n").rpartition("\n")[0]
+        return {"source_code": code, "test_code": tests}
     raise _cut_off(reply)
 
 
