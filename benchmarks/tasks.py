@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from toolcrib.engine.verifier import Verifier
-from toolcrib.planner import Component, Suite
+from toolcrib.planner import Component, InputError, Suite
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ def passes(verifier: Verifier, closure: Sequence[Component], name: str, checks: 
     subject = replace(subject, suites=(Suite(code, "user"),))
     try:
         run = verifier.run([*closure[:-1], subject], [subject])
-    except SyntaxError as error:
-        return False, f"SyntaxError: {error}"
+    except InputError as error:
+        return False, error.message
     return run.passed, run.report
 
 
