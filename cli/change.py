@@ -102,11 +102,11 @@ def _reviewed(crib: Toolcrib, component: Component, questions: list[Doubt]) -> C
 
 
 def _asked(crib: Toolcrib, component: Component, doubt: Doubt) -> Component:
-    from ..engine.call.answers import can_be_asked
+    from ..engine.call.answers import can_be_asked, question_about
 
     if not can_be_asked(doubt.call, doubt.answer):
         return crib.settle(component.id, doubt) if agrees("  Is the code right all the same?") else component
-    question = Question(f"What is {doubt.call}?", default=doubt.answer)
+    question = Question(question_about(doubt.call), default=doubt.answer)
     while answer := choose(question, [doubt.answer, *doubt.others]):
         try:
             return crib.settle(component.id, doubt, answer)

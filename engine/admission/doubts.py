@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...registry.component import Component, Doubt, Verification
-from ..call.namesakes import as_meant_by
+from ..call.probes import answers_of
 
 if TYPE_CHECKING:
     from ..verifier import Verifier
-    from ..verifier.results import Value, Verdict
+    from ..verifier.results import Verdict
 
 
 def verification_of(verdict: Verdict) -> Verification:
@@ -32,11 +32,5 @@ def inherited(
     open_calls = [doubt for doubt in old.doubts if doubt.kind == "open" and doubt.call]
     if not open_calls:
         return ()
-    values = verifier.evaluate(closure, [as_meant_by(new, closure, doubt.call) for doubt in open_calls])
-    return tuple(
-        doubt for doubt, value in zip(open_calls, values, strict=True) if _gives(value, doubt.answer)
-    )
-
-
-def _gives(value: Value, answer: str) -> bool:
-    return answer == (value.text if value.ok else f"raises {value.error}")
+    answers = answers_of(verifier, closure, new, [doubt.call for doubt in open_calls])
+    return tuple(doubt for doubt, answer in zip(open_calls, answers, strict=True) if answer == doubt.answer)

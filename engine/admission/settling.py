@@ -10,7 +10,7 @@ from ...registry.component import Component, Doubt
 from ...registry.errors import InputError
 from ...registry.suites.testfile import TestFile
 from ..call.answers import answer_as_test, can_be_asked, unconfirmed
-from ..call.probes import answers_of, probes
+from ..call.probes import answers_of, probes_for
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -23,9 +23,9 @@ _QUESTIONS = 3
 def questions(store: Store, verifier: Verifier, component: Component) -> list[Doubt]:
     """Its doubts, and if only a model has tested it, the calls that a terminal would have had confirmed."""
     doubts = list(component.doubts)
-    if component.evidence != "self-tested" or component.kind != "function":
+    if component.evidence != "self-tested":
         return doubts
-    calls = probes([suite.code for suite in component.suites], component.name)
+    calls = probes_for(component, [suite.code for suite in component.suites])
     answers = partial(answers_of, verifier, store.closure([component], tests=True), component)
     for doubt in unconfirmed(calls, answers) if calls else ():
         is_new = all(each.call != doubt.call for each in doubts)

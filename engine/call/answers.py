@@ -4,20 +4,23 @@ import ast
 import contextlib
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from ...registry.component import Doubt
 from ...registry.errors import InputError
-from ...registry.source.syntax import parse_expression
+from ...registry.source.syntax import indented, parse, parse_expression
 from ...registry.suites.examples import example_tests
 from .probes import LEAVES, RAISES, in_words
+from .scripts import names_in, split
 
 
 def can_be_asked(call: str, answer: str) -> bool:
     """Whether a person could check it at a glance, and a test could hold their word."""
-    if not call or len(call) > 120 or len(answer) > 120:
+    if not names_in(call) or len(call) > 120 or len(answer) > 120:
         return False
     if answer.startswith(RAISES):
-        return answer[len(RAISES)].isupper()
+        # A limit is in lower case, and a name that is missing is the fault of the call.
+        return answer[len(RAISES)].isupper() and answer != f"{RAISES}NameError"
     with contextlib.suppress(ValueError, SyntaxError, TypeError):
         value = parse_expression(answer.removeprefix(LEAVES))
         for _, expected in _parts("", value):
@@ -27,11 +30,16 @@ def can_be_asked(call: str, answer: str) -> bool:
     return False
 
 
+def question_about(call: str) -> str:
+    steps, last = split(call)
+    return f"After {steps}, what is {last}?" if steps else f"What is {call}?"
+
+
 def unconfirmed(probes: Sequence[str], answers: Callable[[list[str]], list[str]]) -> Iterator[Doubt]:
     """Short calls with different results, on which a mistake that the code and its tests share would show."""
     calls = sorted(probes[:40], key=len)
     # The very shortest, such as an empty list, is worth one question. Others like it come last.
-    calls[1:] = sorted(calls[1:], key=lambda call: len(call) <= len(calls[0]) + 1)
+    calls[1:] = sorted(calls[1:], key=lambda call: _is_as_slight(call, calls[0]))
     seen: set[str] = set()
     for call, answer in zip(calls, answers(calls), strict=True):
         if answer not in seen:
@@ -39,12 +47,18 @@ def unconfirmed(probes: Sequence[str], answers: Callable[[list[str]], list[str]]
             yield Doubt("open", f"Nobody has confirmed that {call} {in_words(answer)}.", call, answer)
 
 
+def _is_as_slight(call: str, shortest: str) -> bool:
+    return len(call) <= len(shortest) + 1 or split(call)[0] == split(shortest)[0] != ""
+
+
 def answer_as_test(doubt: Doubt, answer: str) -> str:
     """A test that the call gives a value, "raises" an error or "leaves" its arguments so."""
-    example = f"{doubt.call} {answer}" if answer.startswith(RAISES) else _example(doubt, answer)
+    steps, last = ("", doubt.call) if answer.startswith(RAISES) else split(doubt.call)
+    example = f"{last} {answer}" if answer.startswith(RAISES) else _example(replace(doubt, call=last), answer)
     # The name must stay apart from those of answers that were given at other times.
     name = f"test_answer_{hashlib.sha256(doubt.call.encode()).hexdigest()[:6]}"
-    return example_tests([example]).replace("test_example_1", name, 1)
+    opening = f"{name}():\n{indented(parse(steps).body)}" if steps else f"{name}():"
+    return example_tests([example]).replace("test_example_1():", opening, 1)
 
 
 def _example(doubt: Doubt, answer: str) -> str:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import ast
-import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ...registry.component import Component
-from ...registry.source import syntax
 from ...registry.source.signatures import definition, kind_of
 from .comparison import Comparison, Difference
 from .probes import answers_of, comparable, in_words, probes
+from .scripts import scripts
 
 if TYPE_CHECKING:
     from ..verifier import Verifier
@@ -31,11 +29,9 @@ def compare_behaviour(
     found, tried = [], 0
     for name in (name for name in after.names if name in before.names):
         kind = kind_of(definition(after.source_code, name))
-        calls = {call: call for call in ([name] if kind == "constant" else probes(tests, name))}
-        calls |= dict(_scripts(tests, name)) if kind == "type" else {}
-        answers = [
-            answers_of(verifier, *side, list(calls.values())) for side in ((old, before), (new, after))
-        ]
+        varied = [*probes(tests, name), *scripts(tests, name, stateful=kind == "function")]
+        calls = [name] if kind == "constant" else list(dict.fromkeys(varied))
+        answers = [answers_of(verifier, *side, calls) for side in ((old, before), (new, after))]
         for call, was, now in zip(calls, *answers, strict=True):
             # A call that names what only the newer tests have says nothing about the older code.
             if was != "raises NameError":
@@ -47,26 +43,3 @@ def compare_behaviour(
     outcomes = [(each.old, each.new) for each in examples]
     repeats_last = sorted(range(len(examples)), key=lambda at: outcomes.index(outcomes[at]) < at)
     return Comparison(after.key, tried, len(found), tuple(examples[at] for at in repeats_last[:_SHOWN]))
-
-
-def _scripts(tests: Sequence[str], name: str) -> Iterator[tuple[str, str]]:
-    """What the tests of a class look at, each with the steps before it: as shown, and as one expression."""
-    functions = [
-        node for code in tests for node in ast.walk(syntax.parse(code)) if isinstance(node, ast.FunctionDef)
-    ]
-    for function in functions:
-        shown, steps = [], []
-        for line in function.body if name in ast.unparse(function) and not function.args.args else ():
-            match line:
-                case ast.Assign([ast.Name() as variable], value):
-                    steps.append(ast.NamedExpr(copy.copy(variable), value))
-                    shown.append(ast.unparse(line))
-                case ast.Expr(value):
-                    steps.append(value)
-                    shown.append(ast.unparse(line))
-                case ast.Assert(ast.Compare(value) | value):
-                    steps.append(value)
-                    yield "; ".join([*shown, ast.unparse(value)]), f"{ast.unparse(ast.List(steps))}[-1]"
-                    shown += [ast.unparse(value)] if isinstance(value, ast.Call) else []
-                case _:
-                    break

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ...registry.component import Component
 from ...registry.source.signatures import definition, kind_of
 from .arguments import sources, taking_json
-from .namesakes import as_meant_by
+from .namesakes import meant_by
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -59,7 +59,7 @@ def call(
         expression = name if kind_of(node) == "constant" else f"{name}()"
     if guests:
         closure = store.closure([component, *guests])
-    [value] = verifier.evaluate(closure, [as_meant_by(component, closure, expression)])
+    [value] = verifier.evaluate(closure, [meant_by(component, closure) + expression])
     return Returned(value.ok, value.text, value.data, value.output, value.error)
 
 

@@ -7,7 +7,7 @@ from ...registry.component import Component, Suite
 from ...registry.errors import Advice
 from ...registry.source.rewrite import fingerprint
 from ...registry.suites.testfile import TestFile
-from ..call.probes import answers_of, comparable, probes
+from ..call.probes import answers_of, comparable, probes_for
 from ..verifier import Case, Verifier
 from . import vote
 from .scope import Scope
@@ -131,7 +131,7 @@ class Candidates:
 
     def is_confirmed(self, leader: Candidate) -> bool:
         """Whether a further candidate could tell nothing about this one."""
-        if not self.calls():
+        if not self._ballot():
             return not leader.model_failures or not self.given
         passers = self.passers()
         behaviours = self._behaviours(passers)
@@ -156,9 +156,8 @@ class Candidates:
 
     def calls(self) -> list[str]:
         """The probes: calls in the style of those in the tests."""
-        if not self.all or self.all[0].draft.kind != "function":
-            return []
-        return probes([file.code for file in (*self.given, *self.files)], self.all[0].draft.name)
+        tests = [file.code for file in (*self.given, *self.files)]
+        return probes_for(self.all[0].draft, tests) if self.all else []
 
     def answers(self, candidate: Candidate, calls: Sequence[str]) -> list[str]:
         if fresh := [call for call in calls if call not in candidate.answers]:
@@ -169,8 +168,12 @@ class Candidates:
             candidate.answers.update(zip(fresh, found, strict=True))
         return [candidate.answers[call] for call in calls]
 
+    def _ballot(self) -> list[str]:
+        """The probes that count in the vote. Those of a class are too like its tests to add an opinion."""
+        return self.calls() if self.all[0].draft.kind == "function" else []
+
     def _behaviours(self, candidates: Sequence[Candidate]) -> list[Behaviour]:
-        calls = self.calls() if len(candidates) > 1 else []
+        calls = self._ballot() if len(candidates) > 1 else []
         return [
             Behaviour(
                 fingerprint(each.draft),

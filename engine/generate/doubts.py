@@ -6,7 +6,8 @@ from collections.abc import Collection
 
 from ...registry.component import Doubt
 from ..call.answers import can_be_asked
-from ..call.probes import comparable, expectations, in_words
+from ..call.probes import comparable, in_words
+from ..call.scripts import looks, names_in
 from .candidates import Candidate, Candidates
 from .vote import TestId
 
@@ -56,10 +57,13 @@ def on_record(pool: Candidates, chosen: Candidate, settled: Collection[str]) -> 
 
 
 def _sole_expectation(pool: Candidates, test: TestId, name: str) -> tuple[str, str] | None:
-    """The call and the value, for a test that is nothing but `assert call == value`."""
-    body = pool.files[test[0]].body(test[1])
-    found = list(expectations(body, name))
-    statements = [node for node in ast.walk(ast.parse(body)) if isinstance(node, ast.stmt)]
-    if len(found) != 1 or len(statements) != 2:
+    """The call and the value, for a test whose one check is `assert call == value`."""
+    file = pool.files[test[0]]
+    function, *helpers = ast.parse(file.body(test[1])).body
+    if helpers or not isinstance(function, ast.FunctionDef) or function.args.args:
         return None
-    return ast.unparse(found[0][0]), ast.unparse(found[0][1])
+    checks = [node for node in ast.walk(function) if isinstance(node, ast.Assert | ast.With)]
+    look = next(looks(function), None)
+    if len(checks) != 1 or not look or not look.wanted or name not in names_in(look.script):
+        return None
+    return look.script, look.wanted

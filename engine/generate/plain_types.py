@@ -4,7 +4,7 @@ import ast
 
 from ...registry.component import Component
 from ...registry.source import syntax
-from ...registry.source.abstract import bases, decorators
+from ...registry.source.abstract import bases, decorators, is_plain
 from ...registry.source.signatures import definition
 from ...registry.suites.testfile import TestFile
 
@@ -12,7 +12,7 @@ from ...registry.suites.testfile import TestFile
 def shape_test(draft: Component) -> TestFile | None:
     """A test that such a type can be made and read, or None for any other. Its users' tests do the rest."""
     node = definition(draft.source_code, draft.name)
-    if not isinstance(node, ast.ClassDef) or not all(map(_only_declares, node.body)):
+    if not isinstance(node, ast.ClassDef) or not is_plain(node):
         return None
     name, fields = node.name, _fields(node)
     made = f"{name}({', '.join(f'{field}={field!r}' for field in fields)})"
@@ -30,19 +30,6 @@ def shape_test(draft: Component) -> TestFile | None:
         return None
     code = f"def test_{name.lower()}_has_its_shape():\n" + "".join(f"    {line}\n" for line in lines)
     return TestFile.read(code, "model", subjects=draft.names)
-
-
-def _only_declares(member: ast.stmt) -> bool:
-    if isinstance(member, ast.FunctionDef) and member.name == "__init__":
-        return all(map(_only_keeps, member.body))
-    return isinstance(member, ast.Assign | ast.AnnAssign | ast.Pass) or syntax.is_text(member)
-
-
-def _only_keeps(line: ast.stmt) -> bool:
-    match line:
-        case ast.Assign([ast.Attribute()], ast.Name()) | ast.AnnAssign(ast.Attribute(), _, ast.Name()):
-            return True
-    return syntax.is_text(line) or ast.unparse(line).startswith("super().__init__(")
 
 
 def _fields(node: ast.ClassDef) -> list[str]:

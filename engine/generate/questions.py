@@ -5,7 +5,7 @@ from functools import partial
 from ...registry.component import Doubt
 from ...registry.errors import InputError
 from ...registry.suites.testfile import TestFile
-from ..call.answers import answer_as_test, can_be_asked, unconfirmed
+from ..call.answers import answer_as_test, can_be_asked, question_about, unconfirmed
 from ..events import Choose, Listener, Notice, Question
 from . import doubts
 from .candidates import Candidate, Candidates
@@ -18,7 +18,7 @@ MOST = 3
 def _ask_about(doubt: Doubt, choose: Choose, listener: Listener) -> str | None:
     """A test that holds the user's answer, or None if they leave it open. The code's comes first."""
     why = "Candidates differ. " if doubt.kind == "open" and doubt.others else ""
-    question = Question(f"{why}What is {doubt.call}?", default=doubt.answer)
+    question = Question(why + question_about(doubt.call), default=doubt.answer)
     for _ in range(3):
         answer = (choose(question, list(dict.fromkeys([doubt.answer, *doubt.others]))) or "").strip()
         if not answer:

@@ -115,7 +115,7 @@ class Verifier:
     def evaluate(
         self, closure: Sequence[Component], expressions: Sequence[str], *, quick: bool = False
     ) -> list[Value]:
-        """One value for each expression, with the closure's names in scope."""
+        """One value for each expression, which statements may precede, with the closure's names in scope."""
         payload = self._payload(closure)
         payload = payload.hurried(*_QUICK_EXPRESSION) if quick else payload
         return self._pool.use(lambda server: evaluation.evaluate(server, payload, expressions))

@@ -1,4 +1,4 @@
-"""Definitions that promise without doing: stubs, abstract classes and Protocols."""
+"""Definitions that promise without doing: stubs, plain types, abstract classes and Protocols."""
 
 import ast
 import re
@@ -17,6 +17,24 @@ def is_empty(node: Function | ast.ClassDef) -> bool:
         is_text(line) or ast.unparse(line).partition("(")[0] in ("...", "pass", "raise NotImplementedError")
         for line in node.body
     )
+
+
+def is_plain(node: ast.stmt | None) -> bool:
+    """Whether it is a class that only holds values: a record, an enum or a bare exception."""
+    return isinstance(node, ast.ClassDef) and all(map(_only_declares, node.body))
+
+
+def _only_declares(member: ast.stmt) -> bool:
+    if isinstance(member, ast.FunctionDef) and member.name == "__init__":
+        return all(map(_only_keeps, member.body))
+    return isinstance(member, ast.Assign | ast.AnnAssign | ast.Pass) or is_text(member)
+
+
+def _only_keeps(line: ast.stmt) -> bool:
+    match line:
+        case ast.Assign([ast.Attribute()], ast.Name()) | ast.AnnAssign(ast.Attribute(), _, ast.Name()):
+            return True
+    return is_text(line) or ast.unparse(line).startswith("super().__init__(")
 
 
 def without(text: str, tree: ast.Module, names: Collection[str]) -> str:

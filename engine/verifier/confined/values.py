@@ -38,7 +38,7 @@ def evaluate(wire: Wire) -> None:
 
     wire.send(**_attempt(lambda: _load(job, wire, scope), job["import_seconds"], expired))
     for expression in job["expressions"]:
-        work = lambda: _settle(_evaluate(expression.strip(), dict(scope)))  # noqa: B023, E731
+        work = lambda: _settle(_execute(expression.strip(), dict(scope)))  # noqa: B023, E731
         wire.send(**_attempt(work, job["seconds"], expired))
 
 
@@ -100,15 +100,13 @@ def _show_whole(value: Any) -> str:
         sys.set_int_max_str_digits(digits)
 
 
-def _evaluate(source: str | ast.Expression, scope: dict[str, Any]) -> Any:
-    return _run(compile(source, "<input>", "eval", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), scope)
-
-
 def _execute(source: str, scope: dict[str, Any]) -> Any:
     tree = ast.parse(source, "<input>")
     last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
     _run(compile(tree, "<input>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), scope)
-    return _evaluate(ast.Expression(last.value), scope) if isinstance(last, ast.Expr) else None
+    if not isinstance(last, ast.Expr):
+        return None
+    return _run(compile(ast.Expression(last.value), "<input>", "eval", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), scope)
 
 
 def _run(code: Any, scope: dict[str, Any]) -> Any:
