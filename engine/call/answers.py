@@ -20,7 +20,8 @@ def can_be_asked(call: str, answer: str) -> bool:
         return False
     if answer.startswith(RAISES):
         # A limit is in lower case, and a name that is missing is the fault of the call.
-        return answer[len(RAISES)].isupper() and answer != f"{RAISES}NameError"
+        error = answer.removeprefix(RAISES)
+        return error.isidentifier() and error[0].isupper() and error != "NameError"
     with contextlib.suppress(ValueError, SyntaxError, TypeError):
         value = parse_expression(answer.removeprefix(LEAVES))
         for _, expected in _parts("", value):
@@ -53,7 +54,7 @@ def _is_as_slight(call: str, shortest: str) -> bool:
 
 def answer_as_test(doubt: Doubt, answer: str) -> str:
     """A test that the call gives a value, "raises" an error or "leaves" its arguments so."""
-    steps, last = ("", doubt.call) if answer.startswith(RAISES) else split(doubt.call)
+    steps, last = split(doubt.call)
     example = f"{last} {answer}" if answer.startswith(RAISES) else _example(replace(doubt, call=last), answer)
     # The name must stay apart from those of answers that were given at other times.
     name = f"test_answer_{hashlib.sha256(doubt.call.encode()).hexdigest()[:6]}"
@@ -89,7 +90,7 @@ def _claims(place: str, value: ast.expr) -> list[str]:
         number = expected.operand if isinstance(expected, ast.UnaryOp) else expected
         is_float = isinstance(number, ast.Constant) and isinstance(number.value, float)
         text = f"pytest.approx({ast.unparse(expected)})" if is_float else ast.unparse(expected)
-        claims.append(f"{part} == {text}")
+        claims.append(f"({part}) == {text}")
     return claims
 
 

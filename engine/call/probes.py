@@ -21,10 +21,12 @@ from .variation import Arguments, arguments_of, call_text, one_varied
 
 if TYPE_CHECKING:
     from ..verifier import Verifier
+    from ..verifier.results import Value
 
 COUNT = 80
 RAISES = "raises "
 LEAVES = "leaves "
+VARIES = "varies from call to call"
 _FLOAT = re.compile(r"(?<![\w.'\"])\d+\.\d{9,}(e-?\d+)?")
 
 
@@ -44,22 +46,42 @@ def probes_for(subject: Component, tests: Sequence[str]) -> list[str]:
 def answers_of(
     verifier: Verifier, closure: Sequence[Component], subject: Component, calls: Sequence[str]
 ) -> list[str]:
-    """For each call its value as source, or "raises" and the error. A procedure "leaves" its arguments so."""
+    """For each call its value as source, or "raises" and the error. A procedure "leaves" its arguments so.
+
+    Each is made twice, since chance or a global variable may decide its result.
+    """
     is_procedure = subject.kind == "function" and subject.signature.endswith("-> None")
     watch = f"(lambda *a, **k: ({subject.name}(*a, **k), [*a, *k.values()])[1])"
-    stored = {name for component in closure for name in component.names}
-    programs, openings = [], []
-    for call in calls:
-        is_watched = is_procedure and call.startswith(f"{subject.name}(") and not split(call)[0]
-        imports = [import_for(name, call) for name in sorted(names_in(call) - stored - syntax.BUILTINS)]
-        code = watch + call.removeprefix(subject.name) if is_watched else call
-        programs.append("\n".join([*imports, code]))
-        openings.append(LEAVES if is_watched else "")
+    known = syntax.BUILTINS.union(*(component.names for component in closure))
     prelude = meant_by(subject, closure)
-    values = verifier.evaluate(closure, [prelude + program for program in programs], quick=True)
-    return [
-        opening + v.text if v.ok else RAISES + v.error for opening, v in zip(openings, values, strict=True)
-    ]
+
+    def is_watched(call: str) -> bool:
+        return is_procedure and call.startswith(f"{subject.name}(") and not split(call)[0]
+
+    def program(call: str) -> str:
+        imports = [import_for(name, call) for name in sorted(names_in(call) - known)]
+        code = watch + call.removeprefix(subject.name) if is_watched(call) else call
+        return "\n".join([prelude, *imports, code])
+
+    values = verifier.evaluate(closure, list(map(program, calls)) * 2, quick=True)
+    steps = {call: split(call)[0] for call, value in zip(calls, values, strict=False) if not value.ok}
+    steps = {call: text for call, text in steps.items() if text}
+    tried = (
+        verifier.evaluate(closure, [f"{program(text)}; None" for text in steps.values()], quick=True)
+        if steps
+        else []
+    )
+    unreached = {call for call, value in zip(steps, tried, strict=True) if not value.ok}
+
+    def answer(call: str, value: Value, again: Value) -> str:
+        if value.ok:
+            return (LEAVES if is_watched(call) else "") + value.text if value.text == again.text else VARIES
+        if call in unreached:
+            return f"{RAISES}{value.error} in an earlier step"
+        is_foreign = value.error[:1].isupper() and value.error not in known
+        return f"{RAISES}{value.error}{' (not stored)' if is_foreign else ''}"
+
+    return list(map(answer, calls, values, values[len(calls) :]))
 
 
 def comparable(answer: str) -> str | None:
@@ -71,7 +93,7 @@ def comparable(answer: str) -> str | None:
 
 
 def in_words(answer: str) -> str:
-    return answer[:100] if answer.startswith((RAISES, LEAVES)) else f"gives {answer[:100]}"
+    return answer[:100] if answer.startswith((RAISES, LEAVES, VARIES)) else f"gives {answer[:100]}"
 
 
 def expectations(code: str, name: str) -> Iterator[tuple[ast.Call, ast.expr]]:

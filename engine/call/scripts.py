@@ -12,7 +12,8 @@ from ...registry.source import syntax
 from ...registry.source.stdlib import import_for
 from .variation import is_standard, varied
 
-_COUNT = 30
+_VARIATIONS = 20
+_ABOUT_TYPES = ("isinstance", "issubclass", "hasattr", "callable")
 
 
 @dataclass(frozen=True)
@@ -51,23 +52,34 @@ def looks(test: ast.FunctionDef) -> Iterator[Look]:
                 yield Look(_ending_in(steps, seen))
                 return
             case ast.Assert(claim):
-                seen, wanted = _sides(claim)
+                seen, wanted = _sides(claim, steps)
                 yield Look(_ending_in(steps, seen), wanted)
                 # A method such as `pop` changes what the later looks see.
-                if isinstance(seen, ast.Call) and isinstance(seen.func, ast.Attribute):
+                if steps and isinstance(seen, ast.Call) and isinstance(seen.func, ast.Attribute):
                     steps.append(ast.Expr(seen))
             case _ if not syntax.is_text(line):
                 return
 
 
-def _sides(claim: ast.expr) -> tuple[ast.expr, str]:
+def _sides(claim: ast.expr, steps: Sequence[ast.stmt]) -> tuple[ast.expr, str]:
+    """What is looked at, and what it must equal if the claim says so."""
     match claim:
-        case ast.Compare(left, [ast.Eq() | ast.Is()], [right]):
-            seen, wanted = (left, right) if _names(left) else (right, left)
-            return seen, ast.unparse(wanted)
+        case ast.Compare(left, [operator], [right]) if not isinstance(operator, ast.In | ast.NotIn):
+            seen, other = (left, right) if _names(_resolved(steps, left)) else (right, left)
+            if isinstance(operator, ast.Eq | ast.Is):
+                return seen, ast.unparse(_resolved(steps, other))
+            return claim if _names(other) else seen, ""
         case ast.UnaryOp(ast.Not(), seen):
             return seen, ""
     return claim, ""
+
+
+def _resolved(steps: Sequence[ast.stmt], node: ast.expr) -> ast.expr:
+    """The literal that a variable such as `expected` holds, if no other step mentions it."""
+    match node, [step for step in steps if not _names(step).isdisjoint(_names(node))]:
+        case ast.Name(), [ast.Assign([ast.Name()], value)] if not _names(value):
+            return value
+    return node
 
 
 def _ending_in(steps: Sequence[ast.stmt], seen: ast.expr) -> str:
@@ -81,11 +93,11 @@ def _ending_in(steps: Sequence[ast.stmt], seen: ast.expr) -> str:
 def _scripts(tests: tuple[str, ...], name: str, stateful: bool) -> tuple[str, ...]:
     found = dict.fromkeys(script for code in tests for script in _standing_alone(code, name))
     trees = [_tree(script) for script in found]
-    seeds = [tree for tree in trees if _actions(tree) or not stateful][: _COUNT // 2]
+    seeds = [tree for tree in trees if _actions(tree) or not stateful]
     chosen = dict.fromkeys(_text(seed.body) for seed in seeds)
     chance, stock = random.Random(0), [each for seed in seeds for each in _literals(seed)]
-    for _ in range(_COUNT * 10):
-        if not seeds or len(chosen) >= _COUNT:
+    for _ in range(_VARIATIONS * 10):
+        if not seeds or len(chosen) >= len(seeds) + _VARIATIONS:
             break
         chosen[_one_varied(chance.choice(seeds), stock, chance)] = None
     return tuple(chosen)
@@ -110,7 +122,9 @@ def _standing_alone(code: str, name: str) -> Iterator[str]:
 
 def _involves(tree: ast.Module, name: str, barred: Collection[str]) -> bool:
     is_private = any(isinstance(node, ast.Attribute) and node.attr[0] == "_" for node in ast.walk(tree))
-    return name in _names(tree) and _names(tree).isdisjoint(barred) and not is_private
+    last = tree.body[-1].value if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    is_idle = last is None or not _names(last) or syntax.called_name(last) in _ABOUT_TYPES
+    return name in _names(tree) and _names(tree).isdisjoint(barred) and not (is_private or is_idle)
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,8 @@ def test_values_of_the_standard_library_can_be_asked_about(crib, code, call, ans
         "def made():\n    return 1\ndef test():\n    assert Tags(made()).count() == 0\n",
         "import numpy\ndef test():\n    assert Tags(numpy.zeros(1)).count() == 0\n",
         "def test():\n    assert Tags()._names == []\n",
-        "def test():\n    tags = Tags()\n    for _ in 'ab':\n        tags.add('a')\n    assert tags.count()\n",
+        "def test():\n    assert isinstance(Tags(), Tags)\n",
+        "def test():\n    t = Tags()\n    for _ in 'ab':\n        t.add('a')\n    assert t.count()\n",
         "def test():\n    tags = yield Tags()\n    assert tags.count()\n",
     ],
 )
@@ -114,3 +115,51 @@ def test_what_cannot_run_outside_its_test_is_no_script(test):
 
 def test_a_call_that_is_broken_is_not_asked():
     assert not can_be_asked("f(", "1") and not can_be_asked("f(Made())", "raises NameError")
+
+
+def questions_about(crib, code, *lines):
+    tests = "def test_it():\n" + "".join(f"    {line}\n" for line in lines)
+    return crib.questions(crib.add(code, tests=tests, author="model").components[0].name)
+
+
+def test_an_answer_holds_for_the_whole_of_a_comparison(crib):
+    code = TAGS + "\n    def __contains__(self, name):\n        return name in self._names\n"
+    asked = questions_about(
+        crib, code, "tags = Tags()", "tags.add('a')", "assert 'b' not in tags", "assert 'a' in tags"
+    )
+    doubt = next(each for each in asked if each.call.endswith("in tags"))
+    assert crib.settle("Tags", doubt, doubt.answer).evidence == "user-tested"
+    assert crib.settle("Tags", doubt, str(doubt.answer != "True")).evidence == "failing"
+
+
+@pytest.mark.parametrize(
+    "check",
+    ["assert tags.count() > 0", "assert 1 == tags.count()", "expected = 1; assert expected == tags.count()"],
+)
+def test_the_look_is_at_the_side_that_the_code_gives(check):
+    [first, *_] = scripts([TESTS.replace("assert tags.count() == 1", check)], "Tags")
+    assert first.endswith("; tags.count()")
+
+
+def test_no_look_is_lost_among_many():
+    checks = "".join(f"    assert Tags({n}).count() == 0\n" for n in range(50))
+    assert "Tags(49).count()" in scripts([f"def test():\n{checks}"], "Tags")
+
+
+def test_a_result_that_cannot_be_repeated_is_not_asked(crib):
+    code = "class Ticket:\n    made = 0\n\n    def __init__(self):\n"
+    code += "        Ticket.made += 1\n        self.id = Ticket.made\n"
+    assert questions_about(crib, code, "a = Ticket()", "assert Ticket().id == a.id + 1") == []
+
+
+def test_an_error_of_an_earlier_step_is_not_asked_as_the_result(crib):
+    code = TAGS + "\n    def pop(self):\n        self._names.pop()\n"
+    asked = questions_about(crib, code, "t = Tags()", "t.add('a')", "t.pop()", "assert t.count() == 0")
+    assert [doubt.answer for doubt in asked] == ["0", "1"]
+
+
+def test_an_error_that_a_test_could_not_name_is_not_asked(crib):
+    asked = questions_about(
+        crib, "import json\n\ndef f(text):\n    return json.loads(text)\n", "assert f('[1]') == [1]"
+    )
+    assert asked and not any(doubt.answer.startswith("raises") for doubt in asked)
