@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...registry.component import Component, Doubt, Verification
-from ..call.probes import answers_of
+from ..call.outcomes import answers_of
 
 if TYPE_CHECKING:
     from ..verifier import Verifier

@@ -10,7 +10,8 @@ from ...registry.component import Component, Doubt
 from ...registry.errors import InputError
 from ...registry.suites.testfile import TestFile
 from ..call.answers import answer_as_test, can_be_asked, unconfirmed
-from ..call.probes import answers_of, probes_for
+from ..call.outcomes import answers_of
+from ..call.probes import probes_for
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store

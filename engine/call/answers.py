@@ -10,7 +10,7 @@ from ...registry.component import Doubt
 from ...registry.errors import InputError
 from ...registry.source.syntax import indented, parse, parse_expression
 from ...registry.suites.examples import example_tests
-from .probes import LEAVES, RAISES, in_words
+from .outcomes import LEAVES, RAISES, in_words
 from .scripts import names_in, split
 
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from ...registry.component import Component
 from ...registry.source.signatures import definition, kind_of
 from .comparison import Comparison, Difference
-from .probes import answers_of, comparable, in_words, probes
+from .outcomes import answers_of, comparable, in_words
+from .probes import probes
 from .scripts import scripts
 
 if TYPE_CHECKING:

@@ -1,33 +1,19 @@
 """Fresh calls in the style of those in the tests. Two pieces of code are compared on what they answer."""
 
-from __future__ import annotations
-
 import ast
 import contextlib
 import random
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from ...registry.component import Component
 from ...registry.source import syntax
 from ...registry.source.abstract import is_plain
 from ...registry.source.signatures import definition
-from ...registry.source.stdlib import import_for
-from .namesakes import meant_by
-from .scripts import names_in, scripts, split
+from .scripts import scripts
 from .variation import Arguments, arguments_of, call_text, one_varied
 
-if TYPE_CHECKING:
-    from ..verifier import Verifier
-    from ..verifier.results import Value
-
 COUNT = 80
-RAISES = "raises "
-LEAVES = "leaves "
-VARIES = "varies from call to call"
-_FLOAT = re.compile(r"(?<![\w.'\"])\d+\.\d{9,}(e-?\d+)?")
 
 
 def probes(tests: Iterable[str], name: str) -> list[str]:
@@ -41,59 +27,6 @@ def probes_for(subject: Component, tests: Sequence[str]) -> list[str]:
         return [*scripts(tests, subject.name, stateful=True), *probes(tests, subject.name)]
     is_active = subject.kind == "type" and not is_plain(definition(subject.source_code, subject.name))
     return scripts(tests, subject.name) if is_active else []
-
-
-def answers_of(
-    verifier: Verifier, closure: Sequence[Component], subject: Component, calls: Sequence[str]
-) -> list[str]:
-    """For each call its value as source, or "raises" and the error. A procedure "leaves" its arguments so.
-
-    Each is made twice, since chance or a global variable may decide its result.
-    """
-    is_procedure = subject.kind == "function" and subject.signature.endswith("-> None")
-    watch = f"(lambda *a, **k: ({subject.name}(*a, **k), [*a, *k.values()])[1])"
-    known = syntax.BUILTINS.union(*(component.names for component in closure))
-    prelude = meant_by(subject, closure)
-
-    def is_watched(call: str) -> bool:
-        return is_procedure and call.startswith(f"{subject.name}(") and not split(call)[0]
-
-    def program(call: str) -> str:
-        imports = [import_for(name, call) for name in sorted(names_in(call) - known)]
-        code = watch + call.removeprefix(subject.name) if is_watched(call) else call
-        return "\n".join([prelude, *imports, code])
-
-    values = verifier.evaluate(closure, list(map(program, calls)) * 2, quick=True)
-    steps = {call: split(call)[0] for call, value in zip(calls, values, strict=False) if not value.ok}
-    steps = {call: text for call, text in steps.items() if text}
-    tried = (
-        verifier.evaluate(closure, [f"{program(text)}; None" for text in steps.values()], quick=True)
-        if steps
-        else []
-    )
-    unreached = {call for call, value in zip(steps, tried, strict=True) if not value.ok}
-
-    def answer(call: str, value: Value, again: Value) -> str:
-        if value.ok:
-            return (LEAVES if is_watched(call) else "") + value.text if value.text == again.text else VARIES
-        if call in unreached:
-            return f"{RAISES}{value.error} in an earlier step"
-        is_foreign = value.error[:1].isupper() and value.error not in known
-        return f"{RAISES}{value.error}{' (not stored)' if is_foreign else ''}"
-
-    return list(map(answer, calls, values, values[len(calls) :]))
-
-
-def comparable(answer: str) -> str | None:
-    """None for any error. Numbers that differ only in their last digits or their type are the same."""
-    if answer.startswith(RAISES):
-        return None
-    rounded = _FLOAT.sub(lambda number: repr(float(f"{float(number[0]):.9g}")), answer)
-    return rounded if "'" in rounded else re.sub(r"(?<=\d)\.0\b", "", rounded)
-
-
-def in_words(answer: str) -> str:
-    return answer[:100] if answer.startswith((RAISES, LEAVES, VARIES)) else f"gives {answer[:100]}"
 
 
 def expectations(code: str, name: str) -> Iterator[tuple[ast.Call, ast.expr]]:

@@ -7,7 +7,8 @@ from ...registry.component import Component, Suite
 from ...registry.errors import Advice
 from ...registry.source.rewrite import fingerprint
 from ...registry.suites.testfile import TestFile
-from ..call.probes import answers_of, comparable, probes_for
+from ..call.outcomes import answers_of, comparable
+from ..call.probes import probes_for
 from ..verifier import Case, Verifier
 from . import vote
 from .scope import Scope

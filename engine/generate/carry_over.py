@@ -23,6 +23,7 @@ def with_old_words(old: str, new: str) -> str:
             indent = lines[at][: node.body[0].col_offset]
             if indent.isspace():
                 text = "\n".join(old_lines[was.body[0].lineno - 1 : was.body[0].end_lineno])
+                text += "\n" if isinstance(node, ast.ClassDef) else ""
                 lines.insert(at, textwrap.indent(textwrap.dedent(text), indent))
     return "\n".join(lines)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from ...registry.component import Doubt
 from ..call.answers import can_be_asked
-from ..call.probes import comparable, in_words
+from ..call.outcomes import comparable, in_words
 from ..call.scripts import looks, names_in
 from .candidates import Candidate, Candidates
 from .vote import TestId

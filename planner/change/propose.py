@@ -28,7 +28,7 @@ from ..plans.plan import Plan, PlanStep, plan_from_json
 from ..plans.request import Request
 from .members import ask_for_members
 from .proposal import Conflict, Proposal
-from .stale_tests import refreshed
+from .stale_tests import Refreshed, refreshed
 from .target import Target, contradicted
 
 _COMPARED = 8
@@ -45,7 +45,6 @@ class Proposer:
         self._rewritten: set[str] = set()
         self._unchanged: list[Failure] = []
         self._made: list[str] = []
-        self._superseded: dict[str, tuple[str, ...]] = {}
         self._tried = self._store.runs.attempts(run.id)
 
     def propose(self) -> Proposal:
@@ -139,7 +138,8 @@ class Proposer:
 
     def _write(self, step: PlanStep, plan: Plan, old: Component | None) -> Failure | None:
         tests = due_at(step, plan, self._target.tests, beneath=self._target.beneath)
-        base, why = self._up_to_date(old) if old else (None, [])
+        current = self._up_to_date(old) if old else None
+        base = current.component if current else None
         if base and base.evidence == "failing" and not tests:
             # The user's answer in a review is what it must come to pass.
             tests = tuple(reread(base, suite) for suite in base.suites if suite.author == "user")
@@ -147,7 +147,7 @@ class Proposer:
         task = step.description + self._callers(old)
         if not goal and self._stored_fails:
             task += "\n\n" + render_template("change.fails_now", report=self._stored_fails)
-        attempt = self._step(step.name, task, base, why, goal=goal, tests=tests)
+        attempt = self._step(step.name, task, current, goal=goal, tests=tests)
         outcome = self._built(attempt, step.name)
         if isinstance(outcome, Failure) and attempt.came_back_the_same and not tests:
             self._unchanged.append(outcome)
@@ -156,44 +156,41 @@ class Proposer:
 
     def _repair(self, old: Component) -> Failure | None:
         """If only tests are out of date, the code is left alone."""
-        base, why = self._up_to_date(old)
+        current = self._up_to_date(old)
+        base = current.component
         draft = replace(self._pending.repinned(base), suites=())
         carried = carry(self._env.verifier, self._pending.closure, base, draft, ())
         # With updated tests that pass, a failing one of the user's is a conflict, for them to decide.
-        if base is not old and not carried.outdated and not self._admit(draft, base, why):
+        if base is not old and not carried.outdated and not self._admit(draft, base, current.changes):
             return None
         report = "\n".join(report for _, report in (*carried.outdated, *carried.refusing)[:3])
         task = render_template("change.repair", change=self._request.words, report=report)
-        outcome = self._built(self._step(old.name, task, base, why, is_repair=True), old.name)
+        outcome = self._built(self._step(old.name, task, current, is_repair=True), old.name)
         return outcome if isinstance(outcome, Failure) else None
 
-    def _up_to_date(self, old: Component) -> tuple[Component, list[Change]]:
+    def _up_to_date(self, old: Component) -> Refreshed:
         if not self._pending.moves(old):
-            return old, []
+            return Refreshed(old)
         # Told of what is still to come, a model puts that into the tests, where it cannot hold yet.
         made = " ".join(self._made) if self._request.words else ""
-        found = refreshed(self._env, self._pending, old, made or self._request.task)
-        self._superseded[old.key] = found.superseded
-        return found.component, [
-            Change("major", f"the old test `{test}` was updated") for test in found.outdated
-        ]
+        return refreshed(self._env, self._pending, old, made or self._request.task)
 
     def _step(
         self,
         name: str,
         task: str,
-        base: Component | None,
-        why: Sequence[Change],
+        current: Refreshed | None,
         goal: str = "",
         tests: Sequence[TestFile] = (),
         is_repair: bool = False,
     ) -> Step:
         """A repair is judged by the tests that there are. Any other step needs new ones."""
         target, drafts = self._target, self._pending.drafts
+        base, why = (current.component, current.changes) if current else (None, [])
         gone = [*target.retiring(base), *contradicted(base, tests)] if base else []
         old_tests = [reread(base, suite) for suite in base.suites] if base else []
         # A model copies what it is shown, so it sees no test that cannot pass.
-        hidden = {"user": [*gone, *self._superseded.get(base.key if base else "", ())], "model": gone}
+        hidden = {"user": [*gone, *(current.superseded if current else ())], "model": gone}
         shown = [
             (file, [test for test in file.tests if not any(names_test(n, test) for n in hidden[file.author])])
             for file in old_tests

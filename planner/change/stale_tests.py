@@ -13,6 +13,7 @@ from ...engine.replies.model_tests import tests_for_module
 from ...engine.replies.reading import read_tests
 from ...engine.replies.truncation import fence_is_closed
 from ...engine.templates.text import render_template
+from ...registry.compatibility.changes import Change
 from ...registry.component import Component, Suite
 from ...registry.source.signatures import stub
 from ...registry.source.syntax import imported_modules
@@ -29,6 +30,10 @@ class Refreshed:
     component: Component
     outdated: tuple[str, ...] = ()
     superseded: tuple[str, ...] = ()
+
+    @property
+    def changes(self) -> list[Change]:
+        return [Change("major", f"the old test `{test}` was updated") for test in self.outdated]
 
 
 def refreshed(env: StepEnvironment, pending: Pending, old: Component, change: str) -> Refreshed:

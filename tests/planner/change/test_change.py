@@ -190,7 +190,7 @@ def test_untouched_methods_keep_their_words_and_none_is_lost(crib, server):
         reply(f"class Tally:\n{two}"), reply(f"class Tally:\n    def one(self):\n        return 1\n\n{two}")
     )
     [tally] = crib.change("Tally", examples=["Tally().two() == 2"]).components
-    assert all(words in tally.source_code for words in ("Counts.", "# Never negative.", "# Exactly."))
+    assert old.replace("return 3", "return 2") in tally.source_code
 
 
 @pytest.mark.parametrize(
