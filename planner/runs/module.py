@@ -113,8 +113,8 @@ def _only_holds_data(step: PlanStep) -> bool:
 
 
 def _promises(step: PlanStep) -> list[str]:
-    prose = re.sub(
-        rf"^{step.name}\(.*?\),? (which |and \w+\(.*?\) )?", "", step.description.partition(">>>")[0]
-    )
+    """A label such as "(a parsing function)" is none. Asked to test it, a weak model writes the function."""
+    prose = re.sub(r"(?<=\.) \(\w+( \w+){0,3}\)$", "", step.description.partition(">>>")[0])
+    prose = re.sub(rf"^{step.name}\(.*?\),? (which |and \w+\(.*?\) )?", "", prose)
     parts = re.split(r"[.;]\s+|,\s+(?:and|or)\s+(?=\w+\s+\w+\s+\w)|,\s+(?=[a-z]+(?:s|ing) \w+ )", prose)
     return [" ".join(part.split()).rstrip(".") for part in parts if part.strip()][:6]

@@ -92,6 +92,23 @@ def test_a_right_draft_costs_three_replies_and_is_never_paid_for_again(crib, ser
     assert ids(crib.build(TASK.replace("source, and", "source and"))) == NAMES and len(server.requests) == 3
 
 
+def test_a_label_in_the_task_is_no_promise_to_test(crib, server):
+    server.whole_modules = True
+    steps = [
+        {"signature": "double(n: int) -> int", "description": "Doubles n."},
+        {"signature": "negate(n: int) -> int", "description": "Flips the sign."},
+    ]
+    code = "def double(n):\n    return 2 * n\n\ndef negate(n):\n    return -n\n"
+    tests = (
+        "def test_double():\n    assert double(3) == 6\n\ndef test_negate():\n    assert negate(3) == -3\n"
+    )
+    server.add({"steps": steps}, reply(code), {"test_code": tests})
+    crib.build("Develop a module for numbers: a double function, a negate function")
+    request = server.requests[2]["messages"][-1]["content"]
+    assert "(a double function)" in request
+    assert request.endswith("tests:\n- double: Doubles n\n- negate: Flips the sign")
+
+
 def test_a_draft_that_passes_the_modules_tests_needs_no_second_opinion(open_crib, server, bank):
     bank(CHECK, TRANSFER)
     assert ids(open_crib(effort="normal").build(TASK)) == NAMES and len(server.requests) == 3
