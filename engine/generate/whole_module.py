@@ -95,6 +95,9 @@ def _messages(env: StepEnvironment, outline: Outline, field: str, *, terse: bool
     system = render_template(f"module.{field}{'_terse' if terse else ''}", form=form)
     stubs = "\n\n".join(stub(member, documented=not terse) for member in outline.existing)
     excerpts = [line for file in outline.tests for line in test_excerpts(file.code, outline.task)][:30]
+    # Words under a header look like a docstring, so a weak model writes the code again ahead of its tests.
+    is_bare = terse and field == "test_code"
+    lines = [line.partition("\n")[0] if is_bare else line for line in outline.lines.values()]
     sections = [
         render_template("step.existing", stubs=stubs) if stubs else "",
         render_template("step.packages", modules=", ".join(sorted(outline.modules)[:12]))
@@ -102,7 +105,7 @@ def _messages(env: StepEnvironment, outline: Outline, field: str, *, terse: bool
         else "",
         outline.task,
         render_template("step.must_pass", tests="\n".join(excerpts)) if excerpts else "",
-        render_template("module.outline", lines="\n".join(outline.lines.values())),
+        render_template("module.outline", lines="\n".join(lines)),
     ]
     example = template("module")["example"]
     shown_task = example["task"]

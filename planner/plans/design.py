@@ -8,6 +8,7 @@ from typing import Any
 
 from ...engine.generate.reuse import takes_the_calls
 from ...engine.templates.text import render_template
+from ...registry.search.words import terms
 from ...registry.source.abstract import read_header
 from ...registry.source.signatures import signature
 from ...registry.source.syntax import BUILTINS, Function, parameters
@@ -86,6 +87,7 @@ def design(proposed: Sequence[dict[str, Any]], wanted: Wanted, stored: Collectio
     worded = [
         _worded(s, [c for c, names in zip(found, owners, strict=True) if s.name in names]) for s in kept
     ]
+    worded = [_using_what_is_said(step) if step.name in binding else step for step in worded]
     undefined = undefined_types(worded, stored)
     found_faults = () if binding else faults(worded, unanswered, undefined)
     return Design(ordered(_linked(with_steps_for(undefined, worded), stored)), found_faults)
@@ -202,6 +204,15 @@ def _worded(step: PlanStep, own_clauses: Sequence[str]) -> PlanStep:
     if names_it or (said and placeholder):
         return replace(step, description=said)
     return replace(step, description=f"{step.description} ({said.rstrip('.')})" if said else step.description)
+
+
+def _using_what_is_said(step: PlanStep) -> PlanStep:
+    """Where the user's words tell which functions it uses, the model adds none, as each must be called."""
+    functions = {name for name in step.dependencies if name[0].islower()}
+    unsaid = {name for name in functions if {*terms(name)}.isdisjoint(terms(step.description))}
+    if unsaid == functions:
+        return step
+    return replace(step, dependencies=tuple(name for name in step.dependencies if name not in unsaid))
 
 
 def _bare(name: str) -> str:

@@ -113,7 +113,7 @@ def _only_holds_data(step: PlanStep) -> bool:
 
 
 def _promises(step: PlanStep) -> list[str]:
-    """A label such as "(a parsing function)" is none. Asked to test it, a weak model writes the function."""
+    """A closing label, such as "(a parsing function)", promises nothing."""
     prose = re.sub(r"(?<=\.) \(\w+( \w+){0,3}\)$", "", step.description.partition(">>>")[0])
     prose = re.sub(rf"^{step.name}\(.*?\),? (which |and \w+\(.*?\) )?", "", prose)
     parts = re.split(r"[.;]\s+|,\s+(?:and|or)\s+(?=\w+\s+\w+\s+\w)|,\s+(?=[a-z]+(?:s|ing) \w+ )", prose)

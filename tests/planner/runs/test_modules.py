@@ -60,6 +60,17 @@ def test_the_users_names_signatures_and_words_make_the_plan(crib, server):
     assert "Account('a', 1).owner" in asked(server)
 
 
+@pytest.mark.parametrize(
+    ("words", "used"),
+    [("gives the one that weighs most", {"weigh"}), ("gives the best one", {"weigh", "price"})],
+)
+def test_the_model_adds_no_call_to_those_that_the_user_speaks_of(crib, server, words, used):
+    steps = [{"signature": "weigh(box: dict) -> int"}, {"signature": "price(box: dict) -> int"}]
+    server.add({"steps": [*steps, {"signature": "pick(boxes: list)", "dependencies": ["weigh", "price"]}]})
+    plan = crib.plan(f"A box module. weigh(box) gives grams. price(box) gives cents. pick(boxes) {words}.")
+    assert set(plan.steps[-1].dependencies) == used
+
+
 def test_a_clause_with_no_step_sends_the_design_back(crib, server):
     steps = [{"signature": text} for text in ("Circle(r: float)", "area(c: Circle)", "perimeter(c: Circle)")]
     server.add({"steps": steps[:2]}, {"steps": steps})
@@ -92,7 +103,7 @@ def test_a_right_draft_costs_three_replies_and_is_never_paid_for_again(crib, ser
     assert ids(crib.build(TASK.replace("source, and", "source and"))) == NAMES and len(server.requests) == 3
 
 
-def test_a_label_in_the_task_is_no_promise_to_test(crib, server):
+def test_a_weak_model_is_asked_for_tests_by_bare_headers_and_real_promises(open_crib, server):
     server.whole_modules = True
     steps = [
         {"signature": "double(n: int) -> int", "description": "Doubles n."},
@@ -102,10 +113,10 @@ def test_a_label_in_the_task_is_no_promise_to_test(crib, server):
     tests = (
         "def test_double():\n    assert double(3) == 6\n\ndef test_negate():\n    assert negate(3) == -3\n"
     )
-    server.add({"steps": steps}, reply(code), {"test_code": tests})
-    crib.build("Develop a module for numbers: a double function, a negate function")
-    request = server.requests[2]["messages"][-1]["content"]
-    assert "(a double function)" in request
+    server.add({"steps": steps}, f"```python\n{code}```", f"```python\n{tests}```")
+    open_crib(profile="medium").build("Develop a module for numbers: a double function, a negate function")
+    draft, request = (each["messages"][-1]["content"] for each in server.requests[1:3])
+    assert "-> int\n    Doubles n. (a double function)\n" in draft and "-> int\ndef negate" in request
     assert request.endswith("tests:\n- double: Doubles n\n- negate: Flips the sign")
 
 
