@@ -20,6 +20,9 @@ def is_blocked(pool: Candidates) -> bool:
 
 def failure(spec: StepSpec, pool: Candidates, last: Attempt) -> Failure:
     best = pool.best()
+    if best and not (best.report or last.problem):
+        # The tests that it failed were forgotten when the verifier refused another candidate.
+        best = next((each for each in reversed(pool.all) if each.refusal), best)
     name = spec.names[0] if spec.names else best.draft.name if best else spec.label
     if best is None and last.ending == "length":
         hint = "Raise the `context` setting, or ask for less at once."

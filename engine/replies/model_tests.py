@@ -12,7 +12,7 @@ from ...registry.source import syntax
 from ...registry.source.binding import Lookup
 from ...registry.source.rewrite import renamed
 from ...registry.source.syntax import Import
-from ...registry.suites.normalize import is_test
+from ...registry.suites.normalize import checks, is_test
 from ...registry.suites.testfile import TestFile, aliased
 from .repair import parsable
 
@@ -70,7 +70,10 @@ def _usable(file: TestFile, names: Collection[str], broken: tuple[str, ...]) -> 
             left_out.append(f"{test}, as nothing defines {unknown[0]}")
         elif not needs.isdisjoint(names):
             distinct.setdefault(file.body(test), test)
-    return ModelTests(file.only(list(distinct.values())) if distinct else None, tuple(left_out))
+    kept = file.only(list(distinct.values())) if distinct else None
+    # Cut off before its first check, a file would pass any code, and outvote the tests that do check.
+    is_evidence = kept and any(map(checks, syntax.parse(kept.code).body))
+    return ModelTests(kept if is_evidence else None, tuple(left_out))
 
 
 def _valid_statements(text: str) -> tuple[str, tuple[str, ...]]:

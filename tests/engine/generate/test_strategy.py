@@ -36,6 +36,22 @@ def test_no_two_requests_are_alike_and_none_grows_into_a_chat(crib, server):
     assert ["n + 2" in asked(server, n) for n in range(5)] == [False, True, True, False, True]
 
 
+def test_tests_that_check_nothing_do_not_outvote_those_that_do(open_crib, server):
+    server.add(
+        reply(WRONG_DOUBLE, DOUBLE_TESTS), reply(SQUARE, "def test_it():\n    double(2)\n"), reply(DOUBLE)
+    )
+    [double] = open_crib(attempts=3).build(TASK).components
+    assert "n * 2" in double.source_code and "double(10) == 20" in double.test_code
+
+
+def test_a_failure_has_a_reason_after_the_models_tests_were_set_aside(open_crib, server):
+    hollow = "def test_it():\n    double(2)\n    assert True\n"
+    server.add(reply("def double(n):\n    return n.twice\n", DOUBLE_TESTS), reply(SQUARE, hollow))
+    server.add(reply("def double(n):\n    return n.double\n", DOUBLE_TESTS))
+    [failure] = open_crib(attempts=3, effort="high").build(TASK).failures
+    assert "assert nothing" in failure.reason and "n * n" in failure.source_code
+
+
 def test_agreement_outvotes_a_lucky_pass(open_crib, server):
     crib = open_crib(effort="normal")
     server.add(reply(SQUARE), reply(DOUBLE), reply(SUM))
