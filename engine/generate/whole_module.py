@@ -60,7 +60,9 @@ def first_drafts(outline: Outline, reply: Reply, model: str) -> dict[str, FirstD
 
 
 def module_tests(env: StepEnvironment, outline: Outline, reply: Reply) -> TestFile | None:
-    found = tests_for_module(read_tests(reply), outline.lines, env.finder.usable, outline.modules)
+    shown = [outline.task, *outline.lines.values(), *(file.code for file in outline.tests)]
+    said = "\n".join([*shown, *(member.source_code for member in outline.existing)])
+    found = tests_for_module(read_tests(reply), outline.lines, env.finder.usable, outline.modules, said)
     if found.left_out:
         env.listener(Notice(f"Left out of the module's tests: {'; '.join(found.left_out)}."))
     return found.file

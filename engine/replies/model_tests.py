@@ -1,4 +1,4 @@
-"""Reads a model's tests. What a test demands is never changed: it is kept whole, or left out on record."""
+"""Reads a model's tests. What a check demands is never changed: it is kept, or left out on record."""
 
 import ast
 import contextlib
@@ -14,6 +14,7 @@ from ...registry.source.rewrite import renamed
 from ...registry.source.syntax import Import
 from ...registry.suites.normalize import checks, is_test
 from ...registry.suites.testfile import TestFile, aliased
+from .guessed_wording import without_guessed_wording
 from .repair import parsable
 
 
@@ -42,10 +43,17 @@ def tests_for_draft(
 
 
 def tests_for_module(
-    text: str, names: Collection[str], lookup: Lookup, modules: Collection[str]
+    text: str, names: Collection[str], lookup: Lookup, modules: Collection[str], said: str | None = None
 ) -> ModelTests:
-    """The distinct tests in `text` that use some of these names, which need not exist yet."""
+    """The distinct tests in `text` that use some of these names, which need not exist yet.
+
+    If the model did not see the code, `said` is what it could know of the wording of messages.
+    """
     code, broken = _valid_statements(text)
+    if said is not None:
+        written, code = code, without_guessed_wording(code, said)
+        if code != written:
+            broken += ("checks on the wording of messages, as the task leaves it open",)
     file = _read(code, names, lookup, modules, apart=True)
     return _usable(file, names, broken) if file else ModelTests(None, broken)
 

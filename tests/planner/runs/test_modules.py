@@ -133,6 +133,14 @@ def test_the_tests_are_written_again_before_the_draft_is_given_up(crib, server):
     assert [doubt.kind for doubt in transfer.doubts] == ["overruled"] and len(server.requests) == 4
 
 
+def test_a_guess_at_a_messages_wording_does_not_fail_the_draft(crib, server):
+    server.whole_modules = True
+    guessing = TESTS.replace("raises(Overdrawn)", "raises(Overdrawn, match='Not enough')")
+    server.add(DESIGN, reply("\n".join([TYPES, CHECK, TRANSFER])), {"test_code": guessing})
+    assert ids(crib.build(TASK)) == NAMES and len(server.requests) == 3
+    assert "raises(Overdrawn):" in crib.get("check").test_code
+
+
 def test_a_step_must_call_what_the_plan_says(crib, server, bank):
     bank(CHECK, f"def transfer(source, target, amount):\n{MOVE}")
     server.add(reply(TRANSFER))
