@@ -42,7 +42,7 @@ def ask_for_steps(finder: Finder, client: ModelClient, wanted: Wanted) -> tuple[
     for attempt in range(1, ATTEMPTS + 1):
         prompt = _prompt(client, wanted, shown, correction, attempt)
         reply = client.ask(prompt, "plan", attempt)
-        had_one = bool(best.steps)
+        had_one, found = bool(best.steps), Design(())
         try:
             found = design(read_json(reply, _ACCEPTED)["steps"], wanted, stored)
             if found.steps and (not had_one or len(found.faults) < len(best.faults)):
@@ -54,8 +54,10 @@ def ask_for_steps(finder: Finder, client: ModelClient, wanted: Wanted) -> tuple[
             report = render_template("plan.cycle", names=error.names)
         client.report("plan", attempt, prompt, reply, not report, report)
         # A clause that seems to have no step may only be worded otherwise, so that is worth one more try.
-        if not report or had_one:
+        if not report or (had_one and found.steps):
             break
+        if had_one:
+            continue  # This reply held no design, so the faults of the earlier one are still to be answered.
         refused = (("assistant", reply.text),) if reply.ending == "stop" else ()
         correction = (*refused, ("user", render_template("plan.mend", report=report)))
     return best.steps or design([], wanted, stored).steps

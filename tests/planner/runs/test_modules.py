@@ -95,6 +95,15 @@ def test_a_design_that_cannot_work_is_sent_back_with_itself_in_view(crib, server
     assert fault in asked(server) and signature in server.requests[1]["messages"][-2]["content"]
 
 
+def test_an_unusable_reply_does_not_leave_a_faulty_design_standing(crib, server):
+    count = {"signature": "count(items: list[str]) -> int", "description": "Counts."}
+    move = {"signature": "move(source: str, n: int) -> bool", "description": "Moves coins."}
+    mended = [{"signature": "Jar(coins: int)"}, count, move | {"signature": "move(source: Jar, n: int)"}]
+    server.add({"steps": [count, move]}, "Sorry.", {"steps": mended})
+    assert "Jar" in [step.name for step in crib.plan("Develop a module for coins: count, move").steps]
+    assert "can change nothing" in asked(server, 2)
+
+
 def test_a_right_draft_costs_three_replies_and_is_never_paid_for_again(crib, server, bank):
     bank(CHECK, TRANSFER)
     result = crib.build(TASK)
