@@ -1,3 +1,56 @@
-from stored import location, store
+import sqlite3
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from sqlalchemy import MetaData, create_engine, text
+from stored import connect, location, store
+
+from toolcrib.migrations import runner
 
 __all__ = ["location", "store"]
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture
+def unpack(tmp_path):
+    """Unpacks an archive of this folder into the test's working folder."""
+
+    def unpack_(name):
+        with tarfile.open(HERE / name) as archive:
+            for member in archive:
+                path = tmp_path / member.name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(archive.extractfile(member).read())
+
+    return unpack_
+
+
+@pytest.fixture
+def format_3(location, tmp_path):
+    """The location of a database that holds format_3.sql, and that toolcrib has not opened yet."""
+    is_postgres = "://" in location
+    file = tmp_path / "rows.db" if is_postgres else location
+    with closing(sqlite3.connect(file)) as connection:
+        connection.executescript((HERE / "format_3.sql").read_text("utf-8"))
+    if is_postgres:
+        copy_to_postgres(file, location, 3)
+    return location
+
+
+def copy_to_postgres(file, url, format_):
+    """Makes the tables of that format, and fills them with the rows of a SQLite file."""
+    engine, tables = create_engine(f"sqlite:///{file}"), MetaData()
+    with engine.connect() as source, connect(url) as target:
+        runner.upgrade(target, format_)
+        tables.reflect(target)
+        for table in tables.sorted_tables:
+            target.execute(table.delete())
+            if rows := source.execute(text(f"SELECT * FROM {table.name}")).mappings().all():
+                target.execute(table.insert(), [dict(row) for row in rows])
+            if (serial := table.autoincrement_column) is not None:
+                sequence = f"pg_get_serial_sequence('{table.name}', '{serial.name}')"
+                target.execute(text(f"SELECT setval({sequence}, max({serial.name})) FROM {table.name}"))
+    engine.dispose()
