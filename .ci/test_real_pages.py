@@ -28,7 +28,9 @@ def service(url: str, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Proc
 @pytest.fixture(scope="module")
 def tab(service: Process) -> Iterator[Page]:
     with chromium() as browser:
-        yield browser.new_page(base_url=service.url)
+        page = browser.new_page(base_url=service.url)
+        page.goto(service.link)
+        yield page
 
 
 def ending(tab: Page, *statuses: str) -> str:

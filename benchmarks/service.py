@@ -108,7 +108,7 @@ def readers(superuser: str, reply: float) -> bool:
         runs = [front.submit(adder_task(n)) for n in range(2, 7)]
         paths = ["/?q=add", "/components/add_1", "/runs", f"/runs/{runs[0]}"]
         paths += ["/api/v1/components?q=add", "/api/v1/components/add_1", "/api/v1/runs"]
-        statuses = read_during(front.url, paths, READERS, lambda: front.ended(runs[-1]))
+        statuses = read_during(front, paths, READERS, lambda: front.ended(runs[-1]))
         built = [front.ended(run)["status"] for run in runs].count("done")
     print(f"  {READERS} readers while {built} of {len(runs)} runs were built; answers: {dict(statuses)}")
     return set(statuses) == {200} and built == len(runs)

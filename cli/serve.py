@@ -9,9 +9,11 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlencode
 
 import typer
 
+from ..engine.config.paths import config_dir
 from ..planner import Toolcrib
 from ..registry.errors import SurroundingsError, install_hint
 from ..registry.store.runs import Run
@@ -28,9 +30,7 @@ AllowRequirements = Annotated[
 
 
 def serve(
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs TOOLCRIB_TOKEN.")
-    ] = "127.0.0.1",
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8000,
     work: Annotated[
         bool, typer.Option("--worker/--no-worker", help="Build here too, or leave that to workers.")
@@ -43,18 +43,22 @@ def serve(
 ) -> None:
     """Serve the web pages and the HTTP API."""
     _require("server")
-    from ..server import hosting
+    from ..server import access, hosting
     from ..server.app import create_app
     from ..server.service import Policy
 
-    policy = Policy(os.environ.pop("TOOLCRIB_TOKEN", "").strip(), max_queue, allow_requirements)
+    given, token_file = os.environ.pop("TOOLCRIB_TOKEN", "").strip(), config_dir() / "token"
+    token = access.check_token(given) if given else access.load_token(token_file)
     with (
-        hosting.listen(host, port, policy.token) as listener,
+        hosting.listen(host, port) as listener,
         _unattended(db, model, yes) as crib,
         _queue(crib, work=work, rest=0) as enqueue,
     ):
-        app = create_app(crib, policy, enqueue)
+        app = create_app(crib, Policy(token, max_queue, allow_requirements), enqueue)
         note(f"Serving {crib.location} at {hosting.address(listener)}", "bold")
+        if not given:
+            note(f"Sign in: {hosting.address(listener)}/login?{urlencode({'token': token})}")
+            note(f"Programs send the token in {token_file} as `Authorization: Bearer TOKEN`.")
         hosting.run(app, listener)
 
 
@@ -67,14 +71,39 @@ def worker(model: ModelName = None, yes: Yes = False, db: Db = None) -> None:
 
 
 def mcp(
-    allow_requirements: AllowRequirements = False, model: ModelName = None, yes: Yes = False, db: Db = None
+    project: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", exists=True, file_okay=False, help="Start there. Exports stay inside it."
+        ),
+    ] = None,
+    allow_requirements: AllowRequirements = False,
+    model: ModelName = None,
+    yes: Yes = False,
+    db: Db = None,
 ) -> None:
     """Serve a coding agent over MCP, on standard input and output."""
     _require("mcp")
+    from ..server.mcp_jobs import Jobs
     from ..server.mcp_tools import create_server
 
+    if project:
+        os.chdir(project)
     with _unattended(db, model, yes) as crib:
-        create_server(crib, Path.cwd(), allow_requirements=allow_requirements).run("stdio")
+        root, jobs = Path.cwd() if project or _may_be_project(Path.cwd()) else None, Jobs(crib)
+        try:
+            create_server(crib, root, jobs, allow_requirements=allow_requirements).run("stdio")
+        finally:
+            if jobs.unfinished:
+                # Closing the sandbox and the model under a run would be recorded as its failure.
+                os._exit(0)
+
+
+def _may_be_project(folder: Path) -> bool:
+    """Desktop clients start their servers in / or in the home folder, which hold far more than a project."""
+    home = Path(os.path.realpath(os.path.expanduser("~")))
+    is_someones_home = folder == Path("/root") or folder.parent in (Path("/home"), Path("/Users"))
+    return not (is_someones_home or home.is_relative_to(folder))
 
 
 def _require(extra: str) -> None:

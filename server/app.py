@@ -17,6 +17,7 @@ from ..planner import Toolcrib
 from ..registry.errors import ToolcribError
 from ..registry.store.runs import Run
 from . import api, component_page, downloads, list_pages, run_pages, sign_in, task_form
+from .access import Access
 from .guard import Guard
 from .rendering import page
 from .service import Policy, Refusal, Service, status_of
@@ -37,11 +38,12 @@ def create_app(crib: Toolcrib, policy: Policy, enqueue: Callable[[Run], None]) -
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = Service(crib, policy, enqueue)
-    app.include_router(api.router, dependencies=[api.BEARER] if policy.token else [])
+    app.state.access = Access(policy.token)
+    app.include_router(api.router, dependencies=[api.BEARER])
     for pages in (list_pages, component_page, task_form, run_pages, downloads, sign_in):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    app.add_middleware(Guard, token=policy.token, refuse=_answer)
+    app.add_middleware(Guard, access=app.state.access, refuse=_answer)
     for kind in (ToolcribError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _answer)
     return app

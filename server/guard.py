@@ -1,8 +1,5 @@
 """Decides who may ask, before any route sees the request."""
 
-import hmac
-import ipaddress
-import re
 from collections.abc import Callable
 
 from starlette.datastructures import MutableHeaders
@@ -11,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from .access import Access
 from .service import Refusal
 
 MAX_BODY = 1024 * 1024
@@ -21,36 +19,15 @@ _HEADERS = {
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
-    "Cache-Control": "private, no-cache",
+    # Otherwise Back would show a page after Sign out.
+    "Cache-Control": "no-store",
 }
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return host.lower() == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return False
-
-
-def cookie_name(request: Request) -> str:
-    """Browsers keep cookies by host alone, so the port in the name keeps two servers apart."""
-    port = re.search(r":([0-9]+)\Z", request.headers.get("host", ""))
-    return f"toolcrib_session_{port[1]}" if port else "toolcrib_session"
-
-
-def session(token: str) -> str:
-    """A signed-in browser's cookie. Other ports of the host are sent it too, so it is not the token."""
-    return hmac.new(token.encode(), b"session", "sha256").hexdigest()
-
-
-def matches(given: str, secret: str) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())
-
-
 class Guard:
-    def __init__(self, app: ASGIApp, token: str, refuse: Callable[[Request, Refusal], Response]) -> None:
+    def __init__(self, app: ASGIApp, access: Access, refuse: Callable[[Request, Refusal], Response]) -> None:
         self._app = app
-        self._token = token
+        self._access = access
         self._refuse = refuse
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -69,32 +46,30 @@ class Guard:
 
         async def hardened(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                if scope["path"].startswith("/static/"):
+                    headers["Cache-Control"] = "no-cache"
             await send(message)
 
-        refusal = self._stranger(request) or _other_site(request) or _too_large(request)
+        refusal = await self._stranger(request) or _other_site(request) or _too_large(request)
         await (self._refuse(request, refusal) if refusal else self._app)(scope, counted, hardened)
 
-    def _stranger(self, request: Request) -> Refusal | None:
-        if not self._token:
-            # A web page can point its own name at this machine, but it cannot change the name.
-            if is_loopback(re.sub(r":\d+\Z", "", request.headers.get("host", ""))):
-                return None
-            return Refusal(
-                403,
-                "This server answers only to localhost.",
-                "To reach it by another name, start it with TOOLCRIB_TOKEN set.",
-            )
+    async def _stranger(self, request: Request) -> Refusal | None:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         path = request.scope["path"]
         if (
-            (scheme.lower() == "bearer" and matches(given.strip(), self._token))
-            or matches(request.cookies.get(cookie_name(request), ""), session(self._token))
-            or path == "/login"
+            path == "/login"
             or path.startswith("/static/")
+            or self._access.has_session(request)
+            or (scheme.lower() == "bearer" and await self._access.try_token(request, given))
         ):
             return None
-        return Refusal(401, "The token is missing or wrong.", "Send `Authorization: Bearer TOKEN`.")
+        return Refusal(
+            401,
+            "The token is missing or wrong.",
+            "Send `Authorization: Bearer TOKEN`. The server said where its token is when it started.",
+        )
 
 
 def _other_site(request: Request) -> Refusal | None:

@@ -7,19 +7,9 @@ import uvicorn
 from fastapi import FastAPI
 
 from ..registry.errors import InputError
-from .guard import is_loopback
-
-SHORTEST_TOKEN = 16
 
 
-def listen(host: str, port: int, token: str) -> socket.socket:
-    make_one = (
-        "Set TOOLCRIB_TOKEN to the output of: python -c 'import secrets; print(secrets.token_urlsafe())'"
-    )
-    if not token and not is_loopback(host):
-        raise InputError(f"Serving on {host} needs a token, since its callers can run code here.", make_one)
-    if token and (len(token) < SHORTEST_TOKEN or not (token.isascii() and token.isprintable())):
-        raise InputError(f"A token has at least {SHORTEST_TOKEN} characters, all ASCII.", make_one)
+def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host.strip("[]"), port), family=family, backlog=1024)

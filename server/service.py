@@ -1,5 +1,6 @@
 """What the API and the pages share: the registry, the operator's limits, and the way onto the queue."""
 
+import secrets
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -34,9 +35,9 @@ def status_of(error: ToolcribError) -> int:
 
 @dataclass(frozen=True)
 class Policy:
-    """What the operator decides. Without a `token`, only requests addressed to this machine are served."""
+    """What the operator decides."""
 
-    token: str = field(default="", repr=False)
+    token: str = field(default_factory=secrets.token_hex, repr=False)
     max_queue: int = 100
     allow_requirements: bool = False
 

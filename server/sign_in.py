@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from . import guard
+from .access import Access, cookie_name
 from .rendering import page
 from .service import Served
 
@@ -14,21 +14,23 @@ router = APIRouter()
 
 
 @router.get("/login")
-def login_form(service: Served, to: str = "/") -> Response:
-    return page(service, "login", to=to, wrong=False) if service.policy.token else RedirectResponse("/", 303)
+async def login_form(service: Served, request: Request, token: str = "", to: str = "/") -> Response:
+    """The link that `serve` prints has the token in it."""
+    return await login(service, request, token, to) if token else page(service, "login", to=to, wrong=False)
 
 
 @router.post("/login")
-def login(
+async def login(
     service: Served, request: Request, token: Annotated[str, Form()] = "", to: Annotated[str, Form()] = "/"
 ) -> Response:
-    if not guard.matches(token.strip(), service.policy.token):
+    access: Access = request.app.state.access
+    if not await access.try_token(request, token):
         return page(service, "login", 403, to=to, wrong=True)
     is_ours = re.fullmatch(r"/(?![/\\])[!-~]*", to)
     response = RedirectResponse(to if is_ours else "/", 303)
     response.set_cookie(
-        guard.cookie_name(request),
-        guard.session(service.policy.token),
+        cookie_name(request),
+        access.start_session(request),
         httponly=True,
         samesite="lax",
         secure=request.url.scheme == "https",
@@ -38,6 +40,7 @@ def login(
 
 @router.post("/logout")
 def logout(request: Request) -> Response:
+    request.app.state.access.end_session(request)
     response = RedirectResponse("/login", 303)
-    response.delete_cookie(guard.cookie_name(request))
+    response.delete_cookie(cookie_name(request))
     return response

@@ -30,6 +30,11 @@ def eventually(condition, what="the condition"):
     return value
 
 
+def client_for(url, token):
+    headers = {"Authorization": f"Bearer {token}"}
+    return httpx.Client(base_url=url, headers=headers, timeout=PATIENCE, trust_env=False)
+
+
 class Process:
     """A toolcrib command that keeps running. It is started at once; `ready` waits until it is up."""
 
@@ -47,7 +52,7 @@ class Process:
                 stdout=log,
                 stderr=log,
             )
-        self.url = self.http = None
+        self.url = self.link = self.http = None
 
     def __enter__(self):
         return self
@@ -69,10 +74,12 @@ class Process:
     def ready(self):
         def announced():
             assert self.popen.poll() is None, self.log
-            return re.search(r"^Serving .* at (\S+)\n|^Waiting for runs", self.log, re.MULTILINE)
+            return re.search(
+                r"^Sign in: ((\S+)/login\?token=(\S+))\n|^Waiting for runs", self.log, re.MULTILINE
+            )
 
-        self.url = eventually(announced, "the process to start")[1]
-        self.http = self.url and httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
+        self.link, self.url, token = eventually(announced, "the process to start").groups()
+        self.http = self.url and client_for(self.url, token)
         return self
 
     def kill(self):
@@ -98,18 +105,18 @@ def serve(*arguments, **options):
 
 @contextmanager
 def hosted(app):
-    """Serves an application from a thread of this process, and gives a client."""
+    """Serves an application from a thread of this process, and gives a client that sends its token."""
     import uvicorn
 
     from toolcrib.server import hosting
 
-    with hosting.listen("127.0.0.1", 0, "") as listener:
+    with hosting.listen("127.0.0.1", 0) as listener:
         server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off", ws="none"))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         url = hosting.address(listener)
         thread.start()
         try:
-            with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+            with client_for(url, app.state.service.policy.token) as client:
                 client.get("/static/tag.svg")
                 yield client
         finally:
@@ -145,14 +152,15 @@ def adder(body):
     }
 
 
-def read_during(url, paths, readers, wait):
+def read_during(front, paths, readers, wait):
     """Has each reader go through `paths` until `wait()` returns, and counts the statuses that they got."""
     context = ssl.create_default_context()  # Each client would load the certificates again.
     over = threading.Event()
 
     def read(start):
         statuses = Counter()
-        with httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False, verify=context) as client:
+        options = {"base_url": front.url, "headers": front.http.headers, "timeout": PATIENCE}
+        with httpx.Client(**options, trust_env=False, verify=context) as client:
             while not statuses or not over.is_set():
                 try:
                     statuses[client.get(paths[(start + statuses.total()) % len(paths)]).status_code] += 1

@@ -2,6 +2,13 @@
 
 const main = document.querySelector("main");
 
+// Some browsers keep a page for Back in spite of `no-store`, and the user may have signed out since.
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
+  document.body.hidden = true;
+  location.reload();
+});
+
 // The clipboard is there only on localhost and over HTTPS.
 document.body.classList.toggle("can-copy", Boolean(navigator.clipboard));
 

@@ -30,7 +30,7 @@ def browser():
 @pytest.fixture(scope="module")
 def site():
     """One server for all the tests. Each puts its own registry behind it."""
-    app = create_app(None, Policy(), None)
+    app = create_app(None, Policy(TOKEN), None)
     with hosted(app) as client:
         yield app, str(client.base_url)
 
@@ -45,6 +45,7 @@ def tab(browser, site, crib):
     }
     with ThreadPoolExecutor(1) as worker, browser.new_context(base_url=url, **options) as context:
         app.state.service = Service(crib, Policy(), lambda run: worker.submit(crib.resume, run.id))
+        context.request.post("/login", form={"token": TOKEN}, max_redirects=0)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
@@ -284,6 +285,8 @@ def test_two_servers_on_one_host_sign_in_and_out_apart(browser, start):
         fits(tabs[1], "signed-in")
         press(tabs[1], "Sign out")
         expect(tabs[1].locator("h1")).to_have_text("Sign in")
+        tabs[1].go_back()
+        expect(tabs[1]).to_have_url(f"{urls[1]}/login?to=/runs")
         for tab, url, heading in zip(tabs, urls, ["Not found", "Sign in"], strict=True):
             tab.goto(f"{url}/api/v1/export?ref=absent")
             expect(tab.locator("h1")).to_have_text(heading)

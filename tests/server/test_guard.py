@@ -1,7 +1,13 @@
-import pytest
+import asyncio
+import re
+from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+from services import client_for, eventually, serve
+
+from toolcrib.engine.config.paths import config_dir
 from toolcrib.registry.errors import InputError
-from toolcrib.server import hosting
+from toolcrib.server import access, hosting
 from toolcrib.server.guard import MAX_BODY
 from toolcrib.server.service import SANDBOX_JOBS, Policy, Refusal, Service
 
@@ -9,13 +15,69 @@ TOKEN = "a-token-for-the-tests"
 TASK = {"task": "Add two numbers"}
 
 
-def test_without_a_token_only_this_machines_names_are_served(http):
-    expected = dict.fromkeys(["localhost:8000", "LOCALHOST", "127.0.0.1:1", "[::1]:8000"], 200)
-    expected |= dict.fromkeys(
-        ["site.example", "localhost.site.example", "127.0.0.1.site.example:80", ""], 403
-    )
-    for path in ("/", "/api/v1/components"):
-        assert {host: http.get(path, headers={"Host": host}).status_code for host in expected} == expected
+@pytest.fixture
+def stranger(start):
+    """A client that does not send the server's token."""
+    http = start(token=TOKEN)
+    del http.headers["Authorization"]
+    return http
+
+
+def test_serve_makes_a_token_and_a_link_that_signs_in(server, crib, tmp_path):
+    token_file = config_dir() / "token"
+    options = {"db": crib.location, "model": server, "TOOLCRIB_HOME": str(config_dir())}
+    with serve("--no-worker", **options).ready() as front:
+        token = token_file.read_text().strip()
+        assert front.link == f"{front.url}/login?token={token}"
+        assert token_file.stat().st_mode & 0o777 == 0o600
+        del front.http.headers["Authorization"]
+        code = {"source": "def one(): return 1", "tests": "assert one() == 1"}
+        assert front.http.post("/api/v1/components", json=code).status_code == 401
+        assert crib.count() == 0
+        assert front.http.get(front.link).headers["Location"] == "/"
+        assert front.http.get("/").status_code == 200
+    assert access.load_token(token_file) == token
+    token_file.chmod(0o644)
+    assert access.load_token(token_file) != token
+    assert token_file.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_token_that_is_set_is_used_and_never_printed(server, crib):
+    with serve("--no-worker", db=crib.location, model=server, TOOLCRIB_TOKEN=TOKEN) as front:
+        url = eventually(lambda: re.search(r"^Serving .* at (\S+)\n", front.log, re.MULTILINE))[1]
+        with client_for(url, TOKEN) as http:
+            assert http.get("/api/v1/components").status_code == 200
+        assert TOKEN not in front.log
+
+
+def test_wrong_tries_wait_one_after_the_other(stranger, monkeypatch):
+    waits = []
+
+    async def sleep(seconds):
+        waits.append(seconds)
+        await asyncio.sleep(0.01)
+        waits.append("over")
+
+    monkeypatch.setattr(access, "sleep", sleep)
+    tries = [
+        lambda: stranger.post("/login", data={"token": "wrong"}),
+        lambda: stranger.get("/login?token=wrong"),
+        lambda: stranger.get("/api/v1/runs", headers={"Authorization": "Bearer wrong"}),
+        lambda: stranger.get("/api/v1/runs", headers={"Authorization": f"Bearer {TOKEN}"}),
+    ]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda send: send().status_code, tries * 2)) == [403, 403, 401, 200] * 2
+    assert waits == [0.5, "over"] * 6
+
+
+def test_signing_out_ends_that_session_alone(stranger):
+    cookies = []
+    for _ in range(2):
+        cookies.append(stranger.post("/login", data={"token": TOKEN}).headers["Set-Cookie"].partition(";")[0])
+        stranger.cookies.clear()
+    assert stranger.get("/", headers={"Cookie": cookies[0]}).headers["Cache-Control"] == "no-store"
+    stranger.post("/logout", headers={"Cookie": cookies[0]})
+    assert [stranger.get("/", headers={"Cookie": each}).status_code for each in cookies] == [303, 200]
 
 
 def test_another_site_may_link_to_a_page_and_do_nothing_else(http, crib):
@@ -34,8 +96,8 @@ def test_another_site_may_link_to_a_page_and_do_nothing_else(http, crib):
     assert http.post("/api/v1/runs", json=TASK, headers={"Origin": str(http.base_url)}).is_success
 
 
-def test_the_api_needs_the_token(start):
-    http = start(token=TOKEN)
+def test_the_api_needs_the_token(stranger):
+    http = stranger
     for header in (b"", b"Bearer", b"Bearer wrong", b"Bearer \xe9", f"Basic {TOKEN}".encode()):
         response = http.get("/api/v1/components", headers={"Authorization": header})
         assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer")
@@ -43,8 +105,8 @@ def test_the_api_needs_the_token(start):
     assert http.get("/api/v1/components", headers=headers).status_code == 200
 
 
-def test_a_browser_signs_in_and_returns_to_its_page(start):
-    http = start(token=TOKEN)
+def test_a_browser_signs_in_and_returns_to_its_page(stranger):
+    http = stranger
     assert http.get("/runs?before=3").headers["Location"] == "/login?to=/runs%3Fbefore%3D3"
     assert http.post("/login", data={"token": "wrong"}).status_code == 403
     assert http.get("/runs").status_code == 303
@@ -83,13 +145,12 @@ def test_sandbox_jobs_are_limited(crib):
         pass
 
 
-@pytest.mark.parametrize(("token", "complaint"), [("", "needs a token"), ("short", "at least 16")])
-def test_another_address_is_not_even_bound_without_a_good_token(monkeypatch, token, complaint):
-    monkeypatch.setattr(hosting.socket, "create_server", lambda *_, **__: pytest.fail("it was bound"))
-    with pytest.raises(InputError, match=complaint):
-        hosting.listen("0.0.0.0", 0, token)
+def test_a_short_token_is_refused(cli, monkeypatch):
+    monkeypatch.setenv("TOOLCRIB_TOKEN", "short")
+    refused = cli("serve", "--port", "0")
+    assert refused.status == 2 and "at least 16" in refused.err
 
 
 def test_a_port_in_use_is_explained(http):
     with pytest.raises(InputError, match="in use"):
-        hosting.listen("127.0.0.1", http.base_url.port, "")
+        hosting.listen("127.0.0.1", http.base_url.port)

@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import anyio
@@ -13,6 +14,8 @@ from scripted import Silence, Status
 from services import adder, adder_task, eventually
 
 from toolcrib.registry.component import Doubt
+from toolcrib.server import mcp_jobs
+from toolcrib.server.mcp_jobs import Jobs
 from toolcrib.server.mcp_tools import create_server
 
 DOUBLE = {
@@ -27,6 +30,11 @@ def finish(coroutine):
         return pool.submit(asyncio.run, coroutine).result()
 
 
+def stdio(crib, folder, *flags):
+    arguments = ["-m", "toolcrib.cli", "mcp", "--db", crib.location, *flags]
+    return StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ), cwd=folder)
+
+
 @pytest.fixture
 def project(tmp_path):
     (tmp_path / "project").mkdir()
@@ -35,47 +43,28 @@ def project(tmp_path):
 
 @pytest.fixture
 def use(crib, project):
+    jobs = Jobs(crib)
+
     async def call(tool, arguments):
-        async with Client(create_server(crib, project)) as client:
+        async with Client(create_server(crib, project, jobs)) as client:
             return await client.call_tool(tool, arguments)
 
     return lambda tool, **arguments: finish(call(tool, arguments))
 
 
-def test_an_agent_does_the_whole_job_over_stdio(server, project, tmp_path):
+def test_an_agent_does_the_whole_job_over_stdio(crib, server, project):
     server.responder = adder
-    command = StdioServerParameters(
-        command=sys.executable,
-        args=["-m", "toolcrib.cli", "mcp", "--db", str(tmp_path / "registry.db")],
-        env=dict(os.environ),
-        cwd=project,
-    )
-    progress = []
-
-    async def heard(done, total, message):
-        progress.append(message)
 
     async def session():
-        async with Client(command) as client:
+        async with Client(stdio(crib, project)) as client:
 
             async def call(tool, **arguments):
-                result = await client.call_tool(tool, arguments, progress_callback=heard)
+                result = await client.call_tool(tool, arguments)
                 assert not result.is_error, result.content
                 return result.structured_content
 
             tools = {tool.name for tool in (await client.list_tools()).tools}
-            assert tools == {
-                "search",
-                "modules",
-                "show",
-                "call",
-                "add",
-                "build",
-                "change",
-                "upgrade",
-                "export",
-                "sync",
-            }
+            assert tools >= {"search", "modules", "show", "call", "add", "build", "change", "upgrade", "sync"}
             assert (await call("add", **DOUBLE))["components"][0]["evidence"] == "self-tested"
             assert (await call("search", query="multiply"))["components"][0]["id"] == "double@1.0.0"
             assert "written by a model" in (await call("show", ref="double"))["proof"]
@@ -85,7 +74,6 @@ def test_an_agent_does_the_whole_job_over_stdio(server, project, tmp_path):
             await call("export", refs=["double", "add_5"], to="kit")
 
     finish(session())
-    assert progress[0].startswith("Run 1")
     script = [sys.executable, "-S", "-c", "from kit import *; print(add_5(double(2)))"]
     assert subprocess.check_output(script, cwd=project, text=True) == "9\n"
 
@@ -119,17 +107,93 @@ def test_errors_say_what_to_do(use, stocked, server):
     assert "no such key" in use("build", task=adder_task(1)).content[0].text
 
 
-def test_a_build_that_the_agent_gives_up_on_is_cancelled(crib, project, server):
-    server.add(Silence())
+@pytest.fixture
+def held(server):
+    """The model answers only once this is set."""
+    released = threading.Event()
+    server.responder = lambda body: released.wait() and adder(body)
+    yield released
+    released.set()
+
+
+def test_a_build_that_the_client_gives_up_on_goes_on(crib, project, server, held, monkeypatch):
+    monkeypatch.setattr(mcp_jobs, "HEARTBEAT", 0.05)
 
     async def session():
-        async with Client(create_server(crib, project)) as client, anyio.create_task_group() as group:
+        async with Client(create_server(crib, project, Jobs(crib))) as client:
+            with anyio.CancelScope() as scope:
+
+                async def give_up(done, total, message):
+                    if message == "Run 1: writing add_1":
+                        scope.cancel()
+
+                task = {"task": adder_task(1), "examples": ["add_1(1) == 2"]}
+                await client.call_tool("build", task, progress_callback=give_up)
+            held.set()
+            return (await client.call_tool("wait", {})).structured_content
+
+    assert finish(session())["components"][0]["id"] == "add_1@1.0.0"
+    assert crib.run(1).status == "done"
+
+
+def test_long_work_gives_a_job_to_ask_about_again(use, crib, server, held, monkeypatch):
+    assert mcp_jobs.CALL_SECONDS <= 50
+    monkeypatch.setattr(mcp_jobs, "CALL_SECONDS", 0.1)
+    first = use("build", task=adder_task(1)).structured_content
+    eventually(lambda: server.requests)
+    again = use("build", task=adder_task(1)).structured_content
+    assert (again["status"], again["job"], again["run"]) == ("running", first["job"], 1)
+    held.set()
+    ended = eventually(lambda: use("wait", job=first["job"]).structured_content.get("components"))
+    assert (ended[0]["id"], len(crib.runs())) == ("add_1@1.0.0", 1)
+    assert "no such job" in use("wait").content[0].text
+
+
+def test_an_agent_cancels_and_resumes_only_its_own_runs(use, crib, server):
+    server.responder = adder
+    own, users = (crib.submit(adder_task(1), author=author) for author in ("model", "user"))
+    assert use("cancel", run=own).structured_content["status"] == "cancelled"
+    assert use("resume", run=own).structured_content["components"][0]["id"] == "add_1@1.0.0"
+    for tool in ("cancel", "resume"):
+        assert "is the user's" in use(tool, run=users).content[0].text
+    assert crib.run(users).status == "queued"
+
+
+def test_a_run_outlives_its_server(use, crib, project, server):
+    server.add(Silence())
+    server.responder = adder
+
+    async def session():
+        async with Client(stdio(crib, project)) as client, anyio.create_task_group() as group:
             group.start_soon(client.call_tool, "build", {"task": adder_task(1)})
             await asyncio.to_thread(eventually, lambda: server.requests)
             group.cancel_scope.cancel()
 
     finish(session())
-    assert eventually(lambda: crib.run(1).status == "cancelled")
+    assert crib.run(1).status == "interrupted"
+    assert use("resume", run=1).structured_content["components"][0]["id"] == "add_1@1.0.0"
+
+
+@pytest.mark.parametrize(("start", "named"), [("/", False), ("home", False), ("/", True)])
+def test_the_root_and_a_home_folder_are_no_project(stocked, tmp_path, monkeypatch, start, named):
+    home = tmp_path / "home"
+    home.mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    flags = ["--project", str(home)] if named else []
+
+    async def session():
+        async with Client(stdio(stocked, tmp_path / start, *flags)) as client:
+            assert not (await client.call_tool("show", {"ref": "slugify"})).is_error
+            return await client.call_tool("export", {"refs": ["slugify"], "to": str(home / "kit")})
+
+    said = finish(session()).content[0].text
+    assert ((home / "kit").exists(), "toolcrib mcp --project FOLDER" in said) == (named, not named)
+
+
+def test_tools_that_overwrite_say_so(crib, project):
+    tools = finish(create_server(crib, project, Jobs(crib)).list_tools())
+    assert {each.name for each in tools if each.annotations.destructive_hint} == {"export", "sync", "cancel"}
+    assert not any("context" in each.input_schema["properties"] for each in tools)
 
 
 FIXED_WORDS = 'def words(text: str) -> list[str]:\n    return text.lower().replace(",", " ").split()\n'

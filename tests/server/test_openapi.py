@@ -14,7 +14,8 @@ include-method = "GET"
 """
 
 
-def test_schemathesis_finds_no_fault(start, stocked, tmp_path):
+def test_schemathesis_finds_no_fault(start, stocked, tmp_path, monkeypatch):
+    monkeypatch.setattr("toolcrib.server.access.WRONG_TRY_SECONDS", 0)
     http = start(token=TOKEN)
     stocked.cancel(stocked.submit("Add two numbers"))
     (tmp_path / "schemathesis.toml").write_text(CONFIG)

@@ -79,7 +79,7 @@ def test_a_server_outlives_bad_runs_and_serves_fifty_readers_during_builds(datab
 
         runs = [front.submit(adder_task(n)) for n in (2, 3)]
         paths = ["/?q=add", "/components/add_1", f"/runs/{runs[0]}", "/api/v1/components", "/api/v1/runs"]
-        assert set(read_during(front.url, paths, 50, lambda: front.ended(runs[-1]))) == {200}
+        assert set(read_during(front, paths, 50, lambda: front.ended(runs[-1]))) == {200}
         assert [front.ended(run)["status"] for run in runs] == ["done", "done"]
         assert "Traceback" not in front.log
 
