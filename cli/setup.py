@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -27,6 +28,16 @@ def init(db: Db = None, as_json: Json = False) -> None:
             show(f"Made {location}")
     if not db and load_settings().db != location:
         note("A setting such as TOOLCRIB_DB names another registry; commands will use that one.", "yellow")
+
+
+def allow(
+    requirements: Annotated[list[str], typer.Argument(metavar="REQUIREMENT...", help="Such as 'numpy>=2'.")],
+) -> None:
+    """Agree that these packages are installed for the sandbox when stored code needs them."""
+    from ..engine.sandbox.environments import vouch
+
+    vouch(requirements, must_save=True)
+    show(f"Allowed {', '.join(requirements)}")
 
 
 def doctor(model: ModelName = None, db: Db = None, as_json: Json = False) -> None:
@@ -73,4 +84,4 @@ def _database(settings: Settings) -> str:
         return f"{store.location}, {count(store.count(), 'component')}"
 
 
-COMMANDS = {"init": init, "doctor": doctor}
+COMMANDS = {"init": init, "allow": allow, "doctor": doctor}

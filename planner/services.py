@@ -60,7 +60,7 @@ class Services:
         from ..engine.verifier import Verifier
 
         with self._starting:
-            self._verifier = self._verifier or Verifier(self.settings, self.listener)
+            self._verifier = self._verifier or Verifier(self.settings, self.listener, self._consent)
             return self._verifier
 
     @property

@@ -124,9 +124,12 @@ def _bubblewrap(readable: list[str]) -> list[str]:
     if program is None:
         raise SandboxError("bwrap is not installed")
     arguments = [program, "--unshare-all", "--cap-drop", "ALL", "--dev-bind", os.devnull, os.devnull]
-    # A backstop for deleted files, which the watcher cannot see without /proc. It came with bubblewrap 0.7.
-    if b"--size" in subprocess.run([program, "--help"], capture_output=True).stdout:
-        arguments += ["--size", str(2 * scratch.MAX_BYTES)]
+    # A backstop for deleted files, which the watcher cannot see without /proc.
+    # A bubblewrap that is setuid, or older than 0.7, refuses it.
+    size = ["--size", str(2 * scratch.MAX_BYTES)]
+    probe = subprocess.run([program, *size, "--tmpfs", _PRIVATE_TEMP, "--version"], capture_output=True)
+    if probe.returncode == 0:
+        arguments += size
     arguments += ["--tmpfs", _PRIVATE_TEMP]
     for path in readable:
         arguments += ["--dev-bind" if path.startswith("/dev/") else "--ro-bind-try", path, path]

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from ...registry.component import Component, Verification
 from ...registry.errors import InputError, ToolcribError
 from ..config.settings import Settings
-from ..events import Listener
+from ..events import Consent, Listener
 from ..sandbox import environments
 from ..sandbox.pool import ServerPool, cores
 from ..sandbox.process import ForkServer
@@ -28,9 +28,12 @@ _QUICK_EXPRESSION = (0.1, 2)
 class Verifier:
     """Runs closures in the sandbox and judges their tests. Thread-safe; it starts nothing until used."""
 
-    def __init__(self, settings: Settings, listener: Listener = lambda event: None) -> None:
+    def __init__(
+        self, settings: Settings, listener: Listener = lambda event: None, consent: Consent | None = None
+    ) -> None:
         self._settings = settings
         self._listener = listener
+        self._consent = consent
         self._pool = ServerPool(settings.sandbox, settings.memory_mb)
         self._warming: threading.Thread | None = None
 
@@ -52,7 +55,7 @@ class Verifier:
 
         def install() -> None:
             with contextlib.suppress(ToolcribError):
-                self.provided_modules(requirements)
+                environments.ensure(requirements, self._listener)
 
         if self._warming is None:
             warming = threading.Thread(target=prime, daemon=True)
@@ -68,7 +71,7 @@ class Verifier:
 
     def provided_modules(self, requirements: Sequence[str]) -> frozenset[str]:
         """The top-level import names that these requirements bring. Installs them if they are not cached."""
-        return environments.modules(environments.ensure(requirements, self._listener))
+        return environments.modules(environments.ensure(requirements, self._listener, self._consent))
 
     def run(
         self, closure: Sequence[Component], subjects: Sequence[Component], *, quick: bool = False
@@ -103,6 +106,7 @@ class Verifier:
         workers = ThreadPoolExecutor(cores())
         try:
             for closure, subject in jobs:
+                self._confirm([*closure, subject])  # On this thread, where Ctrl-C can end a question.
                 started.append((subject, workers.submit(self._check_one, closure, subject, measure)))
                 while started and (len(started) >= 4 * cores() or started[0][1].done()):
                     first, verdict = started.popleft()
@@ -153,7 +157,12 @@ class Verifier:
         except InputError as error:
             return Verdict(_record(self.sandbox_name(), error.message), fault="code")
 
+    def _confirm(self, closure: Sequence[Component]) -> None:
+        with contextlib.suppress(InputError):  # Installing meets a malformed requirement again.
+            environments.confirm((each for member in closure for each in member.requirements), self._consent)
+
     def _payload(self, closure: Sequence[Component]) -> Payload:
+        self._confirm(closure)
         if self._warming:
             self._warming.join()  # Sooner done than a second server would be.
         return Payload.of(closure, self._settings.test_timeout, self._settings.memory_mb, self._listener)

@@ -179,12 +179,12 @@ def test_cloning_a_file_is_refused_in_a_way_that_makes_python_copy_it(confined):
     assert "[Errno 95]" in attempt(confined, code).text
 
 
-def test_a_bubblewrap_that_knows_no_size_works(confined, tmp_path, monkeypatch):
+def test_an_old_or_setuid_bubblewrap_that_refuses_size_works(confined, tmp_path, monkeypatch):
     if confined.sandbox_name() != "bubblewrap":
         pytest.skip("for bubblewrap")
     old = tmp_path / "bwrap"
     old.write_text(
-        '#!/bin/sh\ncase " $* " in *" --help "*) exit 0;; *" --size "*) exit 1;; esac\n'
+        '#!/bin/sh\ncase " $* " in *" --help "*) echo --size; exit 0;; *" --size "*) exit 1;; esac\n'
         f'exec {shutil.which("bwrap")} "$@"\n'
     )
     old.chmod(0o755)
