@@ -12,11 +12,14 @@ from typing import Any
 
 import httpx
 
+from ....registry.errors import ModelError
 from ...config.addresses import is_local, without_secrets
 from .faults import ServerFault
 
 _LARGEST_DOCUMENT = 16_000_000
 _CONNECT_SECONDS = 10.0
+# OpenRouter answers HTTP 200 at once, and sends a refusal's real status as the code of an error.
+_STATUSES_IN_STREAM = ("401", "402", "403", "408", "429", "503")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Endpoint:
     def options(self, line: "Line | None" = None) -> dict[str, Any]:
         """Arguments for an httpx client, or for the ollama client that wraps one."""
         secure = self.url.startswith("https")
+        if not is_local(self.url):
+            _check_proxies()
         return {
             "timeout": httpx.Timeout(self.timeout, connect=min(self.timeout, _CONNECT_SECONDS)),
             "follow_redirects": False,
@@ -95,6 +100,16 @@ def _certificates() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
+def _check_proxies() -> None:
+    try:
+        httpx.Client(verify=_certificates()).close()
+    except (ValueError, httpx.InvalidURL):
+        raise ModelError(
+            "The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used.",
+            "Give it an address that begins with http://, https:// or socks5://, or unset it.",
+        ) from None
+
+
 def check(response: httpx.Response) -> None:
     """Raises ServerFault with the server's own words unless the response is a success."""
     if response.is_success:
@@ -102,11 +117,13 @@ def check(response: httpx.Response) -> None:
     status = response.status_code
     if response.has_redirect_location:
         raise ServerFault(status=status, observed=f"moved to {response.headers['location']}")
-    said = _error_text(next(response.iter_bytes(65536), b"").decode(errors="replace"))
+    body = next(response.iter_bytes(65536), b"").decode(errors="replace")
     wait = 0.0
     with contextlib.suppress(ValueError):
         wait = float(response.headers.get("retry-after", ""))
-    raise ServerFault(said, status, wait=wait, observed=response.reason_phrase)
+    raise ServerFault(
+        _error_text(body), status, code=_error_code(body), wait=wait, observed=response.reason_phrase
+    )
 
 
 def _error_text(value: object) -> str:
@@ -124,12 +141,21 @@ def _error_text(value: object) -> str:
     return _error_text(inner) if inner else str(value)
 
 
+def _error_code(value: Any) -> str:
+    """The `code` of an error in OpenAI's format, from the whole document or its text."""
+    with contextlib.suppress(ValueError, RecursionError, LookupError, TypeError):
+        return str((json.loads(value) if isinstance(value, str) else value)["error"]["code"])
+    return ""
+
+
 def documents(chunks: Iterable[bytes]) -> Iterator[dict[str, Any]]:
     """The JSON objects in a body of JSON lines, of server-sent events, or of one object laid out anyhow."""
     pending = b""
     for line in _lines(chunks):
         if line.startswith((b":", b"event:", b"id:", b"retry:")):
             continue
+        if line.startswith(b"error:"):  # Older releases of llama.cpp send this in place of `data:`.
+            raise ServerFault(_error_text(line.removeprefix(b"error:").decode(errors="replace")))
         line = line.removeprefix(b"data:").strip()
         if line == b"[DONE]":
             return
@@ -143,7 +169,9 @@ def documents(chunks: Iterable[bytes]) -> Iterator[dict[str, Any]]:
                 continue
             pending = b""
             if document.get("error"):
-                raise ServerFault(_error_text(document))
+                code = _error_code(document)
+                status = int(code) if code in _STATUSES_IN_STREAM else 0
+                raise ServerFault(_error_text(document), status, code=code)
             yield document
     if pending:
         beginning = pending[:80].decode(errors="replace")

@@ -16,9 +16,14 @@ class ServerFault(Exception):
 
     `said` holds the server's words and `observed` our own; only the server's decide anything.
     `status` is the HTTP status and `wait` the seconds that the server asks for; each is 0 when there is none.
+    `code` is the server's name for the error.
     """
 
-    def __init__(self, said: str = "", status: int = 0, *, wait: float = 0.0, observed: str = "") -> None:
+    def __init__(
+        self, said: str = "", status: int = 0, *, code: str = "", wait: float = 0.0, observed: str = ""
+    ) -> None:
+        self.is_bad_draw = code == "json_validate_failed"
+        """Groq checks a reply against the schema only after it is written."""
         self.said = " ".join(said.split())[:4000]
         self.status = status
         asked = _WAIT.search(self.said)
@@ -42,7 +47,7 @@ class ServerFault(Exception):
 
     @property
     def may_pass(self) -> bool:
-        return (self.status == 0 or self.status >= 500) and not _LASTING.search(self.said)
+        return (self.status in (0, 408) or self.status >= 500) and not _LASTING.search(self.said)
 
     @property
     def advice(self) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import httpx
-import ollama
 
 from ..profile import ModelProfile
 from ..protocol import Prompt
@@ -14,6 +13,7 @@ from . import schemas
 from .draft import Chunk, Draft
 from .endpoint import Endpoint, Line, check, documents
 from .faults import ServerFault
+from .ollama_package import ollama
 from .streaming import THINKING_ROOM, StreamedModel
 
 

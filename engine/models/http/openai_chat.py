@@ -131,7 +131,7 @@ def _blamed(fault: ServerFault, prompt: Prompt, refused: frozenset[str]) -> str:
     """The parameter or form of schema to give up after this fault, if any."""
     # llama-cpp-python answers a request that it cannot validate with 500.
     is_invalid = fault.status in (400, 422) or (fault.status == 500 and "response_format" in fault.said)
-    if not is_invalid or fault.is_overflow:
+    if not is_invalid or fault.is_overflow or fault.is_bad_draw:
         return ""
     if prompt.schema is not None and _ABOUT_FORMAT.search(fault.said):
         return _form(prompt.schema, refused)

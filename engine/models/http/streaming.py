@@ -76,6 +76,8 @@ class StreamedModel(ABC):
             try:
                 reply = self._read(draft, on_tokens)
             except ServerFault as fault:
+                if fault.is_bad_draw:
+                    return draft, Reply("", "broken", 0, 0, 0.0, fault.said[:400])
                 if self._adapt(fault, draft):
                     continue
                 if fault.is_overflow:
@@ -147,7 +149,7 @@ class StreamedModel(ABC):
         if isinstance(error, httpx.HTTPError):
             error = ServerFault(observed=str(error) or type(error).__name__)
         has_begun = draft.pieces or draft.reason
-        if isinstance(error, ServerFault) and has_begun:
+        if isinstance(error, ServerFault) and has_begun and not (error.is_busy or error.is_bad_draw):
             draft.fault = error
         elif error:
             raise error

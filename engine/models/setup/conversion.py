@@ -10,11 +10,10 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-import ollama
-
 from ....registry.errors import ModelError, install_hint
 from ...events import Listener, Progress
 from ..http.endpoint import Endpoint
+from ..http.ollama_package import ollama
 from .catalog import PARAMETERS, RECOMMENDED, TEMPLATE, Source
 from .private_server import scratch_server
 

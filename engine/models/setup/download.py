@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import httpx
-import ollama
 
 from ....registry.errors import ModelError
 from ...events import Consent, Listener, Notice, Progress
 from ..http.endpoint import Endpoint
+from ..http.ollama_package import ollama
 from . import catalog, hub, inventory
 from .catalog import Source
 from .conversion import add_gguf, converted, require_converter

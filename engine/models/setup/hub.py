@@ -29,7 +29,7 @@ def download(source: Source, listener: Listener) -> dict[str, Path]:
     """The source's files by name."""
     try:
         return {file: _download(source, file, listener) for file in source.files}
-    except (OSError, RuntimeError, HTTP_ERROR) as error:
+    except (OSError, RuntimeError, ValueError, HTTP_ERROR) as error:
         instead = f"install a model with `ollama pull {RECOMMENDED}`"
         if (status := _status(error)) in (401, 403, 404, 410, 451):
             raise Refused(

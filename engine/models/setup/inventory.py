@@ -144,12 +144,17 @@ def _listed_traits(endpoint: Endpoint, name: str) -> Traits:
 
 
 def _own_servers_traits(root: Endpoint, name: str, listed: Traits) -> Traits:
-    """Ollama and llama.cpp tell more on routes of their own."""
+    """Ollama, llama.cpp and LM Studio tell more on routes of their own."""
     if "version" in _ask(root, "/api/version"):
         # On this route Ollama runs the model with a context of its own choosing, not the model's.
         return replace(traits(root, name) or listed, context=None)
     served = _table(_ask(root, "/props").get("default_generation_settings"))
-    return replace(listed, context=_count(served.get("n_ctx")))
+    if context := _count(served.get("n_ctx")):
+        return replace(listed, context=context)
+    entry = next(
+        (row for row in _rows(_ask(root, "/api/v0/models").get("data")) if row.get("id") == name), {}
+    )
+    return replace(listed, context=_count(entry.get("loaded_context_length")))
 
 
 def context_for(settings: Settings, endpoint: Endpoint, traits: Traits) -> int:

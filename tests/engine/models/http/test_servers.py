@@ -5,6 +5,7 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 from scripted import MODEL, Raw, ScriptedServer, Status
+from services import adder, adder_task
 
 from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.models import Prompt, connect
@@ -186,6 +187,64 @@ def test_a_limit_by_the_minute_is_waited_out(other, refusal):
     other.add(refusal, "{}")
     with opened(other, model="any") as model:
         assert complete(model).text == "{}"
+
+
+def events(*documents):
+    return Raw("".join(f"data: {json.dumps(each)}\n\n" for each in documents).encode(), "text/event-stream")
+
+
+BEGUN = {"choices": [{"delta": {"content": '{"na'}}]}
+
+
+@pytest.mark.parametrize("before", [[], [BEGUN]])
+def test_openrouters_429_inside_a_stream_is_waited_out(other, before):
+    other.add(*[events(*before, {"error": {"code": 429, "message": "Rate limit exceeded"}})] * 4, "{}")
+    with opened(other, model="any") as model:
+        assert complete(model).text == "{}"
+
+
+def test_a_request_timeout_is_tried_again(other):
+    other.add(Status(408, "Request timed out."), "{}")
+    with opened(other, model="any") as model:
+        assert complete(model).text == "{}"
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_groqs_failed_validation_is_one_bad_draw(other, streamed):
+    error = {"error": {"message": "The JSON does not match the schema.", "code": "json_validate_failed"}}
+    other.add(*[events(BEGUN, error) if streamed else Status(400, body=error)] * 2, "{}")
+    with opened(other, model="any") as model:
+        assert [complete(model, STEP).ending for _ in range(3)] == ["broken", "broken", "stop"]
+    assert [sent_schema(body) for body in other.requests] == [STEP] * 3
+
+
+def test_an_error_line_of_an_older_llama_cpp_is_read(other):
+    other.add(Raw(b'error: {"code": 400, "message": "the request exceeds the available context size"}\n\n'))
+    with opened(other, model="any") as model:
+        assert complete(model).ending == "overflow"
+
+
+def test_lm_studio_tells_the_context_that_it_loaded(other):
+    listed = [{"id": "another", "loaded_context_length": 512}, {"id": "any", "loaded_context_length": 20000}]
+    other.routes["/api/v0/models"] = lambda _: (200, [{"data": listed}])
+    with opened(other, model="any") as model:
+        assert model.context == 20000
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks"])
+def test_a_proxy_in_the_environment_does_not_stop_a_local_model(cli, server, other, monkeypatch, scheme):
+    monkeypatch.setenv("ALL_PROXY", other.url.replace("http", scheme))
+    server.responder = adder
+    assert cli("build", adder_task(1)).status == 0
+
+
+def test_a_proxy_that_cannot_be_used_is_explained(other, monkeypatch):
+    remote = inventory.Endpoint("https://api.example/v1", 1)
+    monkeypatch.setenv("ALL_PROXY", other.url.replace("http", "socks5"))
+    assert remote.options()["trust_env"]
+    monkeypatch.setenv("ALL_PROXY", other.url.replace("http", "socks"))
+    with pytest.raises(ModelError, match="ALL_PROXY"):
+        remote.options()
 
 
 def test_a_wait_beyond_the_timeout_is_told_at_once(other):
