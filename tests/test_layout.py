@@ -66,7 +66,7 @@ def test_every_package_is_installed():
 
 def test_the_tests_mirror_the_tree():
     folders = {path.parent.relative_to(ROOT / "tests").parts for path in (ROOT / "tests").rglob("test_*.py")}
-    assert folders - PACKAGES == {(), ("release",)}
+    assert folders - PACKAGES == {()}
 
 
 def test_every_public_name_can_be_imported():

@@ -1,4 +1,4 @@
-"""Format 2: doubts. Release 0.1.0 may still read and write, since no table that it knows changes."""
+"""Format 2: doubts."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,7 +13,6 @@ def upgrade() -> None:
     op.create_table(
         "doubts",
         sa.Column("serial", SERIAL, primary_key=True),
-        # The cascade lets a release that does not know this table prune a doubted version.
         sa.Column(
             "component", SERIAL, sa.ForeignKey("components.serial", ondelete="CASCADE"), nullable=False
         ),

@@ -1,7 +1,4 @@
-"""Format 3: modules, and the support files of tests.
-
-No table that release 0.1.0 knows changes, so it is admitted until something is stored that it would misread.
-"""
+"""Format 3: modules, and the support files of tests."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -72,7 +72,7 @@ class Database:
     def write(self) -> Iterator[Connection]:
         with self._transaction(write=True) as connection:
             # A newer release may have migrated the database since it was opened here.
-            formats.check_writable(connection, self.location)
+            formats.refuse_newer(connection, self.location)
             yield connection
 
     def close(self) -> None:

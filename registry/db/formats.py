@@ -4,15 +4,12 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import Column, Connection, select, update
+from sqlalchemy import Connection, select
 
 from ..errors import DatabaseError
 from .tables import stamp
 
 FORMAT = 3
-
-_FIRST_RELEASE = "0.1.0"
-_FIRST_WITH_MODULES = "0.2.0"
 
 _SQLITE_TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
 _POSTGRES_TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
@@ -41,54 +38,32 @@ def upgrade(connection: Connection) -> None:
     runner.upgrade(connection, FORMAT)
 
 
-def check_writable(connection: Connection, location: str) -> None:
-    row = connection.execute(select(stamp)).one()
-    if row.format > FORMAT:
-        _require(row.oldest_writer, "write to", location)
-
-
-def shut_out_first_release(connection: Connection, *, reading: bool) -> None:
-    """It would take a namesake's key for a Python name, and fail or drop tests that have support files."""
-    columns: list[Column[str]] = [stamp.c.oldest_writer]
-    if reading:
-        columns.append(stamp.c.oldest_reader)
-    for oldest in columns:
-        connection.execute(
-            update(stamp).where(oldest == _FIRST_RELEASE).values({oldest: _FIRST_WITH_MODULES})
+def refuse_newer(connection: Connection, location: str) -> int:
+    """Returns the database's format, unless that is newer than this release knows."""
+    found = connection.execute(select(stamp.c.format)).scalar_one()
+    if found > FORMAT:
+        raise DatabaseError(
+            f"The registry {location} has format {found}, and this toolcrib knows formats up to {FORMAT}.",
+            "It was left as it is. Upgrade toolcrib.",
         )
+    return found
 
 
 def _format(connection: Connection, location: str) -> int:
     tables = _tables(connection)
     if not tables:
         return 0
-    row = connection.execute(select(stamp)).first() if stamp.name in tables else None
-    if row is None:
+    if stamp.name not in tables or connection.scalar(select(stamp.c.format)) is None:
         raise DatabaseError(
             f"{location} is another program's database, not a toolcrib registry.",
             "It was left as it is. Name a new file or an empty database with --db.",
         )
-    if row.format > FORMAT:
-        _require(row.oldest_reader, "read", location)
-    return row.format
+    return refuse_newer(connection, location)
 
 
 def _tables(connection: Connection) -> list[str]:
     query = _SQLITE_TABLES if connection.dialect.name == "sqlite" else _POSTGRES_TABLES
     return list(connection.exec_driver_sql(query).scalars())
-
-
-def _require(oldest: str, action: str, location: str) -> None:
-    from importlib.metadata import version
-
-    from packaging.version import Version
-
-    release = version("toolcrib")
-    if Version(release) < Version(oldest):
-        raise DatabaseError(
-            f"The registry {location} has a newer format, which toolcrib {release} cannot {action}.",
-            f"Upgrade toolcrib to {oldest} or later.",
-        )
 
 
 def _back_up_file(connection: Connection, found: int) -> None:

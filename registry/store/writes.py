@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from ..component import DRAFT, LONGEST_NAME, Component, Pin, Suite, Verification, check_module
-from ..db import bundles, formats, modules, rows
+from ..db import bundles, modules, rows
 from ..db.tables import (
     add,
     among,
@@ -38,12 +38,10 @@ def put(connection: Connection, members: Sequence[Component]) -> list[int]:
     verified = [(member, _verification(member)) for member in members]
     check_acyclic(members)
     fresh = _not_stored(connection, members)
-    # A release that knows no modules may have pruned an earlier holder of the key.
+    # Release 0.1.0 left a component's membership behind when it pruned it.
     modules.forget_unstored(connection, {member.key for member in fresh})
     add(connection, components, [_row(member) for member in fresh])
     modules.join(connection, {member.key: member.module for member in members if member.module})
-    if any(member.qualified for member in fresh):
-        formats.shut_out_first_release(connection, reading=True)
     serials = rows.serials_by_id(connection, {member.id for member in members})
     exported, pinned = [], []
     for member in fresh:
@@ -88,7 +86,6 @@ def append(connection: Connection, proofs: Sequence[Proof]) -> None:
                 suite_rows = []
                 last = connection.execute(select(func.max(suites.c.serial))).scalar_one()
                 bundles.save(connection, last, suite.files)
-                formats.shut_out_first_release(connection, reading=False)
     add(connection, suites, suite_rows)
     _link(connection, pinned, runtime=False)
     add(connection, verifications, facts)

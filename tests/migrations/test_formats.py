@@ -1,6 +1,5 @@
 import random
 import sqlite3
-import tarfile
 from contextlib import closing
 from pathlib import Path
 
@@ -59,19 +58,18 @@ def test_alembic_finds_the_tables_as_the_migrations_make_them(store, location):
 
 
 @pytest.fixture
-def released(tmp_path):
-    with tarfile.open(Path(__file__).parents[1] / "release" / "0.1.0.tar.gz") as archive:
-        (tmp_path / "released.db").write_bytes(archive.extractfile("registry.db").read())
-    return str(tmp_path / "released.db")
+def released(unpack, tmp_path):
+    unpack("format_1.tar.gz")
+    return str(tmp_path / "registry.db")
 
 
-def test_the_releases_registry_takes_doubts_and_still_admits_the_release(released):
+def test_the_releases_registry_takes_doubts(released):
     before = sql(released, "SELECT * FROM components")
     doubt = Doubt("open", "Nobody has confirmed this.", "words('')", "[]")
     with Store(released) as store:
         assert store.doubted() == []
         assert store.record("words", PASSED, doubts=[doubt]).doubts == (doubt,)
-    assert sql(released, "SELECT * FROM toolcrib_format") == [(3, "0.1.0", "0.1.0")]
+    assert sql(released, "SELECT format FROM toolcrib_format") == [(formats.FORMAT,)]
     for location in (released, f"{released}.format-1.bak"):
         assert sql(location, "SELECT * FROM components") == before
 

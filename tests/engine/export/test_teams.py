@@ -319,7 +319,7 @@ def test_the_smallest_package_takes_two_additions(clone):
 
 def test_an_export_of_the_release_takes_an_edit(clone):
     ann = clone("ann")
-    with tarfile.open(Path(__file__).parents[2] / "release/0.1.0.tar.gz") as archive:
+    with tarfile.open(Path(__file__).parents[2] / "migrations/format_1.tar.gz") as archive:
         for member in archive:
             if member.name.startswith("mytools/"):
                 path = ann.tools / member.name.removeprefix("mytools/")

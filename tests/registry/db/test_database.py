@@ -90,17 +90,13 @@ def test_a_damaged_row(path):
         store.get("a")
 
 
-def test_a_newer_format_allows_what_it_says(store, location):
+def test_a_newer_format_is_refused_even_by_a_store_that_was_open(store, location):
     sql(location, "UPDATE toolcrib_format SET format = 7")
-    store.put([part("a")])
-    sql(location, "UPDATE toolcrib_format SET oldest_writer = '99.0'")
-    with pytest.raises(DatabaseError, match=r"cannot write to.*99\.0"):
-        store.put([part("b")])
-    with Store(location) as reader:
-        assert ids(reader.list()) == ["a@1.0.0"]
-    sql(location, "UPDATE toolcrib_format SET oldest_reader = '98.0'")
-    with pytest.raises(DatabaseError, match=r"cannot read.*98\.0"):
+    with pytest.raises(DatabaseError, match=r"has format 7.*Upgrade toolcrib"):
+        store.put([part("a")])
+    with pytest.raises(DatabaseError, match=r"has format 7.*Upgrade toolcrib"):
         Store(location)
+    assert sql(location, "SELECT id FROM components") == []
 
 
 def test_read_only(path):

@@ -97,15 +97,3 @@ def test_a_support_file_stays_in_its_folder(path):
 def test_support_files_have_a_limit():
     with pytest.raises(InputError, match="10,000,000 bytes"):
         Suite("", "user", files=(SupportFile("a", bytes(MOST_SUPPORT_BYTES + 1)),))
-
-
-def test_the_first_release_is_admitted_until_it_would_misread(store, location):
-    def admitted():
-        return sql(location, "SELECT oldest_reader, oldest_writer FROM toolcrib_format")[0]
-
-    store.put([part("a", module="m")])
-    assert admitted() == ("0.1.0", "0.1.0")
-    store.put([part("b", suites=(Suite("", "user", files=(SupportFile("a", b""),)),))])
-    assert admitted() == ("0.1.0", "0.2.0")
-    store.put([part("n.a")])
-    assert admitted() == ("0.2.0", "0.2.0")
