@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import Any, Literal
 
 from .errors import InputError
+from .naming import module_name
 
 Author = Literal["user", "model"]
-Evidence = Literal["user-tested", "self-tested", "failing"]
+Evidence = Literal["user-tested", "self-tested", "untested", "failing"]
 Kind = Literal["function", "type", "constant"]
 
 DRAFT = "0.0.0"
@@ -70,15 +71,24 @@ class SupportFile:
 
 @dataclass(frozen=True)
 class Suite:
-    """One pytest file, already bound: it reaches components with `from .. import name`.
+    """The tests in one file, by one author, that reach a component.
 
-    `pins` are the edges that only these tests need. `files` go with them, and are kept in order of path.
+    A stored suite is a view of the file `path` in the component's snapshot. `tests` are about the component
+    itself, and `indirect` ones reach it through its dependents. Both are named as in pytest's ids, after the
+    path. `code` holds just those tests with their helpers, and is the file's `lines`, if any are given.
+
+    A suite with no `path` is not stored yet. Its `code` is a whole test file, which imports the components
+    that it `pins`. Its `files` go beside it.
     """
 
     code: str
     author: Author
     pins: tuple[Pin, ...] = ()
     files: tuple[SupportFile, ...] = ()
+    path: str = ""
+    tests: tuple[str, ...] = ()
+    indirect: tuple[str, ...] = ()
+    lines: tuple[tuple[int, int], ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "files", tuple(sorted(self.files)))
@@ -141,9 +151,11 @@ class Doubt:
 
 @dataclass(frozen=True)
 class Component:
-    """One version of a function, type or constant.
+    """One version of a function, type or constant: an entry in the index of a snapshot.
 
-    `source_code` holds its own imports but not those of other components: the renderer adds them from `pins`.
+    `source_code` is its definition with the imports and private helpers that it uses, less the imports of
+    other components, which are its `pins`. That is for reading; what runs is the file `path` of its `unit`.
+    `snapshot` is the id of the newest snapshot that holds it. A draft has none, and is spliced into its unit.
     `names` is all that it exports, `name` first. `model` wrote the code, and is empty for the user's own.
     `request` is the wording that asked for it, and `reason` says why it has this version number.
     `doubts` are the unsettled ones. It is `qualified` if another `module` had one of its names first.
@@ -169,6 +181,19 @@ class Component:
     doubts: tuple[Doubt, ...] = ()
     module: str = ""
     qualified: bool = False
+    unit: str = ""
+    path: str = ""
+    snapshot: str = ""
+
+    @property
+    def home(self) -> tuple[str, str]:
+        """Its unit and its path. A draft that has joined no unit has one to itself."""
+        return (self.unit, self.path) if self.unit else (module_name(self.key), f"{module_name(self.key)}.py")
+
+    @property
+    def import_name(self) -> str:
+        """The name by which Python imports its file."""
+        return self.home[1].removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
     @property
     def key(self) -> str:
@@ -200,7 +225,14 @@ class Component:
     def evidence(self) -> Evidence:
         if self.verification is None or not self.verification.passed:
             return "failing"
+        if not self.verification.tests:
+            return "untested"
         return "user-tested" if self.verification.user_tested else "self-tested"
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether tests reach it and pass, so that it may be reused without asking."""
+        return self.evidence in ("user-tested", "self-tested")
 
     @property
     def hash(self) -> str:
@@ -254,6 +286,8 @@ def proof(component: Component) -> str:
     found = component.verification
     if found is None or not found.passed:
         return "its last verification failed"
+    if not found.tests:
+        return "no test reaches it"
     text = "1 test passes" if found.tests == 1 else f"{found.tests} tests pass"
     varies = found.unstable or any(doubt.kind == "unstable" for doubt in component.doubts)
     if found.user_tested:

@@ -63,6 +63,10 @@ class ConflictError(InputError):
         self.ids = frozenset(ids)
 
 
+class OvertakenError(ConflictError):
+    """Another writer changed a unit between the check of a changeset and its commit."""
+
+
 class UnsolvedError(ToolcribError):
     """The model was tried and did not succeed, where the caller expects a value, not a result."""
 

@@ -1,8 +1,10 @@
 """Reads the files that people hand us. A file's encoding is UTF-8 or what it declares, never a guess."""
 
 import codecs
+import difflib
 import re
 import tokenize
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import BinaryIO
@@ -39,13 +41,44 @@ class Decoded:
 
 def read_text(path: Path, *, limit: int = _LIMIT) -> str:
     """The file's text with "\\n" endings, safe to write out again as UTF-8. `limit` is in bytes."""
-    decoded = decode(read_bytes(path, limit), path)
-    text = _tidied(decoded.text)
+    text = decode_text(read_bytes(path, limit), path)
     line = _CODING_LINE.match(text)
     if line and _is_python(path) and line[2].lower() not in ("utf-8", "utf8"):
         # Left as it was, the coding line would make Python misread the copy that we write.
         return f"{line[1]}utf-8{text[line.end() :]}"
     return text
+
+
+def decode_text(data: bytes, path: PurePath | str) -> str:
+    """The text of a file's bytes, with "\\n" endings."""
+    return _tidied(decode(data, path).text)
+
+
+def encode_like(old: bytes, path: str, text: str) -> bytes:
+    """`text`, which has "\\n" endings, saved as `old` was. Lines that stay keep their own endings."""
+    saved = decode(old, path)
+    before, lines = split_lines(saved.text), split_lines(text)
+    if "\r" in saved.text:
+        ending = before[0][len(before[0].rstrip("\r\n")) :]
+        blocks = difflib.SequenceMatcher(None, list(map(_tidied, before)), lines).get_matching_blocks()
+        lines = [line.replace("\n", ending) for line in lines]
+        for was, now, size in blocks:
+            lines[now : now + size] = before[was : was + size]
+    try:
+        return saved.encode("".join(lines))
+    except UnicodeEncodeError as error:
+        problem = f"{path} is saved as {saved.encoding}, which has no {error.object[error.start]!r}."
+        raise InputError(problem, "Save it as UTF-8, and add it again with --update.") from None
+
+
+def pick_lines(lines: Sequence[str], ranges: Iterable[tuple[int, int]]) -> str:
+    """The text of some ranges of lines, which count from 1 and include their ends."""
+    return "\n".join(line for first, last in ranges for line in lines[first - 1 : last]).strip("\n") + "\n"
+
+
+def split_lines(text: str) -> list[str]:
+    """The lines with their endings. Unlike `str.splitlines`, it splits only where Python's compiler does."""
+    return re.findall(r"[^\r\n]*(?:\r\r\n|\r\n|\r|\n)|[^\r\n]+", text)
 
 
 def read_stream(stream: BinaryIO, name: str) -> str:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from ..errors import DatabaseError
 from .tables import stamp
 
-FORMAT = 3
+FORMAT = 4
 
 _SQLITE_TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
 _POSTGRES_TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"

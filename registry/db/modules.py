@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, delete, exists, func, select
 
-from .tables import AnyText, add, among, batches, components, memberships, newest
+from .tables import AnyText, add, batches, components, memberships, newest
 
 
 def keys_in(module: str) -> Select[Any]:
@@ -27,11 +27,10 @@ def sizes(connection: Connection) -> dict[str, int]:
 
 
 def join(connection: Connection, modules: Mapping[str, str]) -> None:
-    """Takes modules by key. A component that has a module keeps it."""
-    fresh = dict(modules)
-    for row in among(connection, select(memberships.c.name), memberships.c.name, modules):
-        del fresh[row.name]
-    add(connection, memberships, [{"name": key, "module": module} for key, module in fresh.items()])
+    """Takes modules by key."""
+    for batch in batches(modules):
+        connection.execute(delete(memberships).where(memberships.c.name.in_(batch)))
+    add(connection, memberships, [{"name": key, "module": module} for key, module in modules.items()])
 
 
 def forget_unstored(connection: Connection, keys: Collection[str]) -> None:

@@ -8,21 +8,22 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, bindparam, select
 
 from ..component import Component, Doubt, Pin, Suite, Verification
-from . import bundles
+from ..user_files import decode_text, pick_lines
 from .tables import (
     among,
     batches,
     components,
+    contents,
+    definitions,
     doubts,
     edges,
     memberships,
-    suite_bundles,
-    suites,
+    snapshots,
     verifications,
 )
 
 _FACTS = frozenset(field.name for field in fields(Verification))
-_PLAIN = "kind signature description source_code model request reason yanked created_at language"
+_PLAIN = "kind signature description source_code model request reason yanked created_at language path unit"
 
 _WANTED = bindparam("serials", expanding=True)
 _LAST_VERIFICATION = (
@@ -34,30 +35,30 @@ _LAST_VERIFICATION = (
 )
 _COMPONENTS = (
     select(components, memberships.c.module, _LAST_VERIFICATION.label("facts"))
+    .add_columns(definitions.c.path, definitions.c.suites, snapshots.c.unit, snapshots.c.id.label("home"))
+    .join_from(components, definitions, definitions.c.component == components.c.serial)
+    .join(snapshots, snapshots.c.serial == definitions.c.snapshot)
     .outerjoin(memberships, memberships.c.name == components.c.name)
     .where(components.c.serial.in_(_WANTED))
 )
-SUITE_ROWS = select(suites, suite_bundles.c.bundle).outerjoin_from(suites, suite_bundles)
-_SUITES = SUITE_ROWS.where(suites.c.component.in_(_WANTED)).order_by(suites.c.component, suites.c.serial)
 _DOUBTS = select(doubts).where(doubts.c.component.in_(_WANTED), ~doubts.c.settled).order_by(doubts.c.serial)
 
 
-def load(connection: Connection, serials: Sequence[int]) -> list[Component]:
-    """In the order of `serials`."""
+def load(connection: Connection, serials: Sequence[int], snapshot: int | None = None) -> list[Component]:
+    """In the order of `serials`, each with the tests that it has in `snapshot`; by default in its newest."""
     found: dict[int, Component] = {}
+    query = _COMPONENTS.where(definitions.c.snapshot == (snapshot or components.c.snapshot))
     for batch in batches(serials):
-        tests: dict[int, list[Suite]] = defaultdict(list)
-        suite_rows = connection.execute(_SUITES, {"serials": batch}).all()
-        files = bundles.load(connection, {row.bundle for row in suite_rows if row.bundle})
-        for row in suite_rows:
-            tests[row.component].append(
-                Suite(row.code, row.author, _pins(row.pins), files.get(row.bundle, ()))
-            )
         unsettled: dict[int, list[Doubt]] = defaultdict(list)
         for row in connection.execute(_DOUBTS, {"serials": batch}):
             unsettled[row.component].append(doubt(row.facts))
-        for row in connection.execute(_COMPONENTS, {"serials": batch}):
-            found[row.serial] = _component(row, tests[row.serial], unsettled[row.serial])
+        loaded = connection.execute(query, {"serials": batch}).all()
+        digests = {suite["digest"] for row in loaded for suite in row.suites if "digest" in suite}
+        test_files = among(connection, select(contents), contents.c.digest, digests)
+        lines = {row.digest: decode_text(row.data, "tests.py").split("\n") for row in test_files}
+        for row in loaded:
+            suites = [_suite(each, lines.get(each.get("digest"), [])) for each in row.suites]
+            found[row.serial] = _component(row, suites, unsettled[row.serial])
     return [found[serial] for serial in serials]
 
 
@@ -66,13 +67,11 @@ def load_selected(connection: Connection, serials: Select[Any]) -> list[Componen
 
 
 def load_reachable(connection: Connection, ids: Iterable[str]) -> list[Component]:
-    """These versions and all that they pin at run time, however deep."""
+    """These versions and all that they pin, however deep."""
     serials: set[int] = set()
     for batch in batches(ids):
         reached = select(components.c.serial).where(components.c.id.in_(batch)).cte(recursive=True)
-        reached = reached.union(
-            select(edges.c.target).where(edges.c.component == reached.c.serial, edges.c.runtime)
-        )
+        reached = reached.union(select(edges.c.target).where(edges.c.component == reached.c.serial))
         serials.update(connection.scalars(select(reached)))
     return load(connection, sorted(serials))
 
@@ -91,7 +90,20 @@ def doubt(facts: dict[str, Any]) -> Doubt:
     return Doubt(facts["kind"], facts["text"], facts["call"], facts["answer"], tuple(facts["others"]))
 
 
-def _pins(stored: list[Any]) -> tuple[Pin, ...]:
+def suite_as_json(suite: Suite, digest: str) -> dict[str, Any]:
+    """Tests that are lines of the file with this `digest` are not stored a second time."""
+    facts = {"path": suite.path, "author": suite.author, "tests": suite.tests, "indirect": suite.indirect}
+    return facts | ({"digest": digest, "lines": suite.lines} if suite.lines else {"code": suite.code})
+
+
+def _suite(facts: dict[str, Any], text: Sequence[str]) -> Suite:
+    lines = tuple((first, last) for first, last in facts.get("lines", ()))
+    code = pick_lines(text, lines) if lines else facts["code"]
+    tests, indirect = tuple(facts["tests"]), tuple(facts["indirect"])
+    return Suite(code, facts["author"], path=facts["path"], tests=tests, indirect=indirect, lines=lines)
+
+
+def read_pins(stored: list[Any]) -> tuple[Pin, ...]:
     return tuple(Pin(name, version, tuple(names)) for name, version, names in stored)
 
 
@@ -103,7 +115,8 @@ def _component(row: Row[Any], tests: list[Suite], unsettled: list[Doubt]) -> Com
         qualified="." in row.name,
         version=f"{row.major}.{row.minor}.{row.patch}",
         names=tuple(row.names),
-        pins=_pins(row.pins),
+        pins=read_pins(row.pins),
+        snapshot=row.home,
         requirements=tuple(row.requirements),
         suites=tuple(tests),
         doubts=tuple(unsettled),

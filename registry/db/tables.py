@@ -81,12 +81,7 @@ def _reference(name: str, target: str = "components.serial", ondelete: str | Non
     return Column(name, _SERIAL, ForeignKey(target, ondelete=ondelete), nullable=False)
 
 
-stamp = Table(
-    "toolcrib_format",
-    metadata,
-    *_columns(Integer(), "format"),
-    *_columns(AnyText(), "oldest_reader oldest_writer"),
-)
+stamp = Table("toolcrib_format", metadata, *_columns(Integer(), "format"))
 components = Table(
     "components",
     metadata,
@@ -96,27 +91,54 @@ components = Table(
     *_columns(AnyText(), "id name kind language hash signature description"),
     *_columns(AnyText(), "model request reason created_at source_code"),
     *_columns(Json(), "names pins requirements"),
+    *_columns(_SERIAL, "snapshot"),
     Index("components_by_id", "id", unique=True),
     Index("components_by_number", "name", "major", "minor", "patch", unique=True),
 )
-suites = Table(
-    "suites",
+units = Table("units", metadata, *_columns(AnyText(), "name head"), PrimaryKeyConstraint("name"))
+tops = Table("tops", metadata, *_columns(AnyText(), "name unit"), PrimaryKeyConstraint("name", "unit"))
+snapshots = Table(
+    "snapshots",
     metadata,
     _serial(),
-    _reference("component"),
-    *_columns(AnyText(), "author code"),
-    *_columns(Json(), "pins"),
-    Index("suites_by_component", "component", "serial"),
+    *_columns(AnyText(), "id unit parent"),
+    *_columns(Json(), "facts"),
+    Index("snapshots_by_id", "id", unique=True),
+    Index("snapshots_by_unit", "unit", "serial"),
 )
-suite_bundles = Table(
-    "suite_bundles",
+files = Table(
+    "files",
     metadata,
-    _reference("suite", "suites.serial", ondelete="CASCADE"),
-    *_columns(AnyText(), "bundle"),
-    PrimaryKeyConstraint("suite"),
+    _reference("snapshot", "snapshots.serial"),
+    *_columns(AnyText(), "path digest"),
+    PrimaryKeyConstraint("snapshot", "path"),
 )
-bundles = Table(
-    "bundles", metadata, *_columns(AnyText(), "digest path content"), PrimaryKeyConstraint("digest", "path")
+imports = Table(
+    "imports",
+    metadata,
+    _reference("snapshot", "snapshots.serial"),
+    _reference("target", "snapshots.serial"),
+    *_columns(Boolean(), "runtime"),
+    PrimaryKeyConstraint("snapshot", "target"),
+    Index("imports_by_target", "target"),
+)
+definitions = Table(
+    "definitions",
+    metadata,
+    _reference("snapshot", "snapshots.serial"),
+    _reference("component"),
+    *_columns(AnyText(), "path"),
+    *_columns(Json(), "suites"),
+    PrimaryKeyConstraint("snapshot", "component"),
+    Index("definitions_by_component", "component"),
+)
+copies = Table(
+    "copies",
+    metadata,
+    *_columns(AnyText(), "location unit project"),
+    *_columns(Json(), "digests places"),
+    PrimaryKeyConstraint("location"),
+    Index("copies_by_unit", "unit"),
 )
 contents = Table(
     "contents",
@@ -154,8 +176,7 @@ edges = Table(
     metadata,
     _reference("component"),
     _reference("target"),
-    *_columns(Boolean(), "runtime"),
-    PrimaryKeyConstraint("component", "target", "runtime"),
+    PrimaryKeyConstraint("component", "target"),
     Index("edges_by_target", "target"),
 )
 exports = Table(

@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Select, delete, exists, func, insert, select
+from sqlalchemy import Connection, Select, delete, exists, func, insert, select, union_all
 
-from ..db import bundles, modules, rows
+from ..db import modules, rows, snapshot_rows
 from ..db.tables import (
     HIGHEST_FIRST,
+    among,
     batches,
     components,
+    definitions,
     edges,
     exports,
+    imports,
     pruned,
     requests,
-    suites,
+    snapshots,
     vectors,
     verifications,
 )
@@ -27,11 +30,11 @@ def prunable() -> Select[Any]:
     place = func.row_number().over(
         partition_by=(components.c.name, components.c.major), order_by=HIGHEST_FIRST
     )
-    ranked = select(components.c.serial, place.label("place")).where(~components.c.yanked).subquery()
-    kept = select(ranked.c.serial).where(ranked.c.place == 1).cte(recursive=True)
-    kept = kept.union(select(edges.c.target).where(edges.c.component == kept.c.serial))
+    ranked = select(components.c.snapshot, place.label("place")).where(~components.c.yanked).subquery()
+    needed = _select_needed(select(ranked.c.snapshot).where(ranked.c.place == 1))
+    kept = select(definitions.c.component).where(definitions.c.snapshot.in_(needed))
     # EXCEPT, because PostgreSQL runs NOT IN over a large set in quadratic time.
-    spare = select(components.c.serial).except_(select(kept))
+    spare = select(components.c.serial).except_(kept)
     order = (components.c.name, components.c.major, components.c.minor, components.c.patch)
     return select(components.c.serial).where(components.c.serial.in_(spare)).order_by(*order)
 
@@ -44,18 +47,37 @@ def prune(connection: Connection, ids: Sequence[str]) -> None:
             raise NotFoundError(f"{id_} is not in the registry.", _AGAIN)
         if serials[id_] not in spare:
             raise ConflictError(f"{id_} is still needed: it is pinned, or the newest of its major.", _AGAIN)
-    for batch in batches(serials.values()):
-        for table in (edges, exports, suites, verifications, vectors):
-            connection.execute(delete(table).where(table.c.component.in_(batch)))
-    for batch in batches(serials.values()):
-        pinning = select(components.c.id, edges.c.target).where(edges.c.component == components.c.serial)
-        if pin := connection.execute(pinning.where(edges.c.target.in_(batch))).first():
-            needed = next(id_ for id_, serial in serials.items() if serial == pin.target)
+    going = set(serials.values())
+    holders = among(connection, select(definitions.c.snapshot), definitions.c.component, going)
+    gone = _with_importers(connection, {row.snapshot for row in holders})
+    for row in among(connection, select(components.c.serial, components.c.id), components.c.snapshot, gone):
+        if row.serial not in going:
             raise ConflictError(
-                f"{needed} is pinned by {pin.id}.", "Nothing was removed. Prune both together."
+                f"{row.id} needs a version that would go.", "Nothing was removed. Prune both together."
             )
+    snapshot_rows.remove(connection, gone)
+    for batch in batches(going):
+        for table in (edges, exports, verifications, vectors):
+            connection.execute(delete(table).where(table.c.component.in_(batch)))
+    for batch in batches(going):
         _remove(connection, batch)
-    bundles.drop_unused(connection)
+
+
+def _select_needed(starts: Select[Any]) -> Select[Any]:
+    """These snapshots, those that they import, and the newest snapshot of each of their members."""
+    of_members = select(definitions.c.snapshot, components.c.snapshot.label("target")).join_from(
+        definitions, components
+    )
+    links = union_all(select(imports.c.snapshot, imports.c.target), of_members).subquery()
+    needed = select(snapshots.c.serial).where(snapshots.c.serial.in_(starts)).cte(recursive=True)
+    return select(needed.union(select(links.c.target).where(links.c.snapshot == needed.c.serial)))
+
+
+def _with_importers(connection: Connection, serials: set[int]) -> set[int]:
+    fresh = serials
+    while fresh := {r.snapshot for r in among(connection, select(imports), imports.c.target, fresh)} - serials:
+        serials = serials | fresh
+    return serials
 
 
 def _remove(connection: Connection, serials: list[int]) -> None:

@@ -8,17 +8,19 @@ from typing import Any, Self
 from sqlalchemy import Connection, Select, func, select
 
 from .. import graph
-from ..component import Component, Doubt, Suite, Verification, check_module
+from ..component import Component, Doubt, Verification
 from ..db import modules, refs, rows
 from ..db.database import Database
 from ..db.tables import BATCH, HIGHEST_FIRST, bounded, components, edges, newest, pruned, requests
 from ..search import fulltext, index, semantic
 from ..search.semantic import Embedder
+from ..snapshot import Revision
 from ..versions import Bump
 from . import doubts as doubt_rows
 from . import pruning, writes
 from .conversations import Conversations
 from .runs import Runs, finish_step
+from .units import Units
 
 
 class Store:
@@ -31,6 +33,7 @@ class Store:
         self._database = Database(str(location))
         self.location = self._database.location
         self.url = self._database.url
+        self.units = Units(self._database)
         self.runs = Runs(self._database)
         self.conversations = Conversations(self._database)
 
@@ -74,12 +77,6 @@ class Store:
             key = _one(connection, refs.resolve(connection, component_id)).key
             writes.remember(connection, [(key, request)])
             index.refresh(connection, [key])
-
-    def adopt(self, component_id: str, module: str) -> None:
-        """Gives a module to a component that has none."""
-        check_module(module)
-        with self._database.write() as connection:
-            modules.join(connection, {_one(connection, refs.resolve(connection, component_id)).key: module})
 
     def modules(self) -> dict[str, int]:
         """How many members each module has, by name."""
@@ -183,12 +180,10 @@ class Store:
             return rows.load_selected(connection, query.order_by(*HIGHEST_FIRST))[::-1]
 
     def dependents(self, name: str) -> builtins.list[Component]:
-        """The newest unyanked versions that directly pin any version of `name` at run time, by name."""
+        """The newest unyanked versions that directly pin any version of `name`, by name."""
         with self._database.read() as connection:
             pinning = select(edges.c.component).join(components, components.c.serial == edges.c.target)
-            pinning = pinning.where(
-                components.c.name == (refs.owner(connection, name) or name), edges.c.runtime
-            )
+            pinning = pinning.where(components.c.name == (refs.owner(connection, name) or name))
             query = select(newest.c.component).where(newest.c.component.in_(pinning)).order_by(newest.c.name)
             return rows.load_selected(connection, query)
 
@@ -216,30 +211,23 @@ class Store:
             return refs.next_version(connection, key, bump)
 
     def put(
-        self, components: Sequence[Component], *, step: tuple[int, str, str] | None = None
+        self, revisions: Sequence[Revision], *, step: tuple[int, str, str, str] | None = None
     ) -> builtins.list[Component]:
-        """Stores verified, numbered components, all or none. Storing the same code again only adds its proof.
+        """Stores checked revisions, all or none. Raises OvertakenError if a unit has moved on meanwhile.
 
-        `step` is a run, a step's name and its outcome; the step is finished with the last component.
+        `step` is a run, a step's name, its outcome and its component's id; the step is finished too.
         """
         with self._database.write() as connection:
-            serials = writes.put(connection, components)
+            serials = writes.put(connection, revisions)
             if step:
-                finish_step(connection, *step, components[-1].id if components else "")
+                finish_step(connection, *step)
             return rows.load(connection, serials)
 
-    def record(
-        self,
-        component_id: str,
-        verification: Verification,
-        suites: Sequence[Suite] = (),
-        *,
-        doubts: Sequence[Doubt] = (),
-    ) -> Component:
-        """Appends a verification, passed or failed, and the suites and doubts that are new to the version."""
+    def record(self, component_id: str, run: Verification, *, doubts: Sequence[Doubt] = ()) -> Component:
+        """Appends a verification, passed or failed, and the doubts that are new to the version."""
         with self._database.write() as connection:
             serial = refs.resolve(connection, component_id)
-            writes.append(connection, [(serial, verification, suites)])
+            writes.record(connection, [(serial, run)])
             doubt_rows.append(connection, {serial: doubts})
             component = _one(connection, serial)
             index.refresh(connection, [component.key])
@@ -262,7 +250,7 @@ class Store:
             return writes.yank(connection, refs.resolve(connection, ref, yanked=undo), undo=undo)
 
     def prunable(self) -> builtins.list[Component]:
-        """All but the newest unyanked version of each major, and what those pin, even for their tests."""
+        """All but the newest unyanked version of each major, and what the snapshots of those hold and import."""
         return self._select(pruning.prunable())
 
     def prune(self, ids: Sequence[str]) -> None:

@@ -2,17 +2,18 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, func, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
-from ..component import DRAFT, LONGEST_NAME, Component, Pin, Suite, Verification, check_module
-from ..db import bundles, modules, rows
+from ..component import DRAFT, LONGEST_NAME, Component, Verification, check_module
+from ..db import modules, rows, snapshot_rows
 from ..db.tables import (
     add,
     among,
+    batches,
     components,
     edges,
     exports,
@@ -20,74 +21,49 @@ from ..db.tables import (
     now,
     pruned,
     requests,
-    suites,
     verifications,
 )
 from ..errors import ConflictError, InputError
 from ..graph import check_acyclic, missing_pin_error
 from ..search import index
+from ..snapshot import Revision
 from ..versions import number
 from . import doubts
 
-Proof = tuple[int, Verification, Sequence[Suite]]
-"""A version's serial, and what to append to it."""
 
-
-def put(connection: Connection, members: Sequence[Component]) -> list[int]:
-    """Returns the members' serials."""
-    verified = [(member, _verification(member)) for member in members]
+def put(connection: Connection, revisions: Sequence[Revision]) -> list[int]:
+    """Returns the serials of the revisions' components."""
+    members = [member for revision in revisions for member in revision.components]
     check_acyclic(members)
+    homes = snapshot_rows.save(connection, revisions)
     fresh = _not_stored(connection, members)
+    for member in fresh:
+        _check_new(member)
     # Release 0.1.0 left a component's membership behind when it pruned it.
     modules.forget_unstored(connection, {member.key for member in fresh})
     add(connection, components, [_row(member) for member in fresh])
     modules.join(connection, {member.key: member.module for member in members if member.module})
     serials = rows.serials_by_id(connection, {member.id for member in members})
-    exported, pinned = [], []
-    for member in fresh:
-        exported += [{"name": name, "component": serials[member.id]} for name in _refs(member)]
-        pinned += [(serials[member.id], pin) for pin in member.pins]
+    exported = [{"name": name, "component": serials[each.id]} for each in fresh for name in _refs(each)]
     add(connection, exports, exported)
-    _link(connection, pinned, runtime=True)
-    append(
-        connection, [(serials[member.id], verification, member.suites) for member, verification in verified]
-    )
+    _link(connection, fresh, serials)
+    snapshot_rows.save_definitions(connection, revisions, homes)
+    record(connection, [(serials[each.id], each.verification) for each in members if each.verification])
     doubts.inherit_settled(connection, {serials[member.id]: member for member in fresh})
     doubts.append(connection, {serials[member.id]: member.doubts for member in members})
     remember(connection, [(member.key, member.request) for member in members])
-    index.refresh(connection, {member.key for member in members})
+    removed = [key for revision in revisions for key in revision.removed]
+    for batch in batches(removed):
+        connection.execute(update(components).where(components.c.name.in_(batch)).values(yanked=True))
+    index.refresh(connection, {*removed, *(member.key for member in members)})
     # Last, so that a name can move from one member to another.
     _check_names(connection, [member for member in fresh if not member.yanked])
     return [serials[member.id] for member in members]
 
 
-def append(connection: Connection, proofs: Sequence[Proof]) -> None:
-    stored = among(connection, rows.SUITE_ROWS, suites.c.component, {serial for serial, _, _ in proofs})
-    present = {(row.component, row.author, row.code, row.bundle) for row in stored}
-    suite_rows, pinned, facts = [], [], []
-    for serial, run, tests in proofs:
-        facts.append({"component": serial, "facts": asdict(run) | {"at": run.at or now()}})
-        for suite in tests:
-            identity = (
-                serial,
-                suite.author,
-                suite.code,
-                bundles.digest(suite.files) if suite.files else None,
-            )
-            if identity in present:
-                continue
-            present.add(identity)
-            pins = rows.pins_as_json(suite.pins)
-            suite_rows.append({"component": serial, "author": suite.author, "code": suite.code, "pins": pins})
-            pinned += [(serial, pin) for pin in suite.pins]
-            if suite.files:
-                # The files need their suite's serial, which under the write lock is the highest.
-                add(connection, suites, suite_rows)
-                suite_rows = []
-                last = connection.execute(select(func.max(suites.c.serial))).scalar_one()
-                bundles.save(connection, last, suite.files)
-    add(connection, suites, suite_rows)
-    _link(connection, pinned, runtime=False)
+def record(connection: Connection, runs: Sequence[tuple[int, Verification]]) -> None:
+    """Takes pairs of a version's serial and a verification of it."""
+    facts = [{"component": serial, "facts": asdict(run) | {"at": run.at or now()}} for serial, run in runs]
     add(connection, verifications, facts)
 
 
@@ -112,21 +88,21 @@ def yank(connection: Connection, serial: int, *, undo: bool) -> Component:
     connection.execute(update(components).where(components.c.serial == serial).values(yanked=not undo))
     [component] = rows.load(connection, [serial])
     index.refresh(connection, [component.key])
+    snapshot_rows.follow_newest(connection, component.unit)
     if undo and connection.scalar(select(newest.c.name).where(newest.c.component == serial)):
         _check_names(connection, [component])
     return component
 
 
-def _verification(member: Component) -> Verification:
+def _check_new(member: Component) -> None:
     if member.version == DRAFT:
         raise InputError(f"{member.key} has no version number yet.", "Give it one before storing it.")
     if member.module or member.qualified:
         check_module(member.module)
     if any(len(name) > LONGEST_NAME for name in (member.name, *member.names)):
         raise InputError(f"A name may have at most {LONGEST_NAME} characters.", "Choose a shorter one.")
-    if member.verification is None or not member.verification.passed:
-        raise InputError(f"{member.id} has not passed its tests.", "Only verified code is stored.")
-    return member.verification
+    if member.verification is None:
+        raise InputError(f"{member.id} has not been checked.", "Store it through a changeset.")
 
 
 def _not_stored(connection: Connection, members: Sequence[Component]) -> list[Component]:
@@ -161,6 +137,7 @@ def _row(member: Component) -> dict[str, Any]:
         "name": member.key,
         "pins": rows.pins_as_json(member.pins),
         "created_at": member.created_at or now(),
+        "snapshot": 0,  # It is set together with the snapshot's definitions.
     }
     return values | {
         c.name: getattr(member, c.name) for c in components.c if c.name not in ("serial", *values)
@@ -171,18 +148,12 @@ def _refs(member: Component) -> list[str]:
     return list(dict.fromkeys([member.key, *map(member.ref, member.names)]))
 
 
-def _link(connection: Connection, pins: Sequence[tuple[int, Pin]], *, runtime: bool) -> None:
-    targets = rows.serials_by_id(connection, {pin.id for _, pin in pins})
-    if missing := [pin.id for _, pin in pins if pin.id not in targets]:
+def _link(connection: Connection, fresh: Sequence[Component], serials: Mapping[str, int]) -> None:
+    pins = sorted({(serials[member.id], id_) for member in fresh for id_ in member.dependencies})
+    targets = rows.serials_by_id(connection, {id_ for _, id_ in pins})
+    if missing := [id_ for _, id_ in pins if id_ not in targets]:
         raise missing_pin_error(missing[0])
-    linked = among(connection, select(edges), edges.c.component, {serial for serial, _ in pins})
-    present = {(row.component, row.target) for row in linked if row.runtime == runtime}
-    fresh = sorted({(serial, targets[pin.id]) for serial, pin in pins} - present)
-    add(
-        connection,
-        edges,
-        [{"component": serial, "target": target, "runtime": runtime} for serial, target in fresh],
-    )
+    add(connection, edges, [{"component": serial, "target": targets[id_]} for serial, id_ in pins])
 
 
 def _check_names(connection: Connection, members: Sequence[Component]) -> None:

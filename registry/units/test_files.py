@@ -1,0 +1,237 @@
+"""Picks, adds and removes single tests in the test files of a snapshot."""
+
+import ast
+import re
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+from itertools import count
+from posixpath import dirname, join
+
+from ..component import Author, Suite
+from ..snapshot import Snapshot
+from ..source import syntax
+from ..source.imports import add_imports, read_imports, remove_imports
+from ..source.syntax import Definition, Function, Import, Statement
+from ..suites import fixtures
+from ..suites.normalize import is_test, is_test_class
+from .splice import avoid_clashes, find_free_name, insert_block, remove_lines
+
+_YOURS, _MODELS = "# --- Your tests ---", "# --- Tests that a model wrote ---"
+
+
+class TestIndex:
+    """What the tests of one file consist of. A test is named `test_a` or `TestA::test_a`."""
+
+    __test__ = False
+
+    def __init__(self, text: str) -> None:
+        self._lines = text.split("\n")
+        self._statements = list(map(fixtures.wired, syntax.statements(text, outlined=True)))
+        self._binders: dict[str, list[Statement]] = {}
+        for statement in self._statements:
+            for name in statement.binds:
+                self._binders.setdefault(name, []).append(statement)
+        imports = read_imports(ast.walk(syntax.outline(text)))
+        self._aliases = {each.alias: each.name for each in imports if each.alias and each.name}
+        self._words: dict[ast.AST, set[str]] = {}
+
+    def find_words(self, test: str) -> set[str]:
+        """The names and attributes that the test, its helpers and its fixtures mention."""
+        nodes = [node for node, _, _ in self._select([test]) if node and not isinstance(node, Import)]
+        for node in (node for node in nodes if node not in self._words):
+            words = {getattr(each, "id", "") or getattr(each, "attr", "") for each in ast.walk(node)}
+            self._words[node] = {self._aliases.get(word, word) for word in words}
+        return set().union(*(self._words[node] for node in nodes))
+
+    def find_lines(self, tests: Iterable[str]) -> tuple[tuple[int, int], ...]:
+        """The ranges of lines that hold these tests and what they use, with the blank lines between them."""
+        ranges: list[tuple[int, int]] = []
+        for _, first, last in sorted(self._select(tests), key=lambda part: part[1]):
+            while first > 1 and not self._lines[first - 2].strip():
+                first -= 1
+            if ranges and first <= ranges[-1][1] + 1:
+                first, last = ranges[-1][0], max(last, ranges.pop()[1])
+            ranges.append((first, last))
+        return tuple(ranges)
+
+    def _select(self, tests: Iterable[str]) -> list[tuple[ast.AST | None, int, int]]:
+        """Nodes with their lines. Of a class, only the header, the chosen tests and what is no test."""
+        methods: dict[str, set[str]] = {}
+        for test in tests:
+            methods.setdefault(test.partition("::")[0], set()).update(test.split("::")[1:2])
+        parts: list[tuple[ast.AST | None, int, int]] = []
+        queue, seen = list(methods), set(methods)
+        for statement in (each for name in queue for each in self._binders.get(name, ())):
+            node, reads = statement.node, statement.reads
+            if isinstance(node, ast.ClassDef) and (chosen := methods.get(node.name)) and node.body[0].lineno > node.lineno:
+                members = [each for each in node.body if not is_test(each) or getattr(each, "name", "") in chosen]
+                members = members or node.body
+                parts.append((None, statement.first, syntax.first_line(node.body[0]) - 1))
+                parts += [(each, syntax.first_line(each), each.end_lineno or each.lineno) for each in members]
+                words = {getattr(each, "id", "") for top in (*members, *node.bases) for each in ast.walk(top)}
+                reads = {name for name in reads if name in words or " " in name}
+            else:
+                parts.append((node, statement.first, statement.last))
+            queue += reads - seen
+            seen |= reads
+        return parts
+
+
+@lru_cache(maxsize=32)
+def index_tests(text: str) -> TestIndex:
+    return TestIndex(text)
+
+
+def list_tests(text: str) -> dict[str, Definition]:
+    """The tests that are written in a file. Of several with one name Python keeps the last, and so does this."""
+    found: dict[str, Definition] = {}
+    for node in syntax.outline(text).body:
+        if isinstance(node, ast.ClassDef):
+            found |= {f"{node.name}::{each.name}": each for each in node.body if isinstance(each, Function) and is_test(each)}
+        elif isinstance(node, Function) and is_test(node):
+            found[node.name] = node
+    return found
+
+
+def remove_tests(snapshot: Snapshot, ids: Collection[str]) -> Snapshot:
+    """Takes tests out of their files, given their ids. A file that is left with none goes too."""
+    for path in {id_.partition("::")[0] for id_ in ids}.intersection(snapshot.test_paths):
+        text = old = snapshot.text(path)
+        for test in (id_.partition("::")[2] for id_ in ids if id_.startswith(f"{path}::")):
+            text = _remove_test(text, test)
+        if text == old:
+            continue
+        text = remove_imports(text, syntax.reads(syntax.outline(old)) - syntax.reads(syntax.outline(text)))
+        snapshot = snapshot.with_text(path, text)
+        if not list_tests(text) and snapshot.is_for_tests(path) and _is_ours(text):
+            files = {name: data for name, data in snapshot.files.items() if name != path}
+            snapshot = snapshot.edit(files=files, test_paths=tuple(p for p in snapshot.test_paths if p != path))
+    authors = {test: author for test, author in snapshot.authors.items() if test not in ids}
+    return snapshot if authors == snapshot.authors else snapshot.edit(authors=authors)
+
+
+def add_tests(snapshot: Snapshot, module_path: str, suite: Suite, local: Collection[str] = ()) -> Snapshot:
+    """Adds an unstored suite to the test file of the module at `module_path`. Each test is there once."""
+    code = syntax.one_per_line(suite.code)
+    code = _drop_known(snapshot, code, suite.author)
+    if list_tests(suite.code) and not list_tests(code):
+        return snapshot
+    path = _choose_path(snapshot, module_path, code, has_support=bool(suite.files))
+    if suite.author != "model":
+        bodies = set(map(_describe_test, list_tests(code).values()))
+        copies = [name for name, node in list_tests(snapshot.text(path)).items() if _describe_test(node) in bodies]
+        snapshot = remove_tests(snapshot, [f"{path}::{name}" for name in copies])
+    text = snapshot.text(path)
+    code = _rename_namesakes(code, text)
+    incoming = _list_new(code, text)
+    lines = text.split("\n")
+    banner = _MODELS if suite.author == "model" else _YOURS
+    at = lines.index(_MODELS) if banner == _YOURS and _MODELS in lines else len(lines)
+    insert_block(lines, at, f"{'' if banner in lines else banner}\n\n\n{syntax.join(incoming, code)}")
+    text = add_imports("\n".join(lines), read_imports(syntax.outline(code).body), local)
+    support = {join(dirname(path), file.path): file.data for file in suite.files}
+    support |= {join(dirname(path), "__init__.py"): b""} if support else {}
+    authors: dict[str, Author] = {f"{path}::{name}": suite.author for name in list_tests(code)}
+    return snapshot.with_text(path, text).edit(
+        files=support | snapshot.with_text(path, text).files,
+        test_paths=tuple(sorted({*snapshot.test_paths, path})),
+        authors=snapshot.authors | ({path: suite.author} if not _can_share(code) else authors),
+    )
+
+
+def name_test_file(module_path: str) -> str:
+    """`test_prices.py` for `shop/prices.py`."""
+    stem = module_path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+    return f"test_{stem.strip('_')}.py"
+
+
+def _choose_path(snapshot: Snapshot, module_path: str, code: str, *, has_support: bool) -> str:
+    """A file that the user wrote is never added to."""
+    name = name_test_file(module_path)
+    folder = f"{name[5:-3]}_tests" if has_support else ""
+    if not folder and (beside := [path for path in snapshot.test_paths if "_tests/" not in path]):
+        folder = dirname(beside[0])
+    paths = (join(folder, name if n == 1 else f"{name[:-3]}_{n}.py") for n in count(1))
+    for path in paths:
+        text = snapshot.text(path)
+        if path not in snapshot.files or (_is_ours(text) and _can_share(text) and _can_share(code)):
+            return path
+    raise AssertionError
+
+
+def _is_ours(text: str) -> bool:
+    return _YOURS in text or _MODELS in text
+
+
+def _can_share(code: str) -> bool:
+    """Whether nothing in it acts on the other tests of a file, as an autouse fixture or a plain call does."""
+    for statement in map(fixtures.wired, syntax.statements(code, outlined=True)):
+        acts_on_all = statement.binds & (fixtures.ALWAYS - {"annotations"})
+        is_inert = statement.binds or syntax.is_text(statement.node)
+        if acts_on_all or not is_inert or isinstance(statement.node, ast.If | ast.Try):
+            return False
+    return True
+
+
+def _describe_test(node: Definition) -> str:
+    return re.sub(r"\bdef \w+", "def", ast.unparse(node), count=1)
+
+
+def _drop_known(snapshot: Snapshot, code: str, author: Author) -> str:
+    """Leaves out the tests that the snapshot has already. A model's copy does not stand in for the user's."""
+
+    def describe(text: str, name: str, node: Definition) -> tuple[str, ...]:
+        helpers = syntax.reachable(syntax.statements(text, outlined=True), syntax.reads(node) - {name})
+        return _describe_test(node), *sorted(ast.dump(s.node) for s in helpers if not isinstance(s.node, Import))
+
+    wanted = {_describe_test(node) for node in list_tests(code).values()}
+    known = set()
+    for path in snapshot.test_paths:
+        text = snapshot.text(path)
+        for name, node in list_tests(text).items():
+            is_as_good = author == "model" or snapshot.author_of(f"{path}::{name}") in (author, "user")
+            if is_as_good and _describe_test(node) in wanted:
+                known.add(describe(text, name, node))
+    original = code
+    for name, node in list_tests(original).items():
+        if describe(original, name, node) in known:
+            code = _remove_test(code, name)
+    unused = syntax.reads(syntax.outline(original)) - syntax.reads(syntax.outline(code))
+    return remove_imports(code, unused)
+
+
+def _rename_namesakes(code: str, text: str) -> str:
+    """A fixture is asked for by a parameter's name, so all that is spelt like it is renamed with it."""
+    theirs = {each.node.name: ast.dump(each.node) for each in syntax.statements(text) if isinstance(each.node, Definition)}
+    for statement in map(fixtures.wired, syntax.statements(code)):
+        node = statement.node
+        if not isinstance(node, Definition) or node.name not in theirs:
+            continue
+        is_other_fixture = f"fixture {node.name}" in statement.binds and theirs[node.name] != ast.dump(node)
+        if is_other_fixture or is_test(node) or is_test_class(node):
+            fresh = find_free_name(node.name, f"{text}\n{code}")
+            code = re.sub(rf"(?<![\w.'\"]){node.name}\b(?!['\"])", fresh, code)
+    return avoid_clashes(code, text)
+
+
+def _list_new(code: str, text: str) -> Sequence[Statement]:
+    present = {ast.dump(each.node) for each in syntax.statements(text)}
+    found = syntax.statements(code)
+    return [each for each in found if not isinstance(each.node, Import) and ast.dump(each.node) not in present]
+
+
+def _remove_test(text: str, test: str) -> str:
+    """A class goes with its last test."""
+    top, _, method = test.partition("::")
+    lines = text.split("\n")
+    for statement in reversed(syntax.statements(text, outlined=True)):
+        node = statement.node
+        if not isinstance(node, Definition) or node.name != top:
+            continue
+        tests = [each for each in node.body if isinstance(each, Function) and is_test(each)] if method else []
+        if all(each.name == method for each in tests) and bool(tests) == bool(method):
+            remove_lines(lines, statement.first, statement.last)
+        else:
+            for each in reversed([each for each in tests if each.name == method]):
+                remove_lines(lines, syntax.first_line(each), each.end_lineno or each.lineno)
+    return "\n".join(lines)
