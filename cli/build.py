@@ -33,9 +33,9 @@ from .options import (
     attended,
     open_crib,
 )
-from .output import command, count, note, show, show_json
+from .output import command, count, note, show, show_code, show_json
 from .progress import Display, headline
-from .proposals import conclude
+from .proposals import conclude, must_ask
 from .results import finish
 
 DEMO = "Create a function that computes a factorial"
@@ -60,10 +60,14 @@ def build(
     no_plan: Annotated[bool, typer.Option("--no-plan", help="Build the task as one component.")] = False,
     plan: Annotated[Path | None, typer.Option("--plan", metavar="FILE", help="Follow this plan.")] = None,
     update: Annotated[
-        str, typer.Option(metavar="NAME", help="Change this component.", show_default=False)
+        str, typer.Option(metavar="NAME", help="Change this component, as `change` does.", show_default=False)
     ] = "",
     retire: Retire = None,
     new: Annotated[bool, typer.Option("--new", help="Generate even if a stored component would do.")] = False,
+    reuse: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="Take this stored component, if it passes.", show_default=False),
+    ] = "",
     requirements: With = None,
     module: Annotated[
         str, typer.Option(metavar="NAME", help="The module to put it in.", show_default=False)
@@ -98,12 +102,16 @@ def build(
                 new=new,
                 retire=retire or (),
                 module=module,
+                reuse=reuse,
+                dry_run=bool(update) and must_ask(yes, retire),
                 **given,
             )
         except ChangeMeantError as error:
             if yes or not agrees(f"{error.message} Change it?"):
                 raise
             result = crib.change(error.ref, text, dry_run=True, **given)
+        if stubs and not as_json:
+            _show_reused(crib, result)
         _conclude(crib, result, yes, as_json)
 
 
@@ -151,7 +159,10 @@ def resume(
     with open_attended(
         db, yes, attempts=attempts, effort=effort, model=model, fallback_model=fallback_model
     ) as crib:
-        _conclude(crib, crib.resume(run, force=force, replan=replan), yes, as_json)
+        result = crib.resume(run, force=force, replan=replan)
+        if result.run is not None:
+            crib.take(result.run)
+        _conclude(crib, result, yes, as_json)
 
 
 def runs(
@@ -185,9 +196,19 @@ def runs(
         show(("\nerror: ", "red"), error)
 
 
+def _show_reused(crib: Toolcrib, result: Result) -> None:
+    """`@implement` may run this code from now on, and someone else may have stored it."""
+    Display.current.clear()
+    written = {each.id for each in result.components if each.outcome != "reused"}
+    members = {member.id: member for each in result.components for member in crib.closure(each.id)}
+    for member in members.values():
+        if member.id not in written:
+            show_code(f"# {member.id}\n{member.source_code}")
+
+
 def _conclude(crib: Toolcrib, result: Result, yes: bool, as_json: bool) -> None:
     Display.current.clear()
-    if isinstance(result, Proposal):
+    if isinstance(result, Proposal) and result.versions:
         conclude(crib, result, yes=yes, as_json=as_json)
     else:
         finish(result, as_json, code=True)

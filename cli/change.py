@@ -23,7 +23,7 @@ from .options import (
     attended,
 )
 from .output import command, note, show, show_json
-from .proposals import conclude
+from .proposals import conclude, must_ask
 
 
 def change(
@@ -54,7 +54,7 @@ def change(
             tests=tests,
             retire=retire or (),
             requirements=requirements or (),
-            dry_run=dry_run or (not yes and (attended() or bool(retire))),
+            dry_run=dry_run or must_ask(yes, retire),
         )
         conclude(crib, proposal, yes=yes, as_json=as_json, dry_run=dry_run)
 

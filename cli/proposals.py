@@ -14,6 +14,11 @@ from .progress import Display
 from .results import finish
 
 
+def must_ask(yes: bool, retire: list[str] | None) -> bool:
+    """Whether even a proposal that changes only what was asked for needs the user's word."""
+    return not yes and (attended() or bool(retire))
+
+
 def conclude(
     crib: Toolcrib,
     proposal: Proposal,
@@ -37,6 +42,8 @@ def conclude(
     elif proposal.components:
         _stored(proposal)
     if not proposal.components:
+        for each in proposal.unasked[:1]:
+            note(f"No example of yours covers {each.call}. Before: {each.old}. Now: {each.new}.", "yellow")
         flags = "".join(f" --retire {shlex.quote(test)}" for test in tests)
         note(f"Nothing is stored yet. To store it: {command()} accept {proposal.run}{flags}", "yellow")
         raise typer.Exit(0 if dry_run else 1)

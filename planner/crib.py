@@ -9,11 +9,11 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from ..registry.errors import NotFoundError
+from ..registry.errors import InputError, NotFoundError
 from .agent import asks_an_agent
 from .change import proposal
 from .change.proposal import Proposal
-from .runs import ownership
+from .runs import ownership, taking
 from .services import Services
 
 if TYPE_CHECKING:
@@ -91,18 +91,24 @@ class Toolcrib:
         requirements: Sequence[str] = (),
         author: Author = "user",
         module: str = "",
+        reuse: str = "",
+        dry_run: bool = False,
     ) -> Result:
         """Reuses or builds what the task asks for. A step that does not verify is in the result's `failures`.
 
         For `tests`, `stubs` and `context`, a `Path` is a file and a `str` is code. `author` says who wrote
         the tests. `plan` is whether the task may be split, or the plan to follow. `module` names the module
         that the result goes into, where it may be a namesake of another module's component.
+        `reuse` names a stored component to take, if it passes the tests. With `update` this is a `change`
+        to that component: it gives a `Proposal`, and may be a `dry_run`.
         """
         given: dict[str, Any] = {"tests": tests, "examples": examples, "plan": plan, "stubs": stubs}
         given |= {"context": context, "update": update, "new": new, "retire": retire}
-        return self.resume(
-            self.submit(task, requirements=requirements, author=author, module=module, **given)
-        )
+        given |= {"module": module, "reuse": reuse, "dry_run": dry_run}
+        run = self.submit(task, requirements=requirements, author=author, **given)
+        result = self.resume(run)
+        self.take(run)
+        return result
 
     def submit(
         self,
@@ -119,6 +125,8 @@ class Toolcrib:
         requirements: Sequence[str] = (),
         author: Author = "user",
         module: str = "",
+        reuse: str = "",
+        dry_run: bool = False,
         effort: Effort | None = None,
     ) -> int:
         """Checks and records what `build` would do, without a model. `resume` carries the run out."""
@@ -128,7 +136,29 @@ class Toolcrib:
         request, given = read_request(task, tests, examples, requirements, context, plan, stubs, update)
         retired = (retire,) if isinstance(retire, str) else tuple(retire)
         request = replace(request, new=new, retire=retired, author=author, module=module, effort=effort)
-        return queue(self._services, request, given)
+        if dry_run and not update:
+            raise InputError("`dry_run` only goes with `update`.", "To see a task's steps, call `plan`.")
+        return queue(self._services, replace(request, reuse=reuse, dry_run=dry_run), given)
+
+    def find_fitting(
+        self,
+        task: str,
+        *,
+        tests: Text | None = None,
+        examples: Sequence[str] = (),
+        requirements: Sequence[str] = (),
+        module: str = "",
+    ) -> builtins.list[Component]:
+        """Stored components of other names that pass these tests, to offer for `build`'s `reuse`."""
+        from .plans.from_arguments import read_request
+        from .runs.lifecycle import list_fitting
+
+        request, _ = read_request(task, tests, examples, requirements, ())
+        return list_fitting(self._services, replace(request, module=module))
+
+    def take(self, run: int) -> None:
+        """Lets `@implement` run what a run has delivered. `build`, `change` and `accept` do so too."""
+        taking.take(self._store.runs, run)
 
     def plan(
         self,
@@ -167,12 +197,13 @@ class Toolcrib:
     ) -> Proposal:
         """Changes a component or a module as `text` or your tests say, and its dependents with it.
 
-        The proposal is stored at once, unless this is a `dry_run` or it has `conflicts` with stored tests of
-        yours. Then `accept` stores it later, and `cancel` discards it.
+        The proposal is stored at once, unless this is a `dry_run`, or it has `unasked` differences or
+        `conflicts` with stored tests of yours. Then `accept` stores it later, and `cancel` discards it.
         """
         given: dict[str, Any] = {"examples": examples, "tests": tests, "retire": retire, "author": author}
         run = self.submit_change(ref, text, requirements=requirements, dry_run=dry_run, **given)
         result = self.resume(run)
+        self.take(run)
         return result if isinstance(result, Proposal) else Proposal(failures=result.failures, run=run)
 
     def submit_change(
@@ -199,9 +230,15 @@ class Toolcrib:
         """What a change's run came to, accepted or not."""
         return proposal.kept_with(self._store, run)
 
-    def accept(self, run: int | None = None, *, retire: Sequence[str] = ()) -> Proposal:
-        """Stores a proposal, by default the newest, with no model. `retire` names its conflicts."""
-        return proposal.accept(self._store, run, (retire,) if isinstance(retire, str) else retire)
+    def accept(self, run: int | None = None, *, retire: Sequence[str] = (), take: bool = True) -> Proposal:
+        """Stores a proposal, by default the newest, with no model. `retire` names its conflicts.
+
+        Pass `take=False` when you accept on someone else's behalf, so that `@implement` does not run it.
+        """
+        accepted = proposal.accept(self._store, run, (retire,) if isinstance(retire, str) else retire)
+        if take and accepted.run is not None:
+            self.take(accepted.run)
+        return accepted
 
     @asks_an_agent
     def ask(
@@ -372,11 +409,13 @@ class Toolcrib:
         requirements: Sequence[str] = (),
         author: Author = "user",
         module: str = "",
+        mine: bool = False,
     ) -> Result:
         """Verifies and stores a module's definitions, or an export. A `Path` is a file; a `str` is code.
 
         `author` says who wrote the tests. `retire` names old tests that an update may leave behind.
         `module` names the module that they go into, where they may be namesakes of another module's.
+        An export's tests are stored as the export's, unless you say that they are `mine`.
         """
         from ..engine.add.module import add
         from ..engine.sandbox.environments import vouch
@@ -393,6 +432,7 @@ class Toolcrib:
             requirements=requirements,
             author=author,
             module=module,
+            mine=mine,
             listener=self._services.listener,
         )
 
@@ -450,6 +490,12 @@ class Toolcrib:
         from ..engine.call.sandboxed import call
 
         return call(self._store, self._services.verifier, ref, args, kwargs or {})
+
+    def evaluate(self, ref: str, expression: str) -> Returned:
+        """Evaluates a Python expression that uses a component, in the sandbox. No argument is converted."""
+        from ..engine.call.sandboxed import evaluate
+
+        return evaluate(self._store, self._services.verifier, ref, expression)
 
     def export(self, *refs: str, to: str | PathLike[str]) -> Shipment:
         """Makes the folder `to` a package that holds these components, or adds them to it."""

@@ -57,7 +57,7 @@ def resume(service: Served, number: int, harder: bool = False) -> Response:
 @router.post("/{number}/accept")
 def accept(service: Served, number: int, retire: Annotated[list[str] | None, Form()] = None) -> Response:
     try:
-        service.crib.accept(number, retire=retire or ())
+        service.crib.accept(number, retire=retire or (), take=False)
     except InputError as error:
         return _page(service, service.crib.run(number), error)
     return RedirectResponse(f"/runs/{number}", 303)

@@ -2,7 +2,6 @@
 
 import ast
 
-from ..engine.call.arguments import Typed
 from ..engine.call.probes import expectations
 from ..engine.call.sandboxed import Returned
 from ..planner import Toolcrib
@@ -32,26 +31,9 @@ def run(crib: Toolcrib, component: Component, text: str) -> Returned:
         tree = syntax.parse_expression(text.strip())
     except SyntaxError as error:
         raise InputError(f"That is not a Python expression: {error.msg}.", hint) from None
-    call = tree if isinstance(tree, ast.Call) else ast.Call(tree, [], [])
-    name = ast.unparse(call.func)
-    is_bare = call is not tree and component.kind != "constant"
-    if name not in component.names or is_bare:
-        raise InputError(f"That is not one call of {component.name}.", hint)
-    kwargs = {}
-    for keyword in call.keywords:
-        if keyword.arg is None:
-            raise InputError("Arguments cannot be unpacked here.", hint)
-        kwargs[keyword.arg] = _argument(keyword.value)
-    args = [_argument(node) for node in call.args]
-    return crib.call(f"{component.ref(name)}@{component.version}", args, kwargs)
-
-
-def _argument(node: ast.expr) -> object:
-    text = ast.unparse(node)
-    try:
-        return ast.literal_eval(node)
-    except (ValueError, TypeError):
-        is_constant = isinstance(node, ast.Name) and node.id.isupper()
-        if is_constant or any(isinstance(each, ast.Call | ast.Attribute) for each in ast.walk(node)):
-            return Typed(text)
-    raise InputError(f"`{text}` is not a plain value.", "Put text in quotes, and write numbers out.")
+    used = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    used += [node.value for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
+    used += ast.walk(tree) if component.kind == "constant" else ()
+    if not any(isinstance(node, ast.Name) and node.id in component.names for node in used):
+        raise InputError(f"That is not a call of {component.name}.", hint)
+    return crib.evaluate(component.id, ast.unparse(tree))

@@ -47,16 +47,25 @@ class Pending:
         return self._store.closure([draft, *needed_drafts([draft], self.drafts)], tests=True)
 
     def add(
-        self, draft: Component, old: Component | None, retire: Sequence[str], why: Sequence[Change] = ()
+        self,
+        draft: Component,
+        old: Component | None,
+        retire: Sequence[str],
+        why: Sequence[Change] = (),
+        beside: Sequence[Component] = (),
     ) -> Failure | None:
-        """Verifies the draft as the version after `old`, less the tests to `retire`. `why` adds reasons."""
+        """Verifies the draft as the version after `old`, less the tests to `retire`. `why` adds reasons.
+
+        `beside` are drafts that its tests may need, and that will be added next.
+        """
         if old is None:
             check_free(self._store, [draft], update=False)
         draft, previous = (
             self.repinned(draft),
             old and replace(self.repinned(old), version=old.version, pins=old.pins),
         )
-        others = needed_drafts([draft, *filter(None, [previous])], self.drafts)
+        drafts = self.drafts | {each.key: self.repinned(each) for each in beside}
+        others = needed_drafts([draft, *filter(None, [previous])], drafts)
         entry = judge(
             self._store,
             self._verifier,

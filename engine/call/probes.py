@@ -10,7 +10,7 @@ from ...registry.component import Component
 from ...registry.source import syntax
 from ...registry.source.abstract import is_plain
 from ...registry.source.signatures import definition
-from .scripts import scripts
+from .scripts import looks, scripts
 from .variation import Arguments, arguments_of, call_text, one_varied
 
 COUNT = 80
@@ -27,6 +27,19 @@ def probes_for(subject: Component, tests: Sequence[str]) -> list[str]:
         return [*scripts(tests, subject.name, stateful=True), *probes(tests, subject.name)]
     is_active = subject.kind == "type" and not is_plain(definition(subject.source_code, subject.name))
     return scripts(tests, subject.name) if is_active else []
+
+
+def find_tested_calls(tests: Iterable[str], name: str) -> set[str]:
+    """The probes of `name` that these tests make themselves."""
+    found = set()
+    for code in tests:
+        found.update(call_text(name, arguments) for arguments in _readable_calls(code, name))
+        for node in ast.walk(syntax.parse(code)):
+            if isinstance(node, ast.FunctionDef):
+                found.update(look.script for look in looks(node))
+            elif isinstance(node, ast.Call | ast.Name):
+                found.add(ast.unparse(node))
+    return found
 
 
 def expectations(code: str, name: str) -> Iterator[tuple[ast.Call, ast.expr]]:

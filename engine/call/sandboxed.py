@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ...registry.component import Component
+from ...registry.errors import InputError
+from ...registry.source import syntax
 from ...registry.source.signatures import definition, kind_of
+from ...registry.source.stdlib import import_for
 from .arguments import sources, taking_json
 from .namesakes import meant_by
 
@@ -60,6 +63,23 @@ def call(
     if guests:
         closure = store.closure([component, *guests])
     [value] = verifier.evaluate(closure, [meant_by(component, closure) + expression])
+    return Returned(value.ok, value.text, value.data, value.output, value.error)
+
+
+def evaluate(store: Store, verifier: Verifier, ref: str, expression: str) -> Returned:
+    """Evaluates Python in which the component, other stored ones and the standard library need no import."""
+    component = store.get(ref)
+    in_scope = syntax.BUILTINS.union(*(member.names for member in store.closure([component])))
+    guests, imports = [], []
+    for name in sorted(syntax.free_names(expression) - in_scope):
+        if guest := _nearest(store, component, name):
+            guests.append(guest)
+        elif line := import_for(name, expression):
+            imports.append(line)
+        else:
+            raise InputError(f"`{name}` is not defined.", "If it is text, put it in quotes.")
+    closure = store.closure([component, *guests])
+    [value] = verifier.evaluate(closure, ["\n".join([meant_by(component, closure), *imports, expression])])
     return Returned(value.ok, value.text, value.data, value.output, value.error)
 
 

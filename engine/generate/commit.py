@@ -32,7 +32,7 @@ def commit(
     """`files` are the tests that it passed. A stored twin that passes them too is taken in its place."""
     store, step = env.finder.store, (env.run, spec.label)
     while True:
-        if found := reuse_twin(env, spec, draft, files):
+        if found := reuse_twin(env, spec, scope, draft, files):
             return found
         name = _free_name(store, spec, draft.name)
         tests = [aliased(file, {draft.name: name}) for file in files]
@@ -42,10 +42,7 @@ def commit(
         if obstacle := spec.context.obstacle(below):
             return obstacle
         try:
-            update = bool(spec.current)
-            outcome = admit(
-                store, env.verifier, subject, update=update, retire=env.retire, step=step, below=below
-            )
+            outcome = admit(store, env.verifier, subject, update=bool(spec.current), step=step, below=below)
         except ConflictError:
             # Only a name that another run took meanwhile is worth another round.
             if _free_name(store, spec, draft.name) == name:
@@ -63,7 +60,7 @@ def one_line(text: str) -> str:
 
 
 def _summary(task: str) -> str:
-    """The first sentence says what is wanted. The rest is advice to the model, and no docstring."""
+    """The first sentence says what is wanted. The rest is advice to the model."""
     first = re.split(r"(?<=[\w`)]{2}\.)\s+(?=[A-Z])", task.strip())[0]
     return one_line(re.sub(r"(?i)^(\w+ )?an? function `\w+` (that|which) ", "", first))
 
@@ -76,7 +73,9 @@ def finished(draft: Component, name: str, scope: Scope, spec: StepSpec) -> Compo
         named = replace(
             draft, name=name, names=again.names, source_code=again.source_code, signature=again.signature
         )
-    return replace(documented(named, _description(draft, spec)), request=spec.request)
+    # A task may be private, and code is exported, so the task never becomes a docstring.
+    written = documented(named, one_line(spec.docstring or draft.description))
+    return replace(written, description=_description(draft, spec), request=spec.request)
 
 
 def placed(env: StepEnvironment, spec: StepSpec, draft: Component) -> Component:

@@ -30,6 +30,7 @@ class StepSpec:
     `pending` are drafts, by key, that stand in for their stored versions. If the step `proposes`, code that
     fails the user's stored tests may win for want of better. The result goes into `module`, in which it
     may be a namesake if that is `module_chosen`.
+    `fitting` are stored components of other names that pass the `tests`. `docstring` is the stub's own.
     `tried` counts the replies that the same request has had before, which are not to be drawn again.
     """
 
@@ -56,3 +57,5 @@ class StepSpec:
     proposes: bool = False
     module: str = ""
     module_chosen: bool = False
+    fitting: tuple[Component, ...] = ()
+    docstring: str = ""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from ...engine.call.comparison import Comparison
+from ...engine.call.comparison import Comparison, Difference
 from ...engine.results import Result
 from ...registry.component import Component
 from ...registry.errors import Advice, InputError, NotFoundError
@@ -33,7 +33,8 @@ class Proposal(Result):
 
     It cannot be accepted until each of its `conflicts` is retired. `retired` are the tests that have been.
     `comparisons` say what will behave differently, and `bases` which version each new one follows.
-    `suites` says how many test files each of those had.
+    `suites` says how many test files each of those had. `unasked` are the first few calls whose result
+    changes though no example of the request covers them, and though they did not raise before.
     """
 
     versions: tuple[Component, ...] = ()
@@ -43,6 +44,7 @@ class Proposal(Result):
     retired: tuple[str, ...] = ()
     bases: dict[str, str] = field(default_factory=dict)
     suites: dict[str, int] = field(default_factory=dict)
+    unasked: tuple[Difference, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         proposal = {

@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import cached_property
 
 from ...engine import events
-from ...engine.add.user_modules import UserModules
 from ...engine.admission.old_tests import carry, names_test, reread
 from ...engine.admission.proposals import Pending
-from ...engine.call.differences import compare_behaviour
+from ...engine.call.differences import find_differences, summarize
+from ...engine.call.outcomes import RAISES
+from ...engine.call.probes import find_tested_calls
 from ...engine.generate.commit import finished
 from ...engine.generate.environment import StepEnvironment
 from ...engine.generate.loop import Step
@@ -20,7 +21,7 @@ from ...engine.replies.reading import UnusableReplyError, read_component
 from ...engine.results import Delivered, Failure, delivered
 from ...engine.templates.text import render_template
 from ...registry.compatibility.changes import Change, diff
-from ...registry.component import Component
+from ...registry.component import DRAFT, Component
 from ...registry.store.runs import Run
 from ...registry.suites.testfile import TestFile
 from ..plans.due_tests import due_at
@@ -36,10 +37,10 @@ _COMPARED = 8
 
 
 class Proposer:
-    def __init__(self, env: StepEnvironment, run: Run, request: Request) -> None:
+    def __init__(self, env: StepEnvironment, run: Run, request: Request, target: Target) -> None:
         self._env, self._run, self._request = env, run, request
         self._store = env.finder.store
-        self._target = Target(self._store, env.verifier, request)
+        self._target = target
         self._pending = Pending(self._store, env.verifier)
         self._conflicts: list[Conflict] = []
         self._rewritten: set[str] = set()
@@ -48,6 +49,8 @@ class Proposer:
         self._tried = self._store.runs.attempts(run.id)
 
     def propose(self) -> Proposal:
+        if done := self._find_done():
+            return Proposal(components=(delivered(done, "reused"),), run=self._run.id)
         plan = self._plan()
         if isinstance(plan, Failure):
             return Proposal(failures=(plan,), run=self._run.id)
@@ -57,11 +60,30 @@ class Proposer:
             return Proposal(failures=(failure or self._unchanged[0],), run=self._run.id)
         return self._proposal()
 
+    def _find_done(self) -> Component | None:
+        """The same `build` again changes nothing, whereas the same `change` goes on from the last one."""
+        member = self._target.members[0]
+        is_same = self._request.update and member.request == self._word_request(member.name)
+        is_sound = not member.yanked and member.evidence != "failing"
+        return (
+            member if is_same and is_sound and not (self._target.tests and self._stored_fails != "") else None
+        )
+
+    @cached_property
+    def _stub(self) -> PlanStep | None:
+        """The stub whose new version is asked for, if the request came from a file of stubs."""
+        given = self._run.request.get("plan")
+        return plan_from_json(given).steps[0] if given else None
+
+    def _word_request(self, name: str) -> str:
+        """The wording by which the new version is found again."""
+        return self._stub.key if self._stub and self._stub.name == name else f"{name}: {self._request.task}"
+
     def _plan(self) -> Plan | Failure:
         """One step for each member that changes or is added, in the order in which they are to be written."""
         target, words = self._target, self._request.words or render_template("change.pass_tests")
-        if self._run.plan:
-            return plan_from_json(self._run.plan)
+        if stored := self._run.plan or self._run.request.get("plan"):
+            return plan_from_json(stored)
         if not self._request.words and self._stored_fails == "":
             reason = "Nothing changed: the stored code passes these tests already."
             return Failure(
@@ -95,8 +117,8 @@ class Proposer:
         """How the stored code fails the new tests: empty if it passes, and None if they cannot be run yet."""
         target, subject = self._target, self._target.members[-1]
         suites = tuple(file.suite(subject, target.find) for file in target.tests)
-        known = all(target.find(name) for file in target.tests for name in file.needs)
-        if not suites or not known:
+        needed = [target.find(name) for file in target.tests for name in file.needs]
+        if not suites or not all(each and each.version != DRAFT for each in needed):
             return None
         subject = replace(subject, suites=suites)
         closure = [
@@ -142,7 +164,7 @@ class Proposer:
         base = current.component if current else None
         if base and base.evidence == "failing" and not tests:
             # The user's answer in a review is what it must come to pass.
-            tests = tuple(reread(base, suite) for suite in base.suites if suite.author == "user")
+            tests = tuple(reread(base, suite) for suite in base.suites if suite.author != "model")
         goal = plan.task if len(self._target.members) > 1 else ""
         task = step.description + self._callers(old)
         if not goal and self._stored_fails:
@@ -191,6 +213,7 @@ class Proposer:
         old_tests = [reread(base, suite) for suite in base.suites] if base else []
         # A model copies what it is shown, so it sees no test that cannot pass.
         hidden = {"user": [*gone, *(current.superseded if current else ())], "model": gone}
+        hidden["export"] = hidden["user"]
         shown = [
             (file, [test for test in file.tests if not any(names_test(n, test) for n in hidden[file.author])])
             for file in old_tests
@@ -198,7 +221,11 @@ class Proposer:
         lasting = tuple(file.only(kept) for file, kept in shown if kept)
         words = set(re.findall(r"\w+", f"{task} {goal}")).union(*(file.needs for file in tests))
         words |= {name for file in lasting for name in file.needs if name in drafts}
-        nearby = {each.key: each for each in (*self._env.finder.mentioned(task), *target.members)} | drafts
+        signature = self._stub.signature if self._stub and self._stub.name == name else ""
+        words.update(re.findall(r"\w+", signature))
+        own = filter(None, map(target.context.find, sorted(words)))
+        mentioned = self._env.finder.mentioned(f"{task} {signature}")
+        nearby = {each.key: each for each in (*mentioned, *own, *target.members)} | drafts
         needed = [
             each for each in nearby.values() if name not in each.names and (words & {*each.names} or not base)
         ]
@@ -214,9 +241,10 @@ class Proposer:
         spec = StepSpec(
             label=name,
             task=task,
-            request=f"{name}: {self._request.task}",
-            context=UserModules(self._store),
+            request=self._word_request(name),
+            context=target.context,
             names=base.names if base else (name,),
+            signature=signature,
             goal=goal,
             tests=tuple(tests),
             later_tests=lasting,
@@ -238,7 +266,11 @@ class Proposer:
             subject = finished(draft, draft.name, scope, spec)
             suites = tuple(file.suite(subject, scope.lookup) for file in _without_copies(files, lasting))
             subject = replace(subject, suites=suites)
-            return self._admit(subject, base, why) or delivered(subject, "updated" if base else "created")
+            entries = dict(self._pending.entries)
+            if failure := self._admit_context(subject, files) or self._admit(subject, base, why):
+                self._pending.entries = entries
+                return failure
+            return delivered(subject, "updated" if base else "created")
 
         return Step(replace(self._env, retire=tuple(gone)), spec, commit)
 
@@ -252,6 +284,17 @@ class Proposer:
             self._env.listener(events.StepEnded(name, "failed", "", outcome.reason))
         return outcome
 
+    def _admit_context(self, subject: Component, files: Sequence[TestFile]) -> Failure | None:
+        """Adds the definitions of the user's that the subject needs, and that are not stored yet."""
+        context = self._target.context
+        below = [each for each in context.tested(subject, files) if each.key not in self._pending.entries]
+        if obstacle := context.obstacle(below):
+            return obstacle
+        for member in below:
+            if failure := self._pending.add(member, None, (), beside=[*below, subject]):
+                return context.blame(failure)
+        return None
+
     def _admit(self, draft: Component, base: Component | None, why: Sequence[Change]) -> Failure | None:
         """Verifies the draft as if each of the user's tests that it fails were retired, and notes those."""
         named = self._target.retiring(base) if base else []
@@ -259,7 +302,7 @@ class Proposer:
             carry(
                 self._env.verifier, self._pending.closure, base, self._pending.repinned(draft), named
             ).refusing
-            if base
+            if base and not base.yanked
             else ()
         )
         if failure := self._pending.add(draft, base, [*named, *dict(failing)], why):
@@ -292,16 +335,26 @@ class Proposer:
         keys = sorted((key for key in drafts if key in old), key=lambda key: key not in self._rewritten)[
             :_COMPARED
         ]
-        comparisons = []
+        asked = [file.code for file in self._target.tests]
+        # A version fails because of the user's answer in a review, which is then the example to meet.
+        failing = [member for member in self._target.members if member.evidence == "failing"]
+        asked += [suite.code for member in failing for suite in member.suites if suite.author != "model"]
+        comparisons, unasked = [], []
         for key in keys:
             closures = self._store.closure([old[key]], tests=True), self._pending.closure(drafts[key])
-            comparisons.append(compare_behaviour(self._env.verifier, old[key], drafts[key], *closures))
+            tried, found = find_differences(self._env.verifier, old[key], drafts[key], *closures)
+            comparisons.append(summarize(key, tried, found))
+            covered = {call for name in old[key].names for call in find_tested_calls(asked, name)}
+            unasked += [
+                each for each in found if each.call not in covered and not each.old.startswith(RAISES)
+            ]
         return Proposal(
             run=self._run.id,
             versions=tuple(versions),
             diff="".join(_diff(old.get(version.key), version) for version in versions),
             comparisons=tuple(comparisons),
             conflicts=tuple(self._conflicts),
+            unasked=tuple(unasked[:4]),
             retired=self._request.retire,
             bases={key: component.id for key, component in old.items()},
             suites={key: len(component.suites) for key, component in old.items()},
@@ -312,7 +365,7 @@ def _without_copies(files: Sequence[TestFile], stored: Sequence[TestFile]) -> It
     """A model repeats the tests that it was shown. Left out here, they are carried over as written."""
     bodies = {file.body(test) for file in stored for test in file.tests}
     for file in files:
-        if file.author == "user":
+        if file.author != "model":
             yield file
         elif fresh := [test for test in file.tests if file.body(test) not in bodies]:
             yield file.only(fresh)

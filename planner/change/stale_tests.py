@@ -56,7 +56,7 @@ def refreshed(env: StepEnvironment, pending: Pending, old: Component, change: st
 
     outdated = dict(carried.outdated)
     kept = [
-        (file, [test for test in file.tests if file.author == "user" or test not in outdated])
+        (file, [test for test in file.tests if file.author != "model" or test not in outdated])
         for file in files
     ]
     suites = [bound(file.only(tests)) for file, tests in kept if tests]

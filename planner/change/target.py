@@ -3,12 +3,13 @@
 import ast
 from collections.abc import Sequence
 
-from ...engine.admission.admit import check_retired
+from ...engine.add.user_modules import UserModules
+from ...engine.admission.admit import check_retired, latest
 from ...engine.admission.old_tests import holds_test, reread
 from ...engine.admission.proposals import dependents_of
 from ...engine.call.probes import expectations
 from ...engine.verifier import Verifier
-from ...registry.component import Component
+from ...registry.component import DRAFT, Component
 from ...registry.errors import InputError
 from ...registry.graph import dependencies_first
 from ...registry.store.store import Store
@@ -20,19 +21,19 @@ class Target:
     """Raises InputError for whatever is wrong with the request.
 
     `members` is the component, or those of the module. `affected` adds their dependents, dependencies first.
+    `tests` are the request's, unless they are given: a stub brings its own.
     """
 
-    def __init__(self, store: Store, verifier: Verifier, request: Request) -> None:
+    def __init__(
+        self, store: Store, verifier: Verifier, request: Request, tests: Sequence[TestFile] | None = None
+    ) -> None:
         self._store, self._retire = store, request.retire
-        self.members = [store.get(ref) for ref in store.expand([request.change])]
+        # A name whose versions are all yanked can still be given a new one.
+        named = latest(store, request.change)
+        self.members = [named] if named else [store.get(ref) for ref in store.expand([request.change])]
         for member in self.members:
-            newest = store.find(member.key)
-            if newest is None or newest.id != member.id:
-                hint = (
-                    f"Name {member.key} without a version."
-                    if newest
-                    else "Restore it with `toolcrib yank --undo`."
-                )
+            if (latest(store, member.key) or member).id != member.id:
+                hint = f"Name {member.key} without a version."
                 raise InputError(f"A change follows the newest version, and {member.id} is not that.", hint)
         ordered = dependencies_first(dependents_of(store, self.members), lenient=True)
         # A function may handle a type that it does not pin.
@@ -41,7 +42,9 @@ class Target:
         wanted = (*(each for member in self.members for each in member.requirements), *request.requirements)
         self.requirements = tuple(dict.fromkeys(wanted))
         self.modules = verifier.provided_modules(self.requirements) if wanted else frozenset()
-        self.tests = request.test_files({name for each in self.affected for name in each.names}, self.modules)
+        subjects = {name for each in self.affected for name in each.names}
+        self.tests = request.test_files(subjects, self.modules) if tests is None else tests
+        self.context = UserModules(store, request.context, self.modules, self.members[0].names)
         is_failing = any(member.evidence == "failing" for member in self.members)
         if not (request.words or self.tests or is_failing):
             raise InputError("Nothing says what to change.", "Say it in words, or give an --example.")
@@ -52,13 +55,13 @@ class Target:
             )
 
     def find(self, name: str) -> Component | None:
-        return next((each for each in self.affected if name in each.names), None) or self._store.find(name)
+        affected = next((each for each in self.affected if name in each.names), None)
+        return affected or self.context.find(name) or self._store.find(name)
 
     def beneath(self, names: frozenset[str]) -> set[str]:
         """These names, and those of all that their stored versions stand on."""
-        members = [
-            member for found in map(self.find, names) if found for member in self._store.closure([found])
-        ]
+        stored = [found for found in map(self.find, names) if found and found.version != DRAFT]
+        members = [member for found in stored for member in self._store.closure([found])]
         return {*names, *(name for member in members for name in member.names)}
 
     def retiring(self, old: Component) -> list[str]:

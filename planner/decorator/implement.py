@@ -5,15 +5,19 @@ from __future__ import annotations
 import functools
 import inspect
 import re
+import shlex
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, overload
 
+from ...registry.component import Component
 from ...registry.errors import InputError, NotFoundError, UnsolvedError
 from ..plans.plan import is_name
+from ..runs import taking
 from ..services import Services
+from . import terminal
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -29,10 +33,11 @@ def implement(
     *, db: str | PathLike[str] | None = None, **settings: Any
 ) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
 def implement(stub: Any = None, /, *, db: str | PathLike[str] | None = None, **settings: Any) -> Any:
-    """Gives a stub the body that the registry has for it, and builds one on the first call if need be.
+    """Gives a stub the body that the registry has for it.
 
-    With the setting `frozen`, a missing body is an error, and no model is called.
-    The body runs in your process, outside the sandbox, like any code that you import.
+    The body runs in your process, outside the sandbox, so it must be a version that you have taken, as with
+    `toolcrib build --file`. On a terminal, the first call builds a missing one, shows it and asks you.
+    Elsewhere, or with the setting `frozen`, it raises InputError.
     """
     if stub is None:
         return functools.partial(implement, db=db, **settings)
@@ -85,24 +90,50 @@ def _resolve(
         raise InputError(f"{name} is not a stub at the top level of {filename}.", hint)
     words = {word for each in plan.steps for word in re.findall(r"\w+", each.key)}
     neighbours = Neighbours(rest[1], stub.__globals__, words)
-    context = "".join(f" --context {path}" for path, _ in neighbours.modules)
-    hint = f"Build it first: toolcrib build --file {filename}{context}"
+    context = "".join(f" --context {shlex.quote(path)}" for path, _ in neighbours.modules)
+    # A URL may hold a password, which an error must not repeat.
+    registry = "" if db is None else f" --db {'URL' if '://' in str(db) else shlex.quote(str(db))}"
+    hint = f"To take it: toolcrib build --file {shlex.quote(filename)}{context}{registry}"
     given = load_settings({"db": None if db is None else str(db), "frozen": settings.get("frozen")})
     if given.frozen and "://" not in given.db and not Path(given.db).exists():
         raise NotFoundError(f"There is no registry at {given.db}, and `frozen` forbids building.", hint)
     settings = dict(settings)
     hooks = [settings.pop(hook, None) for hook in ("listener", "consent", "choose")]
-    with Services({"db": None if db is None else str(db), **settings}, *hooks) as services:
-        found = stored_for(services.store, step.key, step.signature)
-        if found is None:
-            if services.settings.frozen:
-                raise NotFoundError(f"{services.store.location} has nothing for {name}, and is frozen.", hint)
+    with Services({"db": None if db is None else str(db), **settings}, *hooks) as services, _building:
+        store = services.store
+        if stored := store.by_request(step.key):
+            _check_sound(store.closure([stored]), hint)
+        found = stored_for(store, step.key, step.signature)
+        if not (found and taking.is_taken(store.runs, found.id)):
+            if services.settings.frozen or not terminal.is_attended():
+                if found is None:
+                    raise NotFoundError(f"{store.location} has nothing for {name}.", hint)
+                raise InputError(f"You have not taken {found.id}, so it is not run.", hint)
             request = Request(f"Stubs: {name}", planning="given", context=(*neighbours.modules, rest))
-            with _building:
-                result = carry_out(services, queue(services, request, plan))
+            run = queue(services, request, plan)
+            result = carry_out(services, run)
             if not result.ok:
                 failure = result.failures[0]
                 raise UnsolvedError(f"{failure.name} could not be built: {failure.reason}", failure.hint)
-            found = services.store.by_request(step.key) or result.components[-1]
-        closure = services.store.closure([found])
+            found = store.get(
+                next((c for c in result.components if name in c.names), result.components[-1]).id
+            )
+            members = {member.id: member for made in result.components for member in store.closure([made])}
+            _check_sound(list(members.values()), hint)
+            code = "\n".join(f"# {member.id}\n{member.source_code}" for member in members.values())
+            if not terminal.ask(f"{code}\nRun this code for {name}, outside the sandbox?"):
+                raise InputError(f"You have not taken {found.id}, so it is not run.", hint)
+            taking.take(store.runs, run)
+        closure = store.closure([found])
     return getattr(load(closure, neighbours.values | stub.__globals__), found.name)
+
+
+def _check_sound(closure: Sequence[Component], take_hint: str) -> None:
+    for member in closure:
+        if member.yanked:
+            hint = f"Move to a later version with `toolcrib upgrade {member.key}`. {take_hint}"
+            hint += f"\nIf there is none, restore it: toolcrib yank --undo {member.id}"
+            raise InputError(f"{member.id} is yanked, so it is not run.", hint)
+        if member.evidence == "failing":
+            hint = f"To mend it: toolcrib change {member.key}"
+            raise InputError(f"{member.id} fails its tests, so it is not run.", hint)

@@ -58,7 +58,8 @@ def read_request(
         labels = ", ".join(step.name for step in given.steps)
         task = task or given.task.strip() or (f"Steps: {labels}" if labels else given.steps[0].description)
     planning = "given" if given else "auto" if plan else "none"
-    return replace(request, task=task, planning=planning, update=update, context=tuple(modules)), given
+    request = replace(request, task=task, planning=planning, context=tuple(modules))
+    return replace(request, update=update, change=update, words=task) if update else request, given
 
 
 def read_change(

@@ -33,6 +33,7 @@ class Request:
     `context` holds the name and the text of each of the user's modules that may be built on.
     `gathered` holds the `tests` file by file, with their helpers and data.
     `change` is the component or module to change as `words` say, which may be none; `task` then holds both.
+    `update` holds it too if `build` asked for the change. `reuse` is the stored component to take.
     `effort` outranks the setting of that name.
     """
 
@@ -53,6 +54,7 @@ class Request:
     words: str = ""
     dry_run: bool = False
     effort: Effort | None = None
+    reuse: str = ""
 
     def __post_init__(self) -> None:
         if not self.task.strip():
@@ -65,13 +67,15 @@ class Request:
             )
         if re.search(r"[\ud800-\udfff]", "".join([self.task, *self.examples])):
             raise InputError("The task or an example is not valid Unicode.", "Check how it was decoded.")
-        if self.update and self.new:
-            raise InputError("--update and --new exclude each other.", "Choose one.")
+        if sum(map(bool, (self.update, self.new, self.reuse))) > 1:
+            raise InputError("--update, --new and --reuse exclude each other.", "Choose one.")
+        if self.reuse and self.planning == "given":
+            raise InputError("--reuse goes with neither a plan nor stubs.", "Leave it out.")
         if self.effort not in (None, *get_args(Effort)):
             raise InputError(f"{self.effort!r} is not an effort.", "Choose low, normal or high.")
         if self.module:
             check_module(self.module)
-        if self.retire and not (self.update or self.change):
+        if self.retire and not self.change:
             raise InputError("--retire only makes sense with --update.", "Name the component to update.")
 
     @classmethod
@@ -79,10 +83,12 @@ class Request:
         known = {key: value for key, value in data.items() if key in cls.__dataclass_fields__}
         known["context"] = [tuple(module) for module in known.get("context", ())]
         known.update({key: tuple(value) for key, value in known.items() if isinstance(value, list)})
+        if known.get("update"):
+            known |= {"change": known["update"], "words": known["task"]}
         return cls(**known)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"key": self.key}
+        return asdict(self) | {"key": self.key, "format": 2}
 
     @property
     def key(self) -> str:

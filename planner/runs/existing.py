@@ -7,7 +7,16 @@ from typing import cast
 from ...engine.admission.admit import latest
 from ...engine.events import Notice
 from ...engine.generate.environment import StepEnvironment
-from ...engine.generate.reuse import adopt, is_about, namesake_of, offer_similar, reuse, reuse_namesake
+from ...engine.generate.reuse import (
+    adopt,
+    find_fitting,
+    is_about,
+    namesake_of,
+    offer,
+    offer_similar,
+    reuse,
+    reuse_namesake,
+)
 from ...engine.generate.spec import StepSpec
 from ...engine.results import Delivered, Failure, Outcome, delivered
 from ...registry.component import Component
@@ -41,11 +50,10 @@ class Existing:
     ) -> Delivered | Failure | StepSpec:
         """Looks before generating. A spec means that it must be built."""
         env = self._env
-        if spec.current:
-            # Times are in whole seconds, and what is to be updated may be from the run's first one.
-            if self._by_hand(spec.current) and spec.current.created_at > self._run.created_at:
-                return adopt(env, spec, spec.current) or spec
-            return reuse(env, spec) or spec
+        if ref := self._specs.request.reuse:
+            chosen = self._store.get(ref)
+            reason = f"{chosen.id} does not pass the tests."
+            return adopt(env, spec, chosen) or Failure(step.label, reason, "Leave out --reuse, to build it.")
         namesake = namesake_of(self._store, spec, step.name) if step.name else None
         is_recent = namesake is not None and namesake.created_at >= self._run.created_at
         if env.new and not is_recent:
@@ -65,6 +73,11 @@ class Existing:
             if alone:
                 raise clash
             return Failure(step.label, clash.message, clash.hint, advice=clash.advice)
+        if fitting := find_fitting(env.finder, env.verifier, spec):
+            # What the user has just turned down is not taken later either.
+            return (
+                (offer(env, spec, fitting) or spec) if env.choose else replace(spec, fitting=tuple(fitting))
+            )
         return (alone and offer_similar(env, spec)) or spec
 
     def _namesake(

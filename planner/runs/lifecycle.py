@@ -11,9 +11,18 @@ from typing import Any, cast
 from ...engine import events
 from ...engine.generate.budget import Budget
 from ...engine.generate.environment import StepEnvironment
+from ...engine.generate.reuse import find_fitting
 from ...engine.models.client import Cancelled, ModelClient
 from ...engine.results import Failure, Outcome, Result, delivered
-from ...registry.errors import ConflictError, DatabaseError, ModelError, NotFoundError, ToolcribError
+from ...registry.component import Component
+from ...registry.errors import (
+    ConflictError,
+    DatabaseError,
+    InputError,
+    ModelError,
+    NotFoundError,
+    ToolcribError,
+)
 from ...registry.store.runs import Run, Runs
 from ...registry.store.store import Store
 from ...registry.suites.examples import bare_calls
@@ -34,11 +43,29 @@ _TICK_SECONDS = 2.0
 def queue(services: Services, request: Request, plan: Plan | None) -> int:
     """Records a run. Raises InputError, without calling a model, for whatever is wrong with the request."""
     if request.change:
-        Target(services.store, services.verifier, request)
+        _read_target(services, request, plan)
     else:
         StepSpecs(services.finder, services.verifier, request, plan)
     stored = request.to_json() | {"plan": plan and plan.to_json()}
     return services.store.runs.start(request.task, stored, status="queued")
+
+
+def list_fitting(services: Services, request: Request) -> list[Component]:
+    """The stored components of other names that pass the tests of a request for one component."""
+    if request.change or request.new or request.reuse or request.planning == "given":
+        return []
+    specs = StepSpecs(services.finder, services.verifier, request, None)
+    plan = specs.one_step()
+    return find_fitting(services.finder, services.verifier, specs.spec(plan.steps[0], plan, {}))
+
+
+def _read_target(services: Services, request: Request, stub: Plan | None) -> Target:
+    if stub is None:
+        return Target(services.store, services.verifier, request)
+    # The stub may use the packages that its stored version was given.
+    requirements = Target(services.store, services.verifier, request, ()).requirements
+    specs = StepSpecs(services.finder, services.verifier, replace(request, requirements=requirements), stub)
+    return Target(services.store, services.verifier, request, specs.tests)
 
 
 def requeue(store: Store, number: int, *, harder: bool) -> int:
@@ -91,6 +118,8 @@ def carry_out(services: Services, number: int, *, force: bool = False, replan: b
     except Exception as error:
         if isinstance(error, ModelError):
             services.forget_models()
+        if isinstance(error, ModelError) or (isinstance(error, InputError) and services.settings.frozen):
+            _name_fitting(services, run, error)
         advice = [asdict(each) for each in error.advice] if isinstance(error, ToolcribError) else []
         hint = error.hint if isinstance(error, ToolcribError) else ""
         why = {"error": str(error), "hint": hint, "advice": advice}
@@ -99,12 +128,21 @@ def carry_out(services: Services, number: int, *, force: bool = False, replan: b
     except BaseException:
         end("interrupted", _so_far(services.store, run.id).to_json())
         raise
-    if isinstance(result, Proposal) and result.ok:
+    if isinstance(result, Proposal) and result.versions:
         end("proposed", as_kept(result))
-        waits = result.conflicts or Request.from_json(run.request).dry_run
+        waits = result.conflicts or result.unasked or Request.from_json(run.request).dry_run
         return result if waits else accept(services.store, run.id, ())
     end("done" if result.ok else "failed", result.to_json())
     return result
+
+
+def _name_fitting(services: Services, run: Run, error: ToolcribError) -> None:
+    """With no model to confirm that stored code does the task, the user can."""
+    with contextlib.suppress(ToolcribError):
+        if fitting := list_fitting(services, Request.from_json(run.request)):
+            first = fitting[0]
+            error.message += f" The stored {first.id}, `{first.signature}`, passes your tests."
+            error.hint += f"\nIf it is what you want, build again with --reuse {first.key}."
 
 
 def _ticking(runs: Runs, run: int, listener: events.Listener) -> events.Listener:
@@ -150,7 +188,6 @@ def _build(services: Services, run: Run, tell: events.Listener, replan: bool) ->
         run=run.id,
         choose=services.choose,
         new=request.new,
-        retire=request.retire,
         style=settings.style,
     )
     plan = plan_from_json(stored) if stored else None
@@ -161,7 +198,8 @@ def _build(services: Services, run: Run, tell: events.Listener, replan: bool) ->
             )
         )
     if request.change:
-        return Proposer(env, run, request).propose()
+        stub = plan if request.planning == "given" else None
+        return Proposer(env, run, request, _read_target(services, request, stub)).propose()
     specs = StepSpecs(env.finder, env.verifier, request, plan)
     if plan is None:
         plan = specs.plan(env.clients[0])

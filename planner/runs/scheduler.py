@@ -125,7 +125,7 @@ class Scheduler:
         return self._made.get(step.label, outcome)
 
     def _split(self) -> bool:
-        plan = self._plan if self._specs.current else with_helpers(self._env, self._plan, self._failed)
+        plan = with_helpers(self._env, self._plan, self._failed)
         if len(plan.steps) == len(self._plan.steps):
             return False
         self._plan = plan

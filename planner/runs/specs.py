@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from ...engine.add.user_modules import UserModules
-from ...engine.admission.admit import check_retired, latest
 from ...engine.events import Notice
 from ...engine.generate.spec import FirstDraft, StepSpec
 from ...engine.models.client import ModelClient
@@ -32,10 +31,9 @@ class StepSpecs:
 
     def __init__(self, finder: Finder, verifier: Verifier, request: Request, plan: Plan | None) -> None:
         self._finder, self._store, self.request = finder, finder.store, request
-        self.current = self._newest(request.update) if request.update else None
-        check_retired(self._store, [self.current.key] if self.current else [], request.retire)
-        requirements = (*(self.current.requirements if self.current else ()), *request.requirements)
-        self._requirements = tuple(dict.fromkeys(requirements))
+        if request.reuse:
+            self._store.get(request.reuse)
+        self._requirements = tuple(dict.fromkeys(request.requirements))
         self._modules = verifier.provided_modules(self._requirements) if self._requirements else frozenset()
         given = plan.steps if plan and request.planning == "given" else ()
         if packages := task_wording.named_packages(request.task, self._modules):
@@ -48,7 +46,6 @@ class StepSpecs:
         self._context = self._read_context()
         subjects = {
             *(s.name for s in given),
-            *(self.current.names if self.current else ()),
             *(name for member in self._context.members for name in member.names),
             request.stated_name,
         }
@@ -67,7 +64,7 @@ class StepSpecs:
             raise InputError(
                 "The tests do not use anything that could be built.", "Call the component in them."
             )
-        if private := [name for name in self._missing if not is_name(name) and not self.current]:
+        if private := [name for name in self._missing if not is_name(name)]:
             raise InputError(f"The tests use `{private[0]}`, which is private.", "Test public names only.")
         if given and given[0].name:
             self._check(given)
@@ -79,8 +76,8 @@ class StepSpecs:
 
     def plan(self, client: ModelClient) -> Plan:
         request = self.request
-        if self.current or request.planning == "none":
-            return self._one_step()
+        if request.reuse or request.planning == "none":
+            return self.one_step()
         if earlier := self._earlier_plan():
             return (
                 replace(earlier, steps=ordered(with_steps_for(self._missing, earlier.steps)))
@@ -89,14 +86,14 @@ class StepSpecs:
             )
         known = not request.new and self._store.by_request(request.task)
         if (known or task_wording.is_one_thing(request.task)) and len(self._missing) < 2:
-            return self._one_step()
+            return self.one_step()
         steps = ask_for_steps(self._finder, client, Wanted(request.task, self._missing, self._files))
         if not steps:
             client.listener(Notice("The model gave no usable plan, so the task is taken as it stands."))
         return (
             Plan(request.task, steps)
             if len(steps) > 1
-            else self._one_step(steps[0].dependencies if steps else ())
+            else self.one_step(steps[0].dependencies if steps else ())
         )
 
     def named(self, plan: Plan) -> Plan:
@@ -142,23 +139,27 @@ class StepSpecs:
         ]
         unique = {c.key: c for c in needed if c and not set(c.names) & set(names)}
         request = step.key if alone or step.signature else f"{plan.task}\n{step.name}: {step.description}"
+        # The step that implements an interface is described by the task.
+        is_stub = self.request.task.startswith("Stubs: ") and not (
+            plan.task and plan.task in step.description
+        )
         return StepSpec(
             label=step.label,
             task=step.description,
-            request=f"{self.current.name}: {request}" if self.current and not step.signature else request,
+            request=request,
             context=context,
-            names=tuple(dict.fromkeys((*self.current.names, *names))) if self.current else names,
+            names=names,
             signature=re.sub(r"(?<=.)\b[A-Z]\w*", lambda word: alias.get(word[0], word[0]), step.signature),
             goal="" if alone or plan.task == step.description else plan.task,
             tests=tests,
             later_tests=waiting(step, plan, self._files),
             needed=tuple(unique.values()),
-            current=self.current,
             requirements=self._requirements,
             modules=self._modules,
             module=self.request.module or ("" if alone else self._module_of(plan)),
             module_chosen=bool(self.request.module),
             must_call=() if alone else self._must_call(step, alias),
+            docstring=step.description if is_stub else "",
         )
 
     def insists_on(self, name: str) -> bool:
@@ -180,7 +181,7 @@ class StepSpecs:
 
     def _check_not_a_change(self) -> None:
         request = self.request
-        if request.update or request.new or request.planning == "given":
+        if request.reuse or request.new or request.planning == "given":
             return
         for name in task_wording.to_be_fixed(request.task):
             if stored := self._known_stored(name):
@@ -216,10 +217,6 @@ class StepSpecs:
             return None
         return replace(plan, steps=tuple(replace(step, name=self._subject()) for step in plan.steps))
 
-    def _newest(self, reference: str) -> Component | None:
-        """A name whose versions are all yanked can still be given a new one."""
-        return latest(self._store, reference) or latest(self._store, self._store.get(reference).key)
-
     def _read_context(self) -> UserModules:
         return UserModules(self._store, self.request.context, self._modules, self._planned)
 
@@ -234,12 +231,10 @@ class StepSpecs:
     def _known(self, name: str) -> Component | None:
         return self._context.find(name) or self._known_stored(name) or self._store.find(name)
 
-    def _one_step(self, dependencies: tuple[str, ...] = ()) -> Plan:
+    def one_step(self, dependencies: tuple[str, ...] = ()) -> Plan:
         return Plan(self.request.task, (PlanStep(self._subject(), self.request.task, dependencies),))
 
     def _subject(self) -> str:
-        if self.current:
-            return self.current.name
         stated = self.request.stated_name
         tested = [name for name in self._tested if not self._context.find(name)]
         if stated in tested or not tested:

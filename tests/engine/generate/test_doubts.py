@@ -104,8 +104,8 @@ def test_an_update_prefers_the_candidate_that_keeps_the_old_tests(crib, server):
     crib.add(DOUBLE, tests=DOUBLE_TESTS, author="model")
     server.add(reply("def double(n: int) -> int:\n    return max(n, 0) * 3\n"))
     server.add(reply("def double(n: int) -> int:\n    return max(n, 0) * 2\n"))
-    result = crib.build("give 0 below zero", update="double", examples=["double(-4) == 0"])
-    assert ids(result) == ["double@1.0.1"]
+    proposal = crib.build("give 0 below zero", update="double", examples=["double(-4) == 0"])
+    assert ids(crib.accept(proposal.run)) == ["double@1.0.1"]
 
 
 def test_an_update_that_comes_back_the_same_has_changed_nothing(crib, server):

@@ -67,12 +67,7 @@ def test_the_finished_part_of_a_repeating_reply_is_kept(crib, server):
 def test_what_can_be_mended_needs_no_second_reply(crib, server, sent):
     server.add(sent)
     [double] = crib.build(TASK).components
-    assert (
-        double.source_code
-        == 'def double(n: int) -> int:\n    """Doubles a number."""\n    return n * 2\n'.replace(
-            "Doubles a number.", double.description
-        )
-    )
+    assert double.source_code.replace(f'    """{double.description}"""\n', "") == DOUBLE
     assert double.evidence == "self-tested"
 
 

@@ -35,7 +35,7 @@ def money(crib):
 
 def test_a_fix_reaches_its_dependents_with_one_reply(crib, server, money):
     server.add(reply(FIXED))
-    proposal = crib.change("parse_amount", examples=EXAMPLE)
+    proposal = crib.accept(crib.change("parse_amount", examples=EXAMPLE).run)
     assert ids(proposal) == ["parse_amount@1.0.1", "parse_statement@1.0.1"]
     assert crib.call("parse_statement", [["1,234", "-23.50"]]).value == 1210.5
     assert "Reads money." in crib.get("parse_amount").source_code
@@ -44,11 +44,59 @@ def test_a_fix_reaches_its_dependents_with_one_reply(crib, server, money):
     assert (shown.call, shown.old, shown.new) == ("parse_amount('1,234')", "gives 1.234", "gives 1234.0")
 
 
+GRAMS = "def grams(text):\n    return int(text.removesuffix('g'))\n"
+KILOS = """\
+def grams(text):
+    if text.endswith('kg'):
+        return int(text[:-2]) * 1000
+    return int({})
+"""
+
+
+@pytest.mark.parametrize("command", [["change", "grams"], ["build", "--update", "grams"]])
+def test_unattended_a_result_that_no_example_covers_does_not_change(crib, server, cli, command):
+    crib.add(GRAMS, tests="assert grams('250g') == 250\nassert grams('250') > 0")
+    server.responder = lambda body: reply(KILOS.format("text[:-1]"))
+    command = [*command, "Read kilos too", "--example", "grams('2kg') == 2000"]
+    waiting = cli(*command)
+    assert waiting.status == 1 and "accept 1" in waiting.err
+    assert "grams('250'). Before: gives 250. Now: gives 25." in waiting.err
+    assert crib.call("grams", ["250"]).value == 250
+    assert cli(*command, "--yes").status == 0 and crib.call("grams", ["250"]).value == 25
+
+
+def test_unattended_a_call_that_used_to_raise_may_change(crib, server, cli):
+    crib.add(GRAMS, tests="assert grams('250g') == 250")
+    server.add(reply(KILOS.format("text.removesuffix('g')")))
+    assert cli("change", "grams", "--example", "grams('2kg') == 2000").status == 0
+    assert crib.call("grams", ["3kg"]).value == 3000
+
+
+@pytest.mark.parametrize(
+    ("code", "use"), [("def rate():\n    return {}\n", "rate()"), ("RATE = {}\n", "RATE")]
+)
+def test_unattended_a_result_changes_only_with_an_example(crib, server, code, use):
+    name = use.removesuffix("()")
+    crib.add(code.format(7), tests=f"assert {use} + 1 > 1")
+    server.responder = lambda body: reply(code.format(19), f"assert {use} == 19")
+    assert [each.call for each in crib.change(name, "It is 19 now").unasked] == [use]
+    assert ids(crib.change(name, examples=[f"{use} == 19"])) == [f"{name}@1.0.1"]
+
+
+def test_an_update_takes_its_dependents_along(crib, server, cli):
+    crib.add("def rate():\n    return 7\n", tests="assert rate() > 0")
+    crib.add("def tax(net):\n    return net * rate() // 100\n", tests="assert tax(100) > 0")
+    server.add(reply("def rate():\n    return 19\n"))
+    assert cli("build", "It is 19 now", "--update", "rate", "--example", "rate() == 19", "--yes").status == 0
+    assert crib.get("tax").dependencies == ("rate@1.0.1",) and crib.call("tax", [100]).value == 19
+
+
 def test_a_candidate_that_breaks_a_stored_test_loses(crib, server, money):
     server.add(
         reply(FIXED.replace("return float", "return abs(float").replace('""))', '"")))')), reply(FIXED)
     )
     assert not crib.change("parse_amount", examples=EXAMPLE).conflicts
+    crib.accept()
     assert crib.call("parse_amount", ["-23.50"]).value == -23.5
 
 
@@ -85,7 +133,7 @@ def test_a_field_is_added_to_a_type_and_carried_through_its_module(crib, server,
     server.add(steps("check", "Account"), account, account, account)
     server.add({"test_code": updated["check"]}, mixed, {"test_code": updated["transfer"]})
     proposal = crib.change("bank", "accounts have a currency, and mixed transfers are refused")
-    assert ids(proposal) == ["Account@2.0.0", "check@2.0.0", "transfer@2.0.0"]
+    assert ids(crib.accept()) == ["Account@2.0.0", "check@2.0.0", "transfer@2.0.0"]
     assert crib.get("transfer").source_code == crib.get("transfer@1").source_code
     assert "0.0.0" not in str(proposal.to_json()) and all(
         each.evidence != "failing" for each in crib.verify()
@@ -102,8 +150,8 @@ def test_a_plain_type_is_not_held_to_tests_of_the_rest_of_the_change(open_crib, 
     server.add({"steps": [{"name": "Account", "description": each} for each in words]})
     server.add(reply(f"{ACCOUNT}    currency: str = 'EUR'\n\n{CHECK}", mixed))
     server.add(reply(CHECK.replace("return", "return a.currency == b.currency and"), mixed))
-    proposal = crib.change("bank", "accounts have a currency, and mixed transfers are refused")
-    assert ids(proposal) == ["Account@1.1.0", "check@1.0.1"] and len(server.requests) == 3
+    crib.change("bank", "accounts have a currency, and mixed transfers are refused")
+    assert ids(crib.accept()) == ["Account@1.1.0", "check@1.0.1"] and len(server.requests) == 3
     assert "a.currency == b.currency" in crib.get("check").source_code
 
 
@@ -132,7 +180,7 @@ def test_a_dependent_that_breaks_is_repaired_also_after_an_interruption(crib, se
     with pytest.raises(SurroundingsError):
         crib.change("parse_amount", examples=["parse_amount('2') == (2, 'EUR')"], retire=["test_plain"])
     server.add("No tests.", reply(STATEMENT.replace("(line)", "(line)[0]")))
-    assert ids(crib.resume()) == ["parse_amount@2.0.0", "parse_statement@1.0.1"]
+    assert ids(crib.accept(crib.resume().run)) == ["parse_amount@2.0.0", "parse_statement@1.0.1"]
 
 
 def test_the_users_mistaken_example_is_a_conflict_until_they_retire_it(crib, server, cli):
@@ -228,7 +276,7 @@ def test_another_import_or_parameter_name_is_a_change(crib, server, old, new, ex
     code = "from math import sqrt\n\nclass Root:\n    def of(self, x):\n        return sqrt(x)\n"
     crib.add(code, tests="assert Root().of(9) == 3")
     server.add(reply(code.replace(old, new)))
-    assert new in crib.change("Root", examples=[example]).components[0].source_code
+    assert new in crib.change("Root", examples=[example]).versions[0].source_code
 
 
 def test_an_example_of_a_dependent_waits_for_all_that_it_stands_on(crib, server, tmp_path):
@@ -238,7 +286,7 @@ def test_an_example_of_a_dependent_waits_for_all_that_it_stands_on(crib, server,
     server.add(steps("Account", "check"), account)
     server.add(reply(CHECK.replace("return", "return a.currency == b.currency and")))
     example = "transfer(Account(5, 'EUR'), Account(0, 'USD'), 1) raises ValueError"
-    assert len(ids(crib.change("bank", "refuse mixed transfers", examples=[example]))) == 3
+    assert len(crib.change("bank", "refuse mixed transfers", examples=[example]).versions) == 3
 
 
 def test_a_name_to_retire_that_several_members_use_retires_nothing_unasked(crib, server):
@@ -258,7 +306,7 @@ def test_a_dependent_that_an_upgrade_left_behind_needs_only_new_tests(crib, serv
     crib.add(f"{ACCOUNT}    currency: str\n", tests="assert Account(5, 'EUR').currency == 'EUR'", update=True)
     assert "toolcrib change worth" in crib.upgrade("Account").failures[0].hint
     server.responder = lambda body: reply(code, "assert worth(Account(5, 'EUR')) == 5")
-    assert crib.change("worth", "use `Account` as it is now").components[0].dependencies == ("Account@2.0.0",)
+    assert crib.change("worth", "use `Account` as it is now").versions[0].dependencies == ("Account@2.0.0",)
 
 
 @pytest.mark.parametrize(
@@ -272,4 +320,5 @@ def test_a_function_with_no_type_hints_is_tested_with_the_changed_type(crib, ser
     server.responder = lambda body: (
         reply(f"{ACCOUNT}    {field}\n") if "Change this code" in str(body) else fresh
     )
-    assert ids(crib.change("Account", examples=["Account(5, 'EUR').currency == 'EUR'"])) == versions
+    crib.change("Account", examples=["Account(5, 'EUR').currency == 'EUR'"])
+    assert ids(crib.accept()) == versions

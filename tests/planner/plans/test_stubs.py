@@ -1,13 +1,18 @@
 import asyncio
 import importlib.util
+import io
+import json
+import shlex
+import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from replies import DISTANCE, DISTANCE_TESTS, DOUBLE, POINT, asked, ids, reply
 
-from toolcrib.planner import InputError, UnsolvedError
+from toolcrib.planner import Doubt, InputError, UnsolvedError
 
 DOUBLE_STUB = 'def double(n: int) -> int:\n    """Twice the number.\n\n    >>> double(5)\n    10\n    """\n'
 QUAD_STUB = 'def quad(n: int) -> int:\n    """Use `double` twice.\n\n    >>> quad(3)\n    12"""\n'
@@ -50,6 +55,15 @@ def test_a_changed_signature_is_not_met_by_the_old_code(crib, server):
     with pytest.raises(InputError, match="--update double"):
         crib.build(stubs=changed)
     assert ids(crib.build(stubs=changed, update="double")) == ["double@2.0.0"]
+
+
+def test_a_changed_stub_takes_its_dependents_and_its_new_types_along(crib, server):
+    server.add(reply(DOUBLE), reply(QUAD), reply("def double(n):\n    return 2 * getattr(n, 'x', n)"))
+    crib.build(stubs=DOUBLE_STUB + QUAD_STUB)
+    changed = POINT + stub("def double(n: int | Point) -> int", "double(Point(4, 0))", 8) + QUAD_STUB
+    assert ids(crib.build(stubs=changed, update="double")) == ["Point@1.0.0", "double@1.1.0", "quad@1.0.1"]
+    assert ids(crib.build(stubs=changed, update="double")) == ["double@1.1.0"]
+    assert {each.outcome for each in crib.build(stubs=changed).components} == {"reused"}
 
 
 def test_a_yanked_stub_is_built_again_under_its_own_name(crib, server):
@@ -217,6 +231,18 @@ def test_a_promise_may_be_kept_by_another_base(crib, server):
     assert ids(crib.build(stubs=text)) == ["InMemoryCache@1.0.0"]
 
 
+@pytest.fixture
+def terminal(monkeypatch):
+    """Makes the process seem to be on a terminal, where this text is typed."""
+
+    def type_in(text):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(text))
+        for stream in (sys.stdin, sys.stderr):
+            monkeypatch.setattr(stream, "isatty", lambda: True)
+
+    return type_in
+
+
 def imported(text, options=""):
     decorator = f"@implement(db='registry.db', effort='low', {options})\n"
     text = (
@@ -231,7 +257,8 @@ def imported(text, options=""):
     return module
 
 
-def test_implement_builds_on_first_use_and_frozen_only_looks_up(server):
+def test_implement_builds_on_first_use_and_frozen_only_looks_up(server, terminal):
+    terminal("y\n")
     with pytest.raises(InputError, match=r"no registry at .*frozen"):
         imported(DOUBLE_STUB, "frozen=True").double(1)
     assert not Path("registry.db").exists()
@@ -243,7 +270,80 @@ def test_implement_builds_on_first_use_and_frozen_only_looks_up(server):
     assert imported(DOUBLE_STUB + QUAD_STUB, "frozen=True").quad(1) == 4 and server.seen == []
 
 
-def test_implement_hands_back_the_callers_own_types(server):
+WRITING = """\
+def double(n):
+    try:
+        open({!r}, "w").close()
+    except OSError:
+        pass
+    return n * 2
+"""
+
+
+def test_implement_runs_nothing_until_the_command_that_it_gives_was_run(server, cli, tmp_path):
+    server.add(reply(WRITING.format(str(tmp_path / "written"))))
+    app = imported(DOUBLE_STUB)
+    with pytest.raises(InputError, match="toolcrib build --file") as refused:
+        app.double(1)
+    assert "open(" in cli(*shlex.split(refused.value.hint.partition("toolcrib ")[2])).out
+    assert not Path("written").exists()
+    assert app.double(1) == imported(DOUBLE_STUB, "frozen=True").double(1) == 2
+
+
+def test_implement_shows_the_code_on_a_terminal_and_no_means_no(server, capsys, terminal, tmp_path):
+    server.add(reply(WRITING.format(str(tmp_path / "written"))))
+    terminal("\n")
+    for options in ("", "frozen=True"):
+        with pytest.raises(InputError, match=r"not taken double@1\.0\.0"):
+            imported(DOUBLE_STUB, options).double(1)
+    assert "open(" in capsys.readouterr().err and not Path("written").exists()
+    terminal("y\n")
+    assert imported(DOUBLE_STUB).double(1) == 2 and Path("written").exists()
+
+
+@pytest.mark.parametrize("way", ["add", "queue", "upgrade"])
+def test_implement_does_not_run_a_version_that_came_another_way(crib, server, way):
+    server.add(reply(DOUBLE), reply(QUAD), reply("def quad(n: int) -> int:\n    return n * 4"))
+    crib.build(stubs=DOUBLE_STUB + QUAD_STUB)
+    if way == "add":
+        crib.add("def quad(n: int) -> int:\n    return 4 * n", update=True, author="model")
+    elif way == "queue":
+        crib.resume(crib.submit_change("quad", "Multiply", examples=["quad(1) == 4"]))
+    else:
+        crib.add(DOUBLE.replace("n * 2", "n + n"), update=True)
+        crib.upgrade()
+    app = imported(DOUBLE_STUB + QUAD_STUB)
+    with pytest.raises(InputError, match=r"not taken quad@1\.0\.1"):
+        app.quad(1)
+    crib.build(stubs=Path("app.py"))
+    assert app.quad(1) == 4
+
+
+def test_implement_runs_nothing_that_is_yanked_or_failing(crib, server):
+    server.add(reply(DOUBLE), reply(QUAD))
+    crib.build(stubs=DOUBLE_STUB + QUAD_STUB)
+    app = imported(DOUBLE_STUB + QUAD_STUB)
+    crib.yank("double@1.0.0")
+    with pytest.raises(InputError, match=r"double@1\.0\.0 is yanked"):
+        app.quad(1)
+    crib.yank("double@1.0.0", undo=True)
+    crib.settle("double", Doubt("open", "Is it right?", "double(1)", "2"), "3")
+    for function in (app.double, app.quad):
+        with pytest.raises(InputError, match=r"double@1\.0\.0 fails"):
+            function(1)
+
+
+def test_stubs_that_were_built_before_versions_were_taken_still_run(crib, server):
+    server.add(reply(DOUBLE))
+    request = crib.run(crib.resume(crib.submit(stubs=DOUBLE_STUB)).run).request
+    del request["format"]
+    with closing(sqlite3.connect("registry.db")) as database, database:
+        database.execute("UPDATE runs SET request = ?", [json.dumps(request)])
+    assert imported(DOUBLE_STUB, "frozen=True").double(2) == 4
+
+
+def test_implement_hands_back_the_callers_own_types(server, terminal):
+    terminal("y\n")
     stub = 'async def flip(p: Point) -> Point:\n    """Swap.\n\n'
     stub += '    >>> asyncio.run(flip(Point(1, 2))).x\n    2\n    """\n'
     server.add(reply("async def flip(p):\n    return Point(p.y, p.x)"))
@@ -251,20 +351,23 @@ def test_implement_hands_back_the_callers_own_types(server):
     assert asyncio.run(app.flip(app.Point(3, 4))) == app.Point(4, 3)
 
 
-def test_implement_raises_when_the_build_fails(server):
+def test_implement_raises_when_the_build_fails(server, terminal):
+    terminal("y\n")
     server.responder = lambda body: reply("def double(n):\n    return 0")
     with pytest.raises(UnsolvedError, match="double"):
         imported(DOUBLE_STUB).double(1)
 
 
-def test_implement_builds_stubs_whose_doctests_use_each_other(server):
+def test_implement_builds_stubs_whose_doctests_use_each_other(server, terminal):
+    terminal("y\n")
     server.add(reply("def enc(n):\n    return n + 1", "assert enc(1) == 2"))
     server.add(reply("def dec(n):\n    return n - 1"))
     app = imported(stub("def enc(n)", "dec(enc(1))", 1) + stub("def dec(n)", "enc(dec(1))", 1))
     assert (app.enc(3), app.dec(3)) == (4, 2)
 
 
-def test_implement_follows_imports_of_the_users_own_modules(server, monkeypatch):
+def test_implement_follows_imports_of_the_users_own_modules(server, monkeypatch, terminal):
+    terminal("y\n")
     Path("own_points.py").write_text(POINT)
     Path("own_shapes.py").write_text("from own_points import Point\ndef origin():\n    return Point(0, 0)\n")
     monkeypatch.syspath_prepend(Path.cwd())
@@ -275,7 +378,9 @@ def test_implement_follows_imports_of_the_users_own_modules(server, monkeypatch)
     assert imported(text).at(5) == sys.modules["own_points"].Point(5, 0)
 
 
-def test_implement_gives_an_async_generator(server):
+def test_implement_gives_an_async_generator(server, terminal):
+    terminal("y\n")
+
     async def collect(numbers):
         return [n async for n in numbers]
 
@@ -285,7 +390,8 @@ def test_implement_gives_an_async_generator(server):
     assert asyncio.run(collect(app.up(3))) == [0, 1, 2]
 
 
-def test_threads_pay_once_for_a_stub_that_they_share(server):
+def test_threads_pay_once_for_a_stub_that_they_share(server, terminal):
+    terminal("y\ny\n")
     server.add(reply(DOUBLE), reply(QUAD))
     server.delay = 0.2
     app = imported(DOUBLE_STUB + QUAD_STUB)

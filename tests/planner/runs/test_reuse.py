@@ -2,11 +2,20 @@
 
 import pytest
 from replies import DOUBLE, DOUBLE_TESTS, asked, ids, notices, reply
+from scripted import Status
 
 from toolcrib.planner import InputError
 
 TASK = "Create a function that doubles a number"
 SLUG = "def slugify(title):\n    return '-'.join(title.lower().split())\n"
+SIGN = "def sign(n):\n    return (n > 0) - (n < 0)\n"
+SIGN_TASK = "Create a function that gives the sign of a number"
+SIGNS = ["sign(5) == 1", "sign(-3) == -1", "sign(0) == 0"]
+
+
+@pytest.fixture
+def third(crib):
+    assert crib.add("def third(n):\n    return n // 3\n", tests="assert third(9) == 3").ok
 
 
 @pytest.fixture
@@ -16,14 +25,61 @@ def slug(crib, server):
     server.seen.clear()
 
 
+def test_the_task_does_not_become_a_docstring(crib, server):
+    server.add(reply(DOUBLE))
+    [double] = crib.build(f"{TASK} for the password canary", examples=["double(4) == 8"]).components
+    assert double.source_code == DOUBLE
+
+
 def test_the_same_request_needs_no_server(crib, server, slug):
     [found] = crib.build("slugify  a title.").components
     assert (found.id, found.outcome, server.seen) == ("slugify@1.0.0", "reused", [])
 
 
-def test_other_words_and_another_name_reuse_what_passes_the_examples(crib, server, slug):
-    [found] = crib.build("hyphenate a heading", examples=["url_part('Big News') == 'big-news'"]).components
-    assert (found.id, found.evidence, server.seen) == ("slugify@1.0.0", "user-tested", [])
+def test_another_name_is_taken_if_a_fresh_candidate_answers_alike(crib, server, slug):
+    server.add(reply("def url_part(text):\n    return '-'.join(word.lower() for word in text.split())\n"))
+    for _ in range(2):
+        result = crib.build("hyphenate a heading", examples=["url_part('Big News') == 'big-news'"])
+        assert ids(result) == ["slugify@1.0.0"] and server.remaining == 0
+
+
+def test_another_name_is_not_taken_because_the_examples_fit(crib, server, third):
+    server.add(reply(SIGN))
+    assert ids(crib.build(SIGN_TASK, examples=SIGNS)) == ["sign@1.0.0"]
+    assert crib.call("sign", [100]).value == 1 and "sign" not in crib.get("third").test_code
+
+
+def test_nor_because_it_was_asked_for_in_the_same_words(crib, server):
+    server.add(reply("def third(n):\n    return n // 3\n"), reply(SIGN))
+    crib.build("Create a function as in the examples", examples=["third(9) == 3"])
+    assert ids(crib.build("Create a function as in the examples", examples=SIGNS)) == ["sign@1.0.0"]
+
+
+def test_nor_because_the_model_chose_its_name_and_tests_that_it_passes(crib, server):
+    crib.add("def scale(n):\n    return n // 3\n", tests="assert scale(9) == 3")
+    tests = "".join(f"assert {each}\n" for each in SIGNS)
+    server.add(reply(SIGN.replace("sign", "scale"), tests.replace("sign", "scale")))
+    assert ids(crib.build(SIGN_TASK)) == ["scale_2@1.0.0"]
+
+
+@pytest.mark.parametrize(("agrees", "made"), [(True, "third@1.0.0"), (False, "sign@1.0.0")])
+def test_what_fits_is_offered(open_crib, server, third, agrees, made):
+    offers = []
+    crib = open_crib(
+        choose=lambda question, options: offers.extend(options) or (agrees and options[0]) or None
+    )
+    server.add(reply(SIGN))
+    assert ids(crib.build(SIGN_TASK, examples=SIGNS)) == [made]
+    assert offers[0].startswith("third@1.0.0") and server.remaining == agrees
+
+
+def test_with_no_model_what_fits_is_named_with_the_way_to_take_it(cli, server, third):
+    server.responder = lambda body: Status(404, "no such model")
+    command = ["build", SIGN_TASK, *(word for each in SIGNS for word in ("--example", each))]
+    stopped = cli(*command)
+    assert stopped.status == 3 and "--reuse third" in stopped.err
+    assert cli(*command, "--example", "sign(100) == 1", "--reuse", "third").status == 1
+    assert "reused third@1.0.0" in cli(*command, "--reuse", "third").out
 
 
 def test_a_mere_search_hit_is_mentioned_when_nobody_is_there(crib, server, seen, slug):
@@ -63,9 +119,9 @@ def test_an_update_shows_the_current_code_and_computes_the_version(crib, server)
     assert crib.build("let it double several times", update="double").components[0].outcome == "reused"
 
 
-def test_an_update_that_breaks_the_users_test_is_refused(crib, server):
+def test_an_update_that_breaks_the_users_test_waits(crib, server):
     crib.add(DOUBLE, tests=DOUBLE_TESTS)
     server.responder = lambda body: reply(DOUBLE.replace("2", "3"), "assert double(1) == 3")
-    [failure] = crib.build("triple instead", update="double").failures
-    assert "--retire test_double" in failure.hint
-    assert ids(crib.build("triple instead", update="double", retire=["test_double"])) == ["double@2.0.0"]
+    proposal = crib.build("triple instead", update="double")
+    assert [conflict.test for conflict in proposal.conflicts] == ["test_double"] and not proposal.components
+    assert ids(crib.accept(retire=["test_double"])) == ["double@2.0.0"]

@@ -54,16 +54,6 @@ def test_a_step_that_the_model_named_can_be_mended_by_hand(open_crib, server):
     assert ids(crib.resume()) == ["bump@1.0.0"]
 
 
-def test_an_update_can_be_mended_by_hand(open_crib, server):
-    crib = open_crib(attempts=1)
-    crib.add("def bump(n):\n    return 2", tests="assert bump(1) == 2")
-    server.add(adder("bump", 2), adder("bump", 2))
-    assert not crib.build("Make it add one", update="bump").ok and not crib.resume().ok
-    time.sleep(1)
-    crib.add("def bump(n):\n    return n + 1", tests="assert bump(5) == 6", update=True)
-    assert ids(crib.resume()) == ["bump@1.0.1"]
-
-
 def test_a_finished_step_can_be_replaced_by_hand(open_crib, server):
     crib = open_crib(attempts=1)
     server.add(steps("first", "after first"), adder("first"), adder("after", 2), adder("after"))
