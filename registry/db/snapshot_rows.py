@@ -40,7 +40,9 @@ def load(connection: Connection, ids: Collection[str]) -> list[Snapshot]:
     targets = select(imports, snapshots.c.unit, snapshots.c.id).where(snapshots.c.serial == imports.c.target)
     for row in among(connection, targets, imports.c.snapshot, parts):
         parts[row.snapshot]["imports" if row.runtime else "test_imports"][row.unit] = row.id
-    held = select(definitions.c.snapshot, definitions.c.path, components.c["id", "names", "pins", "requirements"])
+    held = select(
+        definitions.c.snapshot, definitions.c.path, components.c["id", "names", "pins", "requirements"]
+    )
     held = held.join_from(definitions, components).order_by(components.c.serial)
     for row in among(connection, held, definitions.c.snapshot, parts):
         key, _, version = row.id.partition("@")
@@ -49,7 +51,9 @@ def load(connection: Connection, ids: Collection[str]) -> list[Snapshot]:
     found = []
     for row in sorted(heads):
         facts = {key: tuple(value) if isinstance(value, list) else value for key, value in row.facts.items()}
-        found.append(Snapshot(row.unit, parent=row.parent, id=row.id, serial=row.serial, **facts, **parts[row.serial]))
+        found.append(
+            Snapshot(row.unit, parent=row.parent, id=row.id, serial=row.serial, **facts, **parts[row.serial])
+        )
     return found
 
 
@@ -63,7 +67,12 @@ def save(connection: Connection, revisions: Sequence[Revision]) -> dict[str, int
     _move_heads(connection, fresh)
     new = [each.snapshot for each in fresh]
     heads = [
-        {"id": each.id, "unit": each.unit, "parent": each.parent, "facts": {f: getattr(each, f) for f in _FACTS}}
+        {
+            "id": each.id,
+            "unit": each.unit,
+            "parent": each.parent,
+            "facts": {f: getattr(each, f) for f in _FACTS},
+        }
         for each in new
     ]
     add(connection, snapshots, heads)
@@ -107,7 +116,9 @@ def save_definitions(connection: Connection, revisions: Sequence[Revision], home
             given = {row.component: row.suites for row in connection.execute(inherited)} | given
         for member in snapshot.members.values():
             serial = serials[member.id]
-            values.append({"snapshot": home, "component": serial, "path": member.path, "suites": given[serial]})
+            values.append(
+                {"snapshot": home, "component": serial, "path": member.path, "suites": given[serial]}
+            )
     add(connection, definitions, values)
     if moves:
         rehome = update(components).where(components.c.serial == bindparam("moved"))
@@ -116,7 +127,11 @@ def save_definitions(connection: Connection, revisions: Sequence[Revision], home
 
 def follow_newest(connection: Connection, unit: str) -> None:
     """After a yank, makes the unit's head the last snapshot that holds the newest version of each member."""
-    current = select(newest.c.component).join(components).join(snapshots, snapshots.c.serial == components.c.snapshot)
+    current = (
+        select(newest.c.component)
+        .join(components)
+        .join(snapshots, snapshots.c.serial == components.c.snapshot)
+    )
     current = current.where(snapshots.c.unit == unit)
     wanted = connection.scalar(select(func.count()).select_from(current.subquery()))
     holding = select(snapshots.c.id, snapshots.c.serial).join(definitions)
@@ -125,7 +140,9 @@ def follow_newest(connection: Connection, unit: str) -> None:
     if head := connection.execute(holding.order_by(snapshots.c.serial.desc()).limit(1)).first():
         connection.execute(update(units).where(units.c.name == unit).values(head=head.id))
         held = select(definitions.c.component).where(definitions.c.snapshot == head.serial)
-        connection.execute(update(components).where(components.c.serial.in_(held)).values(snapshot=head.serial))
+        connection.execute(
+            update(components).where(components.c.serial.in_(held)).values(snapshot=head.serial)
+        )
 
 
 def remove(connection: Connection, serials: Collection[int]) -> None:
@@ -139,7 +156,9 @@ def remove(connection: Connection, serials: Collection[int]) -> None:
         for column in (units.c.name, tops.c.unit, copies.c.unit):
             is_empty = ~exists().where(snapshots.c.unit == column)
             connection.execute(delete(column.table).where(column.in_(batch), is_empty))
-        headless = update(units).where(units.c.name.in_(batch), ~exists().where(snapshots.c.id == units.c.head))
+        headless = update(units).where(
+            units.c.name.in_(batch), ~exists().where(snapshots.c.id == units.c.head)
+        )
         connection.execute(headless.values(head=last.limit(1).scalar_subquery()))
     unused = set(connection.scalars(select(contents.c.digest).except_(select(files.c.digest))))
     unused.difference_update(*(each.values() for each in connection.scalars(select(copies.c.digests))))

@@ -94,9 +94,16 @@ components = Table(
     *_columns(_SERIAL, "snapshot"),
     Index("components_by_id", "id", unique=True),
     Index("components_by_number", "name", "major", "minor", "patch", unique=True),
+    Index("components_by_snapshot", "snapshot"),
 )
 units = Table("units", metadata, *_columns(AnyText(), "name head"), PrimaryKeyConstraint("name"))
-tops = Table("tops", metadata, *_columns(AnyText(), "name unit"), PrimaryKeyConstraint("name", "unit"))
+tops = Table(
+    "tops",
+    metadata,
+    *_columns(AnyText(), "name unit"),
+    PrimaryKeyConstraint("name", "unit"),
+    Index("tops_by_unit", "unit"),
+)
 snapshots = Table(
     "snapshots",
     metadata,

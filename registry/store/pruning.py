@@ -75,7 +75,9 @@ def _select_needed(starts: Select[Any]) -> Select[Any]:
 
 def _with_importers(connection: Connection, serials: set[int]) -> set[int]:
     fresh = serials
-    while fresh := {r.snapshot for r in among(connection, select(imports), imports.c.target, fresh)} - serials:
+    while (
+        fresh := {r.snapshot for r in among(connection, select(imports), imports.c.target, fresh)} - serials
+    ):
         serials = serials | fresh
     return serials
 
