@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import shutil
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +13,8 @@ from sqlalchemy import NullPool, create_engine, make_url
 
 from toolcrib.registry.component import Component, Pin, Suite, Verification
 from toolcrib.registry.db import formats
+from toolcrib.registry.errors import NotFoundError
+from toolcrib.registry.snapshot import Member, Revision, Snapshot
 from toolcrib.registry.store.store import Store
 
 POSTGRES = os.environ.get("TOOLCRIB_TEST_POSTGRES", "")
@@ -23,14 +25,14 @@ NEXT_FORMAT = """
 import time
 from alembic import op
 
-revision = "0004"
-down_revision = "0003"
+revision = "0005"
+down_revision = "0004"
 
 def upgrade():
     op.execute("ALTER TABLE components ADD COLUMN note TEXT")
     time.sleep(0.02)
     op.execute("UPDATE components SET note = name")
-    op.execute("UPDATE toolcrib_format SET format = 4")
+    op.execute("UPDATE toolcrib_format SET format = 5")
     time.sleep(0.02)
 """
 
@@ -60,6 +62,51 @@ def part(ref, *needs, tests=(), also=(), **fields):
         qualified=bool(module),
     )
     return replace(usual, **fields)
+
+
+def revise(store, components):
+    """Gives each component a snapshot of its own file and tests, as a lone build would."""
+    snapshot_ids = [uuid.uuid4().hex for _ in components]
+    homes = {each.id: (each.home[0], id_) for each, id_ in zip(components, snapshot_ids, strict=True)}
+    heads = {}
+
+    def link(pins):
+        for pin in pins:
+            with suppress(NotFoundError):
+                if pin.id not in homes:
+                    stored = store.get(pin.id)
+                    homes[pin.id] = stored.unit, stored.snapshot
+                yield homes[pin.id]
+
+    for component, id_ in zip(components, snapshot_ids, strict=True):
+        unit, path = component.home
+        if unit not in heads:
+            heads[unit] = getattr(store.units.head(unit), "id", "")
+        suites = [
+            replace(suite, path=f"test{unit}_{n}.py", tests=("test_it",), pins=(), files=())
+            for n, suite in enumerate(component.suites, 1)
+        ]
+        texts = {path: component.source_code} | {suite.path: suite.code for suite in suites}
+        facts = component.names, component.pins, component.requirements
+        snapshot = Snapshot(
+            unit,
+            (unit,),
+            {name: text.encode(errors="backslashreplace") for name, text in texts.items()},
+            test_paths=tuple(suite.path for suite in suites),
+            authors={suite.path: suite.author for suite in suites},
+            requirements=component.requirements,
+            imports=dict(link(component.pins)),
+            test_imports=dict(link(pin for suite in component.suites for pin in suite.pins)),
+            members={component.key: Member(component.key, component.version, path, *facts)},
+            parent=heads[unit],
+            id=id_,
+        )
+        yield Revision(snapshot, (replace(component, suites=tuple(suites)),), follows=heads[unit])
+        heads[unit] = id_
+
+
+def put(store, components, *, step=None):
+    return store.put(list(revise(store, components)), step=step)
 
 
 def ids(components):
@@ -112,9 +159,9 @@ def pretend_next_format(folder, patch=setattr):
 
     if not folder.exists():
         shutil.copytree(Path(runner.__file__).parent, folder)
-        (folder / "versions" / "0004_note.py").write_text(NEXT_FORMAT)
+        (folder / "versions" / "0005_note.py").write_text(NEXT_FORMAT)
     patch(runner, "SCRIPTS", folder)
-    patch(formats, "FORMAT", 4)
+    patch(formats, "FORMAT", 5)
 
 
 def spawn(work, *arguments):
@@ -145,7 +192,8 @@ def write_pairs(pipe, location, prefix, count):
         run = store.runs.start(prefix, {})
         for n in range(count):
             low = part(f"{prefix}_{n}_low", description="shared words")
-            store.put([low, part(f"{prefix}_{n}_high", low.id)], step=(run, str(n), "created"))
+            high = part(f"{prefix}_{n}_high", low.id)
+            put(store, [low, high], step=(run, str(n), "created", high.id))
             pipe.send(f"{prefix}_{n}_high")
 
 

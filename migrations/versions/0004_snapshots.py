@@ -5,6 +5,9 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+# Alembic loads this file by its path, so it has no package to import from.
+from toolcrib.migrations.old_rows import convert_rows
+
 revision = "0004"
 down_revision = "0003"
 
@@ -14,6 +17,14 @@ SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     _create_tables()
+    # Release 0.1.0 left a component's membership behind when it pruned it.
+    op.execute(
+        "DELETE FROM memberships WHERE NOT EXISTS (SELECT 1 FROM components WHERE name = memberships.name)"
+    )
+    convert_rows(op.get_bind())
+    op.execute(
+        "DELETE FROM contents WHERE digest IN (SELECT content FROM bundles EXCEPT SELECT digest FROM files)"
+    )
     _drop_test_edges()
     for table in ("suite_bundles", "bundles", "suites", "toolcrib_format"):
         op.drop_table(table)

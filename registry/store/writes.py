@@ -39,8 +39,6 @@ def put(connection: Connection, revisions: Sequence[Revision]) -> list[int]:
     fresh = _not_stored(connection, members)
     for member in fresh:
         _check_new(member)
-    # Release 0.1.0 left a component's membership behind when it pruned it.
-    modules.forget_unstored(connection, {member.key for member in fresh})
     add(connection, components, [_row(member) for member in fresh])
     modules.join(connection, {member.key: member.module for member in members if member.module})
     serials = rows.serials_by_id(connection, {member.id for member in members})

@@ -7,7 +7,7 @@ import sqlite3
 import tempfile
 from contextlib import closing
 
-from stored import part
+from stored import part, put
 
 from toolcrib.registry.store.store import Store
 
@@ -15,9 +15,9 @@ from toolcrib.registry.store.store import Store
 def fill(store):
     run = store.runs.start("A distance", {"key": "key"}, status="done")
     store.runs.add_event(run, "Notice", {"text": "hello"})
-    store.put([part(f"Point@{version}", kind="type") for version in ("1.0.0", "1.1.0", "2.0.0")])
+    put(store, [part(f"Point@{version}", kind="type") for version in ("1.0.0", "1.1.0", "2.0.0")])
     distance = part("distance", "Point@1.0.0", description="Measures.", request="Расстояние между точками")
-    store.put([distance], step=(run, "step", "created"))
+    put(store, [distance], step=(run, "step", "created", distance.id))
     store.yank("Point@1.1.0")
     store.prune([store.yank("Point@2.0.0").id])
     store.conversations.append(store.conversations.start("A talk", "project"), "user", {"text": "hello"})

@@ -7,7 +7,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import inspect
-from stored import PASSED, connect, drain, ids, migrate, part, pretend_next_format, spawn, sql
+from stored import PASSED, connect, drain, ids, migrate, part, pretend_next_format, put, spawn, sql
 
 from toolcrib.registry.component import Doubt
 from toolcrib.registry.db import formats, tables
@@ -32,8 +32,8 @@ def test_a_registry_of_format_1_opens(first_format):
         run = store.runs.finished("key")
         assert (run.steps, store.runs.events(run.id)[0].kind) == ({"step": ("created", top.id)}, "Notice")
         assert store.conversations.turns(1)[0].data == {"text": "hello"}
-        assert store.put([top])[0].hash == top.hash
-        store.put([part("distance@1.0.1")])
+        assert put(store, [top])[0].hash == top.hash
+        put(store, [part("distance@1.0.1")])
         assert ids(store.search("расстояния")) == ["distance@1.0.1"]
 
 
@@ -64,14 +64,15 @@ def released(unpack, tmp_path):
 
 
 def test_the_releases_registry_takes_doubts(released):
-    before = sql(released, "SELECT * FROM components")
+    facts = "SELECT serial, id, hash, pins, source_code, created_at FROM components"
+    before = sql(released, facts)
     doubt = Doubt("open", "Nobody has confirmed this.", "words('')", "[]")
     with Store(released) as store:
         assert store.doubted() == []
         assert store.record("words", PASSED, doubts=[doubt]).doubts == (doubt,)
     assert sql(released, "SELECT format FROM toolcrib_format") == [(formats.FORMAT,)]
     for location in (released, f"{released}.format-1.bak"):
-        assert sql(location, "SELECT * FROM components") == before
+        assert sql(location, facts) == before
 
 
 def test_an_old_registry_that_is_read_only_can_be_read(released):
@@ -87,17 +88,17 @@ def backed_up(location):
     if "://" in location:
         return sql(
             location,
-            "SELECT format, id FROM public_format_3_bak.toolcrib_format, public_format_3_bak.components",
+            "SELECT format, id FROM public_format_4_bak.toolcrib_format, public_format_4_bak.components",
         )
-    return sql(f"{location}.format-3.bak", "SELECT format, id FROM toolcrib_format, components")
+    return sql(f"{location}.format-4.bak", "SELECT format, id FROM toolcrib_format, components")
 
 
 def test_migrating_backs_up_first(store, location, tmp_path, monkeypatch):
-    store.put([part("a")])
+    put(store, [part("a")])
     pretend_next_format(tmp_path / "scripts", monkeypatch.setattr)
     Store(location).close()
-    assert sql(location, "SELECT format, note FROM toolcrib_format, components") == [(4, "a")]
-    assert backed_up(location) == [(3, "a@1.0.0")]
+    assert sql(location, "SELECT format, note FROM toolcrib_format, components") == [(5, "a")]
+    assert backed_up(location) == [(4, "a@1.0.0")]
 
 
 def test_no_backup_means_no_migration(first_format, tmp_path, monkeypatch):
@@ -110,11 +111,11 @@ def test_no_backup_means_no_migration(first_format, tmp_path, monkeypatch):
     assert not list(tmp_path.glob("*.partial"))
 
 
-@pytest.mark.parametrize("start", [0, 3])
+@pytest.mark.parametrize("start", [0, 4])
 def test_kill_9_in_the_middle_of_a_migration(location, tmp_path, monkeypatch, start):
     if start:
         with Store(location) as store:
-            store.put([part("a")])
+            put(store, [part("a")])
     pretend_next_format(tmp_path / "scripts", monkeypatch.setattr)
     chance, delay, said = random.Random(0), 0.01, []
     # Ever later, so that the kills are spread over the migration however fast the machine is.
@@ -129,9 +130,9 @@ def test_kill_9_in_the_middle_of_a_migration(location, tmp_path, monkeypatch, st
             schema = inspect(connection).get_multi_columns()
         if schema:
             [(found,)] = sql(location, "SELECT format FROM toolcrib_format")
-            assert found in (start, 4)
-            assert any(column["name"] == "note" for column in schema[None, "components"]) == (found == 4)
+            assert found in (start, 5)
+            assert any(column["name"] == "note" for column in schema[None, "components"]) == (found == 5)
         assert delay < 60
     with Store(location) as store:
         assert ids(store.list()) == (["a@1.0.0"] if start else [])
-    assert not start or backed_up(location) == [(3, "a@1.0.0")]
+    assert not start or backed_up(location) == [(4, "a@1.0.0")]

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
-from stored import connect, ids, part, sql
+from stored import connect, ids, part, put, sql
 
 from toolcrib.registry.db import database
 from toolcrib.registry.errors import DatabaseError, InputError, ToolcribError
@@ -21,7 +21,7 @@ from toolcrib.registry.store.store import Store
 def path(tmp_path):
     path = tmp_path / "a folder" / "100% odd?#.db"
     with Store(str(path)) as store:
-        store.put([part("a")])
+        put(store, [part("a")])
     return path
 
 
@@ -52,7 +52,7 @@ def test_locations(tmp_path, monkeypatch):
         with Store(location) as store:
             assert store.location == str(tmp_path / "r.db")
     with Store("sqlite://") as store:
-        assert store.put([part("a")]) == [store.get("a")]
+        assert put(store, [part("a")]) == [store.get("a")]
     for location in ("", "a\0", "mysql://host/db", "sqlite://r.db"):
         with pytest.raises(InputError):
             Store(location)
@@ -93,7 +93,7 @@ def test_a_damaged_row(path):
 def test_a_newer_format_is_refused_even_by_a_store_that_was_open(store, location):
     sql(location, "UPDATE toolcrib_format SET format = 7")
     with pytest.raises(DatabaseError, match=r"has format 7.*Upgrade toolcrib"):
-        store.put([part("a")])
+        put(store, [part("a")])
     with pytest.raises(DatabaseError, match=r"has format 7.*Upgrade toolcrib"):
         Store(location)
     assert sql(location, "SELECT id FROM components") == []
@@ -108,7 +108,7 @@ def test_read_only(path):
     with Store(location) as store:
         assert ids(store.search("a")) == ["a@1.0.0"]
         with pytest.raises(DatabaseError, match="read-only"):
-            store.put([part("b")])
+            put(store, [part("b")])
     assert file.read_bytes() == before
 
 
@@ -121,8 +121,8 @@ def test_locked(store, location, monkeypatch):
             )
             assert impatient.count() == 0
             with pytest.raises(DatabaseError, match="locked"):
-                impatient.put([part("a")])
-        assert impatient.put([part("a")]) == [store.get("a")]
+                put(impatient, [part("a")])
+        assert put(impatient, [part("a")]) == [store.get("a")]
 
 
 def test_a_commit_that_a_reader_blocks_is_undone(path, monkeypatch):
@@ -130,24 +130,27 @@ def test_a_commit_that_a_reader_blocks_is_undone(path, monkeypatch):
     with Store(str(path)) as store, closing(sqlite3.connect(path)) as reader:
         reader.executescript("BEGIN; SELECT * FROM components")
         with pytest.raises(DatabaseError, match="locked"):
-            store.put([part("b")])
+            put(store, [part("b")])
         reader.rollback()
-        store.put([part("c")])
+        put(store, [part("c")])
         assert ids(store.list()) == ["a@1.0.0", "c@1.0.0"]
 
 
 def test_no_room(path):
+    with closing(sqlite3.connect(path)) as connection:
+        # A rollback does not restore what was in free pages.
+        connection.execute("VACUUM")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     with Store(str(path)) as store:
         with refused(path, "full"):
             resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size, limits[1]))
             try:
-                store.put([part("big", source_code="#" * 100_000)])
+                put(store, [part("big", source_code="#" * 100_000)])
             finally:
                 resource.setrlimit(resource.RLIMIT_FSIZE, limits)
                 signal.signal(signal.SIGXFSZ, handler)
-        assert ids(store.put([part("big")])) == ["big@1.0.0"]
+        assert ids(put(store, [part("big")])) == ["big@1.0.0"]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from stored import drain, part, spawn, sql, write_pairs
+from stored import drain, part, put, spawn, sql, write_pairs
 
 from toolcrib.registry.store.store import Store
 
@@ -45,10 +45,10 @@ def test_kill_9_in_the_middle_of_writing(location):
 def test_threads_share_a_store(store):
     def work(n):
         if n % 5 == 0:
-            store.put([part(f"name{n}", "base@1.0.0", description="common")])
+            put(store, [part(f"name{n}", "base@1.0.0", description="common")])
         return all(store.closure([hit])[0].name == "base" for hit in store.search("common"))
 
-    store.put([part("base")])
+    put(store, [part("base")])
     with ThreadPoolExecutor(50) as pool:
         assert all(pool.map(work, range(50)))
     assert store.count() == 11

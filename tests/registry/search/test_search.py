@@ -1,5 +1,5 @@
 import pytest
-from stored import FAILED, PASSED, ids, part, sql
+from stored import FAILED, PASSED, ids, part, put, sql
 
 from toolcrib.registry.search import fulltext
 from toolcrib.registry.store.store import Store
@@ -10,7 +10,8 @@ def names(hits):
 
 
 def test_each_field_and_script_is_searched(store):
-    store.put(
+    put(
+        store,
         [
             part("parse_csv", description="Splits the rows of a table."),
             part("slugify", source_code="import unicodedata", signature="slugify(heading)"),
@@ -22,7 +23,7 @@ def test_each_field_and_script_is_searched(store):
             part("ko", request="문자열을 뒤집는 함수"),
             part("pt", request="Validação de endereço"),
             part("hi", request="संख्या का वर्गमूल"),
-        ]
+        ],
     )
     expected = {
         "parse_csv": ["parse-csv", "parseCsv", "PARSECSV", "parsing", "Write a function that splits a row"],
@@ -61,7 +62,7 @@ def test_no_query_is_an_error(store):
         "x" * 10**6,
     ]
     assert [store.search(query) for query in queries] == [[]] * len(queries)
-    store.put([part("parse_csv")])
+    put(store, [part("parse_csv")])
     assert [store.search(query) for query in queries] == [[]] * len(queries)
     assert names(store.search("csv " + " ".join(f"word{n}" for n in range(5000)), limit=10**30)) == [
         "parse_csv"
@@ -70,13 +71,14 @@ def test_no_query_is_an_error(store):
 
 
 def test_ranking(store):
-    store.put(
+    put(
+        store,
         [
             part("x", also=["sort"], source_code="other words " * 50),
             part("sort_sorted", description="Sort, sort and sort."),
             part("sort_words", description="Orders the words."),
             part("unrelated", description="The one that is a function for this."),
-        ]
+        ],
     )
     assert names(store.search("sort")) == ["x", "sort_sorted", "sort_words"]
     hits = names(store.search("a function that sorts the words"))
@@ -85,8 +87,10 @@ def test_ranking(store):
 
 def test_filters_apply_before_the_cut(store, monkeypatch):
     monkeypatch.setattr(fulltext, "POSTINGS", 1)
-    store.put(
-        [part(f"shape{n}") for n in range(150)] + [part("Odd", kind="type", source_code="shape " + "x " * 99)]
+    put(
+        store,
+        [part(f"shape{n}") for n in range(150)]
+        + [part("Odd", kind="type", source_code="shape " + "x " * 99)],
     )
     store.record("shape7", FAILED)
     assert names(store.search("shape", kind="type", limit=1)) == ["Odd"]
@@ -95,7 +99,7 @@ def test_filters_apply_before_the_cut(store, monkeypatch):
 
 
 def test_the_index_follows_every_change(store, location):
-    store.put([part("a", description="apples", request="fruit"), part("a@1.0.1", description="pears")])
+    put(store, [part("a", description="apples", request="fruit"), part("a@1.0.1", description="pears")])
     store.remember("a@1.0.0", "orchard")
     assert [ids(store.search(word)) for word in ("apples", "pears", "fruit", "orchard")] == [[]] + [
         ["a@1.0.1"]
@@ -119,7 +123,7 @@ class Topics:
 
 
 def test_vectors_are_made_once_and_again_when_the_words_change(store):
-    store.put([part("cat"), part("car", kind="type"), part("plain")])
+    put(store, [part("cat"), part("car", kind="type"), part("plain")])
     embedder = Topics()
     assert names(store.search("feline", embedder=embedder)) == ["cat"]
     assert names(store.search("feline plain", embedder=embedder)) == ["cat", "plain"]
@@ -135,17 +139,17 @@ def test_a_component_that_is_replaced_while_it_is_embedded(store):
     class Meddling(Topics):
         def embed(self, texts):
             if not self.seen:
-                store.put([part("cat@1.0.1")])
+                put(store, [part("cat@1.0.1")])
                 store.prune(["cat@1.0.0"])
             return super().embed(texts)
 
-    store.put([part("cat")])
+    put(store, [part("cat")])
     assert ids(store.search("cat", embedder=Meddling())) == ["cat@1.0.1"]
 
 
 @pytest.mark.parametrize("embedder", [None, Topics()])
 def test_a_read_only_registry_can_be_searched(tmp_path, embedder):
     with Store(str(tmp_path / "r.db")) as store:
-        store.put([part("cat")])
+        put(store, [part("cat")])
     with Store(f"sqlite:///file:{tmp_path}/r.db?mode=ro&uri=true") as store:
         assert names(store.search("feline" if embedder else "cats", embedder=embedder)) == ["cat"]

@@ -1,7 +1,5 @@
-from dataclasses import replace
-
 import pytest
-from stored import ids, part, sql
+from stored import ids, part, put
 
 from toolcrib.registry.component import MOST_SUPPORT_BYTES, Suite, SupportFile
 from toolcrib.registry.errors import ConflictError, InputError, NotFoundError
@@ -9,8 +7,8 @@ from toolcrib.registry.errors import ConflictError, InputError, NotFoundError
 
 @pytest.fixture
 def codecs(store):
-    store.put([part("encode", module="text.rot13"), part("decode", module="text.rot13"), part("loose")])
-    store.put([part("morse.encode", also=["DOT"]), part("morse.encode@1.1.0", also=["DOT"])])
+    put(store, [part("encode", module="text.rot13"), part("decode", module="text.rot13"), part("loose")])
+    put(store, [part("morse.encode", also=["DOT"]), part("morse.encode@1.1.0", also=["DOT"])])
     return store
 
 
@@ -53,39 +51,27 @@ def test_modules_are_listed_and_filter(codecs):
 
 def test_a_components_name_wins_over_a_modules(codecs):
     assert codecs.expand(["text", "morse", "loose@1"]) == ["decode", "encode", "morse.encode", "loose@1"]
-    codecs.put([part("morse")])
+    put(codecs, [part("morse")])
     assert codecs.expand(["morse", "morse.*"]) == ["morse", "morse.encode"]
     with pytest.raises(NotFoundError, match="No module"):
         codecs.expand(["absent.*"])
 
 
 def test_namesakes_have_their_own_histories_and_share_a_closure(codecs):
-    [both] = codecs.put([part("both", "encode@1.0.0", "relay@1.0.0"), part("relay", "morse.encode@1.0.0")])[
+    [both] = put(codecs, [part("both", "encode@1.0.0", "relay@1.0.0"), part("relay", "morse.encode@1.0.0")])[
         :1
     ]
     assert set(ids(codecs.closure([both]))) == {"encode@1.0.0", "morse.encode@1.0.0", "relay@1.0.0", both.id}
     assert ids(codecs.history("morse.encode")) == ["morse.encode@1.0.0", "morse.encode@1.1.0"]
     assert ids(codecs.dependents("morse.encode")) == ["relay@1.0.0"]
     with pytest.raises(ConflictError, match=r"belongs to the component morse\.encode"):
-        codecs.put([part("morse.DOT")])
+        put(codecs, [part("morse.DOT")])
 
 
 def test_a_component_keeps_its_module_until_it_is_pruned(codecs):
-    assert codecs.put([part("decode@1.0.1", module="other")])[0].module == "text.rot13"
+    assert put(codecs, [part("decode@1.0.1")])[0].module == "text.rot13"
     codecs.prune([codecs.yank("decode").id, codecs.yank("decode").id])
-    assert codecs.put([part("decode@2.0.0")])[0].module == ""
-
-
-def test_support_files_are_kept_once_and_pruned_when_unused(store, location):
-    data = SupportFile("data/a.bin", b"\0\xff")
-    one = Suite("def test_it(): ...", "user", files=(SupportFile("helper.py", b"X = 1"), data))
-    two = replace(one, files=(data,))
-    store.put([part("a", suites=(one, two)), part("b", suites=(two,))])
-    assert store.put([part("a", suites=(one,))])[0].suites == (one, two)
-    assert sql(location, "SELECT count(*) FROM contents") == [(2,)]
-    store.prune([store.yank("a").id])
-    assert sql(location, "SELECT count(*) FROM contents") == [(1,)]
-    assert store.get("b").suites == (two,)
+    assert put(codecs, [part("decode@2.0.0")])[0].module == ""
 
 
 @pytest.mark.parametrize("path", ["", "/etc/a", "../a", "a/../../b", "a\\b", "C:a", "a\0"])

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from stored import FAILED, PASSED, ids, part, pins
+from stored import FAILED, PASSED, ids, part, pins, put
 
 from toolcrib.registry.component import Suite
 from toolcrib.registry.errors import ConflictError, InputError, NotFoundError
@@ -19,14 +19,18 @@ def test_a_component_comes_back_whole(store, text):
         verification=replace(PASSED, report=text, coverage=0.5, at="then"),
         **dict.fromkeys(["description", "source_code", "signature", "request", "reason", "model"], text),
     )
-    stored, _ = store.put([given, part("Point")])
+    stored, _ = put(store, [given, part("Point")])
     assert stored.created_at
-    assert store.get("area") == stored == replace(given, created_at=stored.created_at)
+    assert [(suite.code, suite.author) for suite in stored.suites] == [(text, "user"), ("b", "model")]
+    added = {name: getattr(stored, name) for name in ("created_at", "suites", "snapshot")}
+    assert store.get("area") == stored == replace(given, unit="_area", path="_area.py", **added)
     assert store.by_request(text) == stored
 
 
 def test_references(store):
-    store.put([part(f"a@{v}", also=["b"]) for v in ("1.10.0", "2.0.0", "1.2.0", "1.2.1")] + [part("a_1_2_1")])
+    put(
+        store, [part(f"a@{v}", also=["b"]) for v in ("1.10.0", "2.0.0", "1.2.0", "1.2.1")] + [part("a_1_2_1")]
+    )
     expected = {"a": "2.0.0", "a@1": "1.10.0", "a@1.2": "1.2.1", "a@1.2.0": "1.2.0", "a_1_2_0": "1.2.0"}
     expected |= {"b": "2.0.0", "b@1": "1.10.0"}
     assert {ref: store.get(ref).id for ref in expected} == {ref: f"a@{v}" for ref, v in expected.items()}
@@ -51,7 +55,7 @@ def test_references(store):
 
 
 def test_a_miss_says_what_there_is(store):
-    store.put([part("slugify"), part("Point")])
+    put(store, [part("slugify"), part("Point")])
     for typed, hint in [("slugfy", "slugify"), ("point", "Point"), ("slugify@2", "slugify@1.0.0")]:
         with pytest.raises(NotFoundError) as raised:
             store.get(typed)
@@ -59,7 +63,7 @@ def test_a_miss_says_what_there_is(store):
 
 
 def test_a_yanked_version_is_hidden_but_its_pins_resolve(store):
-    store.put([part("a"), part("a@1.1.0"), part("b", "a@1.1.0")])
+    put(store, [part("a"), part("a@1.1.0"), part("b", "a@1.1.0")])
     assert store.yank("a").id == "a@1.1.0"
     assert ids([store.get("a"), store.find("a"), *store.search("a")]) == ["a@1.0.0"] * 3
     assert ids(store.closure([store.get("b")])) == ["a@1.1.0", "b@1.0.0"]
@@ -72,57 +76,56 @@ def test_a_yanked_version_is_hidden_but_its_pins_resolve(store):
 
 
 def test_a_name_has_one_owner(store):
-    store.put([part("a", also=["shared"])])
+    put(store, [part("a", also=["shared"])])
     for rival in (part("shared"), part("b", also=["shared"]), part("b", also=["a"])):
         with pytest.raises(ConflictError, match="belongs to the component a"):
-            store.put([rival])
-    store.put([part("shared"), part("a@2.0.0")])
+            put(store, [rival])
+    put(store, [part("shared"), part("a@2.0.0")])
     assert store.find("shared").name == store.get("shared").name == "shared"
     store.yank("shared")
-    store.put([part("c", also=["shared"])])
+    put(store, [part("c", also=["shared"])])
     with pytest.raises(ConflictError):
         store.yank("shared@1.0.0", undo=True)
     assert store.get("shared@1.0.0").name == "c"
 
 
 def test_a_refused_put_stores_nothing(store):
-    store.put([part("a")])
+    put(store, [part("a")])
     run = store.runs.start("task", {})
     refused = [
         (ConflictError, [part("a", source_code="other")]),
         (ConflictError, [part("b"), part("b", source_code="other")]),
         (ConflictError, [part("b", "gone@1.0.0")]),
-        (ConflictError, [part("b", tests=["gone@1.0.0"])]),
         (ConflictError, [part("b", "c@1.0.0"), part("c", "b@1.0.0")]),
         (InputError, [part("b", verification=None)]),
-        (InputError, [part("b", verification=FAILED)]),
         (InputError, [part("b@0.0.0")]),
         (InputError, [part("b@1.0")]),
         (InputError, [part("b" * 201)]),
     ]
     for error, members in refused:
         with pytest.raises(error):
-            store.put([part("fine"), *members], step=(run, "step", "created"))
+            put(store, [part("fine"), *members], step=(run, "step", "created", "a@1.0.0"))
     with pytest.raises(NotFoundError):
-        store.put([part("fine")], step=(run + 1, "step", "created"))
+        put(store, [part("fine")], step=(run + 1, "step", "created", "a@1.0.0"))
     assert (ids(store.versions()), store.runs.get(run).steps) == (["a@1.0.0"], {})
 
 
 def test_storing_again_only_adds_proof(store):
     run = store.runs.start("task", {})
-    [first] = store.put([part("a")], step=(run, "step", "created"))
+    [first] = put(store, [part("a")], step=(run, "step", "created", "a@1.0.0"))
     extra = Suite("def test_more(): ...", "user")
-    again = part("a", suites=(extra, *first.suites), verification=replace(PASSED, user_tested=True))
-    [second] = store.put([again], step=(run, "step", "created"))
-    assert (second.suites, second.evidence) == ((*first.suites, extra), "user-tested")
+    again = part("a", suites=(*first.suites, extra), verification=replace(PASSED, user_tested=True))
+    [second] = put(store, [again], step=(run, "step", "created", "a@1.0.0"))
+    assert [suite.code for suite in second.suites] == [first.test_code, extra.code]
+    assert (second.evidence, store.count(versions=True)) == ("user-tested", 1)
     assert store.runs.get(run).steps == {"step": ("created", "a@1.0.0")}
-    third = store.record("a@1.0.0", FAILED, [extra])
+    third = store.record("a@1.0.0", FAILED)
     assert (third.suites, third.evidence, bool(third.verification.at)) == (second.suites, "failing", True)
     assert list(store.list(evidence="failing")) == [third]
 
 
 def test_requests(store):
-    store.put([part("a", request="Add  two\nnumbers."), part("a@1.0.1"), part("b")])
+    put(store, [part("a", request="Add  two\nnumbers."), part("a@1.0.1"), part("b")])
     assert store.by_request(" Add two numbers ").id == "a@1.0.1"
     assert store.by_request("add two numbers") is store.by_request("") is None
     store.remember("b@1.0.0", "Add two numbers")
@@ -133,23 +136,23 @@ def test_requests(store):
 
 def test_listing_streams_and_lets_the_caller_write(store, monkeypatch):
     monkeypatch.setattr(store_module, "BATCH", 2)
-    store.put([*map(part, ["b", "a_z", "ab", "c", "c@1.1.0"]), part("Z", kind="type")])
+    put(store, [*map(part, ["b", "a_z", "ab", "c", "c@1.1.0"]), part("Z", kind="type")])
     assert ids(store.list()) == ["Z@1.0.0", "a_z@1.0.0", "ab@1.0.0", "b@1.0.0", "c@1.1.0"]
     assert [each.name for each in store.list(after="Z", limit=3)] == ["a_z", "ab", "b"]
     assert (ids(store.list(kind="type")), ids(store.list(limit=0))) == (["Z@1.0.0"], [])
-    copies = [store.put([part(f"copy{n}")]) for n, _ in enumerate(store.versions())]
+    copies = [put(store, [part(f"copy{n}")]) for n, _ in enumerate(store.versions())]
     assert len(copies) == 6
 
 
 def test_dependents_are_direct_current_and_at_run_time(store):
-    store.put([part("a"), part("a@2.0.0"), part("b", "a@1.0.0"), part("c", "a@2.0.0"), part("d", "b@1.0.0")])
-    store.put([part("once", "a@1.0.0"), part("once@1.0.1"), part("tested", tests=["a@1.0.0"])])
+    put(store, [part("a"), part("a@2.0.0"), part("b", "a@1.0.0"), part("c", "a@2.0.0"), part("d", "b@1.0.0")])
+    put(store, [part("once", "a@1.0.0"), part("once@1.0.1"), part("tested", tests=["a@1.0.0"])])
     assert ids(store.dependents("a")) == ["b@1.0.0", "c@1.0.0"]
 
 
 def test_a_number_is_never_used_twice(store):
     assert store.next_version("a", None) == store.next_version("a", "patch") == "1.0.0"
-    store.put([part(f"a@{v}") for v in ("1.0.0", "1.0.1", "1.1.0", "2.0.0")])
+    put(store, [part(f"a@{v}") for v in ("1.0.0", "1.0.1", "1.1.0", "2.0.0")])
     for version in ("1.0.1", "1.1.0", "2.0.0"):
         store.yank(f"a@{version}")
     for _ in ("yanked", "pruned"):
@@ -162,27 +165,27 @@ def test_a_number_is_never_used_twice(store):
     with pytest.raises(NotFoundError, match="pruned"):
         store.get("a@2.0.0")
     with pytest.raises(ConflictError, match="once stored"):
-        store.put([part("a@2.0.0", source_code="other")])
-    assert ids(store.put([part("a@2.0.0")])) == ["a@2.0.0"]
+        put(store, [part("a@2.0.0", source_code="other")])
+    assert ids(put(store, [part("a@2.0.0")])) == ["a@2.0.0"]
 
 
 def test_a_name_that_was_pruned_away_starts_afresh(store):
-    store.put([part("a", request="the old job")])
+    put(store, [part("a", request="the old job")])
     store.prune([store.yank("a").id])
     assert (store.taken("a"), store.next_version("a", None)) == (False, "2.0.0")
-    store.put([part("a@2.0.0")])
+    put(store, [part("a@2.0.0")])
     assert (store.by_request("the old job"), store.search("job")) == (None, [])
 
 
 def test_pruning_keeps_what_is_needed(store):
-    store.put([part(f"a@{v}") for v in ("1.0.0", "1.1.0", "1.2.0", "1.3.0", "2.0.0")])
-    store.put([part("b", "a@1.0.0"), part("b@1.0.1", "a@1.1.0", tests=["a@1.2.0"])])
+    put(store, [part(f"a@{v}") for v in ("1.0.0", "1.1.0", "1.2.0", "1.3.0", "2.0.0")])
+    put(store, [part("b", "a@1.0.0"), part("b@1.0.1", "a@1.1.0"), part("c", tests=["a@1.2.0"])])
     assert ids(store.prunable()) == ["a@1.0.0", "b@1.0.0"]
     for refused in (["a@1.0.0"], ["b@1.0.0", "a@1.3.0"]):
         with pytest.raises(ConflictError):
             store.prune(refused)
-    store.put([part("late", "a@1.0.0")])
+    put(store, [part("late", "a@1.0.0")])
     with pytest.raises(ConflictError, match="still needed"):
         store.prune(["a@1.0.0", "b@1.0.0"])
     store.prune(["b@1.0.0"])
-    assert (store.prunable(), store.count(versions=True)) == ([], 7)
+    assert (store.prunable(), store.count(versions=True)) == ([], 8)
