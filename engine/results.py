@@ -25,7 +25,7 @@ def delivered(component: Component, outcome: Outcome) -> Delivered:
 
 @dataclass(frozen=True)
 class Failure:
-    """Something that was not stored: why, the best code that was tried, and what to try next.
+    """Something that was not stored, or is stored as failing: why, the best code that was tried, and what to try next.
 
     `hint` says that in the words of the command line, and `advice` as data.
     """
@@ -39,12 +39,16 @@ class Failure:
 
 @dataclass(frozen=True)
 class Result:
-    """`skipped` was left out without being a failure, such as a definition that has no test."""
+    """`skipped` was left out without being a failure, such as a test that cannot run in the sandbox.
+
+    `files` are those that were taken from the disk.
+    """
 
     components: tuple[Delivered, ...] = ()
     failures: tuple[Failure, ...] = ()
     skipped: tuple[Failure, ...] = ()
     run: int | None = None
+    files: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -56,4 +60,5 @@ class Result:
             "failures": [asdict(failure) for failure in self.failures],
             "skipped": [asdict(failure) for failure in self.skipped],
             "run": self.run,
+            "files": list(self.files),
         }

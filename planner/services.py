@@ -61,7 +61,7 @@ class Services:
 
         with self._starting:
             self._verifier = self._verifier or Verifier(self.settings, self.listener, self._consent)
-            return self._verifier
+            return self._verifier.using(self.store)
 
     @property
     def embedder(self) -> Embedder | None:

@@ -49,6 +49,8 @@ class Snapshot:
     """The module of its components, in place of the first of `tops`. Empty if the unit names none."""
     test_paths: tuple[str, ...] = ()
     """The files that pytest collects tests from. Doctests are found without being listed."""
+    data_paths: tuple[str, ...] = ()
+    """The data files that lie beside a top-level module, and that its code reads."""
     authors: dict[str, Author] = field(default_factory=dict)
     """Who wrote each test, by the test's id or by its file's path. One that is not listed is the user's."""
     requirements: tuple[str, ...] = ()
@@ -84,7 +86,7 @@ class Snapshot:
 
     def is_inside(self, path: str) -> bool:
         """Whether the file is part of what Python imports, as opposed to lying beside it as tests do."""
-        return path.partition("/")[0].removesuffix(".py") in self.tops
+        return path.partition("/")[0].removesuffix(".py") in self.tops or path in self.data_paths
 
     def is_for_tests(self, path: str) -> bool:
         """Whether it is a test file, or a helper or data of the tests."""

@@ -6,20 +6,20 @@ import keyword
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from ...registry.component import MOST_SUPPORT_BYTES, MOST_SUPPORT_FILES
 from ...registry.errors import InputError
 from ...registry.source import syntax
-from ...registry.source.namespaces import absolute
 from ...registry.source.syntax import Edit, Import
-from ...registry.suites.conftests import doctest_names, with_conftest
+from ...registry.suites.conftests import with_conftest
 from ...registry.suites.normalize import LIBRARIES, is_fixture
-from ...registry.suites.support import LOCATOR, MARKER, UNNAMED, is_named, path_words
+from ...registry.suites.support import LOCATOR, LOOKS_UPWARD, MARKER, UNNAMED, is_named, path_words
 from ...registry.user_files import read_bytes, read_text
 from . import layout
+from .git_ignore import find_ignored
 
 _LOCATOR = f'''\
 def {LOCATOR}(path):
@@ -28,7 +28,6 @@ def {LOCATOR}(path):
 
     return os.path.join(os.path.dirname(os.path.abspath(__file__)), "{UNNAMED}", *path.split("/"))
 '''
-_LOOKS_UPWARD = re.compile(r"\bparent\b.*\bparent\b|\bparents\[|['\"/]\.\.['\"/]|dirname.*dirname|\bpardir\b")
 _NAMED_AS_HELPER = re.compile(r"help|util|fixture|support|common|factor|test|mock|fake|base|data|case")
 
 
@@ -36,18 +35,19 @@ class GivenTests(TypedDict):
     """Plain JSON. `tests` has each file's code by its name, with its conftest files folded in.
 
     `helpers` and `data` (in base64) are by their paths in the project. `unread` says why a file is not
-    among the tests, and `doctest_names` is code that defines what the conftest files give to doctests.
+    among the tests.
+    `ignored` are the files that were not taken because git ignores them.
     """
 
     tests: dict[str, str]
     helpers: dict[str, str]
     data: dict[str, str]
     unread: dict[str, list[str]]
-    doctest_names: str
+    ignored: NotRequired[list[str]]
 
 
 def no_tests() -> GivenTests:
-    return GivenTests(tests={}, helpers={}, data={}, unread={}, doctest_names="")
+    return GivenTests(tests={}, helpers={}, data={}, unread={})
 
 
 def gather(given: Path, is_subject: Callable[[Path], bool] | None) -> GivenTests:
@@ -56,7 +56,7 @@ def gather(given: Path, is_subject: Callable[[Path], bool] | None) -> GivenTests
     if not given.is_dir():
         gatherer.take(given)
         return gatherer.found
-    for path in filter(layout.is_test_file, layout.python_files(given)):
+    for path in gatherer.drop_ignored(filter(layout.is_test_file, layout.python_files(given))):
         try:
             gatherer.take(path)
         except InputError as error:
@@ -67,6 +67,7 @@ def gather(given: Path, is_subject: Callable[[Path], bool] | None) -> GivenTests
 class _Gatherer:
     def __init__(self, given: Path, is_subject: Callable[[Path], bool] | None) -> None:
         self.found = no_tests()
+        self._given = given
         self._is_subject = is_subject
         folder = layout.full(given if given.is_dir() else given.parent)
         self._root = layout.project_root(folder)
@@ -82,19 +83,25 @@ class _Gatherer:
         if self._is_subject is None:
             self._subjects = self._likely_subjects(path, text)
         code = self._relocated(path, text)
-        for folder in self._upward(path.parent):
-            conftest = folder / "conftest.py"
-            if text.strip() and conftest != path and conftest.is_file():
+        conftests = (folder / "conftest.py" for folder in self._upward(path.parent))
+        for conftest in self.drop_ignored(filter(Path.is_file, conftests)):
+            if text.strip() and conftest != path:
                 code = with_conftest(code, self._conftest(conftest))
         if f"{LOCATOR}(" in code:
             code = syntax.below_imports(code, _LOCATOR)
         self._take_data(path)
         self.found["tests"][str(given)] = code
 
+    def drop_ignored(self, paths: Iterable[Path]) -> list[Path]:
+        """The paths that git does not ignore. The others are noted for the user."""
+        paths = list(paths)
+        if ignored := find_ignored(paths, self._given):
+            self.found["ignored"] = sorted({*self.found.get("ignored", ()), *map(layout.shown, ignored)})
+        return [path for path in paths if path not in ignored]
+
     def _conftest(self, path: Path) -> str:
         if path not in self._conftests:
             self._conftests[path] = self._relocated(path, _python(path))
-            self.found["doctest_names"] += doctest_names(self._conftests[path])
         return self._conftests[path]
 
     def _relocated(self, path: Path, text: str, *, is_helper: bool = False) -> str:
@@ -125,10 +132,6 @@ class _Gatherer:
             package = self._take_helper(module).rpartition(".")[0]
             if all(inner) and module is inner[0]:
                 yield node, f"from {package} import {', '.join(map(ast.unparse, node.names))}"
-        if node.level and not helper and not all(inner) and parts[-1:] != ["conftest"]:
-            package = layout.dotted_name(path.parent / "__init__.py", layout.import_root(path.parent))
-            if self._is_subject and (module := absolute(node, package)):
-                yield node, ast.unparse(ast.ImportFrom(module, node.names, 0))
 
     def _import_edits(self, path: Path, node: ast.Import, tree: ast.Module) -> Iterator[Edit]:
         lines, is_changed = [], False
@@ -238,7 +241,7 @@ class _Gatherer:
         shared = [path for path in self._words if path in self._conftests or self._is_helper(path)]
         words = self._words[test].union(*(self._words[path] for path in shared))
         for path in self._locating.keys() & {test, *shared}:
-            is_upward = _LOOKS_UPWARD.search(self._locating[path])
+            is_upward = LOOKS_UPWARD.search(self._locating[path])
             for folder in self._upward(path.parent) if is_upward else [path.parent]:
                 for entry in sorted(folder.iterdir()):
                     if is_named(entry.name, words) and not path.is_relative_to(entry):
@@ -252,7 +255,8 @@ class _Gatherer:
             return
         data = dict(self.found["data"])
         size = sum(map(len, data.values())) * 3 // 4
-        for path in layout.files_under(place) if place.is_dir() else filter(Path.is_file, [place]):
+        files = layout.files_under(place) if place.is_dir() else filter(Path.is_file, [place])
+        for path in self.drop_ignored(files):
             if (kept := self._kept_as(path)) not in data:
                 size += path.stat().st_size
                 if size > MOST_SUPPORT_BYTES or len(data) >= MOST_SUPPORT_FILES:

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from ...registry.component import Author, Component, SupportFile
 from ...registry.errors import InputError
-from ...registry.source.binding import Lookup, unbound
-from ...registry.source.syntax import below_imports, check_size, with_imports
-from ...registry.splitting.imports import missing_modules
-from ...registry.suites.support import UNNAMED, Support
+from ...registry.source.binding import foreign_modules, unbound
+from ...registry.source.imports import Imported
+from ...registry.source.syntax import check_size, with_imports
+from ...registry.suites.support import SUBJECT, UNNAMED, Support
 from ...registry.suites.testfile import TestFile
 from ...registry.user_files import read_text
 from ..results import Failure
@@ -53,7 +53,7 @@ def read_test_files(
     def read(code: str, filename: str) -> TestFile:
         return TestFile.read(code, author, filename=filename, subjects=subjects, provided=provided)
 
-    named, support = bound_support(given, read, lambda name: None)
+    named, support = _read_support(given, read)
     files = [replace(read(code, name), support=support) for name, code in named["tests"].items()]
     if files and not any(file.tests for file in files):
         hint = "Name test functions test_..., or write plain asserts."
@@ -61,15 +61,13 @@ def read_test_files(
     return [file for file in files if file.tests]
 
 
-def bound_support(
-    given: GivenTests, read: Callable[[str, str], TestFile], lookup: Lookup
-) -> tuple[GivenTests, Support]:
-    """The helpers, bound to the components, with the data; and the tests, which now name their folder."""
+def _read_support(given: GivenTests, read: Callable[[str, str], TestFile]) -> tuple[GivenTests, Support]:
+    """The helpers with the data, and the tests, which now name their folder."""
     contents = {path: base64.b64decode(data) for path, data in given["data"].items()}
     needs = {}
     for path, code in given["helpers"].items():
         helper = read(code, path)
-        contents[path] = _helper_code(helper, path.count("/"), lookup).encode()
+        contents[path] = _helper_code(helper, path.count("/")).encode()
         needs[path] = helper.mentioned.union(helper.imported.values())
     digests = [(path, hashlib.sha256(data).hexdigest()) for path, data in sorted(contents.items())]
     folder = "support_" + hashlib.sha256(repr(digests).encode()).hexdigest()[:8]
@@ -79,20 +77,15 @@ def bound_support(
         files[f"{folder}/{path}"] = SupportFile(f"{folder}/{path}", named)
     renamed = given.copy()
     renamed["tests"] = {name: code.replace(UNNAMED, folder) for name, code in given["tests"].items()}
-    renamed["doctest_names"] = given["doctest_names"].replace(UNNAMED, folder)
     return renamed, Support(files, {f"{folder}/{path}": names for path, names in needs.items()})
 
 
-def _helper_code(helper: TestFile, depth: int, lookup: Lookup) -> str:
+def _helper_code(helper: TestFile, depth: int) -> str:
     """`depth` is how many folders lie between the support folder and the helper."""
-    to_suites = "." * (depth + 2)
-    code = helper.code.replace(f"from .{UNNAMED}", f"from {to_suites}{UNNAMED}")
-    if helper.aliases:
-        package = f'sys.modules[__name__.partition(".tests.{UNNAMED}")[0]]'
-        code = below_imports(code, f"import sys\n\n{' = '.join(helper.aliases)} = {package}\n")
-    # It may import a name only to pass it on.
-    names = [name for name in helper.imported if name.isidentifier()]
-    return with_imports(code, helper.imports(names, lookup, f"{to_suites}."))
+    code = helper.code.replace(f"from .{UNNAMED}", f"from {'.' * (depth + 2)}{UNNAMED}")
+    lines = [f"import {SUBJECT} as {alias}" for alias in helper.aliases]
+    lines += [str(Imported(SUBJECT, name, "" if local == name else local)) for local, name in helper.imported.items()]
+    return with_imports(code, lines)
 
 
 def read_code(given: Text, label: str) -> tuple[str, str]:
@@ -106,7 +99,7 @@ def read_code(given: Text, label: str) -> tuple[str, str]:
 
 def unfit(draft: Component, provided: Collection[str]) -> Failure | None:
     """Why the draft could not even be imported."""
-    if modules := missing_modules(draft.source_code, provided):
+    if modules := foreign_modules(draft.source_code, provided):
         reason = f"It imports {', '.join(f'`{module}`' for module in modules)}, which is not available."
         hint = "If that is a package, name it with --with. If it is your own module, add it first."
         return Failure(draft.key, reason, hint)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...registry.errors import InputError
-from ...registry.package.manifest import FILE_NAME
 
 MOST_FILES = 2000
 TEST_FOLDERS = ("test", "tests", "testing")
@@ -23,6 +22,15 @@ def is_test_file(path: Path) -> bool:
     )
 
 
+def is_for_tests(path: Path) -> bool:
+    return path.name == "conftest.py" or not {"test", "tests"}.isdisjoint(path.parts[-4:-1])
+
+
+def is_beside_the_code(path: Path, folder: Path) -> bool:
+    """Whether it is in a project's docs, examples or the like."""
+    return not is_package(folder) and path.relative_to(folder).parts[0] in _BESIDE_THE_CODE
+
+
 def full(path: Path) -> Path:
     """A link stays where it is seen, as it does for Python."""
     return Path(os.path.abspath(path))
@@ -37,7 +45,7 @@ def is_package(folder: Path) -> bool:
 
 
 def is_export(folder: Path) -> bool:
-    return os.path.isfile(folder / FILE_NAME)
+    return os.path.isfile(folder / "toolcrib.json")
 
 
 def import_root(folder: Path) -> Path:
@@ -45,11 +53,6 @@ def import_root(folder: Path) -> Path:
     while is_package(folder) and folder.name.isidentifier():
         folder = folder.parent
     return folder
-
-
-def dotted_name(path: Path, root: Path) -> str:
-    parts = path.relative_to(root).with_suffix("").parts
-    return ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
 
 
 def project_root(folder: Path) -> Path:
@@ -76,8 +79,8 @@ def module_files(folder: Path) -> tuple[Path, list[Path]]:
     for path in python_files(folder):
         parts = path.relative_to(root).with_suffix("").parts
         is_beside = parts[0] in beside and len(parts) > 1
-        is_for_tests = is_test_file(path) or not {"test", "tests"}.isdisjoint(path.relative_to(folder).parts)
-        if all(map(str.isidentifier, parts)) and not (is_beside or is_for_tests or path.name in _NOT_MODULES):
+        is_test_code = is_test_file(path) or not {"test", "tests"}.isdisjoint(path.relative_to(folder).parts)
+        if all(map(str.isidentifier, parts)) and not (is_beside or is_test_code or path.name in _NOT_MODULES):
             found.append(path)
     return root, found
 
@@ -103,7 +106,7 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 def is_ignored(folder: Path) -> bool:
     is_environment = os.path.exists(folder / "pyvenv.cfg")
-    return folder.name.startswith(".") or folder.name in _NEVER or is_environment or is_export(folder)
+    return folder.name.startswith(".") or folder.name in _NEVER or folder.suffix == ".egg-info" or is_environment or is_export(folder)
 
 
 def _beside_the_code(root: Path) -> tuple[str, ...]:

@@ -11,18 +11,20 @@ import networkx as nx
 
 from ...registry.component import DRAFT, Author, Component
 from ...registry.errors import InputError
+from ...registry.snapshot import Snapshot
 from ...registry.source import abstract, syntax
-from ...registry.source.signatures import definition
+from ...registry.source.binding import draft, foreign_modules
+from ...registry.source.imports import Imported, read_imports, remove_imports
+from ...registry.source.rewrite import fingerprint
 from ...registry.source.syntax import Definition, Function, Import, Statement
-from ...registry.splitting.drafting import drafts
-from ...registry.splitting.imports import missing_modules, trimmed
-from ...registry.splitting.split import split
 from ...registry.store.store import Store
 from ...registry.suites.examples import doctest_tests
+from ...registry.suites.normalize import is_fixture, is_test, is_test_class
 from ...registry.suites.testfile import TestFile
-from ..admission.admit import latest, repinned, unchanged
+from ...registry.units.index import Indexed, index
+from ...registry.units.program import Program
+from ..admission.placing import latest, list_groups, place
 from ..results import Failure
-from .assign_tests import inner_tests
 from .inputs import unfit
 
 Module = tuple[str, str]
@@ -34,20 +36,6 @@ class _ModuleTests:
     filename: str
     code: str
     docstring: str
-
-
-_OUTLINE = """\
-import inspect
-
-
-def parameters(kind, name):
-    member = inspect.getattr_static(kind, name)
-    function = getattr(member, "fget", None) or getattr(member, "__func__", member)
-    return sorted(inspect.signature(function).parameters)
-
-
-def test_declares_its_methods():
-"""
 
 
 class UserModules:
@@ -66,25 +54,41 @@ class UserModules:
         self._store, self._provided = store, provided
         self._by_name: dict[str, Component] = {}
         self._homes: dict[str, str] = {}
-        self._files: list[TestFile] = []
         self._tests: list[_ModuleTests] = []
         self._helpers: list[Statement] = []
-        self._imports = ""
+        self._imports: list[Imported] = []
         for filename, whole, tree in _in_order(modules):
             text = abstract.without(whole, tree, _stubs(tree, planned))
-            module = split(text, filename)
-            made = drafts(module.parts, self._lookup, provided)
-            same = unchanged(made, {each.key: old for each in made if (old := latest(store, each.key))})
-            for each in made:
-                member = store.get(f"{each.key}@{same[each.key]}") if each.key in same else each
-                self._by_name |= dict.fromkeys(each.names, repinned(member, same))
-                self._homes[each.key] = filename
-            subjects = {name for part in module.parts for name in part.holds}
-            for code in inner_tests(text, module)[0]:
-                self._files.append(TestFile.read(code, "user", subjects=subjects, provided=provided))
-            self._tests.append(_ModuleTests(filename, module.tests, ast.get_docstring(tree) or ""))
-            self._helpers += filter(_is_helper, syntax.statements(text))
-            self._imports += module.imports
+            found = syntax.statements(text)
+            tests = [each for each in found if is_test(each.node) or is_test_class(each.node) or is_fixture(each.node)]
+            checks = [each for each in found if each in tests or isinstance(each.node, ast.Assert)]
+            snapshot = Snapshot("", ("module",), {"module.py": text.encode(errors="surrogatepass")})
+            groups = [each for each in list_groups(snapshot, None) if not any(each[1][0] in s.binds for s in tests)]
+            groups = [each for each in groups if not any(_is_helper(s) and each[1][0] in s.binds for s in found)]
+            for entry in index(Program({}), snapshot, groups):
+                self._add_member(entry, filename)
+            self._tests.append(_ModuleTests(filename, syntax.join(checks, text), ast.get_docstring(tree) or ""))
+            self._helpers += filter(_is_helper, found)
+            self._imports += read_imports(tree.body)
+
+    def _add_member(self, entry: Indexed, filename: str) -> None:
+        """What it takes from another module of the user's, or from one that is stored, becomes a pin."""
+        imports = read_imports(syntax.outline(entry.source).body)
+        own = [each for each in imports if each.name and not each.alias and self._is_missing(each) and self._lookup(each.name)]
+        made = draft(remove_imports(entry.source, [each.name for each in own]), entry.names, self._lookup)
+        stem = PurePath(filename).stem
+        made = replace(made, description=entry.summary, module=stem if stem.isidentifier() and filename.endswith(".py") else "")
+        old = latest(self._store, made.key)
+        is_stored = old and not old.yanked and fingerprint(old) == fingerprint(made)
+        if old and is_stored and all(pin.version != DRAFT for pin in made.pins):
+            made = old
+        else:
+            made = place(self._store, made, chosen=False)
+        self._by_name |= dict.fromkeys(made.names, made)
+        self._homes[made.key] = filename
+
+    def _is_missing(self, imported: Imported) -> bool:
+        return bool(foreign_modules(str(imported), self._provided))
 
     @property
     def members(self) -> list[Component]:
@@ -100,19 +104,17 @@ class UserModules:
         """
         helpers = syntax.reachable(self._helpers, set(names) - self._by_name.keys())
         wanted = {*names}.union(*(helper.reads for helper in helpers))
-        found = (trimmed(statement, self._imports, wanted) for statement in syntax.statements(self._imports))
-        lines = [line for line in found if line and not missing_modules(line, self._provided)]
+        lines = [str(each) for each in self._imports if each.bound in wanted and not self._is_missing(each)]
         copies = dict.fromkeys(ast.unparse(helper.node) for helper in helpers)
         return ["\n".join([*dict.fromkeys(lines), *copies])] if copies else lines
 
     def check_imported(self, names: Collection[str]) -> None:
         """Raises InputError if one of these names comes from a module that is out of reach."""
         for name in sorted(name for name in names if not self._lookup(name)):
-            lines = [trimmed(each, self._imports, [name]) for each in syntax.statements(self._imports)]
-            missing = [missing_modules(line, self._provided) for line in lines if line]
-            if missing and all(missing):
+            found = [each for each in self._imports if each.bound == name]
+            if found and all(map(self._is_missing, found)):
                 raise InputError(
-                    f"`{name}` comes from `{missing[0][0]}`, which is not available.",
+                    f"`{name}` comes from `{found[0].module}`, which is not available.",
                     "If that is a package, name it with --with. If it is your own module, "
                     "give it with --context, and import from it by name.",
                 )
@@ -172,47 +174,14 @@ class UserModules:
         hint = failure.hint or f"Give it a doctest, or add it first: toolcrib add {home} --tests FILE"
         return Failure(failure.name, f"{failure.name} from {home} cannot be stored. {failure.reason}", hint)
 
-    def tested(self, subject: Component, files: Sequence[TestFile]) -> list[Component]:
-        """What must be stored with the subject, each with its own tests or else with those of the subject."""
-        members = self.unstored([subject])
-        known = {name for member in members for name in member.names}
-
-        def lookup(name: str) -> Component | None:
-            return subject if name in subject.names else self._lookup(name)
-
-        tested = []
-        for member in members:
-            chosen = self._own_tests(member, known) or self._outline(member) or files
-            suites = tuple(file.suite(member, lookup) for file in chosen)
-            tested.append(replace(member, suites=suites, requirements=self._needs(member, subject)))
-        return tested
-
-    def _own_tests(self, member: Component, known: set[str]) -> list[TestFile]:
-        """The modules' tests of the member that need only the `known` names."""
-        files = []
-        for file in self._files:
-            runnable = {test: needs for test, needs in file.tests.items() if needs <= known}
-            if tests := [test for test, needs in runnable.items() if needs.intersection(member.names)]:
-                files.append(file.only(tests))
-        return files
+    def needed_by(self, subject: Component) -> list[Component]:
+        """What must be stored with the subject. Its doctests, and the subject's tests, give its evidence."""
+        return [replace(member, requirements=self._needs(member, subject)) for member in self.unstored([subject])]
 
     def _needs(self, member: Component, subject: Component) -> tuple[str, ...]:
         code = member.source_code
         may_use_one = syntax.imported_modules(code) & {*self._provided} or syntax.imports_by_name(code)
         return subject.requirements if may_use_one else ()
-
-    def _outline(self, member: Component) -> list[TestFile]:
-        """An interface does nothing that a test could see, so its test is of what it declares."""
-
-        def classes(name: str) -> ast.stmt | None:
-            owner = self._lookup(name)
-            return owner and definition(owner.source_code, name)
-
-        lines = [
-            f"    assert parameters({member.name}, {name!r}) == {abstract.parameter_names(method)!r}\n"
-            for name, method in abstract.promised(classes(member.name), classes).items()
-        ]
-        return [TestFile.read(_OUTLINE + "".join(lines), "model", subjects=member.names)] if lines else []
 
     def _lookup(self, name: str) -> Component | None:
         return self._by_name.get(name) or self._store.find(name)

@@ -1,25 +1,35 @@
-"""The one way into the registry: verify, number, store."""
+"""Makes a changeset of drafts: components that a step has written, or stored ones with new pins or tests."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ...registry.compatibility.changes import Change, compare
-from ...registry.component import Component, Doubt, Pin, Suite
-from ...registry.errors import ConflictError, InputError
-from ..results import Delivered, Failure, Result, delivered
-from .judging import Entry, judge
-from .old_tests import holds_test, retires, test_names
-from .placing import latest
+from ...registry.compatibility.changes import Change
+from ...registry.component import DRAFT, Component, Doubt, Pin, Suite
+from ...registry.errors import ConflictError
+from ...registry.units.drafts import Drafting
+from ...registry.units.test_files import remove_tests
+from ..results import Delivered, Failure, Result
+from .changeset import Changeset, Edit
+from .commit import apply
+from .doubts import inherit_open, with_verdict
+from .gaps import gap
+from .old_tests import Closure, carry, refuse_failing
+from .placing import latest, refuse_clash
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
     from ..verifier import Verifier
 
-StepRef = tuple[int, str]
-"""A run, and the name of the step that is finished in the same transaction."""
+
+class Judged:
+    """A draft that has passed the gates. `left` says why each old test stays behind, by its id."""
+
+    def __init__(self, draft: Component, left: Mapping[str, str] | None = None, changes: Sequence[Change] = ()) -> None:
+        self.draft, self.left = draft, dict(left or {})
+        self.changes = (*changes, *(Change("major", why) for why in self.left.values()))
 
 
 def admit(
@@ -28,17 +38,28 @@ def admit(
     draft: Component,
     *,
     update: bool = False,
-    retire: Sequence[str] = (),
-    step: StepRef | None = None,
+    step: tuple[int, str] | None = None,
     below: Sequence[Component] = (),
 ) -> Delivered | Failure:
-    """Stores a draft that passes, with the drafts `below` that it needs.
+    """Stores a draft that passes, with the drafts `below` that it needs. A taken name needs `update`."""
 
-    A taken name needs `update`; `retire` names old tests to leave behind.
-    """
-    check_retired(store, [draft.key], retire)
-    found = admit_together(store, verifier, [*below, draft], update=update, retire=retire, step=step)
-    return found.failures[-1] if found.failures else found.components[-1]
+    def closure(subject: Component) -> list[Component]:
+        return store.closure([subject, *below], tests=True)
+
+    def check_names() -> None:
+        for each in (*below, *([] if update else [draft])):
+            check_free(store, each)
+
+    check_names()
+    judged = judge(verifier, closure, draft, latest(store, draft.key) if update else None)
+    if isinstance(judged, Failure):
+        return judged
+
+    def make() -> Changeset:
+        check_names()
+        return make_changeset(store, [*map(Judged, below), judged])
+
+    return _pick(apply(store, verifier, make, step=step and (*step, draft.key)), draft.key)
 
 
 def attach(
@@ -47,197 +68,100 @@ def attach(
     component: Component,
     suites: Sequence[Suite],
     *,
-    step: StepRef | None = None,
+    step: tuple[int, str] | None = None,
     doubts: Sequence[Doubt] = (),
+    must_pass: bool = True,
 ) -> Delivered | Failure:
-    """Adds tests and doubts to a stored version if it passes the tests. If not, nothing is recorded."""
-    stored = store.get(component.id)
-    entry = judge(store, verifier, _reuse(stored, suites, doubts), [], ())
-    return entry if isinstance(entry, Failure) else _store(store, [entry], step)[0]
+    """Adds tests and doubts to a stored version. If it `must_pass` them and does not, nothing is recorded."""
+
+    def make() -> Changeset:
+        stored = store.get(component.id)
+        subject = replace(stored, suites=tuple(suites), doubts=tuple(doubts), verification=None)
+        head = store.units.head(stored.unit)
+        is_branch = head is None or not head.holds(stored)
+        subject = replace(subject, snapshot=head.id) if head and not is_branch else subject
+        drafting = Drafting(store, store.closure([subject], tests=True))
+        drafting.open(subject)
+        drafting.add_suites(subject)
+        edit = Edit(drafting.edited[stored.unit], (subject,), only_drafts=True, is_branch=is_branch)
+        return Changeset((edit,), must_pass=must_pass)
+
+    return _pick(apply(store, verifier, make, step=step and (*step, component.key)), component.key)
 
 
-def admit_together(
-    store: Store,
-    verifier: Verifier,
-    drafts: Sequence[Component],
-    *,
-    update: bool = False,
-    retire: Sequence[str] = (),
-    step: StepRef | None = None,
-) -> Result:
-    """Stores all of the drafts or none. They come dependencies first, and pin each other at version DRAFT."""
-    while True:
-        stored = _latest_of(store, drafts)
-        entries, failures = judge_together(store, verifier, drafts, update=update, retire=retire)
-        if failures:
-            return Result(failures=failures)
-        # Another writer may have stored a version meanwhile, whose tests must then run too.
-        if not _overtaken(store, drafts, stored):
-            try:
-                return Result(tuple(_store(store, entries, step)))
-            except ConflictError:
-                if not _overtaken(store, drafts, stored):
-                    raise
+def judge(verifier: Verifier, closure: Closure, draft: Component, old: Component | None, retire: Sequence[str] = ()) -> Judged | Failure:
+    """What a draft must pass: its own tests, those of the version before it, and the gates."""
+    left: Mapping[str, str] = {}
+    if old:
+        carried = carry(verifier, closure, old, draft, retire)
+        if carried.refusing and not old.yanked:
+            return refuse_failing(old, carried.refusing)
+        left = carried.left
+        if old.yanked:
+            left = carry(verifier, closure, old, draft, list(dict(carried.refusing))).left
+        draft = replace(draft, suites=(*carried.suites, *(suite for suite in draft.suites if not suite.path)))
+        if not draft.suites:
+            # A helper has only the tests of its dependents.
+            draft = replace(draft, suites=tuple(replace(suite, tests=()) for suite in old.suites if suite.indirect))
+    members = closure(draft)
+    if old and not draft.suites and draft.source_code == old.source_code:
+        return Judged(draft, left)
+    verdict = verifier.check(members, draft)
+    if not verdict.passed:
+        return Failure(draft.key, verdict.report, "" if draft.suites else "Give it a test with --tests.")
+
+    def is_reached(tripwire: str) -> bool:
+        return not verifier.run(members, [replace(draft, source_code=tripwire)]).passed
+
+    if old and (reason := gap(old, draft, is_reached)):
+        return Failure(draft.key, reason)
+    kept = inherit_open(verifier, members, old, draft) if old else ()
+    return Judged(with_verdict(replace(draft, doubts=draft.doubts + kept), verdict), left)
 
 
-def judge_together(
-    store: Store, verifier: Verifier, drafts: Sequence[Component], *, update: bool, retire: Sequence[str]
-) -> tuple[list[Entry], tuple[Failure, ...]]:
-    """The drafts, verified on top of each other and numbered; or else the failures. Nothing is stored."""
-    entries = _entries(store, drafts, _latest_of(store, drafts), update, retire)
-    judged = []
-    for entry in entries:
-        others = [other.subject for other in entries if other is not entry]
-        judged.append(judge(store, verifier, entry, others, retire))
-    if failures := tuple(each for each in judged if isinstance(each, Failure)):
-        return [], failures
-    return _numbered(store, [each for each in judged if isinstance(each, Entry)]), ()
-
-
-def unchanged(
-    drafts: Sequence[Component], stored: Mapping[str, Component], retire: Sequence[str] = ()
-) -> dict[str, str]:
-    """The stored version of each draft that needs no new one. Dependencies come first."""
-    same: dict[str, str] = {}
+def make_changeset(store: Store, judged: Sequence[Judged]) -> Changeset:
+    """Splices the drafts and their tests into their units. They come dependencies first."""
+    drafts = [each.draft for each in judged]
+    drafting = Drafting(store, store.closure(drafts, tests=True))
+    for each in judged:
+        unit = each.draft.home[0]
+        drafting.edited[unit] = remove_tests(drafting.edited[unit], each.left)
     for draft in drafts:
-        old = stored.get(draft.key)
-        if old is None or old.yanked:
-            continue
-        if repinned(draft, same).hash == old.hash and not retires(old, draft, retire):
-            same[old.key] = old.version
-    return same
+        drafting.add_suites(draft)
+    edits = []
+    for snapshot in drafting.list_edited():
+        own = [each for each in judged if each.draft.home[0] == snapshot.unit]
+        changes = {each.draft.key: each.changes for each in own}
+        edits.append(Edit(snapshot, tuple(each.draft for each in own), only_drafts=True, changes=changes))
+    return Changeset(tuple(edits), update=True, must_pass=True)
 
 
-def check_free(store: Store, drafts: Sequence[Component], update: bool) -> None:
-    """Raises ConflictError unless these changed drafts may take their names."""
-    if not update and (taken := _latest_of(store, drafts)):
-        raise _taken_error(drafts, taken)
-    own = {draft.key for draft in drafts}
-    for draft in drafts:
-        for name in draft.names:
-            rivals = [store.find(name)] if not draft.qualified else []
-            if draft.module:
-                rivals.append(store.find(f"{draft.module}.{name}"))
-            for owner in rivals:
-                if owner and owner.key not in own:
-                    raise _owned_error(name, owner)
+def check_free(store: Store, draft: Component) -> None:
+    """Raises ConflictError unless a new component may take its names."""
+    if old := latest(store, draft.key):
+        raise refuse_clash([old])
+    for name in draft.names:
+        rivals = [None if draft.qualified else store.find(name), store.find(f"{draft.module}.{name}") if draft.module else None]
+        for owner in filter(None, rivals):
+            hint = f"Choose another name, pass --module with a new module's name, or first yank {owner.key}."
+            raise ConflictError(f"The name {name} belongs to {owner.id}.", hint)
 
 
-def check_retired(store: Store, names: Sequence[str], retire: Sequence[str]) -> None:
-    """Refuses to retire a test that none of these components ever had, which is most likely a typo."""
-    for test in retire:
-        if not any(holds_test(old, test) for name in names for old in reversed(store.history(name))):
-            tests = [each for name in names if (old := latest(store, name)) for each in test_names(old)]
-            hint = f"The stored tests are {', '.join(tests[:20])}." if tests else "Leave out --retire."
-            raise InputError(f"There is no stored test named {test} to retire.", hint)
+def as_draft(component: Component, versions: Mapping[str, str]) -> Component:
+    """A stored component as a draft of its next version, with its pins moved to these versions."""
+    return replace(repinned(component, versions), version=DRAFT, created_at="", yanked=False)
 
 
 def repinned(component: Component, versions: Mapping[str, str]) -> Component:
     """The component with its pins, and those of its tests, moved to these versions."""
 
-    def moved(pins: tuple[Pin, ...]) -> tuple[Pin, ...]:
+    def moved(pins: Collection[Pin]) -> tuple[Pin, ...]:
         return tuple(replace(pin, version=versions.get(pin.name, pin.version)) for pin in pins)
 
     suites = tuple(replace(suite, pins=moved(suite.pins)) for suite in component.suites)
     return replace(component, pins=moved(component.pins), suites=suites)
 
 
-def _owned_error(name: str, owner: Component) -> ConflictError:
-    # A component can give up any of its names but the one that it is stored under.
-    way = "yank every version of" if name == owner.name else "--update or yank"
-    hint = f"Choose another name, pass --module with a new module's name, or first {way} {owner.key}."
-    return ConflictError(f"The name {name} belongs to {owner.id}.", hint)
-
-
-def _taken_error(drafts: Sequence[Component], taken: Mapping[str, Component]) -> ConflictError:
-    for draft in drafts:
-        old = taken.get(draft.key)
-        if old and old.yanked and old.source_code == draft.source_code:
-            hint = f"`toolcrib yank --undo {old.id}` restores it, and --update stores it as a new major."
-            return ConflictError(f"{old.id} has this code, and is yanked.", hint)
-    ids = ", ".join(f"{old.id} (yanked)" if old.yanked else old.id for old in taken.values())
-    hint = "Pass --update to store the new code as the next version, or --module NAME to keep both."
-    return ConflictError(f"{ids} {'is' if len(taken) == 1 else 'are'} already stored, with other code.", hint)
-
-
-def _entries(
-    store: Store,
-    drafts: Sequence[Component],
-    stored: Mapping[str, Component],
-    update: bool,
-    retire: Sequence[str],
-) -> list[Entry]:
-    same = unchanged(drafts, stored, retire if update else ())
-    check_free(store, [draft for draft in drafts if draft.key not in same], update)
-    entries = []
-    for draft in (repinned(draft, same) for draft in drafts):
-        old = stored.get(draft.key)
-        if old and old.key in same:
-            kept = replace(old, request=draft.request, module=old.module or draft.module)
-            entries.append(_reuse(kept, draft.suites, draft.doubts))
-        elif old:
-            entries.append(Entry(replace(draft, module=old.module or draft.module), "updated", old))
-        else:
-            entries.append(Entry(draft, "created"))
-    return entries
-
-
-def _reuse(stored: Component, suites: Sequence[Suite], doubts: Sequence[Doubt]) -> Entry:
-    known = {replace(suite, pins=()) for suite in stored.suites}
-    fresh = tuple(dict.fromkeys(suite for suite in suites if replace(suite, pins=()) not in known))
-    raised = tuple(doubt for doubt in doubts if doubt not in stored.doubts)
-    subject = replace(stored, suites=stored.suites + fresh, doubts=stored.doubts + raised)
-    return Entry(subject, "reused", proven=subject == stored and stored.evidence != "failing")
-
-
-def _numbered(store: Store, entries: Sequence[Entry]) -> list[Entry]:
-    versions = {}
-    for entry in entries:
-        if entry.outcome != "reused":
-            bump = entry.changes[0].bump if entry.changes else None
-            versions[entry.subject.key] = store.next_version(entry.subject.key, bump)
-    numbered = []
-    for entry in entries:
-        subject = repinned(entry.subject, versions)
-        if entry.outcome == "reused":
-            subject = replace(subject, pins=entry.subject.pins)
-        else:
-            changes = entry.changes
-            if entry.previous and changes[0].bump == "patch":
-                changes = tuple(compare(entry.previous, subject))
-            subject = replace(
-                subject, version=versions[subject.key], reason=reason_for(changes), created_at=""
-            )
-        numbered.append(replace(entry, subject=subject))
-    return numbered
-
-
-def reason_for(changes: Sequence[Change]) -> str:
-    if not changes:
-        return "first version"
-    texts = list(dict.fromkeys(change.text for change in changes if change.bump == changes[0].bump))
-    more = [f"and {len(texts) - 3} more"] if len(texts) > 3 else []
-    return f"{changes[0].bump}: {'; '.join(texts[:3] + more)}"
-
-
-def _latest_of(store: Store, drafts: Sequence[Component]) -> dict[str, Component]:
-    return {draft.key: old for draft in drafts if (old := latest(store, draft.key))}
-
-
-def _overtaken(store: Store, drafts: Sequence[Component], stored: Mapping[str, Component]) -> bool:
-    return {old.id for old in _latest_of(store, drafts).values()} != {old.id for old in stored.values()}
-
-
-def _store(store: Store, entries: Sequence[Entry], step: StepRef | None) -> list[Delivered]:
-    last = entries[-1]
-    fresh = [entry.subject for entry in entries if not entry.proven]
-    if fresh:
-        store.put(fresh, step=(*step, last.outcome) if step and not last.proven else None)
-    for entry in entries:
-        if entry.proven and entry.subject.request:
-            store.remember(entry.subject.id, entry.subject.request)
-        if entry.proven and entry.subject.module != store.get(entry.subject.id).module:
-            store.adopt(entry.subject.id, entry.subject.module)
-    if step and last.proven:
-        store.runs.finish_step(*step, last.outcome, last.subject.id)
-    return [delivered(store.get(entry.subject.id), entry.outcome) for entry in entries]
+def _pick(result: Result, key: str) -> Delivered | Failure:
+    found = next((each for each in result.components if each.key == key), None)
+    return found or (result.failures[-1] if result.failures else Failure(key, f"No statement at the top level defines {key}."))

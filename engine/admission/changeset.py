@@ -19,7 +19,8 @@ class Edit:
 
     That is their key, `names`, `module`, `description`, `model`, `request` and `doubts`. A key that another
     unit has moves here. A `version` other than DRAFT is the number to give a new version, if it is free
-    and does not understate the change; its `reason` then goes with it.
+    and does not understate the change; its `reason` then goes with it. With a `verification`, a draft has
+    been through the gates already.
     """
     only_drafts: bool = False
     """Whether the drafts are the only new components. Otherwise each new public definition is one."""
@@ -28,6 +29,8 @@ class Edit:
     changes: dict[str, tuple[Change, ...]] = field(default_factory=dict)
     """Reasons for a bump that the files do not show, by key."""
     copy: WorkingCopy | None = None
+    is_branch: bool = False
+    """Whether it is an edit of an old snapshot, which leaves the unit's head where it is."""
 
 
 @dataclass(frozen=True)

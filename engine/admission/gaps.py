@@ -1,22 +1,14 @@
 """Finds where an update has left old code out, as a model does when it abbreviates what it did not change."""
 
-from __future__ import annotations
-
 import ast
-import copy
 import io
 import re
 import tokenize
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
 
 from ...registry.component import Component
 from ...registry.source.syntax import Function, is_text, last_name, parse
-
-if TYPE_CHECKING:
-    from ..verifier import Verifier
 
 Place = tuple[str, int]
 """A function's dotted name, and how many of that name come before it, as a getter does before its setter."""
@@ -29,8 +21,11 @@ _OLD_CODE = re.compile(
 _AS_IT_WAS = re.compile(r"(?i)\b(unchanged|as before|the same|omitted)\b")
 
 
-def gap(verifier: Verifier, closure: Sequence[Component], old: Component, new: Component) -> str:
-    """Why `new`, which passes its tests, cannot follow `old`. Empty if it leaves nothing out."""
+def gap(old: Component, new: Component, is_reached: Callable[[str], bool]) -> str:
+    """Why `new`, which passes its tests, cannot follow `old`. Empty if it leaves nothing out.
+
+    `is_reached` is given the new source with one function made to raise, and says whether a test then fails.
+    """
     before, after = _functions(parse(old.source_code)), _functions(parse(new.source_code))
     for place, function in after.items():
         if place not in before or _does_nothing(before[place]):
@@ -42,7 +37,7 @@ def gap(verifier: Verifier, closure: Sequence[Component], old: Component, new: C
                     f"`{name}` has `...` where {old.id} has code. Write out its whole body, "
                     "with the parts that do not change. Where nothing is to be done, write `pass`."
                 )
-        elif not _is_reached(verifier, closure, new, place):
+        elif not is_reached(_set_tripwire(new.source_code, place)):
             return (
                 f"The body of `{name}` is now empty, and no test reaches it. Write out its whole body, "
                 f"even if it does not change. If it is meant to do nothing, test that. In {old.id} it is:\n"
@@ -106,9 +101,7 @@ def _placeholders(source: str) -> set[str]:
     return found
 
 
-def _is_reached(verifier: Verifier, closure: Sequence[Component], subject: Component, place: Place) -> bool:
-    """A test reaches the function if it fails once the function raises."""
-    tree = copy.deepcopy(parse(subject.source_code))
+def _set_tripwire(source: str, place: Place) -> str:
+    tree = parse(source)
     _functions(tree)[place].body = ast.parse("raise BaseException").body
-    tripwire = replace(subject, source_code=ast.unparse(tree) + "\n")
-    return not verifier.run(closure, [tripwire]).passed
+    return ast.unparse(tree) + "\n"

@@ -1,15 +1,23 @@
-"""Runs a version's old tests against its new code, and decides which of them go with it."""
+"""Runs a component's old tests against its new code, and decides which of them go on with it."""
 
 from __future__ import annotations
 
+import ast
+import shlex
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ...registry.component import Component, Suite
-from ...registry.source.syntax import imported_modules
-from ...registry.suites.support import Support
+from ...registry.errors import Advice, InputError
+from ...registry.snapshot import Snapshot
+from ...registry.source import syntax
 from ...registry.suites.testfile import TestFile
+from ...registry.units.index import read_modules
+from ...registry.units.program import Program
+from ...registry.units.test_files import remove_test
+from ..results import Failure
+from ..verifier.results import IMPORT, Case, TestRun
 
 if TYPE_CHECKING:
     from ..verifier import Verifier
@@ -20,57 +28,85 @@ Closure = Callable[[Component], list[Component]]
 
 @dataclass(frozen=True)
 class Carried:
-    """`left` says why each test stays behind.
+    """`suites` hold the tests that go on. `left` says why each other one stays behind, by its id.
 
     `refusing` pairs the user's failing tests with their reports, and `outdated` does so for the model's.
     """
 
-    suites: tuple[Suite, ...] = ()
-    left: tuple[str, ...] = ()
-    refusing: tuple[tuple[str, str], ...] = ()
-    outdated: tuple[tuple[str, str], ...] = ()
+    suites: tuple[Suite, ...]
+    left: dict[str, str]
+    refusing: tuple[tuple[str, str], ...]
+    outdated: tuple[tuple[str, str], ...]
 
 
-def carry(
-    verifier: Verifier, closure: Closure, old: Component, draft: Component, retire: Sequence[str]
-) -> Carried:
-    trials = [
-        (_Old(verifier, closure, draft, suite, file), tests)
-        for suite, file, tests in _not_brought(old, draft)
-    ]
-    failures = [trial.failing(tests) for trial, tests in trials]
-    # Several suites may use one name. If one such test fails, that is the one that the user means.
-    spent = {name for name in retire for failing in failures for test in failing if names_test(name, test)}
-    suites, left, refusing, outdated = [], [], [], []
-    for (trial, tests), failing in zip(trials, failures, strict=True):
+def carry(verifier: Verifier, closure: Closure, old: Component, draft: Component, retire: Sequence[str]) -> Carried:
+    """Tries a draft on the tests that are about `old`. Those of its dependents are for them to pass."""
+    own = tuple(replace(suite, indirect=()) for suite in old.suites if suite.tests or not suite.path)
+    subject = replace(draft, suites=own)
+    failed = [case for case in verifier.run(closure(subject), [subject]).cases if case.failed]
+    suites, left, refusing, outdated = [], {}, [], []
+    tests = [suite.tests or tuple(reread(old, suite).tests) for suite in own]
+    reports = [{test: _find_report(failed, at, test) for test in names} for at, names in enumerate(tests)]
+    # Several files may use one name. If one such test fails, that is the one that the user means.
+    spent = {name for name in retire for found in reports for test in found if found[test] and names_test(name, test)}
+    for suite, found in zip(own, reports, strict=True):
         kept = []
-        for test in tests:
-            if any(names_test(name, test) and (test in failing or name not in spent) for name in retire):
-                left.append(f"the test `{test}` was retired")
-            elif test not in failing:
+        for test, report in found.items():
+            if any(names_test(name, test) and (report or name not in spent) for name in retire):
+                left[f"{suite.path}::{test}"] = f"the test `{test}` was retired"
+            elif not report:
                 kept.append(test)
-            elif trial.suite.author == "user":
-                refusing.append((test, failing[test]))
+            elif suite.author != "model":
+                refusing.append((test, report))
             else:
-                left.append(f"the old test `{test}` fails")
-                outdated.append((test, failing[test]))
-        if kept:
-            suites.append(trial.bound(kept))
-    return Carried(tuple(suites), tuple(left), tuple(refusing), tuple(outdated))
+                left[f"{suite.path}::{test}"] = f"the old test `{test}` fails"
+                outdated.append((test, report))
+        if kept and suite.path:
+            suites.append(replace(suite, tests=tuple(kept)))
+        elif kept:
+            suites.append(replace(suite, code=_keep_only(suite.code, set(found) - set(kept))))
+    return Carried(tuple(suites), left, tuple(refusing), tuple(outdated))
 
 
-def retires(old: Component, draft: Component, retire: Sequence[str]) -> bool:
-    """Whether one of the old tests would be left behind."""
-    remaining = _not_brought(old, draft) if retire else []
-    return any(names_test(name, test) for *_, tests in remaining for test in tests for name in retire)
+def find_regressions(verifier: Verifier, program: Program, base: Snapshot, run: TestRun, tests: Collection[str]) -> dict[str, Case]:
+    """Those of the base's `tests` that passed, and fail on the new code, by id. `run` is of the new tests."""
+    new = program.snapshots[base.unit]
+    cases = list(run.cases)
+    if written := [id_ for id_ in tests if base.is_for_tests(id_.partition("::")[0])] if _edits_tests(base, new) else []:
+        trial = Program(program.snapshots | {base.unit: _with_old_tests(base, new)})
+        # If the old file cannot even be imported, names have gone, which the interface shows.
+        cases = [case for case in cases if not base.is_for_tests(case.path)]
+        cases += [case for case in verifier.run_unit(trial, base.unit, written).cases if case.name != IMPORT]
+    failed = {case.id: case for case in reversed(cases) if case.failed and not (case.unable and case.id not in tests)}
+    broken = {case.path: case for case in cases if case.failed and case.name == IMPORT}
+    found = {id_: failed.get(id_) or broken.get(id_.partition("::")[0]) for id_ in tests if id_ not in base.not_passing}
+    return {id_: case for id_, case in found.items() if case}
+
+
+def refuse_failing(old: Component, refusing: Sequence[tuple[str, str]]) -> Failure:
+    whose = "The" if any(suite.author != "user" for suite in old.suites if refusing[0][0] in suite.tests) else "Your"
+    reports = [f"{whose} test {test} of {old.id} fails on the new code:\n{report}" for test, report in refusing]
+    more = [f"And {len(reports) - 3} more."] if len(reports) > 3 else []
+    flags = " ".join(f"--retire {shlex.quote(test)}" for test in dict(refusing))
+    advice = (Advice("retire", tuple(dict(refusing))),)
+    return Failure(old.key, "\n".join(reports[:3] + more), f"If the change is meant, pass {flags}", advice=advice)
+
+
+def check_retired(components: Collection[Component], retire: Sequence[str]) -> None:
+    """Refuses to retire a test that none of these components has, which is most likely a typo."""
+    for test in retire:
+        if not any(holds_test(each, test) for each in components):
+            tests = list(dict.fromkeys(name for each in components for name in list_tests(each)))
+            hint = f"The stored tests are {', '.join(tests[:20])}." if tests else "Leave out --retire."
+            raise InputError(f"There is no stored test named {test} to retire.", hint)
 
 
 def holds_test(component: Component, name: str) -> bool:
-    return any(names_test(name, test) for test in test_names(component))
+    return any(names_test(name, test) for test in list_tests(component))
 
 
-def test_names(component: Component) -> list[str]:
-    return list(dict.fromkeys(test for suite in component.suites for test in reread(component, suite).tests))
+def list_tests(component: Component) -> list[str]:
+    return [test for suite in component.suites for test in suite.tests]
 
 
 def names_test(name: str, test: str) -> bool:
@@ -81,63 +117,46 @@ def names_test(name: str, test: str) -> bool:
 
 
 def reread(owner: Component, suite: Suite) -> TestFile:
-    """A stored suite reaches components by relative imports only, so every other module is a library."""
-    file = TestFile.read(suite.code, suite.author, provided=imported_modules(suite.code))
-    subjects = frozenset(owner.names).union(*(pin.exported for pin in suite.pins))
-    return replace(file, subjects=subjects, support=Support.of(suite))
+    """A suite in the form that a step works with. What it imports from the owner's unit means components."""
+    own = {owner.import_name.partition(".")[0], ""}
+    libraries = {name for name in syntax.imported_modules(suite.code) - own if not name.startswith("_")}
+    return replace(TestFile.read(suite.code, suite.author, provided=libraries), subjects=frozenset(owner.names))
 
 
-def _not_brought(old: Component, draft: Component) -> list[tuple[Suite, TestFile, list[str]]]:
-    """Each old suite's tests, less those that the draft brings again word for word."""
-    brought = set()
-    for suite in draft.suites:
-        file = reread(draft, suite)
-        for test in file.tests:
-            # A user's copy stands in for a model's test, but not the other way round.
-            brought |= {("model", file.body(test)), (file.author, file.body(test))}
-    remaining = []
-    for suite in old.suites:
-        file = reread(old, suite)
-        tests = [test for test in file.tests if (suite.author, file.body(test)) not in brought]
-        remaining.append((suite, file, tests))
-    return remaining
+def _find_report(failed: Sequence[Case], suite: int, test: str) -> str:
+    """A file that cannot be imported has one case, which speaks for all of its tests."""
+    meant = (case for case in failed if case.suite == suite and (case.name == IMPORT or names_test(case.name, test)))
+    return next((case.report for case in meant), "")
 
 
-@dataclass(frozen=True)
-class _Old:
-    """An old suite, on trial against the draft."""
+def _keep_only(code: str, dropped: Collection[str]) -> str:
+    for test in dropped:
+        code = remove_test(code, test)
+    return code
 
-    verifier: Verifier
-    closure: Closure
-    draft: Component
-    suite: Suite
-    file: TestFile
 
-    def bound(self, tests: Collection[str]) -> Suite:
-        members = {member.key: member for member in self.closure(replace(self.draft, suites=(self.suite,)))}
-        offered = {key: member for key, member in members.items() if member.qualified}
-        for pin in (*self.draft.pins, *self.suite.pins):
-            if pin.name in members:
-                offered |= dict.fromkeys(pin.exported, members[pin.name])
-        for member in members.values():
-            for name in member.names:
-                # A name may have moved to another member, but a namesake does not take it over.
-                pinned = offered.get(name)
-                if pinned is None or name not in pinned.names:
-                    offered[name] = member
-        offered |= dict.fromkeys(self.draft.names, self.draft)
-        return replace(self.file.only(tests).suite(self.draft, offered.get), files=self.suite.files)
+def _edits_tests(base: Snapshot, new: Snapshot) -> bool:
+    """Whether the tests were changed by more than adding to them."""
 
-    def failing(self, tests: Sequence[str]) -> dict[str, str]:
-        """The report of each of these tests that fails."""
-        if not tests:
-            return {}
-        subject = replace(self.draft, suites=(self.bound(tests),))
-        failed = [case for case in self.verifier.run(self.closure(subject), [subject]).cases if case.failed]
-        owners = [next((test for test in tests if names_test(case.name, test)), "") for case in failed]
-        if all(owners):
-            return {test: case.report for test, case in zip(owners, failed, strict=True)}
-        if len(tests) == 1:
-            return {tests[0]: failed[0].report}
-        # The file did not import, so only a run of its own tells about each test.
-        return {name: report for test in tests for name, report in self.failing([test]).items()}
+    def read(snapshot: Snapshot, path: str) -> set[str]:
+        return {ast.dump(node) for node in syntax.outline(snapshot.text(path)).body}
+
+    for path in filter(base.is_for_tests, base.files):
+        if base.files[path] != new.files.get(path):
+            try:
+                if not path.endswith(".py") or not read(base, path) <= read(new, path):
+                    return True
+            except (SyntaxError, InputError):
+                return True
+    return False
+
+
+def _with_old_tests(base: Snapshot, new: Snapshot) -> Snapshot:
+    """The new code under the old tests. What it no longer defines is None, so that their imports still work."""
+    code = {path: data for path, data in new.files.items() if not new.is_for_tests(path)}
+    mixed = replace(new, files=base.files | code, test_paths=base.test_paths)
+    now = read_modules(new)
+    for path, module in read_modules(base).items():
+        if path in now and (gone := module.defined.keys() - now[path].makers.keys() - now[path].imports.keys()):
+            mixed = mixed.with_text(path, f"{new.text(path)}\n{' = '.join(sorted(gone))} = None\n")
+    return mixed

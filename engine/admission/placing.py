@@ -1,38 +1,24 @@
-"""Where a draft belongs: which stored component it continues, or under which key it is new."""
+"""Which definitions of a snapshot are components, and which stored component each one continues."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import TYPE_CHECKING
 
-from ...registry.component import Component, check_module
+from ...registry.component import DRAFT, Component, check_module
+from ...registry.errors import Advice, ConflictError
+from ...registry.snapshot import Snapshot, module_of
+from ...registry.units.index import Indexed, Place, read_modules
+from .changeset import Edit
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
 
-
-def place(store: Store, draft: Component, *, chosen: bool, beside: Collection[str] = ()) -> Component:
-    """The draft under the key that it will have. `latest(store, key)` is what it continues, if anything.
-
-    `chosen` says that the user chose `draft.module`, which lets the draft be a namesake. Without that it
-    keeps the bare name, and `check_free` raises the clash. `beside` holds the bare names that drafts of
-    other modules are about to take. Place a draft before anything pins it.
-    """
-    bare = replace(draft, qualified=False)
-    if draft.module:
-        check_module(draft.module)
-        if latest(store, f"{draft.module}.{draft.name}"):
-            return replace(draft, qualified=True)
-    holder = latest(store, draft.name)
-    if not (chosen and draft.module):
-        return replace(bare, module=holder.module) if holder and holder.module else bare
-    if holder:
-        adopted = not holder.module and holder.source_code == draft.source_code
-        return replace(draft, qualified=not (adopted or holder.module == draft.module))
-    owners = filter(None, map(store.find, draft.names))
-    held_elsewhere = any(owner.module != draft.module for owner in owners)
-    return replace(draft, qualified=held_elsewhere or any(name in beside for name in draft.names))
+Group = tuple[str, tuple[str, ...]]
+"""A component's path and its names."""
 
 
 def latest(store: Store, key: str) -> Component | None:
@@ -42,3 +28,132 @@ def latest(store: Store, key: str) -> Component | None:
         return found
     versions = [version for version in store.history(key) if version.key == key]
     return versions[-1] if versions else None
+
+
+def list_groups(snapshot: Snapshot, base: Snapshot | None, drafts: Sequence[Component] = (), *, only_known: bool = False) -> list[Group]:
+    """The components in the files, in their order. What was a helper in the `base` stays one."""
+    known: dict[str, list[tuple[str, ...]]] = {}
+    stored = [(member.path, member.names) for member in base.members.values()] if base else []
+    for path, names in (*((draft.home[1], draft.names) for draft in drafts), *stored):
+        known.setdefault(path, []).append(names)
+    before = read_modules(base) if base and not only_known else {}
+    groups = []
+    for path, module in read_modules(snapshot).items():
+        heads: dict[str, str] = {}
+        for names in known.get(path, ()):
+            free = [name for name in names if name in module.defined and name not in heads]
+            heads |= dict.fromkeys(free, free[0]) if free and names[0] not in heads else {}
+        helpers = before[path].defined if path in before else {}
+        for name in module.defined:
+            if not (only_known or name in heads or name.startswith("_") or name in helpers):
+                heads[name] = heads.get(module.aliases.get(name, ""), name)
+        members: dict[str, list[str]] = {name: [name] for name in module.defined if heads.get(name) == name}
+        for name in (name for name in heads if heads[name] != name):
+            members[heads[name]].append(name)
+        groups += [(path, tuple(names)) for names in members.values()]
+    return groups
+
+
+def name_module(snapshot: Snapshot, path: str) -> str:
+    """The module of a new component in this file."""
+    dotted = module_of(path)
+    if not snapshot.module or snapshot.module in snapshot.tops:
+        return snapshot.module and dotted
+    return ".".join([snapshot.module, *dotted.split(".")[len(snapshot.tops) == 1 :]])
+
+
+def find_known(edit: Edit, entries: Sequence[Indexed], olds: Sequence[Component]) -> dict[Place, Component]:
+    """For each entry that has a key already, its draft or its version in the parent, perhaps from another file."""
+    by_place = {(*each.home, each.name): each for each in (*olds, *edit.drafts)}
+    known = {entry.place: by_place.pop(entry.place) for entry in entries if entry.place in by_place}
+    moved = {each.name: each for each in by_place.values() if not each.qualified and each in olds}
+    keys = {each.key for each in known.values()}
+    for entry in entries:
+        if entry.place not in known and entry.names[0] in moved and entry.names[0] not in keys:
+            module = name_module(edit.snapshot, entry.path)
+            known[entry.place] = replace(moved.pop(entry.names[0]), module=module)
+    return known
+
+
+def claim_names(
+    store: Store, edit: Edit, entries: Sequence[Indexed], taken: set[str], is_minor: Callable[[Indexed], bool]
+) -> Iterator[tuple[Indexed, bool]]:
+    """Says of each new entry whether it is a namesake. `taken` are the bare names that the changeset has used.
+
+    Something that `is_minor`, such as a constant or an untested function, is never worth a conflict.
+    """
+    snapshot, modules = edit.snapshot, read_modules(edit.snapshot)
+    offered = {
+        each.resolve(path) + f".{each.name}"
+        for path in (f"{top}/__init__.py" for top in snapshot.tops)
+        for found in (modules[path].imports.values() if path in modules else ())
+        for each in found
+    }
+
+    def rank(entry: Indexed) -> tuple[bool, int]:
+        """The bare name goes to what the package itself offers."""
+        module = module_of(entry.path)
+        return not ("." not in module or {f"{module}.{entry.names[0]}", f"{module}.*"} & offered), module.count(".")
+
+    for entry in sorted(entries, key=rank):
+        name, module = entry.names[0], name_module(snapshot, entry.path)
+        namesake = latest(store, f"{module}.{name}") if module else None
+        holders = filter(None, (latest(store, name), *map(store.find, entry.names[1:])))
+        rival = next((each for each in holders if each.unit != snapshot.unit or each.module != module), None)
+        rival = namesake if namesake and namesake.unit != snapshot.unit else rival
+        gives_way = edit.allows_namesakes or is_minor(entry) or (rival and (rival.kind == "constant" or rival.evidence == "untested"))
+        if rival and (not module or rival.module == module or not (namesake or gives_way)):
+            raise refuse_clash([rival])
+        is_namesake = bool(namesake or rival or taken.intersection(entry.names))
+        taken.update(() if is_namesake else entry.names)
+        yield entry, is_namesake
+
+
+def refuse_clash(stored: Collection[Component]) -> ConflictError:
+    ids = [f"{old.id} (yanked)" if old.yanked else old.id for old in stored]
+    listed = ", ".join(ids[:10]) + (f" and {len(ids) - 10} more" if len(ids) > 10 else "")
+    hint = "Pass --update to store the new code as the next version, or --module NAME to keep both."
+    error = ConflictError(f"{listed} {'is' if len(ids) == 1 else 'are'} already stored, with other code.", hint)
+    return error.advising(Advice("keep_both"))
+
+
+def place(store: Store, draft: Component, *, chosen: bool) -> Component:
+    """A new draft in its module's file, and under the key that it will have. Do this before anything pins it.
+
+    `chosen` says that the user chose `draft.module`. Only then may the draft be a namesake, or go into a
+    file that the user wrote.
+    """
+    if not draft.module:
+        return draft
+    check_module(draft.module)
+    if chosen:
+        holders = filter(None, (latest(store, draft.name), *map(store.find, draft.names[1:])))
+        is_namesake = any(each.module != draft.module for each in holders)
+        draft = replace(draft, qualified=is_namesake or bool(latest(store, f"{draft.module}.{draft.name}")))
+    unit, path = _find_home(store, draft.module, chosen)
+    below = store.closure([store.get(pin.id) for pin in draft.pins if pin.version != DRAFT])
+    inside = {member.key for member in below if member.unit == unit}
+    # Its file cannot import one that imports it in turn.
+    is_circular = any(member.unit != unit and pin.name in inside for member in below for pin in member.pins)
+    return draft if is_circular else replace(draft, unit=unit, path=path)
+
+
+def choose_unit(store: Store, name: str) -> str:
+    """A key that no unit has."""
+    keys = (name if n == 1 else f"{name}_{n}" for n in count(1))
+    return next(key for key in keys if store.units.head(key) is None)
+
+
+def _find_home(store: Store, module: str, chosen: bool) -> tuple[str, str]:
+    """Empty for a module that is only a label on lone components."""
+    members = store.members(module)
+    for member in members:
+        head = store.units.head(member.unit)
+        if head and head.module:
+            return member.home if chosen or not store.units.copies(member.unit) else ("", "")
+    if members:
+        return "", ""
+    top = module.replace(".", "_")
+    is_reserved = top in sys.stdlib_module_names or top.startswith(("test", "conftest", "pytest"))
+    top = f"my_{top}" if is_reserved else top
+    return choose_unit(store, top), f"{top}.py"

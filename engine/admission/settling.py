@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ from ...registry.suites.testfile import TestFile
 from ..call.answers import answer_as_test, can_be_asked, unconfirmed
 from ..call.outcomes import answers_of
 from ..call.probes import probes_for
+from .admit import attach
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -45,9 +45,7 @@ def settle(store: Store, verifier: Verifier, component: Component, doubt: Doubt,
         if unknown := sorted(name for name in file.needs if name not in nearby and not store.find(name)):
             raise InputError(f"Nothing stored is named {unknown[0]}.", "Put text in quotes.")
         suite = file.suite(component, lambda name: nearby.get(name) or store.find(name))
-        subject = replace(component, suites=(*component.suites, suite))
-        verdict = verifier.check(store.closure([subject], tests=True), subject)
-        store.record(component.id, verdict.verification, [suite], doubts=verdict.doubts)
+        attach(store, verifier, component, [suite], must_pass=False)
     same_call = [each for each in component.doubts if answer and each.call == doubt.call]
     return store.settle(
         component.id, [each for each in component.doubts if each == doubt or each in same_call]

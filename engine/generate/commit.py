@@ -8,10 +8,9 @@ from itertools import count
 
 from ...registry.component import Component
 from ...registry.errors import ConflictError
-from ...registry.package.render import docstring
 from ...registry.source import syntax
 from ...registry.source.binding import draft as bind
-from ...registry.source.rewrite import renamed
+from ...registry.source.rewrite import docstring, renamed
 from ...registry.source.signatures import definition
 from ...registry.source.syntax import Definition
 from ...registry.store.store import Store
@@ -38,7 +37,7 @@ def commit(
         tests = [aliased(file, {draft.name: name}) for file in files]
         subject = placed(env, spec, finished(draft, name, scope, spec))
         subject = replace(subject, suites=tuple(file.suite(subject, scope.lookup) for file in tests))
-        below = spec.context.tested(subject, tests)
+        below = spec.context.needed_by(subject)
         if obstacle := spec.context.obstacle(below):
             return obstacle
         try:
@@ -80,10 +79,10 @@ def finished(draft: Component, name: str, scope: Scope, spec: StepSpec) -> Compo
 
 def placed(env: StepEnvironment, spec: StepSpec, draft: Component) -> Component:
     """The draft in its module. An update stays where the current version is."""
-    if spec.current:
-        return replace(draft, module=spec.current.module, qualified=spec.current.qualified)
-    in_module = replace(draft, module=spec.module)
-    return place(env.finder.store, in_module, chosen=True) if spec.module_chosen else in_module
+    if current := spec.current:
+        return replace(draft, module=current.module, qualified=current.qualified, unit=current.unit, path=current.path)
+    in_module = replace(draft, module=spec.module, qualified=False, unit="", path="")
+    return place(env.finder.store, in_module, chosen=spec.module_chosen or spec.proposes)
 
 
 def _description(draft: Component, spec: StepSpec) -> str:

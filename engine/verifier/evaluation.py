@@ -70,7 +70,7 @@ class Session:
     ) -> None:
         self._pool = pool
         self._prepare = prepare
-        self._payload = prepare(closure)
+        self._payload, self._closure = prepare(closure), list(closure)
         self._lent = dict(lent)
         self._lock = threading.Lock()
         self._process: tuple[ForkServer, Child] | None = None
@@ -99,9 +99,8 @@ class Session:
 
     def load(self, closure: Sequence[Component]) -> None:
         """From the next call on, this closure's names are in scope. The variables stay."""
-        payload = self._prepare(closure)
-        if payload != self._payload:
-            self._payload = payload
+        if list(closure) != self._closure:
+            self._payload, self._closure = self._prepare(closure), list(closure)
 
     def close(self) -> None:
         if self._process:

@@ -6,35 +6,47 @@ from functools import cached_property
 from typing import Any
 
 from ...registry.component import Author, Component
-from ...registry.package.render import module_name, module_path
-from ...registry.source.syntax import parse
+from ...registry.source.syntax import parse, statements
 from ..sandbox.process import ForkServer
 from ..sandbox.wire import Message
 from ..templates.text import render_template
 from . import lint, standins
+from .layout import list_targets
 from .lint import Weakness
 from .payload import Payload
-from .results import Case
-from .suite_run import SANDBOX, SuiteRun, SuiteRunner, Target, targets
+from .results import SANDBOX, Case
+from .suite_run import SuiteRun, SuiteRunner, Target
 
 _REPEAT_SECONDS = 5
 
 
 class Trial:
-    """A subject, the run of all its suites, and the means to run them again on something else."""
+    """A subject, the run of all its suites, and the means to run them again on something else.
 
-    def __init__(self, server: ForkServer, payload: Payload, subject: Component) -> None:
+    `sources` are the code of the subject and of all that it depends on.
+    """
+
+    def __init__(self, server: ForkServer, payload: Payload, subject: Component, sources: Sequence[str]) -> None:
+        self.sources = sources
         self.server = server
         self.payload = payload
         self.subject = subject
-        self.path = module_path(subject)
-        self.source = payload.files[self.path]
-        self.suites = targets([subject])
+        self.path = subject.home[1]
+        self.source = payload.snapshot.text(self.path)
+        self.suites = list_targets([subject])
         self.run = SuiteRunner(payload, self.suites).run(server)
 
     @cached_property
     def tree(self) -> ast.Module:
         return parse(self.source)
+
+    @cached_property
+    def statements(self) -> list[ast.stmt]:
+        """Those of the file that are the subject's or its helpers'."""
+        names = {name for each in statements(self.subject.source_code, outlined=True) for name in each.binds}
+        found = statements(self.source, outlined=True)
+        is_own = [each.binds & names or each.text(self.source) in self.subject.source_code for each in found]
+        return [node for node, kept in zip(self.tree.body, is_own, strict=True) if kept]
 
     def affordable_runs(self, fewest: int, most: int) -> int:
         """How often to run the suites for one purpose: slow ones are run less."""
@@ -70,16 +82,18 @@ def judge(trial: Trial) -> tuple[str, str, bool]:
     cheats = any(outcome.get("always_equal") for outcome in trial.run.outcomes)
     if cheats and (subject.model or trial.suites_by("model")):
         return "code", _say(("always_equal", ""), subject), False
-    if not cheats and _user_tested(trial):
+    if not cheats and _exercises(trial, "user"):
         return "", "", True
+    if not cheats and _exercises(trial, "export"):
+        return "", "", False
     if trial.suites_by("model") and (weakness := _model_weakness(trial)):
         return "tests", _say(weakness, subject), False
     return ("", "", False) if summary.passed else ("tests", summary.report, False)
 
 
-def _user_tested(trial: Trial) -> bool:
-    passed = any(case.passed for case, _ in trial.cases_by("user"))
-    return passed and not _swallowed(trial, "user") and not _idle(trial, "user")
+def _exercises(trial: Trial, author: Author) -> bool:
+    passed = any(case.passed for case, _ in trial.cases_by(author))
+    return passed and not _swallowed(trial, author) and not _idle(trial, author)
 
 
 def _swallowed(trial: Trial, author: Author) -> Weakness | None:
@@ -121,9 +135,9 @@ def _accept_wrong_values(trial: Trial, suites: Sequence[Target]) -> bool:
     if not standins.plain_functions(trial.tree, names):
         return False
     recorder = SuiteRunner(
-        trial.payload, suites, first_failure=True, record=(module_name(trial.subject.key), names)
+        trial.payload, suites, first_failure=True, record=(trial.subject.import_name, names)
     )
-    results: Any = recorder.run(trial.server).found.get("results")
+    results: Any = recorder.run(trial.server).results
     try:
         variants = [_answers(results, names, side) for side in (0, 1)]
     except (TypeError, LookupError):

@@ -11,9 +11,9 @@ from ...registry.source.syntax import outline
 from ..sandbox.pool import ServerPool
 from ..templates.text import render_template
 from .gates import Trial
-from .payload import LIMITS, Conditions
-from .results import Case
-from .suite_run import SANDBOX, SuiteRunner
+from .payload import Conditions
+from .results import LIMITS, SANDBOX, Case
+from .suite_run import SuiteRunner
 
 Cause = Literal["chance", "date", "order", "hashing"]
 
@@ -49,10 +49,10 @@ class Luck:
     def fault(self, trial: Trial) -> str:
         """Empty if the code and the test are both the user's, as those are never refused for it."""
         subject = trial.subject
-        if subject.suites[self.case.suite].author == "user":
+        if subject.suites[self.case.suite].author != "model":
             return "code" if subject.model else ""
         # Code may be meant to use chance, the date or state, but never to pass on the order of a set.
-        leaks_order = self.cause == "hashing" and _names(trial.source) & _HASHING
+        leaks_order = self.cause == "hashing" and _names(trial.subject.source_code) & _HASHING
         return "code" if subject.model and leaks_order else "tests"
 
     def report(self, trial: Trial) -> str:
@@ -91,7 +91,7 @@ def passing_by_chance(failed: Trial) -> Trial | None:
     if is_hopeless or not _names_in(failed) & _CHANCE:
         return None
     for conditions in _other_random_seeds(failed):
-        trial = Trial(failed.server, failed.payload.under(conditions), failed.subject)
+        trial = Trial(failed.server, failed.payload.under(conditions), failed.subject, failed.sources)
         if not trial.run.failures:
             return trial
     return None
@@ -116,7 +116,7 @@ def _other_random_seeds(trial: Trial) -> list[Conditions]:
 
 def _names_in(trial: Trial) -> set[str]:
     names: set[str] = set()
-    for source in (*trial.payload.files.values(), *(suite.code for suite in trial.suites)):
+    for source in (*trial.sources, *(suite.code for suite in trial.suites)):
         names |= _names(source)
     return names
 

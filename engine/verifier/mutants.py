@@ -2,7 +2,7 @@
 
 import ast
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...registry.source.syntax import Definition, is_text, replace
@@ -41,10 +41,10 @@ _LONGEST_LITERAL = 1_000
 Change = tuple[ast.AST, str, Any]
 
 
-def mutants(source: str, tree: ast.Module, most: int) -> Iterator[str]:
-    """At most `most`, spread evenly over the source, and the same ones every time."""
+def mutants(source: str, statements: Sequence[ast.stmt], most: int) -> Iterator[str]:
+    """At most `most`, spread evenly over these statements of the source, and the same ones every time."""
     changes: list[tuple[ast.stmt, Change]] = []
-    for statement in tree.body:
+    for statement in statements:
         for node in _live_nodes(statement):
             changes += [(statement, change) for change in (*_operator_changes(node), *_value_changes(node))]
     count = min(most, len(changes))

@@ -1,19 +1,22 @@
-"""What every child is given: a rendered closure, its environment and its limits."""
+"""What every child is given: the files of a program, its environment and its limits."""
 
+import base64
 import platform
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from ...registry.component import Component
-from ...registry.errors import InputError
-from ...registry.package.render import render, suite_paths
-from ...registry.source.syntax import parse, quietly
+from ...registry.snapshot import Snapshot
+from ...registry.units.program import Program
 from ..events import Listener
 from ..sandbox import environments, scratch
 from ..sandbox.process import MAX_OUTPUT, StoppedError
 from ..sandbox.wire import Message
+from .results import LIMITS
 
-LIMITS = ("time", "memory", "output", "scratch")
+_DEEP = 25
+"""With more units than this, they are imported from the far end, to stay inside the recursion limit."""
 
 
 @dataclass(frozen=True)
@@ -47,28 +50,41 @@ class Conditions:
 
 @dataclass(frozen=True)
 class Payload:
-    files: dict[str, str]
+    """`snapshot` is the unit under test, if there is one. `names` gives the module of each name in scope."""
+
+    program: Program
+    snapshot: Snapshot
     environment: str
     provided: frozenset[str]
     seconds: Seconds
     import_seconds: Seconds
     memory_mb: int
     conditions: Conditions = Conditions()
+    names: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(
-        cls, closure: Sequence[Component], timeout: float, memory_mb: int, listener: Listener
-    ) -> "Payload":
-        folder = environments.ensure((r for member in closure for r in member.requirements), listener)
+    def of(cls, program: Program, unit: str, timeout: float, memory_mb: int, listener: Listener) -> "Payload":
+        program.check_tops()
+        folder = environments.ensure(program.requirements, listener)
         seconds = Seconds(timeout, timeout)
         # A package such as pandas is slow to import, through no fault of the component.
         importing = max(timeout, 30 if folder else 2)
-        files = _rendered(closure)
-        # A run brings just the suites that it needs.
-        for path in (path for member in closure for path in suite_paths(member)):
-            files.pop(path, None)
-        provided = environments.modules(folder)
-        return cls(files, str(folder or ""), provided, seconds, Seconds(importing, importing), memory_mb)
+        snapshot, provided = program.snapshots.get(unit) or Snapshot("", ()), environments.modules(folder)
+        return cls(program, snapshot, str(folder or ""), provided, seconds, Seconds(importing, importing), memory_mb)
+
+    @property
+    def files(self) -> Mapping[str, bytes]:
+        return self.snapshot.files
+
+    def has_doctests(self, path: str) -> bool:
+        """Those in a test file count only if the project's settings ask for them."""
+        are_wanted = "--doctest-modules" in self.snapshot.pytest_settings.get("addopts", "")
+        return b">>>" in self.files[path] and (are_wanted or not self.snapshot.is_for_tests(path))
+
+    def slowed(self) -> "Payload":
+        """With the limits that tracing needs."""
+        limits = (Seconds(3 * each.cpu, 3 * each.wall) for each in (self.seconds, self.import_seconds))
+        return replace(self, seconds=next(limits), import_seconds=next(limits))
 
     def hurried(self, cpu: float, wall: float) -> "Payload":
         importing = self.import_seconds
@@ -80,15 +96,26 @@ class Payload:
         return replace(self, conditions=conditions)
 
     def with_file(self, path: str, text: str) -> "Payload":
-        return replace(self, files=self.files | {path: text})
+        return replace(self, snapshot=self.snapshot.with_text(path, text))
 
     @property
     def readable(self) -> list[str]:
         return [self.environment] if self.environment else []
 
     def message(self) -> Message:
+        own = self.snapshot
+        others = [each for each in self.program.snapshots.values() if each.unit != own.unit]
+        library = {path: data for each in others for path, data in each.files.items() if each.is_inside(path)}
+        lone = [top for each in reversed(others) for top in each.tops if not each.module]
         return {
-            "files": self.files,
+            "files": {path: _encode(data) for path, data in own.files.items()},
+            "library": {path: _encode(data) for path, data in library.items()},
+            "tops": list(self.program.by_top),
+            "preload": lone if len(lone) > _DEEP else [],
+            "names": self.names,
+            "test_code": [path for path in own.files if own.is_for_tests(path) or path in own.test_paths],
+            "in_project": bool(own.module),
+            "settings": own.pytest_settings,
             "environment": self.environment,
             "provided": sorted(self.provided),
             "seconds": self.seconds.pair,
@@ -108,24 +135,9 @@ class Payload:
         }[str(limit)]
 
 
-def _rendered(closure: Sequence[Component]) -> dict[str, str]:
-    try:
-        with quietly():
-            return render(closure)
-    except SyntaxError:
-        for member in closure:
-            _refuse_unreadable(member)
-        raise
-
-
-def _refuse_unreadable(component: Component) -> None:
-    try:
-        parse(component.source_code)
-    except SyntaxError as error:
-        place = f"{component.id} (line {error.lineno}: {error.msg})"
-        problem = f"Python {platform.python_version()} cannot read {place}."
-        cause = newer_python([component]) or "It may need a newer Python."
-        raise InputError(f"{problem} {cause}", "Run toolcrib with that Python.") from None
+@lru_cache(maxsize=256)
+def _encode(data: bytes) -> str:
+    return base64.b64encode(data).decode()
 
 
 def newer_python(closure: Sequence[Component]) -> str:

@@ -1,8 +1,16 @@
 """What the verifier hands back."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ...registry.component import Doubt, Verification
+
+LIMITS = ("time", "memory", "output", "scratch")
+SANDBOX = "sandbox"
+IMPORT = "<import>"
+"""The name of the case that stands for a file which could not be collected."""
+
+_REPORTED_FAILURES = 3
 
 
 @dataclass(frozen=True)
@@ -22,15 +30,41 @@ class Case:
     report: str = ""
     error: str = ""
     near: bool = False
+    path: str = ""
+    origin: str = ""
+    """The same for failures that have one cause."""
+    missing: str = ""
+    """The module that it failed to import, if that is none of the program's."""
+    checked: bool = False
+    """Whether it reached an assertion, and hid none that failed."""
+    entered: tuple[tuple[str, int, str], ...] = field(default=(), repr=False)
+    """In a traced run: the path, first line and name of each function that it entered."""
 
     @property
     def failed(self) -> bool:
         return not self.passed and not self.skipped
 
+    @property
+    def test(self) -> str:
+        """Its name without parameters."""
+        return self.name.partition("[")[0]
+
+    @property
+    def id(self) -> str:
+        return f"{self.path}::{self.test}"
+
+    @property
+    def unable(self) -> bool:
+        """Whether it failed for want of something that the sandbox lacks, which says nothing of the code."""
+        return self.error in (SANDBOX, "FixtureLookupError") or bool(self.missing)
+
 
 @dataclass(frozen=True)
 class TestRun:
-    """It has `passed` if some test did and none failed. `limit` is time, memory, output, scratch or empty."""
+    """It has `passed` if some test did and none failed. `limit` is time, memory, output, scratch or empty.
+
+    In a traced run, `lines` are those that ran, by path.
+    """
 
     __test__ = False
 
@@ -38,6 +72,30 @@ class TestRun:
     passed: bool
     report: str = ""
     limit: str = ""
+    lines: Mapping[str, set[int]] = field(default_factory=dict, repr=False)
+    seconds: float = 0
+
+
+def summarize(cases: Sequence[Case], lines: Mapping[str, set[int]] | None = None, seconds: float = 0) -> TestRun:
+    failures = [case for case in cases if case.failed]
+    limit = next((case.error for case in failures if case.error in LIMITS), "")
+    passed = not failures and any(case.passed for case in cases)
+    idle = "Every test was skipped." if cases else "No test was found: name each one test_..."
+    report = "" if passed else report_failures(failures) or idle
+    return TestRun(tuple(cases), passed, report, limit, lines or {}, seconds)
+
+
+def report_failures(failures: Sequence[Case]) -> str:
+    """A few failures in full. Those that end in the same exception on the same line are told once."""
+    distinct: dict[str, Case] = {}
+    for case in failures:
+        distinct.setdefault(case.origin, case)
+    # No repair helps a test that cannot run, so it must not be crowded out.
+    shown = sorted(distinct.values(), key=lambda case: case.error != SANDBOX)[:_REPORTED_FAILURES]
+    blocks = [f"{case.name[:80]}: " + case.report.replace("\n", "\n  ") for case in shown]
+    if more := len(failures) - len(shown):
+        blocks.append(f"({more} more failed)")
+    return "\n".join(blocks)
 
 
 @dataclass(frozen=True)

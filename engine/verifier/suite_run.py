@@ -1,48 +1,46 @@
-"""One run of some suites. When a test takes its process down, a new one carries on with the next."""
+"""One run of a unit's tests. When a test takes its process down, a new one carries on with the next."""
 
-import base64
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
 
-from ...registry.component import Component
-from ...registry.package.render import suite_paths, support_files
+from ...registry.component import Author
 from ..sandbox import launch
 from ..sandbox.process import Child, ForkServer, StoppedError
 from ..sandbox.wire import Message
 from ..templates.text import render_template
-from .payload import LIMITS, Payload, Seconds, last_outcome, number
-from .results import Case, TestRun
+from .payload import Payload, Seconds, last_outcome, number
+from .results import IMPORT, LIMITS, SANDBOX, Case, TestRun, summarize
 
 PRIMER = "verifier.confined.suites:prime"
-IMPORT = "<import>"
-SANDBOX = "sandbox"
 
-_REPORTED_FAILURES = 3
+OnProgress = Callable[[int, int], None]
+"""Is given how many tests have ended, and how many there are."""
 
 
 @dataclass(frozen=True)
 class Target:
-    """A suite, by its owner and its place among the owner's suites."""
+    """Some `tests` of a file, or with None all of them. `index` is its place among its `owner`'s suites."""
 
-    owner: Component
-    index: int
-
-    @property
-    def path(self) -> str:
-        return suite_paths(self.owner)[self.index]
-
-    @property
-    def code(self) -> str:
-        return self.owner.suites[self.index].code
+    path: str
+    tests: tuple[str, ...] | None = None
+    owner: str = ""
+    index: int = 0
+    author: Author = "user"
+    code: str = ""
 
 
 @dataclass
 class SuiteRun:
-    """`outcomes` holds the child's own words for each case, and `found` what the probes saw."""
+    """`outcomes` holds the child's own words for each case. The rest is what the probes saw.
+
+    `lines` are those that ran, by path, and `results` what the recorded functions returned.
+    `cpu` and `wall` are the seconds that the tests took.
+    """
 
     cases: list[Case] = field(default_factory=list)
     outcomes: list[Message] = field(default_factory=list)
-    found: Message = field(default_factory=dict)
+    lines: dict[str, set[int]] = field(default_factory=dict)
+    results: object = None
     cpu: float = 0
     wall: float = 0
 
@@ -51,31 +49,7 @@ class SuiteRun:
         return [case for case in self.cases if case.failed]
 
     def summary(self) -> TestRun:
-        if failures := self.failures:
-            limit = next((case.error for case in failures if case.error in LIMITS), "")
-            return TestRun(tuple(self.cases), False, self._report(), limit)
-        if any(case.passed for case in self.cases):
-            return TestRun(tuple(self.cases), True)
-        why = "Every test was skipped." if self.cases else "No test was found: name each one test_..."
-        return TestRun(tuple(self.cases), False, why)
-
-    def _report(self) -> str:
-        """A few failures in full. Those that end in the same exception on the same line are told once."""
-        distinct: dict[object, Case] = {}
-        for case, outcome in zip(self.cases, self.outcomes, strict=True):
-            if case.failed:
-                origin = (case.error, str(outcome.get("text")), str(outcome.get("code")))
-                distinct.setdefault(case.report if case.error == "AssertionError" else origin, case)
-        # No repair helps a test that cannot run, so it must not be crowded out.
-        shown = sorted(distinct.values(), key=lambda case: case.error != SANDBOX)[:_REPORTED_FAILURES]
-        blocks = [f"{case.name[:80]}: " + case.report.replace("\n", "\n  ") for case in shown]
-        if more := len(self.failures) - len(shown):
-            blocks.append(f"({more} more failed)")
-        return "\n".join(blocks)
-
-
-def targets(subjects: Sequence[Component]) -> list[Target]:
-    return [Target(subject, index) for subject in subjects for index in range(len(subject.suites))]
+        return summarize(self.cases, self.lines, self.wall)
 
 
 class SuiteRunner:
@@ -84,64 +58,82 @@ class SuiteRunner:
     def __init__(
         self,
         payload: Payload,
-        suites: Sequence[Target],
+        targets: Sequence[Target],
         *,
         first_failure: bool = False,
-        trace: str = "",
+        trace: Sequence[str] = (),
         record: tuple[str, Sequence[str]] | None = None,
+        on_progress: OnProgress = lambda done, total: None,
     ) -> None:
-        self._payload = payload
-        self._pending = list(reversed(suites) if payload.conditions.backwards else suites)
+        self._payload = payload.slowed() if trace else payload
+        self._targets: dict[str, list[Target]] = {}
+        for target in (target for target in targets if target.path in payload.files):
+            self._targets.setdefault(target.path, []).append(target)
         self._refused: tuple[str, ...] = ()
         self._first_failure = first_failure
-        self._probes = {"trace": trace, "record": record}
-        self._done = 0
+        self._probes = {"trace": list(trace), "record": record}
+        self._on_progress = on_progress
+        self._done: list[str] = []
         self._run = SuiteRun()
 
     def run(self, server: ForkServer) -> SuiteRun:
         server.prime(PRIMER)
         self._refused = _refused_by(server.means)
-        while self._pending and not (self._first_failure and self._run.failures):
-            current = self._pending[-1]
+        while self._targets and not self._has_enough:
+            path = list(self._targets)[-1]
+            owners = self._targets[path]
             with server.fork("verifier.confined.suites:run", self._payload.readable) as child:
                 self._follow(child)
             if (limit := child.stop()) and not any(case.error == limit for case in self._run.cases):
-                self._add(current, "<run>", {"limit": limit})
+                self._add(owners, "<run>", {"limit": limit})
         return self._run
 
+    @property
+    def _has_enough(self) -> bool:
+        return self._first_failure and bool(self._run.failures)
+
     def _follow(self, child: Child) -> None:
-        payload = self._payload
-        files = payload.files | {suite.path: suite.code for suite in self._pending}
-        order = [(suite.path, 0 if n else self._done) for n, suite in enumerate(self._pending)]
+        payload, selected = self._payload, {}
+        for path, targets in self._targets.items():
+            is_whole = any(target.tests is None for target in targets)
+            selected[path] = None if is_whole else sorted({test for each in targets for test in each.tests or ()})
+        doctests = [path for path in selected if payload.has_doctests(path)]
         job = payload.message() | asdict(payload.conditions) | self._probes
-        child.send(**job | {"files": files, "support": _support(self._pending), "suites": order})
-        while self._pending:
-            if not self._follow_suite(child, payload):
-                return
-        self._run.found = self._receive(child, payload.seconds)
-
-    def _follow_suite(self, child: Child, payload: Payload) -> bool:
-        """Whether the child can go on to the next suite."""
-        suite = self._pending[0]
-        outcome = self._receive(child, payload.import_seconds)
-        names = outcome.get("names")
-        if not isinstance(names, list):
-            self._add(suite, IMPORT, outcome)
-            names = []
-        while self._done < len(names) and not self._is_over(outcome):
+        child.send(**job, selected=selected, doctests=doctests, done=self._done)
+        names = self._follow_collection(child)
+        total = len(self._done) + len(names or ())
+        for id_ in names or ():
             outcome = self._receive(child, payload.seconds)
-            self._add(suite, str(names[self._done]), outcome)
-            self._done += 1
-        if self._done >= len(names):
-            self._pending.pop(0)
-            self._done = 0
-        elif "names" in outcome:
-            self._add(self._pending.pop(0), IMPORT, {"error": "exit", "text": "the process stopped early"})
-            self._done = 0
-        return not self._is_over(outcome)
+            path, _, name = id_.partition("::")
+            owners = [each for each in self._targets.get(path, ()) if each.tests is None or name.partition("[")[0] in each.tests]
+            self._add(owners, name, outcome)
+            self._done.append(id_)
+            self._on_progress(len(self._done), total)
+            if outcome.get("last") and len(self._done) == total:
+                self._targets.clear()
+            if outcome.get("last") or self._has_enough:
+                return
+        if names is not None:
+            self._run.results = self._receive(child, payload.seconds).get("results")
+            self._targets.clear()
 
-    def _is_over(self, outcome: Message) -> bool:
-        return bool(outcome.get("last") or (self._first_failure and outcome.get("error")))
+    def _follow_collection(self, child: Child) -> list[str] | None:
+        """The ids of the tests to come, or None if the child is gone. A file that fails is not tried again."""
+        paths, size = list(self._targets), len(self._targets)
+        while True:
+            outcome = self._receive(child, self._payload.import_seconds)
+            if isinstance(names := outcome.get("names"), list):
+                return list(map(str, names))
+            if "file" in outcome:
+                paths = [str(outcome["file"])]
+                continue
+            if outcome.get("last") and len(self._targets) == size and not self._targets.keys() & set(paths):
+                paths = list(self._targets)
+            if any(self._payload.problem(outcome)) or outcome.get("skip"):
+                for path in paths:
+                    self._add(self._targets.pop(path, []), IMPORT, outcome)
+            if outcome.get("last") or self._has_enough:
+                return None
 
     def _receive(self, child: Child, seconds: Seconds) -> Message:
         try:
@@ -150,29 +142,48 @@ class SuiteRunner:
             return last_outcome(stop) | {"seconds": seconds.cpu}
         self._run.cpu += number(outcome, "cpu")
         self._run.wall += number(outcome, "wall")
+        for path, line, _ in _read_places(outcome, "lines"):
+            self._run.lines.setdefault(path, set()).add(line)
         return outcome
 
-    def _add(self, suite: Target, name: str, outcome: Message) -> None:
+    def _add(self, owners: Sequence[Target], name: str, outcome: Message) -> None:
         error, words = self._payload.problem(outcome)
         timed_out = error == "time"
         if error and outcome.get("needs") in self._refused:
             error, words = SANDBOX, render_template(f"gates.needs_{outcome['needs']}")
         skip = "" if error else str(outcome.get("skip", ""))
-        report = "\n".join(str(part) for part in (outcome.get("test"), words, outcome.get("code")) if part)
-        passed = not error and not skip
-        near = bool(outcome.get("near"))
-        self._run.cases.append(
-            Case(suite.owner.key, suite.index, name, passed, bool(skip), report or skip, error, near)
-        )
-        self._run.outcomes.append(outcome)
-        if timed_out:
+        parts = [str(part or "") for part in (outcome.get("test"), words, outcome.get("code"))]
+        for owner in owners:
+            case = Case(
+                owner.owner,
+                owner.index,
+                name,
+                passed=not error and not skip,
+                skipped=bool(skip),
+                report="\n".join(filter(None, parts)) or skip,
+                error=error,
+                near=bool(outcome.get("near")),
+                path=owner.path,
+                origin="\n".join(parts[error != "AssertionError" :]),
+                missing=str(outcome.get("missing", "")),
+                checked=bool(outcome.get("checked")) and not outcome.get("swallowed"),
+                entered=tuple(_read_places(outcome, "entered")),
+            )
+            self._run.cases.append(case)
+            self._run.outcomes.append(outcome)
+        if timed_out and sum(case.error in LIMITS for case in self._run.cases) > (2 if self._probes["trace"] else 0):
             # The run has failed already, and one endless loop tends to hang every test.
             self._payload = self._payload.hurried(1, 2)
 
 
-def _support(suites: Sequence[Target]) -> dict[str, str]:
-    owners = [replace(suite.owner, suites=(suite.owner.suites[suite.index],)) for suite in suites]
-    return {path: base64.b64encode(data).decode() for path, data in support_files(owners).items()}
+def _read_places(outcome: Message, key: str) -> list[tuple[str, int, str]]:
+    """Nothing that a child sends is trusted to have the right shape."""
+    found = []
+    for entry in entries if isinstance(entries := outcome.get(key), list) else ():
+        match entry:
+            case [str(path), int(line), str(name)]:
+                found.append((path, line, name))
+    return found
 
 
 def _refused_by(means: str) -> tuple[str, ...]:

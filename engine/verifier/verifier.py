@@ -1,16 +1,25 @@
 """The one door to running component code."""
 
+from __future__ import annotations
+
 import contextlib
+import copy
 import platform
+import re
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...registry.component import Component, Verification
 from ...registry.errors import InputError, ToolcribError
+from ...registry.snapshot import module_of
+from ...registry.units.program import Program
 from ..config.settings import Settings
 from ..events import Consent, Listener
 from ..sandbox import environments
@@ -18,8 +27,13 @@ from ..sandbox.pool import ServerPool, cores
 from ..sandbox.process import ForkServer
 from . import evaluation, gates, luck, measures, suite_run
 from .evaluation import Lent, Session
+from .layout import lay_out, list_targets
 from .payload import Payload, newer_python
-from .results import TestRun, Value, Verdict
+from .results import Case, TestRun, Value, Verdict, summarize
+from .suite_run import OnProgress, SuiteRunner, Target
+
+if TYPE_CHECKING:
+    from ...registry.store.store import Store
 
 _QUICK_TEST = (0.5, 3)
 _QUICK_EXPRESSION = (0.1, 2)
@@ -35,9 +49,22 @@ class Verifier:
         self._listener = listener
         self._consent = consent
         self._pool = ServerPool(settings.sandbox, settings.memory_mb)
-        self._warming: threading.Thread | None = None
+        self._warming: list[threading.Thread] = []
+        self._lay_out: Callable[..., Program] = partial(lay_out, None)
 
-    def __enter__(self) -> "Verifier":
+    def using(self, store: Store) -> Verifier:
+        """The same sandbox, for the components of this registry. With no registry, it runs only drafts."""
+        bound = copy.copy(self)
+        bound._lay_out = partial(lay_out, store)
+        return bound
+
+    def running(self, program: Program) -> Verifier:
+        """The same sandbox, for the components of a program that is not stored yet."""
+        bound = copy.copy(self)
+        bound._lay_out = lambda *components: program
+        return bound
+
+    def __enter__(self) -> Verifier:
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -57,10 +84,10 @@ class Verifier:
             with contextlib.suppress(ToolcribError):
                 environments.ensure(requirements, self._listener)
 
-        if self._warming is None:
+        if not self._warming:
             warming = threading.Thread(target=prime, daemon=True)
             warming.start()
-            self._warming = warming
+            self._warming.append(warming)
             threading.Thread(target=prime, args=[1], daemon=True).start()
         if requirements:
             threading.Thread(target=install, daemon=True).start()
@@ -71,23 +98,51 @@ class Verifier:
 
     def provided_modules(self, requirements: Sequence[str]) -> frozenset[str]:
         """The top-level import names that these requirements bring. Installs them if they are not cached."""
-        return environments.modules(environments.ensure(requirements, self._listener, self._consent))
+        return environments.modules(self.install(requirements))
+
+    def install(self, requirements: Sequence[str]) -> Path | None:
+        """The folder that holds these packages."""
+        return environments.ensure(requirements, self._listener, self._consent)
 
     def run(
         self, closure: Sequence[Component], subjects: Sequence[Component], *, quick: bool = False
     ) -> TestRun:
         """Runs the subjects' suites, with no gates. `quick` sets a short limit, for screening candidates."""
-        payload = self._payload(_including(closure, subjects))
-        payload = payload.hurried(*_QUICK_TEST) if quick else payload
-        return self._pool.use(
-            lambda server: suite_run.SuiteRunner(payload, suite_run.targets(subjects)).run(server)
-        ).summary()
+        cases: list[Case] = []
+        for unit in dict.fromkeys(subject.home[0] for subject in subjects):
+            own = [subject for subject in subjects if subject.home[0] == unit]
+            payload = self._payload(self._lay_out([*closure, *subjects], own), unit)
+            cases += self._run(payload.hurried(*_QUICK_TEST) if quick else payload, list_targets(own)).cases
+        return summarize(cases)
+
+    def run_unit(
+        self,
+        program: Program,
+        unit: str,
+        tests: Collection[str] | None = None,
+        *,
+        doctests: bool = True,
+        trace: bool = False,
+        on_progress: OnProgress = lambda done, total: None,
+    ) -> TestRun:
+        """Runs all the tests of a unit, or those with these ids. `trace` notes what each of them reaches."""
+        payload = self._payload(program, unit)
+        snapshot = payload.snapshot
+        paths = [*snapshot.test_paths, *filter(payload.has_doctests, snapshot.code_paths if doctests else ())]
+        chosen: dict[str, list[str]] = {}
+        for path, _, name in (test.partition("::") for test in tests or ()):
+            chosen.setdefault(path, []).append(name)
+        targets = [Target(path, tuple(names)) for path, names in chosen.items()]
+        if tests is None:
+            targets = [Target(path) for path in dict.fromkeys(paths)]
+        return self._run(payload, targets, snapshot.code_paths if trace else (), on_progress)
 
     def check(self, closure: Sequence[Component], subject: Component, *, measure: bool = True) -> Verdict:
         """The verdict on a subject's suites. Without `measure` it is the same, less coverage and mutants."""
-        members = _including(closure, [subject])
-        payload = self._payload(members)
-        verdict = self._pool.use(lambda server: self._verdict(server, payload, subject, measure))
+        members = [*(member for member in closure if member.key != subject.key), subject]
+        payload = self._payload(self._lay_out(members, [subject]), subject.home[0])
+        sources = [member.source_code for member in members]
+        verdict = self._pool.use(lambda server: self._verdict(gates.Trial(server, payload, subject, sources), measure))
         if verdict.fault == "code" and (note := newer_python(members)):
             return replace(
                 verdict, verification=replace(verdict.verification, report=f"{note}\n{verdict.report}")
@@ -106,7 +161,9 @@ class Verifier:
         workers = ThreadPoolExecutor(cores())
         try:
             for closure, subject in jobs:
-                self._confirm([*closure, subject])  # On this thread, where Ctrl-C can end a question.
+                # On this thread, where Ctrl-C can end a question.
+                with contextlib.suppress(InputError):  # The check meets it again, and reports it.
+                    self._confirm(self._lay_out(closure, [subject]))
                 started.append((subject, workers.submit(self._check_one, closure, subject, measure)))
                 while started and (len(started) >= 4 * cores() or started[0][1].done()):
                     first, verdict = started.popleft()
@@ -120,16 +177,25 @@ class Verifier:
         self, closure: Sequence[Component], expressions: Sequence[str], *, quick: bool = False
     ) -> list[Value]:
         """One value for each expression, which statements may precede, with the closure's names in scope."""
-        payload = self._payload(closure)
+        payload = self._load(closure, set(re.findall(r"\w+", " ".join(expressions))))
         payload = payload.hurried(*_QUICK_EXPRESSION) if quick else payload
         return self._pool.use(lambda server: evaluation.evaluate(server, payload, expressions))
 
     def session(self, closure: Sequence[Component], lent: Lent | None = None) -> Session:
         """Confined code can call the `lent` functions by name; they run here, on JSON arguments."""
-        return Session(self._pool, self._payload, closure, lent or {})
+        return Session(self._pool, self._load, closure, lent or {})
 
-    def _verdict(self, server: ForkServer, payload: Payload, subject: Component, measure: bool) -> Verdict:
-        trial = gates.Trial(server, payload, subject)
+    def _run(
+        self, payload: Payload, targets: Sequence[Target], trace: Sequence[str] = (), on_progress: OnProgress | None = None
+    ) -> TestRun:
+        def run(server: ForkServer) -> TestRun:
+            tell = on_progress or (lambda done, total: None)
+            return SuiteRunner(payload, targets, trace=trace, on_progress=tell).run(server).summary()
+
+        return self._pool.use(run) if targets else summarize(())
+
+    def _verdict(self, trial: gates.Trial, measure: bool) -> Verdict:
+        subject, server = trial.subject, trial.server
         lucky = None
         if trial.run.failures and not subject.model and (passing := luck.passing_by_chance(trial)):
             trial, lucky = passing, luck.Luck("chance", trial.run.failures[0])
@@ -144,7 +210,7 @@ class Verifier:
 
         tests = sum(not case.skipped for case in trial.run.cases)
         record = replace(
-            _record(server.means, report), passed=not fault, user_tested=user_tested, tests=tests
+            make_record(server.means, report), passed=not fault, user_tested=user_tested, tests=tests
         )
         if measure and not fault:
             tried, killed = measures.mutation_score(trial)
@@ -155,24 +221,30 @@ class Verifier:
         try:
             return self.check(closure, subject, measure=measure)
         except InputError as error:
-            return Verdict(_record(self.sandbox_name(), error.message), fault="code")
+            return Verdict(make_record(self.sandbox_name(), error.message), fault="code")
 
-    def _confirm(self, closure: Sequence[Component]) -> None:
+    def _confirm(self, program: Program) -> None:
         with contextlib.suppress(InputError):  # Installing meets a malformed requirement again.
-            environments.confirm((each for member in closure for each in member.requirements), self._consent)
+            environments.confirm(program.requirements, self._consent)
 
-    def _payload(self, closure: Sequence[Component]) -> Payload:
-        self._confirm(closure)
-        if self._warming:
-            self._warming.join()  # Sooner done than a second server would be.
-        return Payload.of(closure, self._settings.test_timeout, self._settings.memory_mb, self._listener)
+    def _payload(self, program: Program, unit: str = "") -> Payload:
+        self._confirm(program)
+        for thread in self._warming:
+            thread.join()  # Sooner done than a second server would be.
+        return Payload.of(program, unit, self._settings.test_timeout, self._settings.memory_mb, self._listener)
+
+    def _load(self, closure: Sequence[Component], words: Collection[str] | None = None) -> Payload:
+        """The closure's names are in scope. Given some `words`, those among them are, and their units' too."""
+        program = self._lay_out(closure)
+        beside = [member for each in program.snapshots.values() for member in each.members.values()]
+        names = {name: module_of(each.path) for each in (beside if words else ()) for name in each.names}
+        ranked = sorted(closure, key=lambda member: not member.qualified)
+        names |= {name: member.import_name for member in ranked for name in member.names}
+        chosen = {name: module for name, module in names.items() if words is None or name in words}
+        return replace(self._payload(program), names=chosen)
 
 
-def _including(closure: Sequence[Component], subjects: Sequence[Component]) -> list[Component]:
-    return list({member.key: member for member in (*closure, *subjects)}.values())
-
-
-def _record(means: str, report: str) -> Verification:
+def make_record(means: str, report: str) -> Verification:
     """A failed verification in which no test ran."""
     now = datetime.now(UTC).isoformat(timespec="seconds")
     return Verification(False, False, 0, platform.python_version(), means, report=report, at=now)

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from ...registry.errors import InputError
-from ...registry.package.render import docstring
+from ...registry.source.rewrite import docstring
 from ...registry.source import syntax
 from ..plans.plan import is_name
 from .toolbox import ToolResult

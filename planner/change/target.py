@@ -4,8 +4,8 @@ import ast
 from collections.abc import Sequence
 
 from ...engine.add.user_modules import UserModules
-from ...engine.admission.admit import check_retired, latest
-from ...engine.admission.old_tests import holds_test, reread
+from ...engine.admission.old_tests import check_retired, holds_test, reread
+from ...engine.admission.placing import latest
 from ...engine.admission.proposals import dependents_of
 from ...engine.call.probes import expectations
 from ...engine.verifier import Verifier
@@ -38,7 +38,7 @@ class Target:
         ordered = dependencies_first(dependents_of(store, self.members), lenient=True)
         # A function may handle a type that it does not pin.
         self.affected = sorted(ordered, key=lambda each: each.kind != "type" or bool(each.pins))
-        check_retired(store, [component.key for component in self.affected], request.retire)
+        check_retired(self.affected, request.retire)
         wanted = (*(each for member in self.members for each in member.requirements), *request.requirements)
         self.requirements = tuple(dict.fromkeys(wanted))
         self.modules = verifier.provided_modules(self.requirements) if wanted else frozenset()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import cast
 
-from ...engine.admission.admit import latest
+from ...engine.admission.placing import latest
 from ...engine.events import Notice
 from ...engine.generate.environment import StepEnvironment
 from ...engine.generate.reuse import (

@@ -5,11 +5,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 
 from ...engine import events
-from ...engine.admission.admit import attach
-from ...engine.admission.old_tests import reread
 from ...engine.generate.environment import StepEnvironment
 from ...engine.generate.loop import Step
-from ...engine.generate.plain_types import shape_test
 from ...engine.generate.spec import FirstDraft, StepSpec
 from ...engine.results import Delivered, Failure, Result, delivered
 from ...registry.store.runs import Run
@@ -51,9 +48,10 @@ class Scheduler:
         if self._may_split and self._failed and self._split():
             self._may_split = False
             return self.carry_out(parallel)
-        self._prove_plain_types()
         labels = [step.label for step in self._plan.steps]
-        made = {self._made[label].id: self._made[label] for label in labels if label in self._made}
+        # A later step's tests may have reached an earlier one's component.
+        ended = (self._made[label] for label in labels if label in self._made)
+        made = {each.id: delivered(self._store.get(each.id), each.outcome) for each in ended}
         failures = tuple(self._failed[label] for label in labels if label in self._failed)
         if failures and failures[0].source_code and not (step := self._plan.steps[0]).name:
             # The step keeps the name that its failure was told under, so that it can be mended by hand.
@@ -133,25 +131,3 @@ class Scheduler:
         self._store.runs.update(self._run.id, plan=plan.to_json())
         self._failed.clear()
         return True
-
-    def _prove_plain_types(self) -> None:
-        """A type that does nothing has had no real test, so it is given those of its first user."""
-        store = self._store
-        for label, made in list(self._made.items()):
-            if made.outcome != "created" or made.evidence != "self-tested" or not shape_test(made):
-                continue
-            files = [
-                reread(user, suite)
-                for user in self._made.values()
-                if user is not made
-                for suite in user.suites
-            ]
-            for file in sorted(files, key=lambda file: file.author != "user"):
-                if tests := [test for test, needs in file.tests.items() if made.name in needs]:
-                    found = attach(
-                        store, self._env.verifier, made, [file.only(tests).suite(made, store.find)]
-                    )
-                    self._made[label] = (
-                        delivered(found, made.outcome) if isinstance(found, Delivered) else made
-                    )
-                    break

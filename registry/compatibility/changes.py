@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..component import Component
-from ..package.render import render_module
 from .shapes import Parameter, Shape, shapes
 
 
@@ -35,7 +34,7 @@ def compare(old: Component, new: Component) -> list[Change]:
 def diff(old: Component, new: Component) -> str:
     """A unified diff of the code, and of the pins and the tests where they differ."""
     parts = {
-        "": render_module,
+        "": lambda each: each.source_code,
         " (needs)": lambda each: "".join(f"{need}\n" for need in (*each.dependencies, *each.requirements)),
         " (tests)": lambda each: each.test_code,
     }
@@ -57,6 +56,10 @@ def _inner_change(old: Component, new: Component) -> str:
         return f"now uses {', '.join(fresh)}"
     if sorted(old.requirements) != sorted(new.requirements):
         return f"now requires {', '.join(new.requirements) or 'no package'}"
+    if old.home != new.home:
+        return f"now in {new.home[1]}"
+    if old.source_code == new.source_code:
+        return "code or data that it relies on changed"
     return "only comments or layout changed"
 
 

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ..source.signatures import definition, kind_of, without_self
 from ..source.syntax import Function, is_generator, last_name, parameters, parse, union_members
@@ -44,8 +45,30 @@ class Shape:
 
 
 def shapes(source: str, names: Sequence[str]) -> dict[str, Shape]:
-    classes = {node.name: node for node in parse(source).body if isinstance(node, ast.ClassDef)}
-    return {name: _shape(name, definition(source, name), classes) for name in names}
+    body = parse(source).body
+    classes = {node.name: node for node in body if isinstance(node, ast.ClassDef)}
+    values = {
+        ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target): node.value
+        for node in body
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value
+    }
+    nodes = {name: definition(source, name) for name in names}
+    for node in (*classes.values(), *nodes.values()):
+        _resolve_defaults(node, values)
+    return {name: _shape(name, node, classes) for name, node in nodes.items()}
+
+
+def _resolve_defaults(node: ast.stmt, values: Mapping[str, ast.expr]) -> None:
+    """A caller relies on the value of a default such as `width=_WIDTH`, and not on what it is called."""
+
+    def resolve(default: ast.expr | None) -> Any:
+        return values.get(default.id, default) if isinstance(default, ast.Name) else default
+
+    for inner in ast.walk(node):
+        if isinstance(inner, ast.arguments):
+            inner.defaults, inner.kw_defaults = [*map(resolve, inner.defaults)], [*map(resolve, inner.kw_defaults)]
+        elif isinstance(inner, ast.AnnAssign) and inner is not node:
+            inner.value = resolve(inner.value)
 
 
 def _shape(name: str, node: ast.stmt, classes: Mapping[str, ast.ClassDef]) -> Shape:

@@ -26,7 +26,7 @@ from .tables import (
     units,
 )
 
-_FACTS = ("tops", "module", "test_paths", "authors", "requirements", "pytest_settings", "not_passing")
+_FACTS = ("tops", "module", "test_paths", "data_paths", "authors", "requirements", "pytest_settings", "not_passing")
 
 
 def load(connection: Connection, ids: Collection[str]) -> list[Snapshot]:

@@ -60,6 +60,14 @@ def with_header(code: str, node: Definition, header: Definition) -> str:
     return "\n".join(lines)
 
 
+def docstring(text: str) -> str:
+    """A string literal whose value is `text`, whatever `text` holds."""
+    escaped = "".join(
+        c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text.replace("\\", "\\\\")
+    )
+    return '"""' + re.sub(r'"(?="|\Z)', r'\\"', escaped) + '"""'
+
+
 def fingerprint(component: Component) -> str:
     """The same for two drafts that differ only in layout, annotations, docstrings and variable names."""
     tree = syntax.parse(component.source_code)

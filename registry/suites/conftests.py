@@ -4,8 +4,8 @@ import ast
 from collections.abc import Collection
 
 from ..source import syntax
+from ..source.rewrite import renamed
 from ..source.syntax import Definition, Edit, Function, Import, Statement
-from ..source.uses import renamed
 from .fixtures import ALWAYS, support, wired
 from .normalize import is_fixture
 
@@ -33,22 +33,6 @@ def with_conftest(tests: str, conftest: str) -> str:
     return "\n\n\n".join(piece.strip("\n") for piece in pieces if piece.strip()) + "\n"
 
 
-def doctest_names(conftest: str) -> str:
-    """Code that defines what the file's fixtures put into `doctest_namespace`."""
-    found = syntax.statements(conftest := syntax.one_per_line(conftest))
-    lines, reads = [], set()
-    for fixture in (s.node for s in found if _fills_doctests(s.node)):
-        for node in syntax.own_nodes(fixture):
-            match node:
-                case ast.Assign([ast.Subscript(ast.Name(id=table), ast.Constant(str(name)))], value):
-                    if table == _FOR_DOCTESTS and name.isidentifier():
-                        reads |= syntax.reads(ast.Expr(value))
-                        lines += [] if ast.unparse(value) == name else [f"{name} = {ast.unparse(value)}\n"]
-                case ast.Import() | ast.ImportFrom():
-                    lines.append(f"{ast.unparse(node)}\n")
-    return syntax.join(syntax.reachable(found, reads), conftest) + "".join(lines)
-
-
 def _without_imports_of(tests: str, conftest: str) -> tuple[str, bool]:
     edits: list[Edit] = []
     for node in syntax.parse(tests).body:
@@ -72,7 +56,9 @@ def _kept_apart(tests: str, conftest: str) -> tuple[str, str]:
             clashing |= statement.binds & own_names
     outer = {name: _unused(f"{name}_of_conftest", tests + conftest) for name in clashing}
     edits = [edit for node in extending for edit in _parameter_renamed(node, outer[node.name])]
-    return syntax.replace(tests, edits), renamed(conftest, outer)
+    for name, other in outer.items():
+        conftest = renamed(conftest, name, other)
+    return syntax.replace(tests, edits), conftest
 
 
 def _asks_for_itself(function: Function) -> bool:

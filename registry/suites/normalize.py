@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from ..errors import InputError
 from ..source import syntax
 from ..source.syntax import Edit, Function, Import
-from ..source.uses import patch_calls
-from . import module_proxy
 from .support import is_helper_import
 
 # An unknown module is taken for the user's own. These would be a poor guess.
@@ -23,6 +21,7 @@ LIBRARIES = frozenset(
     )
 )
 _CHECKING_CALL = re.compile(r"raises|warns|assert\w+")
+_PATCH = re.compile(r"\b(patch(\.(object|dict|multiple))?|setattr|delattr)$")
 _GONE = "\0"
 _PATCHED = "subject_module"
 
@@ -59,7 +58,8 @@ def checks(node: ast.stmt) -> bool:
 
 def patch_targets(tree: ast.AST) -> Iterator[ast.expr]:
     """The first argument of each `patch`, `setattr` and the like."""
-    return (call.args[0] for call in patch_calls(tree))
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.args)
+    return (call.args[0] for call in calls if _PATCH.search(ast.unparse(call.func)))
 
 
 def detach(
@@ -97,8 +97,6 @@ class _Imports:
     sources: dict[str, tuple[str | None, str]] = field(default_factory=dict)
 
     def take(self, node: ast.AST) -> list[Edit]:
-        if isinstance(node, ast.ClassDef) and node.name == module_proxy.CLASS:
-            return [(node, _GONE)]
         if isinstance(node, ast.Assign) and node in self.tree.body and self._loads_ours(node):
             self.modules[ast.unparse(node.targets[0])] = ast.unparse(node.targets[0])
             return [(node, _GONE)]
@@ -166,8 +164,6 @@ class _Imports:
 
     def _loads_ours(self, node: ast.Assign) -> bool:
         match node.value:
-            case ast.Call(func=ast.Name(id=module_proxy.CLASS)):
-                return True
             case ast.Call(func=loader, args=[ast.Constant(value=str(module))]):
                 name = syntax.last_name(loader)
                 if name == "importorskip":
@@ -185,7 +181,5 @@ class _Imports:
             return name == self.home and not called and not read.isdisjoint(self.subjects)
         if name == self.home:
             return True
-        if node.level == 2:
-            return not node.module and bool(alias.asname) and name.startswith("_")
         inside_home = (node.module or "").rpartition(".")[2] == self.home != ""
         return name.islower() and bool(read) and not called and not inside_home

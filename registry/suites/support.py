@@ -1,16 +1,15 @@
 """The helper modules and data files that go with tests, and which of them a test uses."""
 
 import ast
-import contextlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import chain
 from pathlib import PurePosixPath
 
-from ..component import Suite, SupportFile
+from ..component import Component, SupportFile
 from ..source import syntax
 
 FOLDER = re.compile(r"\bsupport_[0-9a-f]{8}\b")
@@ -19,11 +18,17 @@ FOLDER = re.compile(r"\bsupport_[0-9a-f]{8}\b")
 UNNAMED = "support_00000000"
 """Stands for that folder until its content is known."""
 
+SUBJECT = "_toolcrib_subject"
+"""In a helper's imports, stands for the module of a component that is not built yet."""
+
 LOCATOR = "support_path"
 """The function by which a suite finds a path in that folder."""
 
 MARKER = ".keep"
 """An empty file in a test's own folder, so that a path can lead through that."""
+
+LOOKS_UPWARD = re.compile(r"\bparent\b.*\bparent\b|\bparents\[|['\"/]\.\.['\"/]|dirname.*dirname|\bpardir\b")
+"""Finds code that builds a path above its own folder."""
 
 
 def is_helper_import(node: ast.AST) -> bool:
@@ -56,13 +61,6 @@ class Support:
     files: Mapping[str, SupportFile] = field(default_factory=dict)
     needs: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, suite: Suite) -> "Support":
-        """What a stored suite came with. Any of its helpers may need any of its pins."""
-        pinned = frozenset(name for pin in suite.pins for name in pin.exported)
-        files = {file.path: file for file in suite.files}
-        return cls(files, {path: pinned for path in files if path.endswith(".py")})
-
     def helpers(self, nodes: Iterable[ast.AST]) -> list[str]:
         """The helper modules that this code imports, directly or not."""
         found = list(dict.fromkeys(self._imported(nodes))) if self.needs else []
@@ -82,14 +80,21 @@ class Support:
                     paths.add(path)
         return tuple(self.files[path] for path in sorted(paths))
 
+    def bind(self, files: Iterable[SupportFile], find_holder: Callable[[str], Component], owner: Component) -> tuple[SupportFile, ...]:
+        """The files, with each helper importing the components from where they are."""
+
+        def bind_import(found: re.Match[str]) -> str:
+            return found[0].replace(SUBJECT, (find_holder(found[1]) if found[1] else owner).import_name)
+
+        pattern = rf"from {SUBJECT} import (\w+)|import {SUBJECT}\b"
+        return tuple(
+            SupportFile(each.path, re.sub(pattern, bind_import, each.data.decode()).encode()) if each.path in self.needs else each
+            for each in files
+        )
+
     @cached_property
     def _trees(self) -> dict[str, ast.Module]:
-        trees = {path: ast.Module([], []) for path in self.needs}
-        for path in self.needs:
-            # In a stored suite, a `.py` file may be data that is no Python at all.
-            with contextlib.suppress(SyntaxError):
-                trees[path] = syntax.outline(self.files[path].data.decode(errors="replace"))
-        return trees
+        return {path: syntax.outline(self.files[path].data.decode()) for path in self.needs}
 
     @cached_property
     def _imports(self) -> dict[str, list[str]]:
@@ -103,10 +108,3 @@ class Support:
                 for stem in (module, *(f"{module}/{alias.name}" for alias in node.names)):
                     paths += [path for path in (f"{stem}.py", f"{stem}/__init__.py") if path in self.needs]
         return paths
-
-
-def helper_sources(suite: Suite) -> list[str]:
-    """The code of the helper modules that a suite imports."""
-    support = Support.of(suite)
-    paths = support.helpers([syntax.outline(suite.code)]) if suite.files else []
-    return [support.files[path].data.decode() for path in paths]

@@ -3,19 +3,18 @@
 import ast
 import copy
 import re
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..component import Author, Component, Suite, SupportFile
-from ..package.render import module_name
 from ..source import syntax
 from ..source.binding import Lookup, pins_for
-from ..source.linking import Linked, link_tests
-from ..source.namespaces import Namespaces
+from ..source.imports import Imported, add_imports, read_imports
 from ..source.stdlib import import_for
 from ..source.syntax import BUILTINS, Function, Statement
-from . import fixtures, module_proxy
+from . import fixtures
 from .normalize import checks, detach, is_test, is_test_class, patch_targets
 from .scripts import collectable
 from .support import FOLDER, Support
@@ -25,8 +24,7 @@ from .support import FOLDER, Support
 class TestFile:
     """`code` has no import of its subject; `suite` adds the right one.
 
-    `imported` maps each name that stands for a component to the name that it exports, which is written
-    `module.name` where the module is known.
+    `imported` maps each name that stands for a component to the name that it exports.
     `modules` are the names that stand for the subject's whole module.
     """
 
@@ -50,19 +48,16 @@ class TestFile:
         subjects: Collection[str] = (),
         home: str = "",
         provided: Collection[str] = (),
-        namespaces: Namespaces | None = None,
     ) -> "TestFile":
         """Raises InputError for bad syntax. A stored suite's code can be read again.
 
         `subjects` are names known to be components, `home` is a module known to be theirs, and
-        `provided` are the third-party modules that may be imported. An import of one of the `namespaces`
-        means just what it says. Any other module is taken for the subjects'.
+        `provided` are the third-party modules that may be imported. Any other is taken for the subjects'.
         """
         tree, by_model = syntax.parse_file(text, filename), author == "model"
-        linked = link_tests(text, namespaces) if namespaces else Linked(syntax.one_per_line(text))
-        code, imported, modules = detach(linked.text, subjects, home, provided, filename, misplaced=by_model)
-        imported |= {local: target.path for local, target in (linked.names | linked.attributes).items()}
-        modules = modules.union(linked.modules)
+        text = text if by_model else _rename_shadowed(text, tree)
+        text = syntax.one_per_line(text)
+        code, imported, modules = detach(text, subjects, home, provided, filename, misplaced=by_model)
         code = collectable(code, subjects if by_model else ())
         # A user who imports by name means the builtin when the name is not imported.
         exact = (imported or modules) and not by_model and not syntax.has_star(tree)
@@ -75,7 +70,7 @@ class TestFile:
         if not (subjects or imported or modules) and all(lines.values()):
             lines = {name: line for name, line in lines.items() if not line.startswith("from")}
         imported |= {name: name for name in free if not lines.get(name)}
-        code = syntax.with_imports(code, filter(None, lines.values()))
+        code = add_imports(code, read_imports(ast.parse("\n".join(lines.values())).body))
         return cls(code, author, imported, modules, frozenset(subjects), filename=filename)
 
     @cached_property
@@ -111,37 +106,33 @@ class TestFile:
         return replace(self, code=code)
 
     def suite(self, owner: Component, lookup: Lookup) -> Suite:
-        """The tests as they are stored beside `owner`, pinned to whatever else they need.
-
-        For a private name, `lookup` may give the component that holds it.
-        """
+        """The tests as a file that imports `owner`, pinned to whatever else they need."""
         inside = {name for s in syntax.statements(owner.source_code, outlined=True) for name in s.binds}
 
-        def holder(name: str) -> Component | None:
-            return owner if name in inside else lookup(name)
+        def find_holder(name: str) -> Component:
+            return owner if name in inside else lookup(name) or owner
 
-        needs = sorted(self.mentioned)
         used = {name for statement in self._statements for name in statement.reads}
-        outside = [name for name in needs if (found := holder(name)) is None or found.key != owner.key]
-        code, imports = self.code, self.imports(used, holder, "..")
-        if aliases := self.aliases:
-            pinned = {name for pin in owner.pins for name in pin.names}
-            if not pinned.issuperset(outside) or (owner.pins and self._patches):
-                roots = [owner, *filter(None, map(lookup, outside))]
-                code = module_proxy.joined(code, aliases, _modules_under(roots, lookup))
-            else:
-                imports += [f"from .. import {module_name(owner.key)} as {alias}" for alias in aliases]
-        files = self.support.used_by([statement.node for statement in self._statements])
-        return Suite(syntax.with_imports(code, imports), self.author, pins_for(outside, lookup), files)
+        imports = self.imports(used, find_holder)
+        imports += [Imported(owner.import_name, "", "" if each == owner.import_name else each) for each in self.aliases]
+        outside = [name for name in sorted(self.mentioned) if find_holder(name).key != owner.key]
+        # The tests take their subject's module for the home of all that they use.
+        pinned = {name for pin in owner.pins for name in pin.names}
+        lent = [name for name in outside if find_holder(name).home != owner.home and name not in pinned]
+        lent = [name for name in lent if any(f"{alias}.{name}" in self.code for alias in self.aliases)]
+        imports += [Imported(find_holder(name).import_name, name) for name in lent]
+        lines = [f"{alias}.{name} = {name}\n" for alias in self.aliases for name in lent]
+        # pytest would take a component such as `test_port` for a test.
+        lines += [f"{each.bound}.__test__ = False\n" for each in imports if each.bound.startswith(("test", "Test")) and each.name]
+        code = syntax.below_imports(self.code, "".join(lines)) if lines else self.code
+        local = {each.module.partition(".")[0] for each in imports}
+        files = self.support.bind(self.support.used_by([s.node for s in self._statements]), find_holder, owner)
+        return Suite(add_imports(code, imports, local), self.author, pins_for(outside, lookup), files)
 
-    def imports(self, names: Collection[str], lookup: Lookup, dots: str) -> list[str]:
-        """The lines that bind those of `names` that are components, from a package that is `dots` away."""
-        groups: dict[str, list[str]] = {}
-        for local in sorted(self.imported.keys() & names):
-            holder, name = lookup(self.imported[local]), self.imported[local].rpartition(".")[2]
-            place = module_name(holder.key) if holder and not _is_at_the_front(holder, name) else ""
-            groups.setdefault(place, []).append(name if local == name else f"{name} as {local}")
-        return [f"from {dots}{place} import {', '.join(names)}" for place, names in groups.items()]
+    def imports(self, names: Collection[str], find_holder: Callable[[str], Component]) -> list[Imported]:
+        """The imports that bind those of `names` that are components."""
+        wanted = ((local, self.imported[local]) for local in sorted(self.imported.keys() & names))
+        return [Imported(find_holder(name).import_name, name, "" if local == name else local) for local, name in wanted]
 
     @property
     def aliases(self) -> list[str]:
@@ -183,16 +174,6 @@ class TestFile:
                         nodes[inner.name] = None
         return nodes
 
-    @cached_property
-    def _patches(self) -> bool:
-        """Whether a test changes the subject's module, as `patch` does."""
-        tree = syntax.parse(self.code)
-        targets = list(patch_targets(tree))
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
-                targets.append(node.value)
-        return any(self._is_module(node) for target in targets for node in ast.walk(target))
-
     def _is_module(self, node: ast.AST) -> bool:
         return isinstance(node, ast.Name) and node.id in self.modules
 
@@ -214,7 +195,7 @@ class TestFile:
         nodes = list(ast.walk(tree))
         attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
         taken = (node for node in attributes if self._is_module(node.value))
-        names = {self.imported.get(ast.unparse(node), node.attr) for node in taken}
+        names = {node.attr for node in taken}
         plain_uses = {*(node.value for node in attributes), *patch_targets(tree)}
         if any(self._is_module(node) and node not in plain_uses for node in nodes):
             # The module is passed around, as in `getattr(bank, name)`: any mention of a subject counts.
@@ -223,9 +204,19 @@ class TestFile:
         return names
 
 
-def _is_at_the_front(holder: Component, name: str) -> bool:
-    """Whether `from .. import name` gives it."""
-    return name in holder.names and not holder.qualified and not name.startswith("_")
+def _rename_shadowed(text: str, tree: ast.Module) -> str:
+    """Of several tests with one name, Python keeps only the last. The others get names, so that they run."""
+    lines = text.split("\n")
+    for scope in (tree, *(node for node in tree.body if isinstance(node, ast.ClassDef))):
+        later: Counter[str] = Counter()
+        for node in reversed(scope.body):
+            if isinstance(node, syntax.Definition) and (is_test(node) or is_test_class(node)):
+                if later[node.name]:
+                    header = rf"\g<0>_shadowed_{later[node.name]}"
+                    at = node.lineno - 1
+                    lines[at] = re.sub(rf"\b(def|class)\s+{node.name}\b", header, lines[at], count=1)
+                later[node.name] += 1
+    return "\n".join(lines)
 
 
 def _content(file: SupportFile) -> str:
@@ -266,18 +257,6 @@ def _without(statement: Statement, methods: Collection[Function]) -> Statement:
     smaller = copy.copy(statement.node)
     smaller.body = [member for member in smaller.body if member not in methods] or [ast.Pass()]
     return fixtures.wired(replace(statement, node=smaller, reads=syntax.reads(smaller)))
-
-
-def _modules_under(roots: list[Component], lookup: Lookup) -> list[str]:
-    """The modules of these components and of all that they depend on, theirs first."""
-    found = {root.key: root for root in roots}
-    waiting = list(found.values())
-    for member in waiting:
-        for pin in member.pins:
-            if pin.name not in found and (below := lookup(pin.name)):
-                found[pin.name] = below
-                waiting.append(below)
-    return [module_name(member.key) for member in found.values()]
 
 
 def aliased(file: TestFile, names: Mapping[str, str]) -> TestFile:

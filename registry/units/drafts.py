@@ -5,12 +5,15 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
 from ..component import DRAFT, Component, Pin
+from ..errors import ConflictError
 from ..snapshot import Snapshot
 from ..source import syntax
 from ..source.imports import Imported, add_imports, read_imports, remove_imports
+from .doctests import find_doctests
 from .splice import splice
 from .test_files import add_tests
 
@@ -36,8 +39,17 @@ class Drafting:
         """The snapshot in which the component is being edited."""
         unit = component.home[0]
         if unit not in self.edited:
-            self.edited[unit] = self._load(component.snapshot)
+            self.edited[unit] = self.load(component.snapshot)
         return self.edited[unit]
+
+    def list_edited(self) -> list[Snapshot]:
+        """Each after those that it imports."""
+        needs = {unit: each.imports.keys() & self.edited.keys() for unit, each in self.edited.items()}
+        try:
+            return [self.edited[unit] for unit in TopologicalSorter(needs).static_order()]
+        except CycleError as error:
+            problem = f"The files of {' and '.join(error.args[1][1:])} would import each other."
+            raise ConflictError(problem, "Keep the definitions that use each other in one module.") from None
 
     def add_suites(self, owner: Component) -> None:
         """Adds the owner's unstored tests to its unit's test file."""
@@ -57,7 +69,7 @@ class Drafting:
             links = imports["test_imports" if for_tests else "imports"]
             if unit in self.edited and not self.edited[unit].serial:
                 links[unit] = self.edited[unit].id
-            elif unit not in links or not self._load(links[unit]).holds(target):
+            elif unit not in links or not self.load(links[unit]).holds(target):
                 links[unit] = target.snapshot
         is_same = list(imports.values()) == [snapshot.imports, snapshot.test_imports]
         return snapshot if is_same else snapshot.edit(**imports)
@@ -82,7 +94,10 @@ class Drafting:
         text = splice(snapshot.text(path), draft.source_code, draft.names, old, local=local, used_elsewhere=words)
         text = self._import_pins(text, draft, local)
         requirements = tuple(sorted({*snapshot.requirements, *draft.requirements}))
-        self.edited[unit] = snapshot.with_text(path, text).edit(requirements=requirements)
+        before = {name: each.examples for name, each in find_doctests(path, snapshot.text(path)).items()}
+        fresh = [name for name, each in find_doctests(path, text).items() if each.examples != before.get(name)]
+        authors = snapshot.authors | dict.fromkeys((f"{path}::{name}" for name in fresh if draft.model), "model")
+        self.edited[unit] = snapshot.with_text(path, text).edit(requirements=requirements, authors=authors)
 
     def _import_pins(self, text: str, draft: Component, local: Mapping[str, str]) -> str:
         """A name may be imported already, from the unit that had it before it moved."""
@@ -105,10 +120,10 @@ class Drafting:
     def _list_local(self, snapshot: Snapshot) -> dict[str, str]:
         """The unit of each top-level module that the snapshot has or imports."""
         links = snapshot.test_imports | snapshot.imports
-        others = [self.edited.get(unit) or self._load(id_) for unit, id_ in links.items()]
+        others = [self.edited.get(unit) or self.load(id_) for unit, id_ in links.items()]
         return {top: each.unit for each in (*others, snapshot) for top in each.tops}
 
-    def _load(self, id_: str) -> Snapshot:
+    def load(self, id_: str) -> Snapshot:
         if self._store is None:
             raise LookupError("A stored component needs its registry.")
         return self._store.units.snapshot(id_)

@@ -14,6 +14,7 @@ from ..source.imports import add_imports, read_imports, remove_imports
 from ..source.syntax import Definition, Function, Import, Statement
 from ..suites import fixtures
 from ..suites.normalize import is_test, is_test_class
+from .doctests import find_doctests, remove_doctest
 from .splice import avoid_clashes, find_free_name, insert_block, remove_lines
 
 _YOURS, _MODELS = "# --- Your tests ---", "# --- Tests that a model wrote ---"
@@ -95,10 +96,13 @@ def list_tests(text: str) -> dict[str, Definition]:
 
 def remove_tests(snapshot: Snapshot, ids: Collection[str]) -> Snapshot:
     """Takes tests out of their files, given their ids. A file that is left with none goes too."""
+    for path, _, name in (id_.partition("::") for id_ in ids):
+        if found := find_doctests(path, snapshot.text(path)).get(name):
+            snapshot = snapshot.with_text(path, remove_doctest(snapshot.text(path), found))
     for path in {id_.partition("::")[0] for id_ in ids}.intersection(snapshot.test_paths):
         text = old = snapshot.text(path)
         for test in (id_.partition("::")[2] for id_ in ids if id_.startswith(f"{path}::")):
-            text = _remove_test(text, test)
+            text = remove_test(text, test)
         if text == old:
             continue
         text = remove_imports(text, syntax.reads(syntax.outline(old)) - syntax.reads(syntax.outline(text)))
@@ -195,7 +199,7 @@ def _drop_known(snapshot: Snapshot, code: str, author: Author) -> str:
     original = code
     for name, node in list_tests(original).items():
         if describe(original, name, node) in known:
-            code = _remove_test(code, name)
+            code = remove_test(code, name)
     unused = syntax.reads(syntax.outline(original)) - syntax.reads(syntax.outline(code))
     return remove_imports(code, unused)
 
@@ -220,7 +224,7 @@ def _list_new(code: str, text: str) -> Sequence[Statement]:
     return [each for each in found if not isinstance(each.node, Import) and ast.dump(each.node) not in present]
 
 
-def _remove_test(text: str, test: str) -> str:
+def remove_test(text: str, test: str) -> str:
     """A class goes with its last test."""
     top, _, method = test.partition("::")
     lines = text.split("\n")

@@ -20,9 +20,8 @@ from . import package
 MAX_ITEMS = 10_000
 
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+| id='\d+'")
-_INTERNALS = re.compile(
-    rf"/[^\s'\"]*/toolcrib-run-\w+/(?:lib\d+/|work/)?|\b{package.NAME}\.(?:tests\.test)?_\w+\."
-)
+_SCRATCH = re.compile(r"/[^\s'\"]*/toolcrib-run-\w+/(?:lib\d+/|work/)?")
+_PRIVATE_MODULE = re.compile(r"(?<![\w.])(_\w+)\.(?=\w)")
 
 
 def show(value: Any, within: tuple[int, ...] = ()) -> str:
@@ -97,7 +96,9 @@ def _ordered(items: Iterable[Any]) -> list[Any]:
 
 
 def tidy(text: str) -> str:
-    return _INTERNALS.sub("", _ADDRESS.sub("", text))
+    """Without addresses, scratch paths, and the modules that lone components are kept in."""
+    text = _SCRATCH.sub("", _ADDRESS.sub("", text))
+    return _PRIVATE_MODULE.sub(lambda module: "" if module[1] in package.tops else module[0], text)
 
 
 def clip(text: str, width: int = 200) -> str:
@@ -148,7 +149,7 @@ def places(origin: BaseException | FrameType | None) -> tuple[str, str]:
             line = clip(linecache.getline(filename, number).strip())
             if package.is_suite(filename):
                 test, code = line, ""
-            elif not filename.endswith("__init__.py"):
+            else:
                 code = f"in {frame.f_code.co_name}: {line}"
     if isinstance(origin, SyntaxError) and origin.text:
         code = f"at: {clip(origin.text.strip())}"

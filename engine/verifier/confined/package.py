@@ -1,4 +1,4 @@
-"""Puts the rendered package where it can be imported, with just the packages that it may use."""
+"""Lays a program's files out where they can be imported, with just the packages that it may use."""
 
 import base64
 import builtins
@@ -11,59 +11,59 @@ from typing import Any
 
 from ...sandbox.wire import Message
 
-NAME = "components"
-
 _TEST_TOOLS = {"pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "_toolcrib"}
 _provided: set[str] = set()
 _folders: list[str] = []
-_files: dict[str, str] = {}
+_test_code: set[str] = set()
+_contents: dict[str, dict[str, bytes]] = {}
+
+tops: set[str] = set()
+"""The top-level modules of the program's units."""
 
 
 def install(job: Message, scratch: str) -> None:
-    """May be called again. Unchanged modules then stay, so that objects still belong to their classes."""
-    parent = os.path.join(scratch, f"lib{len(_folders)}")
+    """May be called again. Unchanged modules then stay, so that objects still belong to their classes.
+
+    The unit under test has a folder to itself, as its project had.
+    """
     if not _folders:
         builtins.__import__ = _guarded(builtins.__import__)
         importlib.import_module = _guarded(importlib.import_module)
-    _folders.append(os.path.join(parent, NAME, ""))
-    os.makedirs(os.path.join(parent, NAME, "tests"))
-    for path, text in job["files"].items():
-        _write(path, text.encode(errors="surrogatepass"))
-    for path, encoded in job.get("support", {}).items():
-        _write(path, base64.b64decode(encoded))
-    sys.path.insert(0, parent)
-    for module in _outdated(job["files"]):
-        sys.modules.pop(f"{NAME}.{module}".replace("/", ".").removesuffix(".__init__"), None)
-    _files.update(job["files"])
+    contents: dict[str, dict[str, bytes]] = {top: {} for top in job["tops"]}
+    for files in (job["library"], job["files"]):
+        _folders.append(os.path.join(scratch, f"lib{len(_folders)}", ""))
+        os.mkdir(_folders[-1])
+        sys.path.insert(0, _folders[-1].rstrip(os.sep))
+        for path, encoded in files.items():
+            data = base64.b64decode(encoded)
+            contents.get(path.partition("/")[0].removesuffix(".py"), {})[path] = data
+            os.makedirs(os.path.dirname(locate(path)), exist_ok=True)
+            with open(locate(path), "wb") as file:
+                file.write(data)
+    _test_code.update(map(locate, job["test_code"]))
+    tops.update(contents)
+    # The user's own `packaging` must win over the one that pytest brought.
+    shadowed = (set(job["provided"]) - _provided) & {"packaging", "pygments", "iniconfig"}
+    outdated = _list_outdated(contents) | shadowed
+    for name in [name for name in sys.modules if name.partition(".")[0] in outdated]:
+        del sys.modules[name]
+    _contents.update(contents)
     if job["environment"]:
-        # The user's own `packaging` must win over the one that pytest brought.
-        shadowed = (set(job["provided"]) - _provided) & {"packaging", "pygments", "iniconfig"}
-        for name in [name for name in sys.modules if name.partition(".")[0] in shadowed]:
-            del sys.modules[name]
         _provided.update(job["provided"])
         site.addsitedir(job["environment"])
 
 
-def _write(path: str, data: bytes) -> None:
-    os.makedirs(os.path.dirname(locate(path)), exist_ok=True)
-    with open(locate(path), "wb") as file:
-        file.write(data)
-
-
-def _outdated(files: dict[str, str]) -> list[str]:
-    """The modules whose text has changed, and all that import from them."""
-    stale = [path for path, text in _files.items() if _is_front(path) or files.get(path) != text]
-    for path in stale:
-        statement = f"from .{path.removesuffix('.py')} import "
-        stale += [other for other, text in _files.items() if statement in text and other not in stale]
-    return [path.removesuffix(".py") for path in stale]
-
-
-def _is_front(path: str) -> bool:
-    return os.path.basename(path) == "__init__.py" and not path.startswith("tests/")
+def _list_outdated(contents: dict[str, dict[str, bytes]]) -> set[str]:
+    """The top-level modules whose files are new or have changed, and all that mention those."""
+    stale = [top for top, files in contents.items() if _contents.get(top) != files]
+    for top in stale:
+        users = (other for other, files in _contents.items() if any(top.encode() in d for d in files.values()))
+        stale += [other for other in users if other not in stale]
+    return set(stale)
 
 
 def locate(path: str) -> str:
+    """Where a file of the unit under test is."""
     return _folders[-1] + path
 
 
@@ -73,7 +73,7 @@ def owns(filename: str) -> bool:
 
 def is_suite(filename: str) -> bool:
     """Whether it is a test file, or a helper of one."""
-    return filename.startswith(tuple(os.path.join(folder, "tests", "") for folder in _folders))
+    return filename in _test_code
 
 
 def _guarded(load: Callable[..., Any]) -> Callable[..., Any]:
@@ -81,7 +81,8 @@ def _guarded(load: Callable[..., Any]) -> Callable[..., Any]:
 
     def guarded(name: str, *arguments: Any, **options: Any) -> Any:
         top = name.partition(".")[0]
-        if top in _TEST_TOOLS and top not in _provided:
+        is_relative = len(arguments) > 3 and arguments[3]
+        if top in _TEST_TOOLS and top not in _provided and top not in tops and not is_relative:
             caller = sys._getframe(1).f_code.co_filename
             if owns(caller) and not is_suite(caller):
                 raise ModuleNotFoundError(f"No module named {top!r}", name=top)

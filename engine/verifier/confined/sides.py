@@ -2,6 +2,8 @@
 
 import ast
 
+from . import package
+
 _EXPECTATION_PREFIXES = ("expect", "want")
 
 
@@ -12,7 +14,7 @@ class Sides:
         self._functions: set[str] = set()
         self._results: set[str] = set()
         for node in ast.walk(tree):
-            if isinstance(node, ast.ImportFrom) and node.level:
+            if isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] in package.tops:
                 # A class is left out, as tests build the values that they want with it too.
                 names = [alias.asname or alias.name for alias in node.names]
                 self._functions.update(name for name in names if not name[0].isupper())

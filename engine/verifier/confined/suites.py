@@ -1,11 +1,8 @@
-"""Runs suites under pytest, and reports each test as it ends.
-
-The fork server goes on serving from inside a started pytest session, so a child has only to collect and run.
-"""
+"""Runs pytest on a unit's files, and reports each file and each test as it ends."""
 
 import contextlib
+import doctest
 import importlib
-import inspect
 import os
 import random
 import re
@@ -13,134 +10,146 @@ import sys
 import types
 import unittest
 import unittest.mock
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Generator, Iterator
 from time import monotonic, process_time
 from typing import Any, NoReturn
 
 import pytest
 
 from ...sandbox.wire import Message, Wire
-from . import asserts, awaiting, clock, dates, describe, needs, package, tracing
+from . import asserts, awaiting, clock, collection, dates, describe, needs, package, tracing
 
-_UNUSED_PLUGINS = (
-    *("cacheprovider", "faulthandler", "doctest", "junitxml", "pastebin", "stepwise", "setuponly"),
-    *("setupplan", "unraisableexception", "threadexception", "warnings", "legacypath"),
-)
-_COMMON_MODULES = ("decimal", "fractions", "statistics", "csv", "string", "heapq", "hashlib", "uuid")
-_REHEARSAL = """
-import pytest, unittest
-@pytest.mark.parametrize("n", [1, 2])
-def test_plain(n):
-    with pytest.raises(ValueError, match="x"):
-        int("x")
-    assert [n] == pytest.approx([1])
-class TestOld(unittest.TestCase):
-    def test_it(self):
-        self.assertEqual(1, 1)
-"""
+_COMMON_MODULES = ("decimal", "fractions", "statistics", "csv", "string", "heapq", "hashlib", "uuid", "pdb")
 
 
-class Plugin:
-    """Takes over collection and the test loop, and keeps exceptions from pytest's costly formatting."""
+def prime(serve: Callable[[], NoReturn]) -> None:
+    """Has the fork server load all of pytest, by one run that finds no test."""
+    for name in _COMMON_MODULES:
+        importlib.import_module(name)
+    asserts.watch_unittest()
+    options = ["-c", os.devnull, "--rootdir=/", "--noconftest", "--assert=plain", "-qq", "-s"]
+    options += [f"--log-file={os.devnull}", "-pno:cacheprovider", "-pno:faulthandler"]
+    status = pytest.main([*options, __file__])
+    if status != pytest.ExitCode.NO_TESTS_COLLECTED:
+        raise RuntimeError(f"pytest would not start (status {status})")
+    serve()
 
-    session: pytest.Session
-    serve: Callable[[], NoReturn]
 
-    def __init__(self) -> None:
-        self.problems: list[BaseException] = []
-        self.skip = ""
+def run(wire: Wire) -> None:
+    job = wire.receive()
+    package.install(job, wire.folder)
+    if job["in_project"]:
+        os.chdir(package.locate(""))
+    sys.meta_path.insert(0, collection.SuiteImporter)
+    needs.watch()
+    if job["seconds_ahead"]:
+        dates.move_forward(job["seconds_ahead"])
+    tracing.tracer.follow(job["trace"])
+    reporter = _Reporter(wire, job)
+    paths = [package.locate(path) for path in job["selected"]]
+    random.seed(job["random_seed"])
+    status = pytest.main([*collection.list_options(job), *paths], plugins=[reporter])
+    wire.send(error="UsageError", text=f"pytest would not start (status {int(status)})", last=True)
+
+
+class _Reporter:
+    """A pytest plugin. It sends one message for each step: a file that is collected, or a test that is run."""
+
+    def __init__(self, wire: Wire, job: Message) -> None:
+        self._wire = wire
+        self._job = job
+        self._problems: list[BaseException] = []
+        self._skip = ""
+        self._results: object = None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self) -> Generator[None, Any, Any]:
+        with self._step(*self._job["import_seconds"]):
+            for module in self._job["preload"]:
+                importlib.import_module(module)
+            if self._job["record"]:
+                self._results = tracing.record_results(*self._job["record"])
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        if not isinstance(collector, pytest.File | pytest.Class):
+            return (yield)
+        self._wire.send(file=collector.nodeid.partition("::")[0])
+        with self._step(*self._job["import_seconds"]):
+            report = yield
+            if report.skipped:
+                self._skip = str(report.longrepr[-1]).removeprefix("Skipped: ")
+            elif report.failed:
+                self._problems.append(report.call.excinfo.value)
+            return report
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_collection(self) -> bool:
-        return True
+    def pytest_pycollect_makeitem(self, collector: pytest.Collector, obj: object) -> list[pytest.Item] | None:
+        """A component such as `test_port` is no test, and nor is anything in a file that only has doctests."""
+        is_function = isinstance(obj, types.FunctionType)
+        filename = obj.__code__.co_filename if is_function else ""
+        is_component = package.owns(filename) and not package.is_suite(filename) and not hasattr(obj, "__wrapped__")
+        is_test_file = package.is_suite(str(collector.path))
+        return [] if not is_test_file or (is_component and isinstance(collector, pytest.Module)) else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
-        self.session = session
-        for attempt in range(3):
-            for item in _collect(_load(_REHEARSAL, f"rehearsal{attempt}", "/rehearsal.py")):
-                _run_item(item, None)
-        self.serve()
+        done = set(self._job["done"])
+        items = [item for item in session.items if item.nodeid not in done and self._is_selected(item)]
+        items = list({item.nodeid: item for item in items}.values())[:: -1 if self._job["backwards"] else 1]
+        self._wire.send(names=[item.nodeid for item in items])
+        for item, following in zip(items, [*items[1:], None], strict=False):
+            with self._step(*self._job["seconds"]):
+                collection.prepare(item)
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+        self._wire.send(results=self._results)
+        self._wire.leave()
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> None:
-        vars(fixturedef)["func"] = awaiting.blocking(fixturedef.func)
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_fixture_setup(
+        self, fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
+    ) -> Generator[None, Any, Any]:
+        if not collection.has_async_plugin(request.config):
+            vars(fixturedef)["func"] = awaiting.blocking(fixturedef.func)
+        with tracing.tracer.watch():
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, Any]:
+        with tracing.tracer.watch():
+            return (yield)
 
     @pytest.hookimpl(specname="pytest_runtest_makereport")
     def pytest_cheap_report(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
+        """Keeps exceptions from pytest's costly formatting."""
         outcome = "passed" if call.excinfo is None else "failed"
         if call.excinfo and isinstance(call.excinfo.value, pytest.skip.Exception | unittest.SkipTest):
             outcome = "skipped"
         phase: Any = call.when
-        return pytest.TestReport(item.nodeid, ("", 0, item.name), {}, outcome, None, phase)
+        reason = ("", 0, "") if outcome == "skipped" else None
+        return pytest.TestReport(item.nodeid, ("", 0, item.name), {}, outcome, reason, phase)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Any:
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
         report = yield
         if report.skipped:
-            self.skip = "expected to fail" if hasattr(report, "wasxfail") else "skipped"
+            self._skip = "expected to fail" if hasattr(report, "wasxfail") else "skipped"
         elif report.failed:
-            self.problems.append(call.excinfo.value if call.excinfo else AssertionError(report.longrepr))
+            self._problems.append(call.excinfo.value if call.excinfo else AssertionError(report.longrepr))
         return report
 
-
-_plugin = Plugin()
-
-
-def prime(serve: Callable[[], NoReturn]) -> None:
-    for name in _COMMON_MODULES:
-        importlib.import_module(name)
-    asserts.watch_unittest()
-    _plugin.serve = serve
-    options = ["-c", os.devnull, "--rootdir=/", "--noconftest", "--assert=plain", "-qq", "-s"]
-    options += [f"--log-file={os.devnull}", *(f"-pno:{name}" for name in _UNUSED_PLUGINS)]
-    options += ["-omarkers=asyncio\nanyio\ntimeout", os.path.dirname(__file__)]
-    raise RuntimeError(f"pytest would not start (status {pytest.main(options, plugins=[_plugin])})")
-
-
-def run(wire: Wire) -> None:
-    _Run(wire, wire.receive()).run()
-
-
-class _Run:
-    def __init__(self, wire: Wire, job: Message) -> None:
-        self._wire = wire
-        self._job = job
-        self._found: Message = {}
-
-    def run(self) -> None:
-        job = self._job
-        package.install(job, self._wire.folder)
-        needs.watch()
-        random.seed(job["random_seed"])
-        if job["seconds_ahead"]:
-            dates.move_forward(job["seconds_ahead"])
-        if job["trace"]:
-            self._found["lines"] = tracing.trace_lines(package.locate(job["trace"]))
-        for path, done in job["suites"]:
-            self._run_suite(path, done)
-        self._wire.send(**{key: list(v) if isinstance(v, set) else v for key, v in self._found.items()})
-
-    def _run_suite(self, path: str, done: int) -> None:
-        items: list[pytest.Item] = []
-        with self._step(*self._job["import_seconds"]) as outcome:
-            importlib.import_module(f"{package.NAME}.tests")
-            if self._job["record"] and "results" not in self._found:
-                self._found["results"] = tracing.record_results(*self._job["record"])
-            name = f"{package.NAME}.tests.{Path(path).stem}"
-            items = list(_collect(_load(self._job["files"][path], name, package.locate(path))))
-            if self._job["backwards"]:
-                items.reverse()
-            outcome["names"] = [item.nodeid.partition("::")[2] for item in items]
-        for item, following in list(zip(items, [*items[1:], None], strict=False))[done:]:
-            with self._step(*self._job["seconds"]):
-                _run_item(item, following)
+    def _is_selected(self, item: pytest.Item) -> bool:
+        path, _, name = item.nodeid.partition("::")
+        if isinstance(item, pytest.DoctestItem) and path not in self._job["doctests"]:
+            return False
+        chosen = self._job["selected"].get(path, ())
+        return chosen is None or name.partition("[")[0] in chosen
 
     @contextlib.contextmanager
-    def _step(self, cpu: float, wall: float) -> Iterator[Message]:
-        """Sends exactly one message, whatever the body does."""
-        _plugin.problems, _plugin.skip = [], ""
+    def _step(self, cpu: float, wall: float) -> Iterator[None]:
+        """Sends exactly one message, whatever the body does. An error that pytest lets by ends the process."""
+        self._problems, self._skip = [], ""
         asserts.observed.clear()
         needs.noticed.clear()
         outcome: Message = {}
@@ -148,22 +157,23 @@ class _Run:
         broken = False
         clock.start(cpu, wall, self._expired)
         try:
-            yield outcome
-        except (pytest.skip.Exception, unittest.SkipTest):
-            _plugin.skip = "skipped"
+            yield
         except BaseException as error:  # SystemExit and pytest.exit are outcomes like any other.
-            _plugin.problems.append(error)
+            self._problems.append(error)
             broken = True
-        if _plugin.problems:
-            outcome |= _failure(_plugin.problems[0])
-            outcome["needs"] = needs.behind(_plugin.problems[0])
+        if self._problems:
+            outcome |= _describe_failure(self._problems[0])
         elif asserts.observed.failures:
             outcome["swallowed"] = asserts.observed.failures[0]
+        elif asserts.observed.has_checks and not asserts.observed.checked:
+            self._skip = self._skip or "it ended before any of its checks"
         clock.stop()
         last = broken or "limit" in outcome
         self._wire.send(
             **outcome,
-            skip=_plugin.skip,
+            **tracing.tracer.take_news(),
+            skip=self._skip,
+            checked=asserts.observed.checked,
             always_equal=asserts.observed.always_equal,
             pinned=asserts.observed.pinned,
             near=asserts.observed.near,
@@ -177,31 +187,41 @@ class _Run:
     def _expired(self, seconds: float, frame: types.FrameType | None) -> None:
         """Exits, as an exception could be caught. toolcrib starts another child for the other tests."""
         test, code = describe.places(frame)
-        self._wire.send(
-            limit="time", seconds=seconds, test=test, code=code, needs=needs.behind(None), last=True
-        )
+        found = {"test": test, "code": code, "needs": needs.behind(None), **tracing.tracer.take_news()}
+        self._wire.send(limit="time", seconds=seconds, last=True, **found)
         self._wire.leave()
 
 
-def _failure(error: BaseException) -> Message:
-    if isinstance(error, pytest.Collector.CollectError) and error.__cause__:
+def _describe_failure(error: BaseException) -> Message:
+    error = next(iter(getattr(error, "failures", ())), error)
+    if isinstance(error, doctest.DocTestFailure):
+        got, wanted = (describe.clip(text.strip() or "nothing") for text in (error.got, error.example.want))
+        example = f">>> {error.example.source.strip()}"
+        return {"error": "AssertionError", "test": example, "text": f"got {got}, wanted {wanted}"}
+    if isinstance(error, doctest.UnexpectedException):
+        return _describe_failure(error.exc_info[1]) | {"test": f">>> {error.example.source.strip()}"}
+    is_wrapped = isinstance(error, pytest.Collector.CollectError) or type(error).__name__ == "ConftestImportFailure"
+    if is_wrapped and error.__cause__:
         error = error.__cause__
     limit = describe.limit_behind(error)
     if limit == "memory":
         _free_locals(error)
     test, code = describe.places(error)
+    found = {"test": test, "code": code, "needs": needs.behind(error)}
     if limit:
-        return {"limit": limit, "test": test, "code": code}
+        return found | {"limit": limit}
     text = describe.headline(error)
     if explanation := vars(error).get("explanation"):
-        test, text = "", explanation
+        found["test"], text = "", explanation
     elif isinstance(error, pytest.FixtureLookupError):
         text = f"there is no fixture {error.argname!r}"
     elif isinstance(error, pytest.fail.Exception):
-        text = re.sub(r"<class '([\w.]+)'>", r"\1", text.removeprefix("Failed: "))
+        text = re.sub(r"<class '(?:[\w.]+\.)?(\w+)'>", r"\1", text.removeprefix("Failed: "))
     elif isinstance(error, AssertionError) and "assertEqual" in test and asserts.observed.failures:
         text = asserts.observed.failures[-1]
-    return {"error": type(error).__name__, "test": test, "text": text, "code": code}
+    elif isinstance(error, ModuleNotFoundError) and (error.name or "").partition(".")[0] not in package.tops:
+        found["missing"] = error.name or ""
+    return found | {"error": type(error).__name__, "text": text}
 
 
 def _free_locals(error: BaseException) -> None:
@@ -210,42 +230,3 @@ def _free_locals(error: BaseException) -> None:
         with contextlib.suppress(RuntimeError):
             trace.tb_frame.clear()
         trace = trace.tb_next
-
-
-def _load(source: str, name: str, filename: str) -> types.ModuleType:
-    module = sys.modules[name] = types.ModuleType(name)
-    module.__file__, module.__package__ = filename, name.rpartition(".")[0]
-    if module.__package__:
-        setattr(sys.modules[module.__package__], name.rpartition(".")[2], module)
-    exec(asserts.compile_suite(source, filename, vars(module)), vars(module))
-    classes = [v for v in vars(module).values() if inspect.isclass(v) and v.__module__ == name]
-    for holder in [module, *(c for c in classes if not issubclass(c, unittest.IsolatedAsyncioTestCase))]:
-        for key, value in list(vars(holder).items()):
-            if key.startswith("test") and inspect.iscoroutinefunction(value) and value.__module__ == name:
-                setattr(holder, key, awaiting.blocking(value))
-    return module
-
-
-class _Suite(pytest.Module):
-    loaded: types.ModuleType
-
-    def _getobj(self) -> types.ModuleType:
-        return self.loaded
-
-
-def _collect(module: types.ModuleType) -> Iterator[pytest.Item]:
-    suite = _Suite.from_parent(_plugin.session, path=Path(module.__file__ or ""), nodeid=module.__name__)
-    suite.loaded = module
-
-    def descend(collector: pytest.Collector) -> Iterator[pytest.Item]:
-        for node in collector.collect():
-            if isinstance(node, pytest.Collector):
-                yield from descend(node)
-            else:
-                yield node
-
-    return descend(suite)
-
-
-def _run_item(item: pytest.Item, following: pytest.Item | None) -> None:
-    item.ihook.pytest_runtest_protocol(item=item, nextitem=following)

@@ -66,8 +66,9 @@ def converse(wire: Wire) -> None:
 
 def _load(job: Message, wire: Wire, scope: dict[str, Any]) -> None:
     package.install(job, wire.folder)
-    front = importlib.import_module(package.NAME)
-    scope.update({name: getattr(front, name) for name in front.__all__})
+    for module in job["preload"]:
+        importlib.import_module(module)
+    scope.update({name: getattr(importlib.import_module(module), name) for name, module in job["names"].items()})
 
 
 def _attempt(

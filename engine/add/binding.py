@@ -1,0 +1,118 @@
+"""Completes the imports of code and tests that would not run as they are. Any other file is left as it is."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...registry.component import Author, Component, Suite
+from ...registry.errors import InputError
+from ...registry.snapshot import Snapshot, module_of
+from ...registry.source import syntax
+from ...registry.source.binding import unbound
+from ...registry.source.imports import Imported, add_imports, format_imports, read_imports
+from ...registry.source.stdlib import import_for
+from ...registry.suites.normalize import checks
+from ...registry.suites.testfile import TestFile
+from ...registry.units.index import read_modules
+from ...registry.units.test_files import add_tests, list_tests
+from . import layout
+
+if TYPE_CHECKING:
+    from ...registry.store.store import Store
+
+
+class Binder:
+    """`available` are the top-level modules that can be imported, besides stored units and Python's own."""
+
+    def __init__(self, store: Store, available: Collection[str], root: Path | None = None) -> None:
+        self._store, self._root = store, root
+        self._available = {*available, *sys.stdlib_module_names, "pytest", "_pytest"}
+
+    def bind_code(self, snapshot: Snapshot) -> Snapshot:
+        """Points an import of an export, or of a module that is only a label, at the component's own file."""
+        for path, module in read_modules(snapshot).items():
+            edits = []
+            for node in (node for node in syntax.parse(module.text).body if isinstance(node, ast.ImportFrom)):
+                old = list(read_imports([node]))
+                if not node.level and not self._is_known(old[0].module) and (new := list(map(self._repoint, old))) != old:
+                    edits.append((node, format_imports(new).replace("\n\n", "\n")))
+            if edits:
+                snapshot = snapshot.with_text(path, syntax.replace(module.text, edits))
+        return snapshot
+
+    def bind_names(self, text: str) -> str:
+        """Imports the stored components and the standard names that a piece of code takes for granted."""
+        wanted = []
+        for name in unbound(Component("", "function", "", "", text, ())):
+            found = self._store.find(name)
+            wanted += [Imported(found.import_name, name)] if found else read_imports(ast.parse(import_for(name, text)).body)
+        return add_imports(text, wanted, {each.module for each in wanted} - self._available)
+
+    def bind_tests(self, snapshot: Snapshot, path: str, paths: Iterable[str], author: Author, alias: str = "") -> Snapshot:
+        """Makes the test files at `paths` import the module at `path`, if they mean it and do not.
+
+        `alias` is another name by which they may know it.
+        """
+        for test_path in (each for each in paths if each != path):
+            text = snapshot.text(test_path)
+            if not self._runs_as_written(snapshot, path, text, alias):
+                snapshot = snapshot.with_text(test_path, self.read_suite(snapshot, path, text, author, test_path, alias).code)
+        return snapshot
+
+    def add_inner_checks(self, snapshot: Snapshot, path: str, author: Author) -> Snapshot:
+        """Makes tests of the assertions at the top level of a module, or under its `__main__` guard."""
+        text = snapshot.text(path)
+        found = [each for each in syntax.statements(text) if isinstance(each.node, ast.Assert) or syntax.is_main_guard(each.node)]
+        if not any(checks(each.node) for each in found):
+            return snapshot
+        return add_tests(snapshot, path, self.read_suite(snapshot, path, syntax.join(found, text), author), snapshot.tops)
+
+    def read_suite(self, snapshot: Snapshot, path: str, text: str, author: Author, filename: str = "tests", alias: str = "") -> Suite:
+        """Tests as people write them for one module: they may import it by any name, or not at all."""
+        owner = describe_file(snapshot, path)
+        home = alias or module_of(path)
+        libraries = {top for top in syntax.imported_modules(text) - {home, module_of(path)} if self._is_known(top, snapshot)}
+        file = TestFile.read(text, author, filename=filename, subjects=owner.names, home=home, provided=libraries)
+        if not file.tests:
+            raise InputError(f"{filename}, line 1: it has no test.", "Write functions named test_..., or asserts.")
+        return file.suite(owner, self._store.find)
+
+    def _runs_as_written(self, snapshot: Snapshot, path: str, text: str, alias: str) -> bool:
+        try:
+            tree = syntax.outline(text)
+        except SyntaxError:
+            return True
+        names = set(describe_file(snapshot, path).names)
+        attributes = {(getattr(node.value, "id", ""), node.attr) for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
+        for each in read_imports(ast.walk(tree)):
+            means_subject = each.name in {*names, "*"} or any((each.bound, name) in attributes for name in names)
+            is_known = each.module != alias and (each.module.startswith(".") or self._is_known(each.module, snapshot))
+            is_elsewhere = each.resolve(path).partition(".")[0] not in snapshot.tops and each.module.endswith(f".{module_of(path)}")
+            if means_subject and (not is_known or is_elsewhere):
+                return False
+        is_script = not list_tests(text) and not any(isinstance(node, ast.ClassDef) for node in tree.body)
+        return not is_script and not unbound(Component("", "function", "", "", text, ()))
+
+    def _is_known(self, module: str, snapshot: Snapshot | None = None) -> bool:
+        top = module.partition(".")[0]
+        own = {part.removesuffix(".py") for path in snapshot.files for part in path.split("/")} if snapshot else ()
+        return top in self._available or top in own or bool(self._store.units.named(top))
+
+    def _repoint(self, each: Imported) -> Imported:
+        top, _, rest = each.module.partition(".")
+        is_export = self._root is not None and layout.is_export(self._root / top)
+        found = self._store.find(f"{rest if is_export else each.module}.{each.name}".lstrip("."))
+        if not found and (bare := self._store.find(each.name)) and not bare.module:
+            found = bare
+        return replace(each, module=found.import_name) if found else each
+
+
+def describe_file(snapshot: Snapshot, path: str) -> Component:
+    """A whole file as if it were one component, for tests to be bound to."""
+    names = tuple(read_modules(snapshot)[path].defined)
+    return Component("", "function", "", "", snapshot.text(path), names, unit=snapshot.unit or path, path=path)

@@ -1,0 +1,67 @@
+"""Moves stored components into the file that now defines them. Their numbers go on, and their old tests bind."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ...registry.compatibility.changes import Change
+from ...registry.component import DRAFT, Component
+from ...registry.snapshot import Snapshot, module_of
+from ...registry.source.rewrite import fingerprint
+from ...registry.units.index import index
+from ...registry.units.program import Program, assemble
+from ...registry.units.test_files import add_tests
+from ..admission.changeset import Edit
+from ..admission.linking import link
+from ..admission.old_tests import carry, refuse_failing, reread
+from ..admission.placing import list_groups, name_module
+from ..results import Failure
+from .binding import describe_file
+
+if TYPE_CHECKING:
+    from ...registry.store.store import Store
+    from ..verifier import Verifier
+
+
+def take_over(
+    store: Store, verifier: Verifier, edit: Edit, olds: Sequence[Component], staged: dict[str, Snapshot], retire: Sequence[str] | None
+) -> Edit | Failure:
+    """The edit, with the `olds` among its drafts. With `retire` as None nothing may change, so no test is run."""
+    snapshot = link(store, edit.snapshot, staged, verifier.provided_modules(edit.snapshot.requirements))
+    by_id = {each.id: each for each in staged.values()}
+    program = assemble(lambda id_: by_id.get(id_) or store.units.snapshot(id_), [snapshot])
+    entries = index(program, snapshot, list_groups(snapshot, None))
+    drafts, changes, result = [], {}, edit.snapshot
+    for old in olds:
+        found = [each for each in entries if each.names[0] == old.name]
+        entry = next((each for each in found if name_module(snapshot, each.path) == old.module), found[0])
+        is_same = fingerprint(old) == fingerprint(replace(old, source_code=entry.source))
+        module = old.module if old.qualified else name_module(snapshot, entry.path) or old.module
+        draft = replace(old, version=DRAFT, unit=snapshot.unit, path=entry.path, module=module, names=entry.names)
+        draft = replace(draft, verification=None, description="", doubts=(), model=old.model if is_same else "")
+        suites = tuple(suite for suite in old.suites if suite.tests)
+        if retire is not None and not is_same and not old.yanked:
+            carried = carry(verifier.running(_forward(store, program, old, entry.path)), lambda each: [each], old, old, retire)
+            if carried.refusing:
+                return refuse_failing(old, carried.refusing)
+            suites, changes[old.key] = carried.suites, tuple(Change("major", why) for why in carried.left.values())
+        # The tests of a module that was added before come again with it.
+        if not old.yanked and not (edit.snapshot.test_paths and old.module == module):
+            owner = describe_file(snapshot, entry.path)
+            for suite in suites:
+                file = reread(old, suite)
+                file = file.only([test for test in file.tests if test in suite.tests] or list(file.tests))
+                result = add_tests(result, entry.path, file.suite(owner, store.find), snapshot.tops)
+        drafts.append(draft)
+    return replace(edit, snapshot=result, drafts=tuple(drafts), changes=changes)
+
+
+def _forward(store: Store, program: Program, old: Component, path: str) -> Program:
+    """A program in which the component's old file passes everything on to the new one."""
+    before = assemble(store.units.snapshot, [store.units.snapshot(old.snapshot)], tested=[old.unit])
+    alias = f"import importlib, sys\n\nsys.modules[__name__] = importlib.import_module({module_of(path)!r})\n"
+    shell = before.snapshots[old.unit].with_text(old.path, alias)
+    others = {unit: each for unit, each in before.snapshots.items() if program.by_top.keys().isdisjoint(each.tops)}
+    return Program(others | program.snapshots | {old.unit: shell})

@@ -1,0 +1,110 @@
+"""Chooses the tests that an edit can have affected, and says which of those that ran do not count."""
+
+import ast
+import contextlib
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from ...registry.errors import InputError
+from ...registry.snapshot import Snapshot
+from ...registry.source import syntax
+from ...registry.source.syntax import Definition
+from ...registry.suites.normalize import is_test, is_test_class
+from ...registry.units.doctests import find_doctests
+from ...registry.units.index import Indexed, Place, read_modules
+from ..results import Failure
+from ..verifier import Case, TestRun
+from ..verifier.results import IMPORT
+from .evidence import Reach
+
+
+def select_tests(
+    base: Snapshot,
+    new: Snapshot,
+    old_entries: Iterable[Indexed],
+    entries: Sequence[Indexed],
+    changed: Collection[Place],
+    reaches: Mapping[str, Reach],
+) -> set[str] | None:
+    """The ids of the tests to run again, or None for all. Only an edit inside components can be narrowed."""
+    edited = {path for path in {*base.files, *new.files} if base.files.get(path) != new.files.get(path)}
+    facts = ("imports", "test_imports", "requirements", "pytest_settings", "test_paths", "authors")
+    is_code_alone = edited <= {*base.code_paths} & {*new.code_paths} - {*new.test_paths}
+    if not is_code_alone or any(getattr(base, fact) != getattr(new, fact) for fact in facts):
+        return None
+    if _list_loose(base, old_entries, edited) != _list_loose(new, entries, edited):
+        return None
+    if any(id_.endswith(IMPORT) for id_ in base.not_passing):
+        return None
+    tests = {id_ for id_, reach in reaches.items() if not (reach.owners | reach.others).isdisjoint(changed)}
+    for path in edited:
+        before = find_doctests(path, base.text(path))
+        found = find_doctests(path, new.text(path)).items()
+        tests |= {f"{path}::{name}" for name, each in found if name not in before or before[name].docstring != each.docstring}
+    return tests | set(base.not_passing)
+
+
+def set_aside(snapshot: Snapshot, run: TestRun) -> tuple[TestRun, list[Failure]]:
+    """The run without the doctests that do not count, and the tests that did not run, with the reasons.
+
+    A doctest that a model put into a docstring counts only if it passes. In a package that has tests and does not tell
+    pytest to run its doctests, one that fails is taken for an illustration.
+    """
+    has_tests = any(map(snapshot.is_for_tests, snapshot.test_paths)) and any("/" in path for path in snapshot.code_paths)
+    illustrates = has_tests and "--doctest-modules" not in snapshot.pytest_settings.get("addopts", "")
+    kept, notes = [], {}
+    for case in run.cases:
+        is_doctest = case.path not in snapshot.test_paths
+        if is_doctest and case.failed and snapshot.author_of(case.id) == "model":
+            continue
+        if is_doctest and case.failed and illustrates:
+            notes[case.id] = Failure(_label(case), f"This doctest fails, and does not count.\n{case.report}")
+            continue
+        kept.append(case)
+        if case.unable:
+            notes[case.id] = _explain_unable(case)
+        elif case.skipped and case.report.startswith("it ended"):
+            notes[case.id] = Failure(_label(case), f"This test does not count: {case.report}.")
+    return replace(run, cases=tuple(kept)), [*notes.values(), *_list_hidden(snapshot)]
+
+
+def _label(case: Case) -> str:
+    return case.path if case.name == IMPORT else case.id
+
+
+def _explain_unable(case: Case) -> Failure:
+    if case.missing:
+        reason = f"It imports `{case.missing}`, which is not available."
+        return Failure(_label(case), reason, "If that is a package, name it with --with. If it is your own module, add it first.")
+    if case.error == "FixtureLookupError":
+        missing = case.report.rpartition("there is ")[2].partition("\n")[0]
+        return Failure(_label(case), f"This test cannot run here: there is {missing}.", "If a pytest plugin has it, name that with --with.")
+    return Failure(_label(case), next(line for line in case.report.split("\n") if "cannot run here" in line))
+
+
+def _list_hidden(snapshot: Snapshot) -> Iterator[Failure]:
+    """Of several tests with one name, Python keeps only the last."""
+    for path in snapshot.test_paths:
+        with contextlib.suppress(SyntaxError, InputError):
+            tree = syntax.outline(snapshot.text(path))
+            for scope in (tree, *(node for node in tree.body if isinstance(node, ast.ClassDef))):
+                tests = [n for n in scope.body if isinstance(n, Definition) and (is_test(n) or is_test_class(n))]
+                left = Counter(node.name for node in tests)
+                for node in tests:
+                    left[node.name] -= 1
+                    if left[node.name]:
+                        reason = f"The one on line {node.lineno} never runs: a later one has the same name."
+                        yield Failure(f"{path}::{node.name}", reason, "Rename one of them.")
+
+
+def _list_loose(snapshot: Snapshot, entries: Iterable[Indexed], paths: Collection[str]) -> list[tuple[str, str]]:
+    """The statements of these files that no component reaches."""
+    reached = {(path, each.first) for entry in entries for path, found in entry.statements.items() for each in found}
+    modules = read_modules(snapshot)
+    return [
+        (path, each.text(modules[path].text))
+        for path in sorted(modules.keys() & paths)
+        for each in modules[path].statements
+        if (path, each.first) not in reached
+    ]
