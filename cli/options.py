@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..engine.config.settings import TrustQuestion
 from ..planner import Toolcrib
 from .output import note
 from .progress import Display
@@ -46,7 +47,7 @@ def open_crib(db: str | None, *, yes: bool = False, **settings: Any) -> Iterator
     with Display() as display:
 
         def consent(question: str) -> bool:
-            if yes:
+            if yes and not isinstance(question, TrustQuestion):
                 note(f"{question} yes")
                 return True
             return attended() and display.ask(f"{question} [y/N] ").lower() in ("y", "yes")

@@ -14,6 +14,7 @@ from urllib.parse import urlencode
 import typer
 
 from ..engine.config.paths import config_dir
+from ..engine.config.settings import TrustQuestion
 from ..planner import Toolcrib
 from ..registry.errors import SurroundingsError, install_hint
 from ..registry.store.runs import Run
@@ -117,7 +118,11 @@ def _require(extra: str) -> None:
 @contextmanager
 def _unattended(db: str | None, model: str | None, yes: bool) -> Iterator[Toolcrib]:
     """Nobody watches a server's terminal, so a question there would stall a run for good."""
-    with Display() as display, Toolcrib(db, listener=display, consent=lambda _: yes, model=model) as crib:
+
+    def consent(question: str) -> bool:
+        return yes and not isinstance(question, TrustQuestion)
+
+    with Display() as display, Toolcrib(db, listener=display, consent=consent, model=model) as crib:
         yield crib
 
 

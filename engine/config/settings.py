@@ -4,6 +4,7 @@ Every command loads this module, so it imports libraries only where it needs the
 """
 
 import os
+import stat
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -50,11 +51,16 @@ class Settings:
 _TYPES: dict[str, Any] = {each.name: each.type for each in fields(Settings)}
 _MOST_A_PROJECT_MAY_SET = {"test_timeout": 120, "memory_mb": 4096}
 _LARGEST_DOTENV = 2_000_000
+_PUBLIC_FOLDER = stat.S_ISVTX | stat.S_IWOTH
 _ENDPOINT = ("provider", "host", "base_url", "api_key")
 _PROVIDER_VARIABLES = {
     "ollama": {"OLLAMA_HOST": "host"},
     "openai": {"OPENAI_BASE_URL": "base_url", "OPENAI_API_KEY": "api_key"},
 }
+
+
+class TrustQuestion(str):
+    """Asks whether a project's file may weaken the sandbox or send data away. `--yes` does not answer it."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +113,14 @@ def _current_folder() -> Path:
 
 
 def _nearest(name: str, start: Path) -> Path | None:
-    return next((folder / name for folder in (start, *start.parents) if os.path.isfile(folder / name)), None)
+    paths = (folder / name for folder in (start, *start.parents))
+    return next((path for path in paths if os.path.isfile(path) and not _is_planted(path)), None)
+
+
+def _is_planted(path: Path) -> bool:
+    """Whether another user left this file in a folder such as /tmp, where anyone can."""
+    is_public = path.parent.stat().st_mode & _PUBLIC_FOLDER == _PUBLIC_FOLDER
+    return is_public and path.lstat().st_uid != os.getuid()
 
 
 def _everything_given(overrides: Mapping[str, object], here: Path) -> Iterator[_Given]:
@@ -149,7 +162,7 @@ def _dotenv(path: Path) -> Mapping[str, str | None]:
 
 def _names_our_variables(path: Path) -> bool:
     """A .env that is only for other tools may be encrypted or private, and must not stop toolcrib."""
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)) or _is_planted(path):
         return False
     with path.open("rb") as file:
         # UTF-16 and UTF-32 pad each letter with zeros.
@@ -227,9 +240,8 @@ def _is_allowed(
     record = config_dir() / "trusted" / hashlib.sha256(ascii((given.folder, risk)).encode()).hexdigest()
     if os.path.exists(record):
         return True
-    if consent is None or not consent(
-        f"{given.origin} would {risk}. Allow that for this project from now on?"
-    ):
+    question = TrustQuestion(f"{given.origin} would {risk}. Allow that for this project from now on?")
+    if consent is None or not consent(question):
         how = f"To allow it, answer yes on a terminal or set TOOLCRIB_{given.key.upper()} yourself."
         listener(Notice(f"Ignoring {given.origin}, which would {risk}. {how}"))
         return False

@@ -1,9 +1,11 @@
+import os
 import subprocess
 import sys
 from dataclasses import fields
 from pathlib import Path
 
 import pytest
+from replies import DOUBLE, reply
 
 from toolcrib.engine.config.paths import config_dir, data_dir
 from toolcrib.engine.config.settings import Settings, load_settings
@@ -191,3 +193,29 @@ def test_settings_and_models_import_no_heavy_library():
     code += "toolcrib.engine.config.settings.load_settings(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"httpx", "ollama", "dotenv", "pydantic", "huggingface_hub"} & set(loaded.split())
+
+
+def test_yes_does_not_let_a_project_switch_the_sandbox_off(cli, server):
+    write("toolcrib.toml", 'sandbox = "limits"')
+    server.add(reply(DOUBLE))
+    built = cli("build", "Write double", "--example", "double(5) == 10", "--yes")
+    assert built.status == 0 and "Ignoring" in built.err
+    assert load_settings().sandbox == "auto"
+
+
+def test_what_another_user_left_in_a_public_folder_is_ignored(tmp_path, monkeypatch):
+    write("registry.db", "")
+    write("toolcrib.toml", 'model = "planted"')
+    write(".env", "TOOLCRIB_STYLE=planted")
+
+    def found():
+        settings = load_settings()
+        return settings.db, settings.model, settings.style
+
+    used = (str(tmp_path / "registry.db"), "planted", "planted")
+    tmp_path.chmod(0o1777)
+    assert found() == used
+    monkeypatch.setattr(os, "getuid", lambda: tmp_path.stat().st_uid + 1)
+    assert found() == (str(data_dir() / "registry.db"), "", "")
+    tmp_path.chmod(0o775)
+    assert found() == used
