@@ -168,7 +168,7 @@ def show_proposal(service: Served, run: int) -> Response:
 @router.post("/runs/{run}/accept", response_model=schemas.Run)
 def accept_proposal(service: Served, run: int, body: schemas.AcceptRequest | None = None) -> Response:
     """Stores all of a proposal's versions. To discard it, cancel the run."""
-    service.crib.accept(run, retire=body.retire if body else ())
+    service.crib.accept(run, retire=body.retire if body else (), take=False)
     return Json(answers.run_json(service.crib.run(run)))
 
 

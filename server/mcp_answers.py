@@ -26,6 +26,7 @@ _ADVICE = {
     "keep_both": "To keep both, give a new `module`.",
 }
 _TOOLS_FOR_COMMANDS = {
+    r"If you trust that, run (`toolcrib allow .*`) and try again": r"Only the user may agree, with \1",
     r"`toolcrib add \S+ --update`": "`add` with `update`",
     r"`toolcrib list --modules`": "`modules`",
     r"`toolcrib list`": "`modules`",
@@ -81,6 +82,9 @@ def _steps_left(crib: Toolcrib, result: Result) -> Iterator[str]:
     if isinstance(result, Proposal) and result.versions and not result.components:
         tests = ", ".join(dict.fromkeys(conflict.test for conflict in result.conflicts))
         why = f"The new code fails the user's tests ({tests}), which only they can retire. " if tests else ""
+        why += "".join(
+            f"No example covers {each.call}, whose result changes. " for each in result.unasked[:1]
+        )
         yield f"Nothing is stored. {why}Show the user the proposal."
         yield f"They can store it with `toolcrib accept {result.run}`."
     updated = [component for component in result.components if component.outcome == "updated"]

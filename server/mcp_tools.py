@@ -72,7 +72,8 @@ class _Tools:
     ) -> dict[str, Any]:
         """Finds components by what they do or by name, best first. An empty query lists them by name.
 
-        `evidence` is user-tested (the user's tests pass), self-tested (only a model's do) or failing.
+        `evidence` is user-tested (the user's tests pass), self-tested (only a model's or an export's do)
+        or failing.
         `doubts` are what nobody has settled about it, such as an input on which it may be wrong.
         """
         if query.strip():
@@ -134,7 +135,7 @@ class _Tools:
         task: Annotated[str, Field(description="What it should do, in plain words.")],
         examples: Examples = (),
         tests: Tests = None,
-        update: Annotated[str, Field(description="The component to write a new version of.")] = "",
+        update: Annotated[str, Field(description="The component to change, as `change` does.")] = "",
         requirements: Requirements = (),
         module: Module = "",
     ) -> dict[str, Any]:
@@ -157,7 +158,8 @@ class _Tools:
         """Has the model that the user has set up change a component or a module, and its dependents with it.
 
         An example that the stored code fails is enough. `proposal` has the diff and the calls that now give
-        another result. If it has `conflicts` with the user's tests, nothing is stored and the user decides.
+        another result. If it has `conflicts` with the user's tests, or changes a result that no example
+        covers, nothing is stored and the user decides.
         It may take minutes. If you can write the fix yourself, use `add` with `update`, then `upgrade`.
         """
         given: dict[str, Any] = {"examples": examples, "tests": tests, "dry_run": dry_run}

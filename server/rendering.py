@@ -20,7 +20,7 @@ from .service import Service
 # Direction overrides can make code read as other code than what runs.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LONGEST_HIGHLIGHTED = 100_000
-_COMMAND_LINE = re.compile(r"(?<![\w-])--[a-z]|\btoolcrib [a-z]+[ `]")
+_COMMAND_LINE = re.compile(r"(?<![\w-])--[a-z]|\btoolcrib (?!allow )[a-z]+[ `]")
 
 
 def page(service: Service, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
@@ -44,7 +44,7 @@ def _prose(text: str) -> Markup:
 
 
 def _without_commands(text: str) -> str:
-    """A page has no flags, so the sentences that advise them are of no use there."""
+    """Drops the sentences that advise a flag or a command, except `allow`, for which no page has a button."""
     sentences = re.split(r"(?<=[.?])\s+", text)
     return " ".join(sentence for sentence in sentences if not _COMMAND_LINE.search(sentence))
 

@@ -40,7 +40,7 @@ class RunRequest(_Request):
     examples: Lines = Field([], examples=[["slugify('A b') == 'a-b'"]])
     tests: Tests = None
     plan: bool = Field(True, description="Let the model split the task into steps.")
-    update: str = Field("", description="The component to write a new version of.")
+    update: str = Field("", description="The component to change. The run may then end as `proposed`.")
     new: bool = Field(False, description="Ask the model even if a stored component would do.")
     retire: Retire = []
     requirements: Requirements = []
@@ -56,7 +56,11 @@ class ChangeRequest(_Request):
     retire: Retire = []
     requirements: Requirements = []
     effort: Effort = None
-    dry_run: bool = Field(True, description="Wait for `accept`. A proposal with conflicts always waits.")
+    dry_run: bool = Field(
+        True,
+        description="Wait for `accept`. "
+        "A proposal always waits if it has conflicts, or changes a result that no example covers.",
+    )
 
 
 class AcceptRequest(_Request):

@@ -226,7 +226,8 @@ def test_an_agents_own_fix_of_a_helper_arrives(use, stocked, project):
 
 def test_a_change_reaches_the_export_and_its_example_is_not_the_users(use, stocked, project, server):
     server.add(reply(FIXED_WORDS))
-    assert use("change", ref="words", examples=[COMMA]).structured_content["proposal"]["accepted"]
+    assert "No example covers words(" in notes(use("change", ref="words", examples=[COMMA]))
+    stocked.accept()
     use("export", refs=["slugify"], to="kit")
     assert slug_from(project, "kit") == "a-b"
     assert [suite.author for suite in stocked.get("words").suites if "a,b" in suite.code] == ["model"]
@@ -270,7 +271,11 @@ def test_doubts_are_shown_also_from_a_dependent(use, stocked):
 def test_no_answer_advises_a_flag(use, stocked, server):
     server.responder = lambda body: "No."
     breaking = "def words(text: str) -> list[str]:\n    return text.split()\n"
+    installed, server.models = server.models, {}
+    with_no_model = use("build", task=adder_task(2))
+    server.models = installed
     answers = {
+        "Ask the user": with_no_model,
         "only they can retire": use("add", source=breaking, tests="assert words('A') == ['A']", update=True),
         "`update`": use("add", source=FIXED_WORDS, tests=f"assert {COMMA}"),
         "`tests`": use("add", source=DOUBLE["source"]),
@@ -278,8 +283,6 @@ def test_no_answer_advises_a_flag(use, stocked, server):
         "`modules`": use("show", ref="nowhere.*"),
         "`add` it": use("build", task=adder_task(1)),
     }
-    stocked.yank("slugify")
-    answers["Ask the user"] = use("change", ref="slugify@1.0.0", text="Use dots")
     for remedy, answer in answers.items():
         assert remedy in answer.content[0].text
         assert not re.search(r"--[a-z]", answer.content[0].text)

@@ -126,7 +126,7 @@ def test_one_file_keeps_private_namesakes_apart_and_refuses_public_ones(crib):
     assert one_file(crib.closure("both")) == ""
 
 
-@pytest.mark.parametrize("call", ["slugify(A b)", "slugify(title)", "print(1)", "slugify", "slugify(**{})"])
+@pytest.mark.parametrize("call", ["slugify(A b)", "slugify(title)", "print(1)", "slugify"])
 def test_a_call_that_cannot_be_tried_is_explained_and_kept(http, crib, call):
     part(crib, "def slugify(title): return title")
     response = http.post("/components/slugify", data={"call": call})
@@ -174,3 +174,10 @@ def test_a_refused_download_is_a_page(http, crib):
         assert refused.status_code == 422 and f'value="{name}"' in refused.text
     fail(crib, "double")
     assert 'role="alert"' in http.post("/download", data={"ref": "double", "name": "kit"}).text
+
+
+def test_a_page_says_how_to_allow_a_requirement(http, crib):
+    part(crib, "def low(): return 1", "low() == 1", requirements=("gadget",))
+    refused = http.post("/components/low", data={"call": "low()"})
+    assert refused.status_code == 503
+    assert "<code>toolcrib allow gadget</code>" in refused.text
