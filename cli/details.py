@@ -8,6 +8,7 @@ from .output import EVIDENCE_STYLES, command, count, import_line, show, show_cod
 from .tables import Cell, show_line, show_wrapped
 
 _LABEL_WIDTH = 12
+_TEST_HEADINGS = {"user": "Your tests", "export": "The export's tests", "model": "The model's tests"}
 
 
 def show_component(crib: Toolcrib, component: Component, as_json: bool) -> None:
@@ -26,7 +27,7 @@ def show_component(crib: Toolcrib, component: Component, as_json: bool) -> None:
             show_wrapped(text, label, _LABEL_WIDTH)
     _section("Source", component.source_code)
     for suite in component.suites:
-        _section("Your tests" if suite.author == "user" else "The model's tests", suite.code)
+        _section(_TEST_HEADINGS[suite.author], suite.code)
         if suite.files:
             show_wrapped(some([file.path for file in suite.files]), "With", _LABEL_WIDTH)
     exact = component.id if newer or component.yanked else component.key
@@ -85,7 +86,8 @@ def _facts(component: Component, dependents: Sequence[str], newer: str) -> Itera
         yield "Failure", "" if found.passed else found.report
         yield "Verified", f"{found.at[:10]}, on Python {found.python}, sandbox {found.sandbox}"
     yield "Module", component.module
-    yield "Written by", component.model or "you"
+    is_from_export = any(suite.author == "export" for suite in component.suites)
+    yield "Written by", component.model or ("the export's author" if is_from_export else "you")
     yield "Asked as", "" if component.request == component.description else component.request
     yield "Version", component.reason
     yield "Newest", newer

@@ -25,12 +25,17 @@ def add(
     module: Annotated[
         str, typer.Option("--module", metavar="NAME", help="The module that they go into.")
     ] = "",
+    mine: Annotated[
+        bool, typer.Option("--mine", help="The export is your own backup, so its tests are yours.")
+    ] = False,
     retire: Retire = None,
     requirements: With = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
     """Verify and store the definitions in your own module or package."""
+    from ..engine.add.layout import is_export
+
     with open_crib(db) as crib:
         result = crib.add(
             file,
@@ -39,8 +44,11 @@ def add(
             retire=retire or (),
             requirements=requirements or (),
             module=module,
+            mine=mine,
         )
         comparisons = _compared(crib, result)
+    if is_export(file) and any(s.author == "export" for each in result.components for s in each.suites):
+        note("If the export's tests are your own, as in a backup, add it again with --mine.", "dim")
     finish(result, as_json, comparisons=comparisons)
 
 

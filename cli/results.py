@@ -46,6 +46,7 @@ def describe(result: Result, code: bool = False) -> None:
         show(("left out ", "yellow"), (skipped.name, "bold"), f": {skipped.reason} {skipped.hint}".rstrip())
     for failure in result.failures:
         _describe_failure(failure)
+    _describe_support(result)
     _describe_doubts(result)
     if code and result.components:
         _describe_use(result.components)
@@ -66,6 +67,7 @@ def _summarize(result: Result) -> None:
     for failure in result.failures[:_MOST_FAILURES]:
         _describe_failure(failure)
     _describe_by_reason(("failed ", "red"), result.failures[_MOST_FAILURES:])
+    _describe_support(result)
     _describe_doubts(result)
     show(
         f"{count(len(result.components), 'component')} stored, {len(result.skipped):,} left out, "
@@ -82,6 +84,13 @@ def _describe_by_reason(label: tuple[str, str], failures: Sequence[Failure]) -> 
     for reason, group in names.items():
         show(label, (some(group), "bold"))
         show(textwrap.indent(reason, "  "))
+
+
+def _describe_support(result: Result) -> None:
+    """Names every helper and data file, since an export will carry them."""
+    files = (file for each in result.components for suite in each.suites for file in suite.files)
+    if paths := sorted({file.path.partition("/")[2] for file in files if not file.path.endswith("/.keep")}):
+        show(("stored with the tests: ", "green"), ", ".join(paths))
 
 
 def _describe_doubts(result: Result) -> None:

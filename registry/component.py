@@ -9,7 +9,9 @@ from typing import Any, Literal
 
 from .errors import InputError
 
-Author = Literal["user", "model"]
+Author = Literal["user", "model", "export"]
+"""Who wrote a test. "export" is a user's by a manifest's word: it binds updates, but earns no label."""
+
 Evidence = Literal["user-tested", "self-tested", "failing"]
 Kind = Literal["function", "type", "constant"]
 
@@ -88,6 +90,11 @@ class Suite:
                 f"A test file comes with {len(self.files):,} helper and data files, of {size:,} bytes.",
                 f"At most {MOST_SUPPORT_FILES:,} files and {MOST_SUPPORT_BYTES:,} bytes are stored with it.",
             )
+
+    @property
+    def exported_author(self) -> Author:
+        """The author that a manifest gives it."""
+        return "model" if self.author == "model" else "user"
 
 
 @dataclass(frozen=True)
@@ -256,10 +263,13 @@ def proof(component: Component) -> str:
         return "its last verification failed"
     text = "1 test passes" if found.tests == 1 else f"{found.tests} tests pass"
     varies = found.unstable or any(doubt.kind == "unstable" for doubt in component.doubts)
+    authors = {suite.author for suite in component.suites}
     if found.user_tested:
-        text += ", yours among them" if any(s.author == "model" for s in component.suites) else " (yours)"
-    elif any(suite.author == "user" for suite in component.suites):
+        text += ", yours among them" if authors - {"user"} else " (yours)"
+    elif "user" in authors:
         text += ", but not reliably" if varies else ", but yours would pass without it"
+    elif "export" in authors:
+        text += " (the export's)"
     else:
         text += " (written by a model)"
     if found.coverage is not None:

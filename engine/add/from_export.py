@@ -29,13 +29,16 @@ def add_export(
     requirements: Sequence[str] = (),
     update: bool = False,
     retire: Sequence[str] = (),
+    mine: bool = False,
 ) -> Result:
     """`path` is an export's folder, or its manifest to pass over edits. `requirements` may be installed."""
     if retire and not update:
         raise InputError("--retire applies to an update.", "Pass --update too.")
     allowed = [_requirement(text) for text in requirements]
     found = _with_edits(path, update) if path.is_dir() else manifest.read(path, with_edits=False)
-    return admit_export(store, verifier, found, listener, allowed=allowed, update=update, retire=retire)
+    return admit_export(
+        store, verifier, found, listener, allowed=allowed, update=update, retire=retire, mine=mine
+    )
 
 
 def _with_edits(folder: Path, update: bool) -> Manifest:

@@ -6,9 +6,9 @@ import keyword
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from ...registry.component import MOST_SUPPORT_BYTES, MOST_SUPPORT_FILES
 from ...registry.errors import InputError
@@ -20,6 +20,7 @@ from ...registry.suites.normalize import LIBRARIES, is_fixture
 from ...registry.suites.support import LOCATOR, MARKER, UNNAMED, is_named, path_words
 from ...registry.user_files import read_bytes, read_text
 from . import layout
+from .git_ignore import find_ignored
 
 _LOCATOR = f'''\
 def {LOCATOR}(path):
@@ -37,6 +38,7 @@ class GivenTests(TypedDict):
 
     `helpers` and `data` (in base64) are by their paths in the project. `unread` says why a file is not
     among the tests, and `doctest_names` is code that defines what the conftest files give to doctests.
+    `ignored` are the files that were not taken because git ignores them.
     """
 
     tests: dict[str, str]
@@ -44,6 +46,7 @@ class GivenTests(TypedDict):
     data: dict[str, str]
     unread: dict[str, list[str]]
     doctest_names: str
+    ignored: NotRequired[list[str]]
 
 
 def no_tests() -> GivenTests:
@@ -56,7 +59,7 @@ def gather(given: Path, is_subject: Callable[[Path], bool] | None) -> GivenTests
     if not given.is_dir():
         gatherer.take(given)
         return gatherer.found
-    for path in filter(layout.is_test_file, layout.python_files(given)):
+    for path in gatherer.drop_ignored(filter(layout.is_test_file, layout.python_files(given))):
         try:
             gatherer.take(path)
         except InputError as error:
@@ -67,6 +70,7 @@ def gather(given: Path, is_subject: Callable[[Path], bool] | None) -> GivenTests
 class _Gatherer:
     def __init__(self, given: Path, is_subject: Callable[[Path], bool] | None) -> None:
         self.found = no_tests()
+        self._given = given
         self._is_subject = is_subject
         folder = layout.full(given if given.is_dir() else given.parent)
         self._root = layout.project_root(folder)
@@ -82,14 +86,21 @@ class _Gatherer:
         if self._is_subject is None:
             self._subjects = self._likely_subjects(path, text)
         code = self._relocated(path, text)
-        for folder in self._upward(path.parent):
-            conftest = folder / "conftest.py"
-            if text.strip() and conftest != path and conftest.is_file():
+        conftests = (folder / "conftest.py" for folder in self._upward(path.parent))
+        for conftest in self.drop_ignored(filter(Path.is_file, conftests)):
+            if text.strip() and conftest != path:
                 code = with_conftest(code, self._conftest(conftest))
         if f"{LOCATOR}(" in code:
             code = syntax.below_imports(code, _LOCATOR)
         self._take_data(path)
         self.found["tests"][str(given)] = code
+
+    def drop_ignored(self, paths: Iterable[Path]) -> list[Path]:
+        """The paths that git does not ignore. The others are noted for the user."""
+        paths = list(paths)
+        if ignored := find_ignored(paths, self._given):
+            self.found["ignored"] = sorted({*self.found.get("ignored", ()), *map(layout.shown, ignored)})
+        return [path for path in paths if path not in ignored]
 
     def _conftest(self, path: Path) -> str:
         if path not in self._conftests:
@@ -252,7 +263,8 @@ class _Gatherer:
             return
         data = dict(self.found["data"])
         size = sum(map(len, data.values())) * 3 // 4
-        for path in layout.files_under(place) if place.is_dir() else filter(Path.is_file, [place]):
+        files = layout.files_under(place) if place.is_dir() else filter(Path.is_file, [place])
+        for path in self.drop_ignored(files):
             if (kept := self._kept_as(path)) not in data:
                 size += path.stat().st_size
                 if size > MOST_SUPPORT_BYTES or len(data) >= MOST_SUPPORT_FILES:

@@ -20,7 +20,9 @@ from .batches import Delivery
 from .claims import Claims
 from .draft_set import DraftSet
 from .gathering import gather, no_tests
+from .git_ignore import ignored_file
 from .inputs import GivenTests, Text, gather_tests
+from .projects import claim_modules
 from .reading_tests import TestReader
 from .screening import screen
 from .sources import Sources
@@ -42,6 +44,7 @@ def add(
     requirements: Sequence[str] = (),
     author: Author = "user",
     module: str = "",
+    mine: bool = False,
     listener: Listener = lambda event: None,
 ) -> Result:
     """Stores each definition that passes its tests. A clash of names is raised before any is stored."""
@@ -54,7 +57,14 @@ def add(
             message = f"{source} is taken for an export, which brings its own tests and modules."
             raise InputError(message, "Name a Python file, or leave out --tests and --module.")
         return add_export(
-            store, verifier, Path(source), listener, requirements=requirements, update=update, retire=retire
+            store,
+            verifier,
+            Path(source),
+            listener,
+            requirements=requirements,
+            update=update,
+            retire=retire,
+            mine=mine,
         )
     if retire and not update:
         raise InputError("--retire applies to an update.", "Pass --update too.")
@@ -69,6 +79,8 @@ def add(
     packages = package_shares.merged(requirements, earlier)
     provided = verifier.provided_modules(packages)
     drafts.draft(provided)
+    if not isinstance(source, str):
+        claim_modules(store, Path(source), [*sources.labels(), *(d.module for d in drafts.drafts.values())])
     check_retired(store, list(drafts.drafts), retire)
 
     reader = TestReader(sources, drafts, given, author, provided)
@@ -87,9 +99,8 @@ def add(
     if not result.components and not failures:
         name = "source" if isinstance(source, str) else str(source)
         failures = (_nothing_stored(name, has_tests=bool(reader.files or reader.lost)),)
-    return Result(
-        result.components, failures, (*result.skipped, *reader.skipped, *drafts.left_out, *sources.data())
-    )
+    files = (*sources.left_out(drafts.scopes), *map(ignored_file, given.get("ignored", ())))
+    return Result(result.components, failures, (*result.skipped, *reader.skipped, *drafts.left_out, *files))
 
 
 def _is_export(path: Path) -> bool:

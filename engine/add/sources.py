@@ -16,6 +16,7 @@ from ...registry.source.syntax import check_file
 from ...registry.user_files import read_text
 from ..results import Failure
 from . import layout
+from .git_ignore import find_ignored, ignored_file
 from .inputs import Text, read_code
 
 if TYPE_CHECKING:
@@ -45,7 +46,10 @@ class Sources:
             self._open_folder(Path(source))
         else:
             self._open_file(source)
-        self.given = dict.fromkeys(self._paths if self._only is None else [self._only.name]).keys()
+        # An ignored module is taken only if another module imports it.
+        self._ignored = find_ignored(self._paths.values(), Path(source)) if self.is_folder else set()
+        wanted = [name for name, path in self._paths.items() if path not in self._ignored]
+        self.given = dict.fromkeys(wanted if self._only is None else [self._only.name]).keys()
         self.packages = {name.partition(".")[0] for name in self.given}
 
     @property
@@ -83,6 +87,10 @@ class Sources:
             self._labels[module] = self._label(module)
         return self._labels[module]
 
+    def labels(self) -> list[str]:
+        """The registry's names for the modules that were given or imported."""
+        return [self.label(name) for name in self._paths]
+
     def allows_namesakes(self, module: str) -> bool:
         return bool(self._module) or not self._is_only(module)
 
@@ -110,12 +118,14 @@ class Sources:
         is_library = module in sys.stdlib_module_names or module in self._provided
         return is_module_name(module) and not is_library and self._store.count(module=module) > 0
 
-    def data(self) -> list[Failure]:
-        """The files in a package that are no code, and that its code looks for."""
+    def left_out(self, linked: Collection[str]) -> list[Failure]:
+        """A package's data, and its modules that git ignores, unless those are among the `linked` ones."""
         found = []
         for name, path in self._paths.items() if self.is_folder else ():
-            source = self.namespaces.module(name)
-            if source and _READS_ITS_FOLDER.search(source.text):
+            if path in self._ignored:
+                if name not in linked:
+                    found.append(ignored_file(layout.shown(path)))
+            elif (source := self.namespaces.module(name)) and _READS_ITS_FOLDER.search(source.text):
                 reason = "It may read files of its package. Only code is stored, so those are not there."
                 found.append(Failure(layout.shown(path), reason))
         return found

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ...registry.compatibility.changes import Change, compare
 from ...registry.component import Component, Doubt, Pin, Suite
 from ...registry.errors import ConflictError, InputError
+from ..export.twins import unpinned
 from ..results import Delivered, Failure, Result, delivered
 from .judging import Entry, judge
 from .old_tests import holds_test, retires, test_names
@@ -142,6 +143,14 @@ def repinned(component: Component, versions: Mapping[str, str]) -> Component:
     return replace(component, pins=moved(component.pins), suites=suites)
 
 
+def merge_suites(stored: Sequence[Suite], brought: Sequence[Suite]) -> tuple[Suite, ...]:
+    """The stored suites, then the new ones. An export's becomes the user's when the user brings it too."""
+    theirs = {unpinned(suite) for suite in brought if suite.author == "user"}
+    kept = [replace(suite, author="user") if unpinned(suite) in theirs else suite for suite in stored]
+    known = set(map(unpinned, stored))
+    return (*kept, *dict.fromkeys(suite for suite in brought if unpinned(suite) not in known))
+
+
 def _owned_error(name: str, owner: Component) -> ConflictError:
     # A component can give up any of its names but the one that it is stored under.
     way = "yank every version of" if name == owner.name else "--update or yank"
@@ -183,10 +192,8 @@ def _entries(
 
 
 def _reuse(stored: Component, suites: Sequence[Suite], doubts: Sequence[Doubt]) -> Entry:
-    known = {replace(suite, pins=()) for suite in stored.suites}
-    fresh = tuple(dict.fromkeys(suite for suite in suites if replace(suite, pins=()) not in known))
     raised = tuple(doubt for doubt in doubts if doubt not in stored.doubts)
-    subject = replace(stored, suites=stored.suites + fresh, doubts=stored.doubts + raised)
+    subject = replace(stored, suites=merge_suites(stored.suites, suites), doubts=stored.doubts + raised)
     return Entry(subject, "reused", proven=subject == stored and stored.evidence != "failing")
 
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
 
-from ...registry.component import DRAFT, Component
+from ...registry.component import DRAFT, Component, Suite
 from ...registry.package.records import Manifest, Record, code_of, every_pin
 from ...registry.versions import major, number
 from ..events import Listener
 from ..export.package import VersionCache
 from ..export.twins import Twins, unpinned
 from ..results import Delivered, Failure, Result, delivered
-from .admit import check_retired, repinned
+from .admit import check_retired, merge_suites, repinned
 from .export_gate import Gate
 from .numbered import admit_numbered, needs_failed
 from .renumbered import admit_renumbered
@@ -34,11 +34,15 @@ def admit_export(
     allowed: Sequence[Requirement],
     update: bool,
     retire: Sequence[str],
+    mine: bool,
 ) -> Result:
-    """Verifies what the registry lacks. Only with `update` is anything numbered afresh."""
+    """Verifies what the registry lacks. Only with `update` is anything numbered afresh.
+
+    A test that the manifest calls a user's is stored as the export's, unless the user says it is `mine`.
+    """
     check_retired(store, list(manifest.packaged), retire)
     cache = VersionCache(store)
-    intake = _Intake(cache, manifest, Gate(store, cache, manifest, allowed, update), update)
+    intake = _Intake(cache, manifest, Gate(store, cache, manifest, allowed, update), update, mine)
     kept = admit_numbered(store, verifier, intake.numbered(), intake.refused, listener)
     drafts, blocked = intake.drafts({failure.name for failure in kept.failures})
     afresh = admit_renumbered(store, verifier, drafts, intake.lowest(), retire)
@@ -51,11 +55,12 @@ def admit_export(
 class _Intake:
     """Sorts an export's records by what is to become of them. `cache` keeps the registry as it was."""
 
-    def __init__(self, cache: VersionCache, manifest: Manifest, gate: Gate, update: bool) -> None:
+    def __init__(self, cache: VersionCache, manifest: Manifest, gate: Gate, update: bool, mine: bool) -> None:
         self._cache = cache
         self._manifest = manifest
         self._twins = Twins(cache, manifest)
         self._update = update
+        self._mine = mine
         self.reused: list[Delivered] = []
         self.refused: list[Failure] = []
         self.skipped: list[Failure] = []
@@ -111,8 +116,8 @@ class _Intake:
                 yield Failure(own.id, reason, hint)
 
     def _sort_known(self, record: Record, twin: Component) -> None:
-        known = set(map(unpinned, twin.suites))
-        has_new_tests = any(suite.code and unpinned(suite) not in known for suite in record.component.suites)
+        brought = self._with_authors(record.key, [suite for suite in record.component.suites if suite.code])
+        has_new_tests = merge_suites(twin.suites, brought) != twin.suites
         topics = {doubt.topic for doubt in twin.doubts}
         has_new_doubts = any(doubt.topic not in topics for doubt in record.component.doubts)
         if has_new_tests or has_new_doubts or twin.evidence == "failing":
@@ -185,10 +190,22 @@ class _Intake:
 
     def _in_our_terms(self, record: Record) -> Component:
         component = self._twins.translated(record, self._version)
+        component = replace(component, suites=self._with_authors(record.key, component.suites))
         if twin := self._twins.twin(record):
             brought = {"version": component.version, "suites": component.suites, "doubts": component.doubts}
             return replace(twin, verification=None, **brought)
         return component
+
+    def _with_authors(self, key: str, suites: Sequence[Suite]) -> tuple[Suite, ...]:
+        """Anyone can write "user" in a manifest, so only the tests that the user has stored stay theirs."""
+        stored = (suite for version in self._cache.history(key) for suite in version.suites)
+        own = {unpinned(suite) for suite in stored if suite.author == "user"}
+        return tuple(
+            suite
+            if suite.author == "model" or self._mine or unpinned(suite) in own
+            else replace(suite, author="export")
+            for suite in suites
+        )
 
     def _on_our_pins(self, draft: Component) -> Component:
         """A pin that this registry has already moved on does not go back."""

@@ -90,7 +90,10 @@ def _broken_by(
 
 
 def _refusal(old: Component, refusing: Sequence[tuple[str, str]]) -> Failure:
-    reports = [f"Your test {test} of {old.id} fails on the new code:\n{report}" for test, report in refusing]
+    whose = "The" if any(suite.author == "export" for suite in old.suites) else "Your"
+    reports = [
+        f"{whose} test {test} of {old.id} fails on the new code:\n{report}" for test, report in refusing
+    ]
     more = [f"And {len(reports) - 3} more."] if len(reports) > 3 else []
     flags = " ".join(f"--retire {shlex.quote(test)}" for test in dict(refusing))
     return Failure(

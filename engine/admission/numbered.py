@@ -17,8 +17,8 @@ from ...registry.package.records import every_pin
 from ...registry.versions import major, number
 from ..events import Listener, Progress
 from ..export.package import VersionCache
-from ..export.twins import unpinned
 from ..results import Failure, Outcome, Result, delivered
+from .admit import merge_suites
 from .doubts import with_verdict
 
 if TYPE_CHECKING:
@@ -79,8 +79,7 @@ def _verify(
     def jobs() -> Iterator[tuple[list[Component], Component]]:
         for version in versions:
             stored = cache.stored(version.id) or version
-            known = set(map(unpinned, stored.suites))
-            suites = stored.suites + tuple(suite for suite in version.suites if unpinned(suite) not in known)
+            suites = merge_suites(stored.suites, version.suites)
             subject = replace(stored, suites=suites, doubts=version.doubts)
             try:
                 yield _closure(cache, subject), subject

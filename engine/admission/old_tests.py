@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 Closure = Callable[[Component], list[Component]]
 """Gives all that a subject and its tests need."""
 
+_STANDS_IN_FOR = {"user": ("user", "export", "model"), "export": ("export", "model"), "model": ("model",)}
+"""For each author, whose copy of the same test a new one replaces."""
+
 
 @dataclass(frozen=True)
 class Carried:
@@ -49,7 +52,7 @@ def carry(
                 left.append(f"the test `{test}` was retired")
             elif test not in failing:
                 kept.append(test)
-            elif trial.suite.author == "user":
+            elif trial.suite.author != "model":
                 refusing.append((test, failing[test]))
             else:
                 left.append(f"the old test `{test}` fails")
@@ -93,8 +96,7 @@ def _not_brought(old: Component, draft: Component) -> list[tuple[Suite, TestFile
     for suite in draft.suites:
         file = reread(draft, suite)
         for test in file.tests:
-            # A user's copy stands in for a model's test, but not the other way round.
-            brought |= {("model", file.body(test)), (file.author, file.body(test))}
+            brought |= {(author, file.body(test)) for author in _STANDS_IN_FOR[file.author]}
     remaining = []
     for suite in old.suites:
         file = reread(old, suite)

@@ -141,7 +141,9 @@ def _ship(
     folders.check_place(folder, package.contents)
     refuse_newer_syntax(package.contents)
     site.refuse_losses(package)
-    recorder = Recorder(site.cache, site.manifest, site.twins, {*archived, *(each.id for each in asked)})
+    site.refuse_new_meanings(package)
+    named = {*archived, *(each.id for each in asked)}
+    recorder = Recorder(site.cache, site.manifest, site.twins, named, is_backup=bool(archived))
     package = recorder.as_shipped(package)
     old, new = site.written(), folders.contents(package.contents)
     written = {*site.manifest.files, *old}

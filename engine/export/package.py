@@ -11,6 +11,7 @@ from ...registry import graph
 from ...registry.component import Component, Suite
 from ...registry.errors import ConflictError
 from ...registry.package.records import every_pin
+from ...registry.package.texts import summary
 from ...registry.versions import major, number
 from .pythons import too_old_for
 
@@ -101,6 +102,13 @@ class VersionCache:
 
     def _fetch(self, ids: Collection[str]) -> list[Component]:
         return [self.get(id_) for id_ in ids]
+
+
+def strip_task(component: Component) -> Component:
+    """Drops the task that asked for it, which may be private, and a description that may be made from it."""
+    if not (component.request or component.model):
+        return component
+    return replace(component, request="", description=summary(component.source_code, component.name))
 
 
 def refuse_failing(components: Iterable[Component]) -> None:

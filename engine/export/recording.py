@@ -9,18 +9,24 @@ from ...registry.component import Component, Pin, Suite
 from ...registry.package.records import Manifest, Place, Record, code_of, every_pin
 from ...registry.source.syntax import statements
 from ...registry.versions import number
-from .package import Package, VersionCache
+from .package import Package, VersionCache, strip_task
 from .twins import Twins, unpinned
 
 
 class Recorder:
-    """`asked` are the ids that this command exports by name: their doubts are the registry's alone."""
+    """`asked` are the ids that this command exports by name: their doubts are the registry's alone.
 
-    def __init__(self, cache: VersionCache, old: Manifest, twins: Twins, asked: Collection[str]) -> None:
+    Only a backup keeps the text of tasks.
+    """
+
+    def __init__(
+        self, cache: VersionCache, old: Manifest, twins: Twins, asked: Collection[str], *, is_backup: bool
+    ) -> None:
         self._cache = cache
         self._old = old
         self._twins = twins
         self._asked = asked
+        self._is_backup = is_backup or any(record.archived for record in old.records)
         self._held: dict[str, Record] = {}
         for record in sorted(old.records, key=lambda record: record.is_packaged):
             if self._is_usable(record):
@@ -76,11 +82,17 @@ class Recorder:
         return record.is_packaged or not self._cache.stored(f"{record.key}@{self._twins.version(record)}")
 
     def _worded(self, component: Component) -> Component:
+        component = self._with_folders_words(component)
+        return component if self._is_backup else strip_task(component)
+
+    def _with_folders_words(self, component: Component) -> Component:
         held = self._held.get(component.id)
         if held is None or not held.component.source_code:
             return component
         there = held.component
         words = {key: getattr(there, key) for key in ("description", "request", "reason", "model")}
+        if component.request and not there.request:
+            words |= {"description": component.description, "request": component.request}
         component = replace(component, module=there.module or component.module, **words)
         if component.id in self._asked:
             return component
@@ -144,4 +156,4 @@ def _replaces(suite: Suite, other: Suite) -> bool:
         texts = {statement.text(each.code) for statement in statements(each.code)}
         return {*texts, *(("file", file.path) for file in each.files)}
 
-    return suite.author == other.author and parts(suite) >= parts(other)
+    return suite.exported_author == other.exported_author and parts(suite) >= parts(other)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ...registry.component import Component
 from ...registry.errors import ConflictError, InputError
 from ...registry.package import folders
+from ...registry.package.fronts import holders
 from ...registry.package.manifest import FILE_NAME
 from ...registry.package.records import Manifest, Record
 from .package import Package, VersionCache
@@ -72,6 +73,21 @@ class Site:
                 raise self._add_first(f"{record.component.id} in {self.folder} is not in")
             if self.twins.new_suites(record):
                 raise self._add_first(f"{record.component.id} in {self.folder} has tests that are not in")
+
+    def refuse_new_meanings(self, package: Package) -> None:
+        """The project may import any name that the folder offers, so no namesake may displace one."""
+        before = holders([record.component for record in self.manifest.packaged.values()])
+        after = holders(package.contents)
+        for member in package.members:
+            for name in member.names:
+                was_meant = name in before and before[name].key == member.key and member.key in self.members
+                if was_meant and after.get(name) is not member:
+                    rival = next(e for e in package.contents if name in e.names and e.key != member.key)
+                    raise ConflictError(
+                        f"In {self.folder}, `{name}` means {member.ref(name)}, and {rival.id} has that name.",
+                        "Nothing was written. Export to another folder. If a new folder is to hold both, "
+                        "import each from its module.",
+                    )
 
     def _is_unstored_edit(self, record: Record) -> bool:
         if record.key in self.manifest.unreadable:

@@ -120,7 +120,7 @@ class Twins:
 
 def unpinned(suite: Suite) -> Suite:
     """What is the same of a suite in every registry."""
-    return replace(suite, pins=())
+    return replace(suite, pins=(), author=suite.exported_author)
 
 
 def _dependencies_first(manifest: Manifest) -> list[Record]:

@@ -22,7 +22,7 @@ from ...registry.errors import InputError
 from ...registry.package import folders
 from ...registry.package.render import render
 from ...registry.source.syntax import imported_modules, imports_by_name
-from .package import VersionCache, prove, refuse_failing
+from .package import VersionCache, prove, refuse_failing, strip_task
 from .pythons import dotted, refuse_newer_syntax, verified_on
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def wheel(
     except InvalidVersion:
         raise InputError(f"{version!r} is not a version of a package.", "Write it like 1.0.0.") from None
     package = VersionCache(store).package([store.get(ref) for ref in store.expand(refs)])
-    members = sorted(package.members, key=lambda member: member.key)
+    members = sorted(map(strip_task, package.members), key=lambda member: member.key)
     refuse_newer_syntax(package.contents)
     folders.check_package_name(module, members)
     requirements = _runtime_requirements(members)

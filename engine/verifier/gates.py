@@ -70,16 +70,18 @@ def judge(trial: Trial) -> tuple[str, str, bool]:
     cheats = any(outcome.get("always_equal") for outcome in trial.run.outcomes)
     if cheats and (subject.model or trial.suites_by("model")):
         return "code", _say(("always_equal", ""), subject), False
-    if not cheats and _user_tested(trial):
+    if not cheats and _exercises(trial, "user"):
         return "", "", True
+    if not cheats and _exercises(trial, "export"):
+        return "", "", False
     if trial.suites_by("model") and (weakness := _model_weakness(trial)):
         return "tests", _say(weakness, subject), False
     return ("", "", False) if summary.passed else ("tests", summary.report, False)
 
 
-def _user_tested(trial: Trial) -> bool:
-    passed = any(case.passed for case, _ in trial.cases_by("user"))
-    return passed and not _swallowed(trial, "user") and not _idle(trial, "user")
+def _exercises(trial: Trial, author: Author) -> bool:
+    passed = any(case.passed for case, _ in trial.cases_by(author))
+    return passed and not _swallowed(trial, author) and not _idle(trial, author)
 
 
 def _swallowed(trial: Trial, author: Author) -> Weakness | None:

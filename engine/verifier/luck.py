@@ -49,7 +49,7 @@ class Luck:
     def fault(self, trial: Trial) -> str:
         """Empty if the code and the test are both the user's, as those are never refused for it."""
         subject = trial.subject
-        if subject.suites[self.case.suite].author == "user":
+        if subject.suites[self.case.suite].author != "model":
             return "code" if subject.model else ""
         # Code may be meant to use chance, the date or state, but never to pass on the order of a set.
         leaks_order = self.cause == "hashing" and _names(trial.source) & _HASHING

@@ -97,7 +97,7 @@ def _pins(record: Record, pins: Sequence[Pin]) -> list[str]:
 
 
 def _suite(record: Record, suite: Suite, *, in_package: bool) -> Json:
-    facts: Json = {"author": suite.author}
+    facts: Json = {"author": suite.exported_author}
     text = texts.plain(suite.code)
     if in_package:
         facts["file"] = digest(text)

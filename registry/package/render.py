@@ -32,7 +32,7 @@ def module_path(component: Component) -> str:
 def suite_paths(component: Component) -> list[str]:
     """Where each of `component.suites` goes, in the same order."""
     stem = f"tests/test{module_name(component.key)}"
-    return [f"{stem}__{suite.author}{n}.py" for n, suite in enumerate(component.suites, 1)]
+    return [f"{stem}__{suite.exported_author}{n}.py" for n, suite in enumerate(component.suites, 1)]
 
 
 def render(closure: Sequence[Component], *, tests: bool = True) -> dict[str, str]:

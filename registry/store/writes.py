@@ -63,7 +63,7 @@ def put(connection: Connection, members: Sequence[Component]) -> list[int]:
 
 def append(connection: Connection, proofs: Sequence[Proof]) -> None:
     stored = among(connection, rows.SUITE_ROWS, suites.c.component, {serial for serial, _, _ in proofs})
-    present = {(row.component, row.author, row.code, row.bundle) for row in stored}
+    present = {(row.component, row.author, row.code, row.bundle): row.serial for row in stored}
     suite_rows, pinned, facts = [], [], []
     for serial, run, tests in proofs:
         facts.append({"component": serial, "facts": asdict(run) | {"at": run.at or now()}})
@@ -76,7 +76,10 @@ def append(connection: Connection, proofs: Sequence[Proof]) -> None:
             )
             if identity in present:
                 continue
-            present.add(identity)
+            present[identity] = None
+            if suite.author == "user" and (exported := present.get((serial, "export", *identity[2:]))):
+                connection.execute(update(suites).where(suites.c.serial == exported).values(author="user"))
+                continue
             pins = rows.pins_as_json(suite.pins)
             suite_rows.append({"component": serial, "author": suite.author, "code": suite.code, "pins": pins})
             pinned += [(serial, pin) for pin in suite.pins]

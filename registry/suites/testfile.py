@@ -3,6 +3,7 @@
 import ast
 import copy
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -59,6 +60,7 @@ class TestFile:
         means just what it says. Any other module is taken for the subjects'.
         """
         tree, by_model = syntax.parse_file(text, filename), author == "model"
+        text = text if by_model else _rename_shadowed(text, tree)
         linked = link_tests(text, namespaces) if namespaces else Linked(syntax.one_per_line(text))
         code, imported, modules = detach(linked.text, subjects, home, provided, filename, misplaced=by_model)
         imported |= {local: target.path for local, target in (linked.names | linked.attributes).items()}
@@ -221,6 +223,21 @@ class TestFile:
             texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
             names |= self.subjects & {*texts, *(node.attr for node in attributes)}
         return names
+
+
+def _rename_shadowed(text: str, tree: ast.Module) -> str:
+    """Of several tests with one name, Python keeps only the last. The others get names, so that they run."""
+    lines = text.split("\n")
+    for scope in (tree, *(node for node in tree.body if isinstance(node, ast.ClassDef))):
+        later: Counter[str] = Counter()
+        for node in reversed(scope.body):
+            if isinstance(node, syntax.Definition) and (is_test(node) or is_test_class(node)):
+                if later[node.name]:
+                    header = rf"\g<0>_shadowed_{later[node.name]}"
+                    at = node.lineno - 1
+                    lines[at] = re.sub(rf"\b(def|class)\s+{node.name}\b", header, lines[at], count=1)
+                later[node.name] += 1
+    return "\n".join(lines)
 
 
 def _is_at_the_front(holder: Component, name: str) -> bool:

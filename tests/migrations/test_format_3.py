@@ -129,7 +129,7 @@ print(slugify("A b"), encode("so"), odd(3), Basket([10]).total(), Account("a", 1
 
 def test_the_backup_is_added(location, unpack, cli):
     unpack("format_3_exports.tar.gz")
-    assert cli("add", "backup", "--db", location).status == 0
+    assert cli("add", "backup", "--mine", "--db", location).status == 0
     # A backup holds no dates and no verifications.
     facts = VERSIONS["words@1.0.0"].keys() - {"created_at", "verification"}
     with Toolcrib(location) as restored:

@@ -1,13 +1,14 @@
 """Rewrites `assert` so that a failure gives the value got and the value wanted, in one line.
 
-It also notices two things that a green test can hide: a failed assertion that was swallowed,
-and a result that claims to equal everything.
+It also notices what a green test can hide: a failed assertion that was swallowed, a result that claims
+to equal everything, and checks of which none was reached.
 """
 
 import ast
 import contextlib
 import itertools
 import math
+import re
 import sys
 import unittest
 from collections.abc import Callable
@@ -24,6 +25,7 @@ _OPERATORS = {
     **{ast.Lt: "< ", ast.LtE: "<= ", ast.Gt: "> ", ast.GtE: ">= ", ast.In: "in ", ast.NotIn: "not in "},
 }
 _MIRRORED = {ast.Lt: ast.Gt, ast.LtE: ast.GtE, ast.Gt: ast.Lt, ast.GtE: ast.LtE}
+_CHECKING_CALL = re.compile(r"assert.*|raises|warns|deprecated_call")
 _SCALARS = (int, float, str, bytes, bool, type(None))
 _CONTAINERS = (list, tuple, set, frozenset, dict)
 
@@ -33,15 +35,19 @@ class Observed:
     """What the assertions of the current test did.
 
     `pinned`: one wanted an exact value and got None. `near`: one wanted a float, and got it but for rounding.
+    `has_checks`: the test's own body holds some. `checked`: one was reached, there or in a helper.
     """
 
     failures: list[str] = field(default_factory=list)
     always_equal: bool = False
     pinned: bool = False
     near: bool = False
+    has_checks: bool = False
+    checked: bool = False
 
     def clear(self) -> None:
         self.failures, self.always_equal, self.pinned, self.near = [], False, False, False
+        self.has_checks = self.checked = False
 
 
 observed = Observed()
@@ -61,7 +67,15 @@ class Checker:
         self._operands.setdefault(id(sys._getframe(1)), []).append(value)
         return value
 
+    def expect_checks(self) -> None:
+        observed.has_checks = True
+
+    def count_check(self, value: Any) -> Any:
+        observed.checked = True
+        return value
+
     def forget(self) -> None:
+        observed.checked = True
         self._operands.pop(id(sys._getframe(1)), None)
 
     def failure(self, span: tuple[int, int], form: str, flipped: bool, *message: Any) -> AssertionError:
@@ -144,6 +158,36 @@ class _Rewriter(ast.NodeTransformer):
         return [ast.copy_location(statement, node) for statement in (forget, check)]
 
 
+def _expect_checks(tree: ast.Module) -> None:
+    """Makes each test that has checks say so as it starts."""
+    for node in ast.walk(tree):
+        is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        if is_function and node.name.startswith("test") and any(map(_holds_check, node.body)):
+            at = int(ast.get_docstring(node) is not None)
+            node.body.insert(at, ast.copy_location(ast.Expr(_call("expect_checks")), node.body[at]))
+
+
+def _count_checking_calls(tree: ast.Module) -> None:
+    """Makes each call such as `pytest.raises` or `assertEqual` say that it was reached."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and _is_checking_call(node):
+            node.func = ast.copy_location(_call("count_check", node.func), node.func)
+
+
+def _holds_check(node: ast.AST) -> bool:
+    """`assert False` is no check to reach: it marks a line that must not run."""
+    if isinstance(node, ast.Assert):
+        return not isinstance(node.test, ast.Constant)
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+        return False
+    is_check = isinstance(node, ast.Call) and _is_checking_call(node)
+    return is_check or any(map(_holds_check, ast.iter_child_nodes(node)))
+
+
+def _is_checking_call(call: ast.Call) -> bool:
+    return bool(_CHECKING_CALL.fullmatch(getattr(call.func, "attr", "") or getattr(call.func, "id", "")))
+
+
 def _form(test: ast.expr, sides: Sides) -> tuple[str, bool]:
     """The words that go before the value wanted, and whether that value comes first."""
     if not isinstance(test, ast.Compare) or len(test.ops) > 1:
@@ -191,8 +235,10 @@ def _call(method: str, *arguments: ast.expr) -> ast.Call:
 def compile_suite(source: str, filename: str, namespace: dict[str, Any]) -> CodeType:
     namespace["@assert"] = Checker(source)
     tree = ast.parse(source, filename)
-    tree = ast.fix_missing_locations(_Rewriter(tree, filename).visit(tree))
-    return compile(tree, filename, "exec", dont_inherit=True)
+    _expect_checks(tree)
+    tree = _Rewriter(tree, filename).visit(tree)
+    _count_checking_calls(tree)
+    return compile(ast.fix_missing_locations(tree), filename, "exec", dont_inherit=True)
 
 
 def watch_unittest() -> None:

@@ -25,7 +25,7 @@ from . import asserts, awaiting, clock, dates, describe, needs, package, tracing
 
 _UNUSED_PLUGINS = (
     *("cacheprovider", "faulthandler", "doctest", "junitxml", "pastebin", "stepwise", "setuponly"),
-    *("setupplan", "unraisableexception", "threadexception", "warnings", "legacypath"),
+    *("setupplan", "unraisableexception", "threadexception"),
 )
 _COMMON_MODULES = ("decimal", "fractions", "statistics", "csv", "string", "heapq", "hashlib", "uuid")
 _REHEARSAL = """
@@ -159,6 +159,8 @@ class _Run:
             outcome["needs"] = needs.behind(_plugin.problems[0])
         elif asserts.observed.failures:
             outcome["swallowed"] = asserts.observed.failures[0]
+        elif asserts.observed.has_checks and not asserts.observed.checked:
+            _plugin.skip = _plugin.skip or "it ended before any of its checks"
         clock.stop()
         last = broken or "limit" in outcome
         self._wire.send(

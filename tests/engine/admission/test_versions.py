@@ -111,7 +111,7 @@ def test_an_export_keeps_its_ids_tests_and_authors_in_another_registry(crib, oth
     update(crib, SUM)
     crib.yank("double@1.0.0")
     crib.export(to="backup")
-    assert sorted(ids(other.add(Path("backup")))) == ["double@1.0.0", "double@1.0.1", "quad@1.0.0"]
+    assert sorted(ids(other.add(Path("backup"), mine=True))) == ["double@1.0.0", "double@1.0.1", "quad@1.0.0"]
 
     def facts(registry):
         versions = registry.history("double") + registry.history("quad")

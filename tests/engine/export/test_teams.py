@@ -277,6 +277,7 @@ def test_a_folder_carries_modules_doubts_support_files_and_superseded_pins(ann, 
     eve.pull(ann)
     eve.take()
     assert snapshot(eve.tools) == snapshot(ann.tools)
+    assert eve.crib.add(eve.tools, mine=True).ok
 
     def facts(crib):
         versions = [version for each in crib.list() for version in crib.history(each.key)]

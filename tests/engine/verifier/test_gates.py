@@ -44,7 +44,7 @@ WORTHLESS = {
     "ANY": (as_test("from unittest.mock import ANY\nassert double(2) == ANY"), "does nothing"),
     "itself": (as_test("assert double(2) == double(2)"), "with itself"),
     "unawaited": (as_test("async def go(): assert double(2) == 5\ngo()"), "does nothing"),
-    "empty loop": (as_test("for n in []: assert double(n) == 5"), "does nothing"),
+    "empty loop": (as_test("for n in []: assert double(n) == 5"), "reached no assert"),
     "any error": (as_test("with pytest.raises(Exception): doubel(2)"), "exact exception"),
     "callable": (as_test("assert callable(double) and double.__name__ == 'double'"), "does nothing"),
     "type alone": (as_test("assert isinstance(double(2), int)"), "right type"),
