@@ -104,7 +104,8 @@ class Chat:
         box, question = self._toolbox, self._exchanges[-1].question if self._exchanges else ""
         code, test = recipe(name, question, self._rounds, box.files.variables, box.workspace.read, box.lent)
         value = next(outcome.value for outcome in reversed(self._rounds[-1]) if outcome.code)
-        if confirm and not confirm(f"{code}\nIt gave {value[:600]}. Is that right?"):
+        kept = "Its test will hold the text of the files that it read, and is exported with it."
+        if confirm and not confirm(f"{code}\n{kept}\nIt gave {value[:600]}. Is that right?"):
             raise InputError("The result was not confirmed, so nothing was saved.")
         services = self._services
         return add(services.store, services.verifier, code, tests=test, listener=services.listener)

@@ -77,7 +77,7 @@ class Toolbox:
         """What the model should know for this question, and the tools that are no way to begin it."""
         self._allowances = allowances
         self.files.typed.clear()
-        paths = self._named(question)
+        paths = self._allow_named(question)
         lines = []
         for path in dict.fromkeys([*self._recalled, *paths]):
             lines.append(self._guarded(self._open, path=path, shown=allowances.named_file).text)
@@ -104,16 +104,18 @@ class Toolbox:
 
     def recall(self, question: str) -> None:
         """The files that an earlier question named are read again for the next one."""
-        self._recalled += self._named(question)
+        self._recalled += self._allow_named(question)
 
     def act(self, action: Mapping[str, Any]) -> ToolResult:
         arguments = {key: value for key, value in action.items() if key != "tool"}
         result = self._guarded(getattr(self, f"_{action['tool']}"), **arguments)
         return replace(result, useless_next=("build", "answer")) if action["tool"] == "build" else result
 
-    def _named(self, question: str) -> list[str]:
+    def _allow_named(self, question: str) -> list[str]:
+        """Lets what the question names be read, and gives the first few files of it."""
         quoted = re.findall(r"[\"'`“‘]([^\"'`”’]+)", question)
         words = [word.strip("\"'`“”‘’()[],;:?!").rstrip(".?") for word in question.split()[:200]]
+        self.workspace.allow([*quoted, *words])
         return list(dict.fromkeys(filter(self.workspace.has, [*quoted, *words])))[:8]
 
     def _timely(self, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,5 +1,6 @@
 """The agent's files: those inside one folder, less the secrets. Nothing is written without approval."""
 
+import contextlib
 import difflib
 import fnmatch
 import os
@@ -7,12 +8,13 @@ import re
 import shutil
 import unicodedata
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
+from ...engine.add.git_ignore import find_ignored
 from ...engine.events import Consent
-from ...registry.errors import InputError
+from ...registry.errors import InputError, SurroundingsError
 from ...registry.user_files import Decoded, decode
 from .line_ends import unix, with_ends_of
 
@@ -38,8 +40,15 @@ _NOT_TEXT = re.compile(r"[\x00-\x06\x0e-\x19\ud800-\udfff]")
 class Workspace:
     def __init__(self, folder: Path, approve: Consent) -> None:
         self.folder, self._approve = folder.resolve(), approve
+        self._named: set[Path] = set()
         if not self.folder.is_dir():
             raise InputError(f"{folder} is not a folder.")
+
+    def allow(self, paths: Iterable[str]) -> None:
+        """Lets these files and folders, which the user has named, be read even if git ignores them."""
+        for path in paths:
+            with contextlib.suppress(InputError):
+                self._named |= {self._inside(path)} - {self.folder}
 
     def find(self, pattern: object = "*") -> list[str]:
         """The files whose path, or whose name alone, matches the pattern."""
@@ -104,6 +113,7 @@ class Workspace:
             _replace(target, data)
         except OSError as error:
             raise InputError(f"{path} could not be written: {error.strerror}.") from error
+        self._named.add(target)
         return f"{path} was written."
 
     def _bytes(self, path: str) -> bytes:
@@ -111,12 +121,23 @@ class Workspace:
         if not self.has(path):
             close = difflib.get_close_matches(path, list(islice(self._files(), MOST_FOUND)), 3)
             raise InputError(f"There is no file {path}.", f"There is {', '.join(close)}." if close else "")
+        if self._named.isdisjoint([target, *target.parents]):
+            self._check_not_ignored(path, target)
         try:
             if target.stat().st_size > MOST_BYTES:
                 raise InputError(f"{path} is larger than {MOST_BYTES:,} bytes.")
             return target.read_bytes()
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+    def _check_not_ignored(self, path: str, target: Path) -> None:
+        """An ignored file may be secret, and what is read goes to the model and into the registry."""
+        hint = "It is read only if the user names it in the question."
+        try:
+            if find_ignored([target], self.folder):
+                raise InputError(f"Git ignores {path}.", hint)
+        except SurroundingsError as error:
+            raise InputError(error.message, hint) from error
 
     def _inside(self, path: str) -> Path:
         """Where the path leads, links followed. Both that and the path as given must be harmless."""

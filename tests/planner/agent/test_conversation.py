@@ -1,5 +1,6 @@
 """What the agent is lent, what it is shown, and what is saved of its work."""
 
+import subprocess
 from functools import partial
 from pathlib import Path
 
@@ -48,6 +49,18 @@ def test_previews_that_overflow_the_context_are_cut(open_crib, server):
     crib.ask(f"Compare {' '.join(names)}")
     assert "the text of 7.txt" in asked(server, 0) and "Compare 0.txt" in asked(server, 0)
     assert asked(server, 1).startswith("file_0_txt = '汉字") and asked(server) == "Result: 4000"
+
+
+@pytest.mark.parametrize(("question", "is_read"), [("Go on", False), ("What is in local/?", True)])
+def test_a_file_that_git_ignores_is_read_only_if_the_question_names_it(crib, server, question, is_read):
+    subprocess.run(["git", "init", "-q"], check=True)
+    Path(".gitignore").write_text("local/\n")
+    Path("local").mkdir()
+    Path("local/db.ini").write_text("password = canary")
+    server.add({"tool": "read_file", "path": "local/db.ini"}, python("open('local/db.ini').read()"))
+    server.add(python("read_file('notes.txt')"), DONE)
+    crib.ask(question)
+    assert ("canary" in str(server.requests)) == is_read and "red green red" in asked(server)
 
 
 def test_only_the_steps_behind_the_result_are_saved(crib, server):
