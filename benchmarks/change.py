@@ -68,7 +68,8 @@ def main() -> None:
             return sum(component.evidence != "failing" for component in crib.verify(*names))
 
         def change(crib: Toolcrib) -> int:
-            return len(crib.change("parse_amount", examples=["parse_amount('1,234') == 1234"]).components)
+            proposal = crib.change("parse_amount", examples=["parse_amount('1,234') == 1234"])
+            return len(crib.accept(proposal.run).components)
 
         with open_crib() as crib:
             names = fill(crib, count)

@@ -31,7 +31,7 @@ def run(crib: Toolcrib, component: Component, text: str) -> Returned:
         tree = syntax.parse_expression(text.strip())
     except SyntaxError as error:
         raise InputError(f"That is not a Python expression: {error.msg}.", hint) from None
-    used = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    used: list[ast.AST] = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
     used += [node.value for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
     used += ast.walk(tree) if component.kind == "constant" else ()
     if not any(isinstance(node, ast.Name) and node.id in component.names for node in used):
