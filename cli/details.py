@@ -27,9 +27,8 @@ def show_component(crib: Toolcrib, component: Component, as_json: bool) -> None:
             show_wrapped(text, label, _LABEL_WIDTH)
     _section("Source", component.source_code)
     for suite in component.suites:
-        _section(_TEST_HEADINGS[suite.author], suite.code)
-        if suite.files:
-            show_wrapped(some([file.path for file in suite.files]), "With", _LABEL_WIDTH)
+        if suite.code:
+            _section(f"{_TEST_HEADINGS[suite.author]}, in {suite.path}", suite.code)
     exact = component.id if newer or component.yanked else component.key
     arguments = "" if component.kind == "constant" or "()" in component.signature else " ARG..."
     show("\n", ("Use it", "bold"))
@@ -86,6 +85,7 @@ def _facts(component: Component, dependents: Sequence[str], newer: str) -> Itera
         yield "Failure", "" if found.passed else found.report
         yield "Verified", f"{found.at[:10]}, on Python {found.python}, sandbox {found.sandbox}"
     yield "Module", component.module
+    yield "File", component.path
     is_from_export = any(suite.author == "export" for suite in component.suites)
     yield "Written by", component.model or ("the export's author" if is_from_export else "you")
     yield "Asked as", "" if component.request == component.description else component.request

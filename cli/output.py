@@ -14,7 +14,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 _MOST_NAMED = 20
 
-EVIDENCE_STYLES = {"user-tested": "green", "self-tested": "yellow", "failing": "red"}
+EVIDENCE_STYLES = {"user-tested": "green", "self-tested": "yellow", "untested": "dim", "failing": "red"}
 
 
 def harmless(text: str) -> str:

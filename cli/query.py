@@ -32,6 +32,7 @@ class _Kinds(StrEnum):
 class _Evidence(StrEnum):
     USER_TESTED = "user-tested"
     SELF_TESTED = "self-tested"
+    UNTESTED = "untested"
     FAILING = "failing"
 
 

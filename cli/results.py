@@ -43,7 +43,7 @@ def describe(result: Result, code: bool = False) -> None:
     for component in result.components:
         _describe_component(component, code)
     for skipped in result.skipped:
-        show(("left out ", "yellow"), (skipped.name, "bold"), f": {skipped.reason} {skipped.hint}".rstrip())
+        show(("note ", "yellow"), (skipped.name, "bold"), f": {skipped.reason} {skipped.hint}".rstrip())
     for failure in result.failures:
         _describe_failure(failure)
     _describe_support(result)
@@ -56,21 +56,23 @@ def _summarize(result: Result) -> None:
     """A line for each module and for each reason, in place of some for each component."""
     outcomes: dict[str, Counter[str]] = {}
     for component in result.components:
-        outcomes.setdefault(component.module, Counter())[component.outcome] += 1
+        counted = outcomes.setdefault(component.module, Counter())
+        counted.update([component.outcome, *([] if component.is_proven else [component.evidence])])
     for module, counted in sorted(outcomes.items()):
         amounts = ", ".join(f"{number:,} {outcome}" for outcome, number in sorted(counted.items()))
         show((module or "(no module)", "bold"), f": {amounts}")
     for component in result.components:
         if component.outcome == "updated":
             show(("updated ", "green"), (component.id, "bold"), f"  {component.reason}")
-    _describe_by_reason(("left out ", "yellow"), result.skipped)
+    _describe_by_reason(("note ", "yellow"), result.skipped)
     for failure in result.failures[:_MOST_FAILURES]:
         _describe_failure(failure)
     _describe_by_reason(("failed ", "red"), result.failures[_MOST_FAILURES:])
     _describe_support(result)
     _describe_doubts(result)
+    untested = sum(each.evidence == "untested" for each in result.components)
     show(
-        f"{count(len(result.components), 'component')} stored, {len(result.skipped):,} left out, "
+        f"{count(len(result.components), 'component')} stored, of which {untested:,} untested; "
         f"{len(result.failures):,} failed. --json gives each in full."
     )
 
@@ -87,10 +89,9 @@ def _describe_by_reason(label: tuple[str, str], failures: Sequence[Failure]) -> 
 
 
 def _describe_support(result: Result) -> None:
-    """Names every helper and data file, since an export will carry them."""
-    files = (file for each in result.components for suite in each.suites for file in suite.files)
-    if paths := sorted({file.path.partition("/")[2] for file in files if not file.path.endswith("/.keep")}):
-        show(("stored with the tests: ", "green"), ", ".join(paths))
+    """Names every file that is not Python, since an export will carry it."""
+    if paths := sorted(path for path in result.files if not path.endswith(".py")):
+        show(("stored with it: ", "green"), ", ".join(paths))
 
 
 def _describe_doubts(result: Result) -> None:

@@ -29,7 +29,7 @@ from .plans.plan import Plan, PlanStep
 
 if TYPE_CHECKING:
     from ..engine.call.sandboxed import Returned
-    from ..engine.export.exporter import Move, Shipment
+    from ..engine.export.shipping import Move, Shipment
     from .agent.chat import Chat
 
 __all__ = [
@@ -76,9 +76,9 @@ __all__ = [
 # These are imported on first use, so that a query starts fast.
 _HOMES = {
     "Chat": ".agent.chat",
-    "Move": "..engine.export.exporter",
+    "Move": "..engine.export.shipping",
     "Returned": "..engine.call.sandboxed",
-    "Shipment": "..engine.export.exporter",
+    "Shipment": "..engine.export.shipping",
 }
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ..engine.call.comparison import Comparison
     from ..engine.call.sandboxed import Returned
     from ..engine.events import Choose, Consent, Event, Listener
-    from ..engine.export.exporter import Shipment
+    from ..engine.export.shipping import Shipment
     from ..engine.results import Result
     from ..registry.component import Author, Component, Doubt, Evidence, Kind
     from ..registry.store.conversations import Conversation
@@ -497,17 +497,26 @@ class Toolcrib:
 
         return evaluate(self._store, self._services.verifier, ref, expression)
 
-    def export(self, *refs: str, to: str | PathLike[str]) -> Shipment:
-        """Makes the folder `to` a package that holds these components, or adds them to it."""
+    def export(
+        self, *refs: str, to: str | PathLike[str], flat: bool = False, remove: Sequence[str] = ()
+    ) -> Shipment:
+        """Makes the folder `to` a package that holds these components, or adds them to it.
+
+        With `flat`, the folder goes on `sys.path` and each file keeps its own path. `remove` takes members out.
+        """
         from ..engine.export.exporter import export
 
-        return export(self._store, self._services.verifier, refs, Path(to))
+        remove = [remove] if isinstance(remove, str) else remove
+        return export(self._store, self._services.verifier, refs, Path(to), flat=flat, remove=remove)
 
-    def sync(self, folder: str | PathLike[str], *, check: bool = False) -> Shipment:
-        """Brings an export up to date within compatible versions; `check` only says what would change."""
+    def sync(self, folder: str | PathLike[str], *, check: bool = False, force: bool = False) -> Shipment:
+        """Brings an export up to date within compatible versions; `check` only says what would change.
+
+        `force` writes over edits that are not stored, and keeps each such file as NAME.orig.
+        """
         from ..engine.export.exporter import sync
 
-        return sync(self._store, self._services.verifier, Path(folder), check=check)
+        return sync(self._store, self._services.verifier, Path(folder), check=check, force=force)
 
     def wheel(self, *refs: str, name: str, to: str | PathLike[str], version: str = "1.0.0") -> Path:
         """Builds a wheel that pip installs."""

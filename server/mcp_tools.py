@@ -72,8 +72,8 @@ class _Tools:
     ) -> dict[str, Any]:
         """Finds components by what they do or by name, best first. An empty query lists them by name.
 
-        `evidence` is user-tested (the user's tests pass), self-tested (only a model's or an export's do)
-        or failing.
+        `evidence` is user-tested (the user's tests pass), self-tested (only a model's or an export's do),
+        untested (no test reaches it) or failing.
         `doubts` are what nobody has settled about it, such as an input on which it may be wrong.
         """
         if query.strip():

@@ -4,6 +4,7 @@ import ast
 from textwrap import dedent
 
 from toolcrib.registry.component import Component, Suite
+from toolcrib.registry.naming import module_name
 
 
 def specimen(source, model=None, user=None, *, names=None, kind=None, **fields):
@@ -12,7 +13,7 @@ def specimen(source, model=None, user=None, *, names=None, kind=None, **fields):
     nodes = [node for node in ast.parse(source).body if not getattr(node, "name", "_").startswith("_")]
     names = names or tuple(node.name for node in nodes)
     kind = kind or ("type" if nodes and isinstance(nodes[0], ast.ClassDef) else "function")
-    header = f"import pytest\nfrom .. import {', '.join(names)}\n"
+    header = f"import pytest\nfrom {module_name(names[0])} import {', '.join(names)}\n"
     given = (("user", user), ("model", model))
     suites = tuple(Suite(header + dedent(code), author) for author, code in given if code is not None)
     return Component(names[0], kind, "", "", source, names, suites=suites, **fields)

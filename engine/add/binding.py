@@ -39,7 +39,11 @@ class Binder:
             edits = []
             for node in (node for node in syntax.parse(module.text).body if isinstance(node, ast.ImportFrom)):
                 old = list(read_imports([node]))
-                if not node.level and not self._is_known(old[0].module) and (new := list(map(self._repoint, old))) != old:
+                if (
+                    not node.level
+                    and not self._is_known(old[0].module)
+                    and (new := list(map(self._repoint, old))) != old
+                ):
                     edits.append((node, format_imports(new).replace("\n\n", "\n")))
             if edits:
                 snapshot = snapshot.with_text(path, syntax.replace(module.text, edits))
@@ -50,10 +54,16 @@ class Binder:
         wanted = []
         for name in unbound(Component("", "function", "", "", text, ())):
             found = self._store.find(name)
-            wanted += [Imported(found.import_name, name)] if found else read_imports(ast.parse(import_for(name, text)).body)
+            wanted += (
+                [Imported(found.import_name, name)]
+                if found
+                else read_imports(ast.parse(import_for(name, text)).body)
+            )
         return add_imports(text, wanted, {each.module for each in wanted} - self._available)
 
-    def bind_tests(self, snapshot: Snapshot, path: str, paths: Iterable[str], author: Author, alias: str = "") -> Snapshot:
+    def bind_tests(
+        self, snapshot: Snapshot, path: str, paths: Iterable[str], author: Author, alias: str = ""
+    ) -> Snapshot:
         """Makes the test files at `paths` import the module at `path`, if they mean it and do not.
 
         `alias` is another name by which they may know it.
@@ -61,25 +71,49 @@ class Binder:
         for test_path in (each for each in paths if each != path):
             text = snapshot.text(test_path)
             if not self._runs_as_written(snapshot, path, text, alias):
-                snapshot = snapshot.with_text(test_path, self.read_suite(snapshot, path, text, author, test_path, alias).code)
+                snapshot = snapshot.with_text(
+                    test_path, self.read_suite(snapshot, path, text, author, test_path, alias).code
+                )
         return snapshot
 
     def add_inner_checks(self, snapshot: Snapshot, path: str, author: Author) -> Snapshot:
         """Makes tests of the assertions at the top level of a module, or under its `__main__` guard."""
         text = snapshot.text(path)
-        found = [each for each in syntax.statements(text) if isinstance(each.node, ast.Assert) or syntax.is_main_guard(each.node)]
+        found = [
+            each
+            for each in syntax.statements(text)
+            if isinstance(each.node, ast.Assert) or syntax.is_main_guard(each.node)
+        ]
         if not any(checks(each.node) for each in found):
             return snapshot
-        return add_tests(snapshot, path, self.read_suite(snapshot, path, syntax.join(found, text), author), snapshot.tops)
+        return add_tests(
+            snapshot, path, self.read_suite(snapshot, path, syntax.join(found, text), author), snapshot.tops
+        )
 
-    def read_suite(self, snapshot: Snapshot, path: str, text: str, author: Author, filename: str = "tests", alias: str = "") -> Suite:
+    def read_suite(
+        self,
+        snapshot: Snapshot,
+        path: str,
+        text: str,
+        author: Author,
+        filename: str = "tests",
+        alias: str = "",
+    ) -> Suite:
         """Tests as people write them for one module: they may import it by any name, or not at all."""
         owner = describe_file(snapshot, path)
         home = alias or module_of(path)
-        libraries = {top for top in syntax.imported_modules(text) - {home, module_of(path)} if self._is_known(top, snapshot)}
-        file = TestFile.read(text, author, filename=filename, subjects=owner.names, home=home, provided=libraries)
+        libraries = {
+            top
+            for top in syntax.imported_modules(text) - {home, module_of(path)}
+            if self._is_known(top, snapshot)
+        }
+        file = TestFile.read(
+            text, author, filename=filename, subjects=owner.names, home=home, provided=libraries
+        )
         if not file.tests:
-            raise InputError(f"{filename}, line 1: it has no test.", "Write functions named test_..., or asserts.")
+            raise InputError(
+                f"{filename}, line 1: it has no test.", "Write functions named test_..., or asserts."
+            )
         return file.suite(owner, self._store.find)
 
     def _runs_as_written(self, snapshot: Snapshot, path: str, text: str, alias: str) -> bool:
@@ -88,11 +122,21 @@ class Binder:
         except SyntaxError:
             return True
         names = set(describe_file(snapshot, path).names)
-        attributes = {(getattr(node.value, "id", ""), node.attr) for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
+        attributes = {
+            (getattr(node.value, "id", ""), node.attr)
+            for node in ast.walk(tree)
+            if isinstance(node, ast.Attribute)
+        }
         for each in read_imports(ast.walk(tree)):
-            means_subject = each.name in {*names, "*"} or any((each.bound, name) in attributes for name in names)
-            is_known = each.module != alias and (each.module.startswith(".") or self._is_known(each.module, snapshot))
-            is_elsewhere = each.resolve(path).partition(".")[0] not in snapshot.tops and each.module.endswith(f".{module_of(path)}")
+            means_subject = each.name in {*names, "*"} or any(
+                (each.bound, name) in attributes for name in names
+            )
+            is_known = each.module != alias and (
+                each.module.startswith(".") or self._is_known(each.module, snapshot)
+            )
+            is_elsewhere = each.resolve(path).partition(".")[0] not in snapshot.tops and each.module.endswith(
+                f".{module_of(path)}"
+            )
             if means_subject and (not is_known or is_elsewhere):
                 return False
         is_script = not list_tests(text) and not any(isinstance(node, ast.ClassDef) for node in tree.body)
@@ -100,7 +144,11 @@ class Binder:
 
     def _is_known(self, module: str, snapshot: Snapshot | None = None) -> bool:
         top = module.partition(".")[0]
-        own = {part.removesuffix(".py") for path in snapshot.files for part in path.split("/")} if snapshot else ()
+        own = (
+            {part.removesuffix(".py") for path in snapshot.files for part in path.split("/")}
+            if snapshot
+            else ()
+        )
         return top in self._available or top in own or bool(self._store.units.named(top))
 
     def _repoint(self, each: Imported) -> Imported:
@@ -115,4 +163,6 @@ class Binder:
 def describe_file(snapshot: Snapshot, path: str) -> Component:
     """A whole file as if it were one component, for tests to be bound to."""
     names = tuple(read_modules(snapshot)[path].defined)
-    return Component("", "function", "", "", snapshot.text(path), names, unit=snapshot.unit or path, path=path)
+    return Component(
+        "", "function", "", "", snapshot.text(path), names, unit=snapshot.unit or path, path=path
+    )

@@ -50,14 +50,20 @@ class Found:
 
     def read(self) -> Snapshot:
         """Raises InputError if it is too large."""
-        if len(self.places) > MOST_FILES or sum(each.stat().st_size for each in self.places.values()) > MOST_BYTES:
+        if (
+            len(self.places) > MOST_FILES
+            or sum(each.stat().st_size for each in self.places.values()) > MOST_BYTES
+        ):
             largest = layout.shown(max(self.places.values(), key=lambda each: each.stat().st_size))
             raise InputError(
                 f"With its tests and data, {self.tops[0]} has more than {MOST_FILES:,} files or {MOST_BYTES:,} bytes.",
                 f"Have git ignore what it does not need. The largest file is {largest}.",
             )
         files = {path: _read_file(place) for path, place in sorted(self.places.items())}
-        paths = {"test_paths": tuple(sorted({*self.test_paths})), "data_paths": tuple(sorted({*self.data_paths}))}
+        paths = {
+            "test_paths": tuple(sorted({*self.test_paths})),
+            "data_paths": tuple(sorted({*self.data_paths})),
+        }
         return Snapshot("", self.tops, files, pytest_settings=self.settings, **paths)
 
 
@@ -66,7 +72,9 @@ def collect_code(source: Path) -> list[Found]:
     whole = layout.full(source)
     if not source.is_dir():
         syntax.check_file(read_text(source), str(source))
-    root, named = layout.module_files(whole) if source.is_dir() else (layout.import_root(whole.parent), [whole])
+    root, named = (
+        layout.module_files(whole) if source.is_dir() else (layout.import_root(whole.parent), [whole])
+    )
     if not named:
         raise InputError(f"{source} has no Python module.", "Check that it is the right folder.")
     own = {_name_top(path, root) for path in named}
@@ -85,14 +93,18 @@ def collect_code(source: Path) -> list[Found]:
         tops = sorted(circles.nodes[node]["members"] - {""}, key=lambda top: (top not in own, top))
         unit = Found(root, tuple(tops), is_folder=source.is_dir() and tops[0] in own)
         for path in (path for path in taken if _name_top(path, root) in tops):
-            unit.places[path.relative_to(root).as_posix() if path.parent != root else f"{_name_top(path, root)}.py"] = path
+            unit.places[
+                path.relative_to(root).as_posix() if path.parent != root else f"{_name_top(path, root)}.py"
+            ] = path
         _take_data(unit, source, whole)
         unit.ignored |= skipped.difference(taken) if unit.is_folder else set()
         units.append(unit)
     return units
 
 
-def collect_tests(unit: Found, given: Path, is_unit: Callable[[str], bool], *, is_source: bool = False) -> None:
+def collect_tests(
+    unit: Found, given: Path, is_unit: Callable[[str], bool], *, is_source: bool = False
+) -> None:
     """Adds the tests in a file or a folder, with their conftest files, helpers and data.
 
     `is_unit` says whether a top-level module is another unit's, and so no helper.
@@ -115,12 +127,21 @@ def collect_tests(unit: Found, given: Path, is_unit: Callable[[str], bool], *, i
     if given.is_dir():
         folders = [each for each in testpaths if each.is_dir()] if is_source and whole == project else []
         files = (path for folder in folders or [whole] for path in layout.python_files(folder))
-        tests = [path for path in files if layout.is_test_file(path) or any(fnmatch(path.name, p) for p in patterns)]
+        tests = [
+            path
+            for path in files
+            if layout.is_test_file(path) or any(fnmatch(path.name, p) for p in patterns)
+        ]
         tests = [path for path in tests if not is_source or not layout.is_beside_the_code(path, whole)]
         if not tests and not is_source:
             raise InputError(f"{given} has no test file.", "Name them test_*.py or *_test.py.")
         take(tests)
-        areas = {each for path in tests for each in path.parents if each.name in layout.TEST_FOLDERS and each.is_relative_to(whole)}
+        areas = {
+            each
+            for path in tests
+            for each in path.parents
+            if each.name in layout.TEST_FOLDERS and each.is_relative_to(whole)
+        }
         take(path for area in sorted(areas) for path in layout.files_under(area))
         tests = [path for path in tests if path not in unit.ignored]
         unit.test_paths += map(name_path, tests)
@@ -131,19 +152,41 @@ def collect_tests(unit: Found, given: Path, is_unit: Callable[[str], bool], *, i
         unit.places[unit.test_paths[-1]], tests = whole, [whole]
     folders = {each for path in tests for each in path.parents if each.is_relative_to(project)}
     beside = [folder / name for folder in sorted(folders) for name in ("conftest.py", "__init__.py")]
-    beside = [path for path in beside if path.is_file() and path.parent != unit.root or path.name != "__init__.py" and path.is_file()]
+    beside = [
+        path
+        for path in beside
+        if path.is_file() and path.parent != unit.root or path.name != "__init__.py" and path.is_file()
+    ]
     take(beside)
     queue = [*tests, *(path for path in beside if path not in unit.ignored)]
     for path in queue:
-        roots = [layout.import_root(path.parent), project, *(project / p for p in unit.settings.get("pythonpath", "").split())]
+        roots = [
+            layout.import_root(path.parent),
+            project,
+            *(project / p for p in unit.settings.get("pythonpath", "").split()),
+        ]
         wanted = [each for each in _read_imports(path) if not is_unit(each.module.partition(".")[0])]
-        helpers = [each for each in _resolve(wanted, path, [unit.root, *roots]) if each.is_relative_to(project)]
-        helpers = [each for each in helpers if each not in queue and each not in unit.places.values() or layout.is_for_tests(each) and each not in queue]
+        helpers = [
+            each for each in _resolve(wanted, path, [unit.root, *roots]) if each.is_relative_to(project)
+        ]
+        helpers = [
+            each
+            for each in helpers
+            if each not in queue
+            and each not in unit.places.values()
+            or layout.is_for_tests(each)
+            and each not in queue
+        ]
         unit.places |= {name_path(each): each for each in helpers}
         unit.ignored -= set(helpers)
         queue += dict.fromkeys(helpers)
     words = set().union(*(_read_words(path) for path in queue))
-    take(each for path in queue for each in _find_data(path, words, project) if each.suffix != ".py" or not each.is_relative_to(unit.root / unit.tops[0]))
+    take(
+        each
+        for path in queue
+        for each in _find_data(path, words, project)
+        if each.suffix != ".py" or not each.is_relative_to(unit.root / unit.tops[0])
+    )
 
 
 def _take_data(unit: Found, source: Path, whole: Path) -> None:
@@ -153,7 +196,11 @@ def _take_data(unit: Found, source: Path, whole: Path) -> None:
     for folder in filter(Path.is_dir, folders) if unit.is_folder else ():
         wanted += layout.files_under(folder)
     for path in (path for path in code if not unit.is_folder or path.parent == unit.root):
-        wanted += [each for each in _find_data(path, _read_words(path), None) if each.is_relative_to(unit.root) and each.suffix != ".py"]
+        wanted += [
+            each
+            for each in _find_data(path, _read_words(path), None)
+            if each.is_relative_to(unit.root) and each.suffix != ".py"
+        ]
         if path.parent == unit.root and any(map(is_inner_test, _outline(path).body)):
             unit.test_paths.append(f"{_name_top(path, unit.root)}.py")
     wanted = [path for path in dict.fromkeys(wanted) if path not in code]
@@ -197,7 +244,12 @@ def _resolve(imports: Iterable[Imported], importer: Path, roots: list[Path]) -> 
             continue
         for start in importer.parents[level - 1 : level] if level else roots:
             places = [start.joinpath(*parts[:end]) for end in range(1, len(parts) + 1)]
-            files = [path for place in places for path in (place / "__init__.py", place.with_name(f"{place.name}.py")) if path.is_file()]
+            files = [
+                path
+                for place in places
+                for path in (place / "__init__.py", place.with_name(f"{place.name}.py"))
+                if path.is_file()
+            ]
             if files and not any(map(layout.is_export, places)):
                 yield from files
                 break
@@ -205,7 +257,11 @@ def _resolve(imports: Iterable[Imported], importer: Path, roots: list[Path]) -> 
 
 def _read_imports(path: Path) -> list[Imported]:
     tree = _outline(path)
-    plugins = [node for node in tree.body if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "pytest_plugins"]
+    plugins = [
+        node
+        for node in tree.body
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "pytest_plugins"
+    ]
     return [*read_imports(ast.walk(tree)), *map(Imported, sorted(path_words(plugins)))]
 
 
@@ -220,7 +276,9 @@ def _outline(path: Path) -> ast.Module:
 
 
 def _read_text(path: Path) -> str:
-    with contextlib.suppress(InputError):  # It is reported where the file is indexed, or when pytest loads it.
+    with contextlib.suppress(
+        InputError
+    ):  # It is reported where the file is indexed, or when pytest loads it.
         return read_text(path)
     return ""
 
@@ -228,7 +286,9 @@ def _read_text(path: Path) -> str:
 def _read_file(path: Path) -> bytes:
     """Its own bytes. Only Python that Python cannot load as it was saved, such as UTF-16, becomes UTF-8."""
     data = read_bytes(path, MOST_BYTES)
-    is_foreign = b"\0" in data or data.endswith(b"\x1a") or data.startswith(b"\xef\xbb\xbf" * 2) or b"\r\r\n" in data
+    is_foreign = (
+        b"\0" in data or data.endswith(b"\x1a") or data.startswith(b"\xef\xbb\xbf" * 2) or b"\r\r\n" in data
+    )
     return (_read_text(path).encode() or data) if path.suffix == ".py" and is_foreign else data
 
 
@@ -242,13 +302,25 @@ def _read_settings(project: Path) -> dict[str, str]:
             if name.endswith(".toml"):
                 table = tomllib.loads(read_text(project / name)).get("tool", {}).get("pytest", {})
                 values = table.get("ini_options", table).items()
-                found = {key: "\n".join(map(str, value)) if isinstance(value, list) else str(value) for key, value in values}
+                found = {
+                    key: "\n".join(map(str, value)) if isinstance(value, list) else str(value)
+                    for key, value in values
+                }
             else:
                 parser = configparser.ConfigParser(interpolation=None, strict=False)
                 parser.read_string(read_text(project / name))
-                found = {key: value for each in ("pytest", "tool:pytest") if each in parser for key, value in parser[each].items()}
+                found = {
+                    key: value
+                    for each in ("pytest", "tool:pytest")
+                    if each in parser
+                    for key, value in parser[each].items()
+                }
             options = " ".join(shlex.split(found.get("addopts", "")))
         except (ValueError, configparser.Error) as error:
-            raise InputError(f"{project / name} cannot be read: {error}", "Correct it; pytest reads it too.") from None
-        found = found and found | {"addopts": " ".join(re.findall(r"--doctest-modules|--import-mode[= ]\w+", options))}
+            raise InputError(
+                f"{project / name} cannot be read: {error}", "Correct it; pytest reads it too."
+            ) from None
+        found = found and found | {
+            "addopts": " ".join(re.findall(r"--doctest-modules|--import-mode[= ]\w+", options))
+        }
     return {key: value for key, value in found.items() if key in (*_SETTINGS, "addopts") and value}

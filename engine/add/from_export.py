@@ -1,19 +1,32 @@
-"""`add` of an export: reads it, and hands its versions to admission."""
+"""`add` of an export: takes in what its folder has and the registry lacks."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from packaging.requirements import InvalidRequirement, Requirement
-
+from ...registry.component import DRAFT, Component
 from ...registry.errors import ConflictError, InputError
-from ...registry.package import folders, manifest
-from ...registry.package.records import Manifest
-from ..admission.exported import admit_export
+from ...registry.snapshot import Snapshot
+from ...registry.source.parsing import check_file
+from ...registry.units.index import read_modules
+from ...registry.units.merge import merge_files
+from ..admission.changeset import Changeset, Edit
+from ..admission.commit import apply
+from ..admission.linking import merge_requirements
+from ..admission.placing import choose_unit, latest
 from ..events import Listener
-from ..results import Result
+from ..export import backup, exporter, folders, trust
+from ..export.manifest import CONFLICT_MARKER, Entry, Manifest, digest, read_manifest, report_damage
+from ..export.nesting import list_imported
+from ..export.new_files import adopt_new_files
+from ..export.old_exports import add_old_export, is_old_export
+from ..export.working_copy import Held, as_snapshot, read_units
+from ..results import Failure, Result, delivered
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -29,30 +42,304 @@ def add_export(
     requirements: Sequence[str] = (),
     update: bool = False,
     retire: Sequence[str] = (),
+    mine: bool = False,
 ) -> Result:
-    """`path` is an export's folder, or its manifest to pass over edits. `requirements` may be installed."""
+    """`path` is an export's folder or its manifest. With `update`, the folder is synced afterwards."""
     if retire and not update:
         raise InputError("--retire applies to an update.", "Pass --update too.")
-    allowed = [_requirement(text) for text in requirements]
-    found = _with_edits(path, update) if path.is_dir() else manifest.read(path, with_edits=False)
-    return admit_export(store, verifier, found, listener, allowed=allowed, update=update, retire=retire)
-
-
-def _with_edits(folder: Path, update: bool) -> Manifest:
-    found = folders.opened(folder)
-    edited = [path for paths in found.edits.values() for path in paths]
-    if edited and not update:
-        raise ConflictError(
-            f"{folder / edited[0]} was edited, so it is no longer the version that the export names.",
-            "Pass --update to store the edit as the next version.",
+    folder = path if path.is_dir() else path.parent
+    if is_old_export(path):
+        result = add_old_export(
+            store,
+            verifier,
+            path,
+            listener,
+            requirements=requirements,
+            update=update,
+            retire=retire,
+            mine=mine,
         )
-    for error in found.unreadable.values():
-        raise error
-    return found
+        if update and result.ok and path.is_dir():
+            exporter.sync(store, verifier, folder)
+        return result
+    with folders.hold(folder, lock=update):
+        folders.check_is_export(folder)
+        manifest = read_manifest(folder)
+        restored = _restore(store, verifier, folder, manifest, listener, requirements, mine)
+        if restored.failures and not restored.components:
+            return restored
+        intake = _Intake(store, folder, manifest, requirements, mine)
+        try:
+            result = apply(store, verifier, lambda: intake.make_changeset(update, retire), listener)
+        except _RefusedError as refusal:
+            result = Result(failures=refusal.failures)
+        is_stored = result.ok or bool(result.components)
+        result = (
+            intake.complete(restored, result)
+            if is_stored
+            else replace(result, components=restored.components)
+        )
+        return intake.refresh(verifier, result) if update and is_stored else result
 
 
-def _requirement(text: str) -> Requirement:
+def _restore(
+    store: Store,
+    verifier: Verifier,
+    folder: Path,
+    manifest: Manifest,
+    listener: Listener,
+    allowed: Sequence[str],
+    mine: bool,
+) -> Result:
     try:
-        return Requirement(text)
-    except InvalidRequirement:
-        raise InputError(f"{text!r} is not a requirement.", "Write it like numpy or 'numpy>=2'.") from None
+        revisions, heads = backup.read_archive(manifest.archive, mine=mine)
+    except (ValueError, TypeError, KeyError, AttributeError, SyntaxError) as error:
+        raise report_damage(folder, error) from None
+    if not (missing := backup.pick_missing(store, revisions)):
+        return Result()
+    wanted = sorted({text for each in missing for text in each.snapshot.requirements})
+    trusted = {
+        text
+        for each in missing
+        if (head := store.units.head(each.snapshot.unit))
+        for text in head.requirements
+    }
+    if refusal := trust.refuse_requirements(str(folder), wanted, trusted, allowed):
+        return Result(failures=(refusal,))
+    return backup.restore(store, verifier, missing, heads, listener)
+
+
+class _RefusedError(Exception):
+    def __init__(self, *failures: Failure) -> None:
+        self.failures = failures
+
+
+class _Intake:
+    """Turns a working copy into a changeset. `_units` and `_edits` are by the manifest's name for each unit."""
+
+    def __init__(
+        self, store: Store, folder: Path, manifest: Manifest, allowed: Sequence[str], mine: bool
+    ) -> None:
+        self._store, self._folder, self._allowed, self._mine = store, folder, allowed, mine
+        self._written = manifest
+        self._manifest, self._skipped = adopt_new_files(folder, manifest)
+        self._units: dict[str, Held] = {}
+        self._edits: dict[str, Edit] = {}
+
+    def make_changeset(self, update: bool, retire: Sequence[str]) -> Changeset:
+        self._units, self._edits = read_units(self._store, self._folder, self._manifest), {}
+        present = {name: held for name, held in self._units.items() if not held.is_gone}
+        changed: set[str] = set()
+        for name in _sort_units(present):
+            held = present[name]
+            head = held.lineage.head if held.lineage else None
+            if head is None or held.position is None:
+                self._check_files(held, update)
+                self._edits[name] = self._make_edit(held, head)
+                changed.update(held.record.tops)
+            elif self._mine or (
+                update and any(changed & list_imported(path, head.files[path]) for path in head.code_paths)
+            ):
+                # It is verified again, on the new versions of what it imports.
+                snapshot = head.edit(authors=trust.claim_tests(head) if self._mine else head.authors)
+                self._edits[name] = Edit(
+                    snapshot, tuple(self._list_drafts(held, snapshot, head)), allows_namesakes=True
+                )
+                changed.update(held.record.tops)
+        return Changeset(tuple(self._edits.values()), update, tuple(retire))
+
+    def complete(self, restored: Result, result: Result) -> Result:
+        """The result, with the members that the registry had already."""
+        found = {each.id: each for each in (*result.components, *restored.components)}
+        for name, held in self._units.items():
+            if name not in self._edits and held.position and held.position.serial:
+                components = self._store.units.components(held.position)
+                found |= {each.id: delivered(each, "reused") for each in components if each.id not in found}
+        return Result(
+            tuple(found.values()), restored.failures + result.failures, (*self._skipped, *result.skipped)
+        )
+
+    def refresh(self, verifier: Verifier, result: Result) -> Result:
+        """Syncs the folder. What was taken from it is now in its units' heads."""
+        for name, held in self._units.items():
+            if name in self._edits and not (held.lineage and held.position):
+                held.position = self._store.units.head(self._edits[name].snapshot.unit)
+            elif held.is_gone:
+                held.position, held.is_dropped = None, True
+        units = read_units(self._store, self._folder, self._manifest)
+        for name, held in self._units.items():
+            held.lineage = held.lineage or units[name].lineage
+        site = exporter.make_site(self._folder, self._written, list(self._units.values()))
+        site.written = {
+            each.record.place(path) for each in site.held if not each.is_gone for path in each.record.files
+        }
+        site.force = any(each.is_gone for each in site.held)
+        try:
+            exporter.update(self._store, verifier, site)
+        except InputError as error:
+            failure = Failure(
+                str(self._folder),
+                f"Its code is stored, but it could not be synced. {error.message}",
+                error.hint,
+            )
+            return replace(result, failures=(*result.failures, failure))
+        return result
+
+    def _check_files(self, held: Held, update: bool) -> None:
+        if (
+            not update
+            and (held.edited or held.lineage)
+            and (paths := held.edited or list(map(held.record.place, held.changed_paths)))
+        ):
+            problem = f"{self._folder / paths[0]} was edited, and the registry does not have that."
+            raise ConflictError(problem, "Pass --update to store the edit as the next version.")
+        for path in held.changed_paths:
+            file, text = (
+                self._folder / held.record.place(path),
+                held.files.get(path, b"").decode(errors="replace"),
+            )
+            if marker := next(
+                (each for each in CONFLICT_MARKER.finditer(text) if each[0].startswith("<")), None
+            ):
+                line = text.count("\n", 0, marker.start()) + 1
+                raise InputError(
+                    f"{file}, line {line}: a merge has left conflict markers.",
+                    "Settle the conflict, and run this again.",
+                )
+            if path.endswith(".py") and (
+                path in held.record.test_paths or held.record.place(path) in held.edited
+            ):
+                check_file(as_snapshot(held, "").text(path), str(file))
+        if held.error:
+            raise held.error
+
+    def _make_edit(self, held: Held, head: Snapshot | None) -> Edit:
+        top = next(iter(held.record.tops))
+        snapshot = as_snapshot(held, head.unit if head else choose_unit(self._store, top))
+        if refusal := trust.refuse_requirements(
+            top, snapshot.requirements, head.requirements if head else (), self._allowed
+        ):
+            raise _RefusedError(refusal)
+        if head:
+            snapshot = self._merge(held, head, snapshot)
+        # What the user has typed into this folder is theirs. A file that git has merged has no digest.
+        typed = [
+            path
+            for path, found in held.record.files.items()
+            if found and held.record.place(path) in held.edited
+        ]
+        snapshot = replace(snapshot, authors=trust.assign_authors(snapshot, head, typed if head else ()))
+        imported = held.list_imported()
+        links = {}
+        for other in (
+            other
+            for other in self._units.values()
+            if other is not held and imported.intersection(other.record.tops)
+        ):
+            if other.lineage and other.position and other.position.serial:
+                old = snapshot.imports.get(other.position.unit)
+                if not old or self._store.units.snapshot(old).serial < other.position.serial:
+                    links[other.position.unit] = other.position.id
+        snapshot = replace(
+            snapshot,
+            authors=trust.claim_tests(snapshot) if self._mine else snapshot.authors,
+            imports=snapshot.imports | links,
+            requirements=merge_requirements(self._allowed if held.edited else (), snapshot.requirements),
+        )
+        drafts = tuple(self._list_drafts(held, snapshot, head))
+        is_as_listed = not head and not held.edited and len(drafts) == len(held.entries)
+        return Edit(snapshot, drafts, only_drafts=is_as_listed, allows_namesakes=True)
+
+    def _merge(self, held: Held, head: Snapshot, theirs: Snapshot) -> Snapshot:
+        files, conflicts = merge_files(held.base, head.files, theirs.files)
+        shared = held.lineage.find_shared(held.record.history) if held.lineage else []
+        if conflicts and shared and shared[0].serial > head.serial:
+            # The edit mends the very lines that were yanked.
+            files = theirs.files
+        elif conflicts:
+            raise _RefusedError(
+                Failure(
+                    str(self._folder / held.record.place(conflicts[0])),
+                    "Nothing was stored: the registry has a newer change of the same lines.",
+                    f"`toolcrib sync {shlex.quote(str(self._folder))} --force` brings the registry's version, and "
+                    "keeps yours beside it as NAME.orig. Then make your edit again.",
+                )
+            )
+        is_renamed = any(
+            path in files for path in theirs.files if theirs.is_inside(path) and not head.is_inside(path)
+        )
+        return head.edit(
+            files=files,
+            tops=theirs.tops if is_renamed else head.tops,
+            module=theirs.module if is_renamed else head.module,
+            test_paths=tuple(sorted({*head.test_paths, *theirs.test_paths}.intersection(files))),
+            authors=theirs.authors,
+            requirements=merge_requirements(theirs.requirements, head.requirements),
+        )
+
+    def _list_drafts(self, held: Held, snapshot: Snapshot, head: Snapshot | None) -> Iterator[Component]:
+        """What the manifest says of the definitions that are new to the registry, with their numbers."""
+        modules = read_modules(snapshot)
+        members = {(each.path, each.names[0]): each.key for each in head.members.values()} if head else {}
+        strays = [entry for other in self._units.values() if other.is_gone for entry in other.entries]
+        for entry in (*held.entries, *strays):
+            name = entry.names[0]
+            homes = [path for path, module in modules.items() if name in module.defined]
+            path = entry.path if entry.path in homes else homes[0] if homes and entry in strays else ""
+            key = members.get((path, name)) or (
+                path and self._choose_key(entry, snapshot, is_stray=entry in strays)
+            )
+            if key and not ((path, name) in members and entry.key in held.known):
+                yield Component(
+                    name,
+                    "function",
+                    "",
+                    entry.description,
+                    "",
+                    entry.names,
+                    version=DRAFT if entry.key in held.known else entry.version,
+                    requirements=tuple(text for text in entry.requirements if text in snapshot.requirements),
+                    model=entry.model,
+                    reason=entry.reason,
+                    doubts=entry.doubts,
+                    module=key.rpartition(".")[0] or entry.module,
+                    qualified="." in key,
+                    unit=snapshot.unit,
+                    path=path,
+                )
+
+    def _choose_key(self, entry: Entry, snapshot: Snapshot, *, is_stray: bool) -> str:
+        """Its own, unless another component has that here. A definition that was alone in its file may move."""
+        for key in dict.fromkeys([entry.key, f"{entry.module}.{entry.names[0]}".lstrip(".")]):
+            holder = latest(self._store, key)
+            if holder is None or holder.unit == snapshot.unit or is_stray:
+                return key
+            is_lone = not self._store.units.snapshot(holder.snapshot).module
+            if is_lone and any(
+                digest(each.source_code.encode(errors="replace")) == entry.code
+                for each in self._store.history(key)
+            ):
+                return key
+            if holder.module == entry.module or not entry.module:
+                reason = f"This registry has other code as {holder.id}, with no ancestor in common."
+                hint = "Rename it in the folder, or add the export to another registry with --db."
+                raise _RefusedError(Failure(f"{entry.key}@{entry.version}", reason, hint))
+        return ""
+
+
+def _sort_units(units: dict[str, Held]) -> list[str]:
+    """Each after those that its code imports."""
+    owners = {top: name for name, held in units.items() for top in held.record.tops}
+    needs = {}
+    for name, held in units.items():
+        tops = {
+            top for path in as_snapshot(held, "").code_paths for top in list_imported(path, held.files[path])
+        }
+        needs[name] = sorted({owners[top] for top in tops if top in owners} - {name})
+    try:
+        return list(TopologicalSorter(needs).static_order())
+    except CycleError as error:
+        raise InputError(
+            f"These modules import each other: {', '.join(error.args[1][1:])}.",
+            "Move what they share into one of them.",
+        ) from None

@@ -84,7 +84,10 @@ def _helper_code(helper: TestFile, depth: int) -> str:
     """`depth` is how many folders lie between the support folder and the helper."""
     code = helper.code.replace(f"from .{UNNAMED}", f"from {'.' * (depth + 2)}{UNNAMED}")
     lines = [f"import {SUBJECT} as {alias}" for alias in helper.aliases]
-    lines += [str(Imported(SUBJECT, name, "" if local == name else local)) for local, name in helper.imported.items()]
+    lines += [
+        str(Imported(SUBJECT, name, "" if local == name else local))
+        for local, name in helper.imported.items()
+    ]
     return with_imports(code, lines)
 
 

@@ -106,7 +106,13 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 def is_ignored(folder: Path) -> bool:
     is_environment = os.path.exists(folder / "pyvenv.cfg")
-    return folder.name.startswith(".") or folder.name in _NEVER or folder.suffix == ".egg-info" or is_environment or is_export(folder)
+    return (
+        folder.name.startswith(".")
+        or folder.name in _NEVER
+        or folder.suffix == ".egg-info"
+        or is_environment
+        or is_export(folder)
+    )
 
 
 def _beside_the_code(root: Path) -> tuple[str, ...]:

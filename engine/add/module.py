@@ -56,7 +56,16 @@ def add(
         if tests is not None or module:
             message = f"{source} is taken for an export, which brings its own tests and modules."
             raise InputError(message, "Name a Python file, or leave out --tests and --module.")
-        return add_export(store, verifier, Path(source), listener, requirements=requirements, update=update, retire=retire, mine=mine)
+        return add_export(
+            store,
+            verifier,
+            Path(source),
+            listener,
+            requirements=requirements,
+            update=update,
+            retire=retire,
+            mine=mine,
+        )
     if retire and not update:
         raise InputError("--retire applies to an update.", "Pass --update too.")
     if module:
@@ -68,7 +77,12 @@ def add(
     except _RefusedError as refusal:
         return Result(failures=(refusal.failure,))
     files = tuple(adding.files) if result.components else ()
-    return replace(result, failures=(*result.failures, *adding.unreadable), skipped=(*result.skipped, *adding.notes), files=files)
+    return replace(
+        result,
+        failures=(*result.failures, *adding.unreadable),
+        skipped=(*result.skipped, *adding.notes),
+        files=files,
+    )
 
 
 class _RefusedError(Exception):
@@ -109,18 +123,28 @@ class _Adding:
         must_pass = self._author == "model"
         return Changeset(tuple(edits.values()), self._retire is not None, self._retire or (), must_pass)
 
-    def _make_edit(self, found: Found | None, tops: set[str], earlier: dict[str, Edit], *, is_named: bool) -> Edit:
+    def _make_edit(
+        self, found: Found | None, tops: set[str], earlier: dict[str, Edit], *, is_named: bool
+    ) -> Edit:
         """`is_named` tells the source itself from a module beside it that it imports."""
         store, chosen = self._store, self._module if is_named else ""
         given = self._verifier.provided_modules(merge_requirements(self._requirements, ()))
         snapshot = self._read(found, tops, Binder(store, given), is_named=is_named)
         snapshot = replace(snapshot, module=chosen or (snapshot.tops[0] if found else ""))
         target = find_target(store, snapshot, found, is_chosen=bool(chosen), update=self._retire is not None)
-        before = target.head.requirements if target.head else [r for old in target.takes for r in old.requirements]
+        before = (
+            target.head.requirements if target.head else [r for old in target.takes for r in old.requirements]
+        )
         requirements = merge_requirements(self._requirements, before)
-        binder = Binder(store, {*self._verifier.provided_modules(requirements), *tops}, found.root if found else None)
+        binder = Binder(
+            store, {*self._verifier.provided_modules(requirements), *tops}, found.root if found else None
+        )
         snapshot = binder.bind_code(snapshot)
-        edit = self._splice(snapshot, target, binder) if target.splice_into else self._replace(snapshot, target, binder, found, chosen)
+        edit = (
+            self._splice(snapshot, target, binder)
+            if target.splice_into
+            else self._replace(snapshot, target, binder, found, chosen)
+        )
         snapshot = edit.snapshot.edit(requirements=requirements)
         if self._retire is not None:
             # An update is verified with the newest of what it imports.
@@ -129,11 +153,17 @@ class _Adding:
         if isinstance(self._tests, str) and is_named:
             text = read_code(self._tests, "tests")[0]
             syntax.check_file(text, "tests")
-            snapshot = add_tests(snapshot, path, binder.read_suite(snapshot, path, text, self._author), snapshot.tops)
+            snapshot = add_tests(
+                snapshot, path, binder.read_suite(snapshot, path, text, self._author), snapshot.tops
+            )
         elif self._tests is None and not snapshot.test_paths and not (found and found.is_folder):
             snapshot = binder.add_inner_checks(snapshot, path, self._author)
         is_apart = bool(chosen or target.stranger or not is_named or len(snapshot.code_paths) > 1)
-        edit = replace(edit, snapshot=snapshot, allows_namesakes=is_apart or bool(target.head and self._retire is not None))
+        edit = replace(
+            edit,
+            snapshot=snapshot,
+            allows_namesakes=is_apart or bool(target.head and self._retire is not None),
+        )
         if not target.takes:
             return edit
         staged = {unit: each.snapshot for unit, each in earlier.items()}
@@ -171,7 +201,9 @@ class _Adding:
             raise self._refuse_empty()
         return snapshot
 
-    def _replace(self, snapshot: Snapshot, target: Target, binder: Binder, found: Found | None, chosen: str) -> Edit:
+    def _replace(
+        self, snapshot: Snapshot, target: Target, binder: Binder, found: Found | None, chosen: str
+    ) -> Edit:
         """The files as a new unit, or as the next snapshot of theirs."""
         head, brought = target.head, list(snapshot.files)
         modules = [path for path in snapshot.code_paths if path.removesuffix(".py") in snapshot.tops[:1]]
@@ -181,33 +213,55 @@ class _Adding:
         copy, gone = record_copy(self._store, found, snapshot, unit) if found else (None, [])
         if head:
             base = head.files if target.base is None else target.base
-            gone += [path for path in base if found and found.is_folder and head.is_inside(path) and not (found.root / path).exists()]
+            gone += [
+                path
+                for path in base
+                if found and found.is_folder and head.is_inside(path) and not (found.root / path).exists()
+            ]
             merged = merge_with_head(snapshot, head, base, gone)
             for path in (path for path in brought if merged.files.get(path) != snapshot.files[path]):
-                self.notes.append(Failure(path, "The stored file has changes that this one lacks. They were kept."))
+                self.notes.append(
+                    Failure(path, "The stored file has changes that this one lacks. They were kept.")
+                )
             snapshot = merged
         else:
             snapshot = replace(snapshot, unit=unit, module=chosen or (snapshot.module and unit))
         if target.stranger and unit != snapshot.tops[0]:
             reason = f"The module {target.stranger} is another project's, so this is the module {unit}."
-            self.notes.append(Failure(target.stranger, reason, f"To update that one, pass --module {target.stranger} --update."))
+            self.notes.append(
+                Failure(
+                    target.stranger, reason, f"To update that one, pass --module {target.stranger} --update."
+                )
+            )
         return Edit(self._sign(snapshot, brought), copy=copy)
 
     def _splice(self, snapshot: Snapshot, target: Target, binder: Binder) -> Edit:
         """The definitions of one file, in the place of their namesakes in a stored one."""
         head, path, [own] = target.head or snapshot, target.splice_into, snapshot.code_paths
         names = [name for _, group in list_groups(snapshot, None) for name in group]
-        olds = [each.source_code for each in self._store.units.components(head) if each.path == path and each.name in names]
+        olds = [
+            each.source_code
+            for each in self._store.units.components(head)
+            if each.path == path and each.name in names
+        ]
         text = splice(head.text(path), snapshot.text(own), names, "\n\n".join(olds), local=head.tops)
         beside = {name: data for name, data in snapshot.files.items() if name != own}
         tests = [name for name in snapshot.test_paths if name != own]
         merged = head.with_text(path, text)
-        merged = merged.edit(files=merged.files | beside, test_paths=tuple(sorted({*head.test_paths, *tests})))
-        return Edit(self._sign(binder.bind_tests(merged, path, tests, self._author, snapshot.tops[0]), list(beside)))
+        merged = merged.edit(
+            files=merged.files | beside, test_paths=tuple(sorted({*head.test_paths, *tests}))
+        )
+        return Edit(
+            self._sign(binder.bind_tests(merged, path, tests, self._author, snapshot.tops[0]), list(beside))
+        )
 
     def _sign(self, snapshot: Snapshot, paths: Sequence[str]) -> Snapshot:
         """Records who wrote the tests in the files that were brought."""
-        kept = {test: author for test, author in snapshot.authors.items() if test.partition("::")[0] not in paths or (author == "model" and "::" in test)}
+        kept = {
+            test: author
+            for test, author in snapshot.authors.items()
+            if test.partition("::")[0] not in paths or (author == "model" and "::" in test)
+        }
         signed = [path for path in paths if path.endswith(".py") and self._author != "user"]
         return snapshot.edit(authors=kept | dict.fromkeys(signed, self._author))
 
@@ -220,7 +274,10 @@ class _Adding:
             hint = "A str is taken as code: pass a Path."
         elif not isinstance(source, str) and Path(source).name == "__init__.py":
             hint = "To add the whole package, name its folder."
-        return InputError(f"{'source' if isinstance(source, str) else source} has no public function, class or constant.", hint)
+        return InputError(
+            f"{'source' if isinstance(source, str) else source} has no public function, class or constant.",
+            hint,
+        )
 
 
 def _is_export(path: Path) -> bool:

@@ -26,7 +26,12 @@ if TYPE_CHECKING:
 
 
 def take_over(
-    store: Store, verifier: Verifier, edit: Edit, olds: Sequence[Component], staged: dict[str, Snapshot], retire: Sequence[str] | None
+    store: Store,
+    verifier: Verifier,
+    edit: Edit,
+    olds: Sequence[Component],
+    staged: dict[str, Snapshot],
+    retire: Sequence[str] | None,
 ) -> Edit | Failure:
     """The edit, with the `olds` among its drafts. With `retire` as None nothing may change, so no test is run."""
     snapshot = link(store, edit.snapshot, staged, verifier.provided_modules(edit.snapshot.requirements))
@@ -39,14 +44,27 @@ def take_over(
         entry = next((each for each in found if name_module(snapshot, each.path) == old.module), found[0])
         is_same = fingerprint(old) == fingerprint(replace(old, source_code=entry.source))
         module = old.module if old.qualified else name_module(snapshot, entry.path) or old.module
-        draft = replace(old, version=DRAFT, unit=snapshot.unit, path=entry.path, module=module, names=entry.names)
-        draft = replace(draft, verification=None, description="", doubts=(), model=old.model if is_same else "")
+        draft = replace(
+            old, version=DRAFT, unit=snapshot.unit, path=entry.path, module=module, names=entry.names
+        )
+        draft = replace(
+            draft, verification=None, description="", doubts=(), model=old.model if is_same else ""
+        )
         suites = tuple(suite for suite in old.suites if suite.tests)
         if retire is not None and not is_same and not old.yanked:
-            carried = carry(verifier.running(_forward(store, program, old, entry.path)), lambda each: [each], old, old, retire)
+            carried = carry(
+                verifier.running(_forward(store, program, old, entry.path)),
+                lambda each: [each],
+                old,
+                old,
+                retire,
+            )
             if carried.refusing:
                 return refuse_failing(old, carried.refusing)
-            suites, changes[old.key] = carried.suites, tuple(Change("major", why) for why in carried.left.values())
+            suites, changes[old.key] = (
+                carried.suites,
+                tuple(Change("major", why) for why in carried.left.values()),
+            )
         # The tests of a module that was added before come again with it.
         if not old.yanked and not (edit.snapshot.test_paths and old.module == module):
             owner = describe_file(snapshot, entry.path)
@@ -63,5 +81,7 @@ def _forward(store: Store, program: Program, old: Component, path: str) -> Progr
     before = assemble(store.units.snapshot, [store.units.snapshot(old.snapshot)], tested=[old.unit])
     alias = f"import importlib, sys\n\nsys.modules[__name__] = importlib.import_module({module_of(path)!r})\n"
     shell = before.snapshots[old.unit].with_text(old.path, alias)
-    others = {unit: each for unit, each in before.snapshots.items() if program.by_top.keys().isdisjoint(each.tops)}
+    others = {
+        unit: each for unit, each in before.snapshots.items() if program.by_top.keys().isdisjoint(each.tops)
+    }
     return Program(others | program.snapshots | {old.unit: shell})

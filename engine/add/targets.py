@@ -37,20 +37,28 @@ class Target:
     stranger: str = ""
 
 
-def find_target(store: Store, snapshot: Snapshot, found: Found | None, *, is_chosen: bool, update: bool) -> Target:
+def find_target(
+    store: Store, snapshot: Snapshot, found: Found | None, *, is_chosen: bool, update: bool
+) -> Target:
     """`found` is None for code that came as text. `is_chosen` says that the user named `snapshot.module`."""
     copy = found and store.units.copy_at(str(found.location))
     head = copy and store.units.head(copy.unit)
     if copy and head and (not is_chosen or head.module == snapshot.module):
         return Target(head, copy.files)
     holders = _list_holders(store, snapshot, is_chosen=is_chosen, update=update)
-    strangers = {each.unit for each in holders if found and not is_chosen and _is_elsewhere(store, each.unit, found)}
+    strangers = {
+        each.unit for each in holders if found and not is_chosen and _is_elsewhere(store, each.unit, found)
+    }
     holders = [each for each in holders if each.unit not in strangers]
     names = {name for _, group in list_groups(snapshot, None) for name in group}
-    heads = [head for unit in dict.fromkeys(each.unit for each in holders) if (head := store.units.head(unit))]
+    heads = [
+        head for unit in dict.fromkeys(each.unit for each in holders) if (head := store.units.head(unit))
+    ]
     for head in heads:
         is_copy = bool(store.units.copies(head.unit)) and found is not None
-        if head.tops == snapshot.tops and (is_copy or (found and found.is_folder) or _is_covered(store, head, names)):
+        if head.tops == snapshot.tops and (
+            is_copy or (found and found.is_folder) or _is_covered(store, head, names)
+        ):
             return Target(head, None if is_chosen or not found else _find_closest(store, head, snapshot))
     uncovered = [head for head in heads if not _is_covered(store, head, names)]
     homes = {each.home for each in holders}
@@ -60,7 +68,9 @@ def find_target(store: Store, snapshot: Snapshot, found: Found | None, *, is_cho
     return Target(takes=takes, stranger=min(strangers, default=""))
 
 
-def merge_with_head(snapshot: Snapshot, head: Snapshot, base: dict[str, bytes], gone: Iterable[str]) -> Snapshot:
+def merge_with_head(
+    snapshot: Snapshot, head: Snapshot, base: dict[str, bytes], gone: Iterable[str]
+) -> Snapshot:
     """The head with the edits that the files have had since `base`. A file that was not read is as it was."""
     deleted = set(gone) - snapshot.files.keys()
     ours = {path: data for path, data in (base | snapshot.files).items() if path not in deleted}
@@ -88,7 +98,11 @@ def record_copy(store: Store, found: Found, snapshot: Snapshot, unit: str) -> tu
     """The working copy as it is now, and the paths of the files that it had before and has lost."""
     before = store.units.copy_at(str(found.location))
     before = before if before and before.unit == unit else WorkingCopy(str(found.location), unit)
-    gone = [path for path, place in before.places.items() if not os.path.isfile(place) or Path(place) in found.ignored]
+    gone = [
+        path
+        for path, place in before.places.items()
+        if not os.path.isfile(place) or Path(place) in found.ignored
+    ]
     places = {path: place for path, place in before.places.items() if path not in gone}
     places |= {path: str(place) for path, place in found.places.items()}
     files = {path: data for path, data in (before.files | snapshot.files).items() if path in places}
@@ -107,10 +121,22 @@ def _list_holders(store: Store, snapshot: Snapshot, *, is_chosen: bool, update: 
         bare = own or store.find(names[0]) or latest(store, names[0])
         if bare is None or bare.name != names[0]:
             continue
-        may_continue = not bare.module or (not is_chosen and not snapshot.code_paths[1:] and bare.kind != "constant" and bare.evidence != "untested")
+        may_continue = not bare.module or (
+            not is_chosen
+            and not snapshot.code_paths[1:]
+            and bare.kind != "constant"
+            and bare.evidence != "untested"
+        )
         head = store.units.head(bare.unit)
-        if own or bare.module == module or may_continue or (not is_chosen and head and head.tops == snapshot.tops):
-            is_adopted = not is_chosen or bare.module or update or bare.source_code.strip() in snapshot.text(path)
+        if (
+            own
+            or bare.module == module
+            or may_continue
+            or (not is_chosen and head and head.tops == snapshot.tops)
+        ):
+            is_adopted = (
+                not is_chosen or bare.module or update or bare.source_code.strip() in snapshot.text(path)
+            )
             holders += [bare] if is_adopted else []
     return holders
 
@@ -138,7 +164,9 @@ def _identify_project(found: Found) -> str:
         return ""
     answers: list[str] = []
     for command in (["rev-list", "--max-parents=0", "HEAD"], ["rev-parse", "--show-prefix"]):
-        done = subprocess.run(["git", *command], cwd=found.root, capture_output=True, text=True, errors="replace")
+        done = subprocess.run(
+            ["git", *command], cwd=found.root, capture_output=True, text=True, errors="replace"
+        )
         answers.append(done.stdout.strip().rpartition("\n")[2])
     return f"{answers[0]}:{answers[1]}{found.tops[0]}" if answers[0] else ""
 
@@ -150,5 +178,7 @@ def _find_closest(store: Store, head: Snapshot, snapshot: Snapshot) -> dict[str,
         changes = sum(count_changes(old.files.get(path, b""), data) for path, data in snapshot.files.items())
         return changes, -old.serial
 
-    history: Sequence[Snapshot] = [each for each in store.units.history(head.unit) if each.serial <= head.serial]
+    history: Sequence[Snapshot] = [
+        each for each in store.units.history(head.unit) if each.serial <= head.serial
+    ]
     return min(history, key=measure).files

@@ -60,24 +60,42 @@ class UserModules:
         for filename, whole, tree in _in_order(modules):
             text = abstract.without(whole, tree, _stubs(tree, planned))
             found = syntax.statements(text)
-            tests = [each for each in found if is_test(each.node) or is_test_class(each.node) or is_fixture(each.node)]
+            tests = [
+                each
+                for each in found
+                if is_test(each.node) or is_test_class(each.node) or is_fixture(each.node)
+            ]
             checks = [each for each in found if each in tests or isinstance(each.node, ast.Assert)]
             snapshot = Snapshot("", ("module",), {"module.py": text.encode(errors="surrogatepass")})
-            groups = [each for each in list_groups(snapshot, None) if not any(each[1][0] in s.binds for s in tests)]
-            groups = [each for each in groups if not any(_is_helper(s) and each[1][0] in s.binds for s in found)]
+            groups = [
+                each for each in list_groups(snapshot, None) if not any(each[1][0] in s.binds for s in tests)
+            ]
+            groups = [
+                each for each in groups if not any(_is_helper(s) and each[1][0] in s.binds for s in found)
+            ]
             for entry in index(Program({}), snapshot, groups):
                 self._add_member(entry, filename)
-            self._tests.append(_ModuleTests(filename, syntax.join(checks, text), ast.get_docstring(tree) or ""))
+            self._tests.append(
+                _ModuleTests(filename, syntax.join(checks, text), ast.get_docstring(tree) or "")
+            )
             self._helpers += filter(_is_helper, found)
             self._imports += read_imports(tree.body)
 
     def _add_member(self, entry: Indexed, filename: str) -> None:
         """What it takes from another module of the user's, or from one that is stored, becomes a pin."""
         imports = read_imports(syntax.outline(entry.source).body)
-        own = [each for each in imports if each.name and not each.alias and self._is_missing(each) and self._lookup(each.name)]
+        own = [
+            each
+            for each in imports
+            if each.name and not each.alias and self._is_missing(each) and self._lookup(each.name)
+        ]
         made = draft(remove_imports(entry.source, [each.name for each in own]), entry.names, self._lookup)
         stem = PurePath(filename).stem
-        made = replace(made, description=entry.summary, module=stem if stem.isidentifier() and filename.endswith(".py") else "")
+        made = replace(
+            made,
+            description=entry.summary,
+            module=stem if stem.isidentifier() and filename.endswith(".py") else "",
+        )
         old = latest(self._store, made.key)
         is_stored = old and not old.yanked and fingerprint(old) == fingerprint(made)
         if old and is_stored and all(pin.version != DRAFT for pin in made.pins):
@@ -176,7 +194,9 @@ class UserModules:
 
     def needed_by(self, subject: Component) -> list[Component]:
         """What must be stored with the subject. Its doctests, and the subject's tests, give its evidence."""
-        return [replace(member, requirements=self._needs(member, subject)) for member in self.unstored([subject])]
+        return [
+            replace(member, requirements=self._needs(member, subject)) for member in self.unstored([subject])
+        ]
 
     def _needs(self, member: Component, subject: Component) -> tuple[str, ...]:
         code = member.source_code

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from ...registry.compatibility.changes import Change
@@ -24,12 +24,12 @@ if TYPE_CHECKING:
     from ..verifier import Verifier
 
 
+@dataclass(frozen=True)
 class Judged:
     """A draft that has passed the gates. `left` says why each old test stays behind, by its id."""
 
-    def __init__(self, draft: Component, left: Mapping[str, str] | None = None, changes: Sequence[Change] = ()) -> None:
-        self.draft, self.left = draft, dict(left or {})
-        self.changes = (*changes, *(Change("major", why) for why in self.left.values()))
+    draft: Component
+    left: Mapping[str, str] = field(default_factory=dict)
 
 
 def admit(
@@ -89,7 +89,9 @@ def attach(
     return _pick(apply(store, verifier, make, step=step and (*step, component.key)), component.key)
 
 
-def judge(verifier: Verifier, closure: Closure, draft: Component, old: Component | None, retire: Sequence[str] = ()) -> Judged | Failure:
+def judge(
+    verifier: Verifier, closure: Closure, draft: Component, old: Component | None, retire: Sequence[str] = ()
+) -> Judged | Failure:
     """What a draft must pass: its own tests, those of the version before it, and the gates."""
     left: Mapping[str, str] = {}
     if old:
@@ -102,7 +104,9 @@ def judge(verifier: Verifier, closure: Closure, draft: Component, old: Component
         draft = replace(draft, suites=(*carried.suites, *(suite for suite in draft.suites if not suite.path)))
         if not draft.suites:
             # A helper has only the tests of its dependents.
-            draft = replace(draft, suites=tuple(replace(suite, tests=()) for suite in old.suites if suite.indirect))
+            draft = replace(
+                draft, suites=tuple(replace(suite, tests=()) for suite in old.suites if suite.indirect)
+            )
     members = closure(draft)
     if old and not draft.suites and draft.source_code == old.source_code:
         return Judged(draft, left)
@@ -131,7 +135,7 @@ def make_changeset(store: Store, judged: Sequence[Judged]) -> Changeset:
     edits = []
     for snapshot in drafting.list_edited():
         own = [each for each in judged if each.draft.home[0] == snapshot.unit]
-        changes = {each.draft.key: each.changes for each in own}
+        changes = {each.draft.key: tuple(Change("major", why) for why in each.left.values()) for each in own}
         edits.append(Edit(snapshot, tuple(each.draft for each in own), only_drafts=True, changes=changes))
     return Changeset(tuple(edits), update=True, must_pass=True)
 
@@ -141,7 +145,10 @@ def check_free(store: Store, draft: Component) -> None:
     if old := latest(store, draft.key):
         raise refuse_clash([old])
     for name in draft.names:
-        rivals = [None if draft.qualified else store.find(name), store.find(f"{draft.module}.{name}") if draft.module else None]
+        rivals = [
+            None if draft.qualified else store.find(name),
+            store.find(f"{draft.module}.{name}") if draft.module else None,
+        ]
         for owner in filter(None, rivals):
             hint = f"Choose another name, pass --module with a new module's name, or first yank {owner.key}."
             raise ConflictError(f"The name {name} belongs to {owner.id}.", hint)
@@ -164,4 +171,8 @@ def repinned(component: Component, versions: Mapping[str, str]) -> Component:
 
 def _pick(result: Result, key: str) -> Delivered | Failure:
     found = next((each for each in result.components if each.key == key), None)
-    return found or (result.failures[-1] if result.failures else Failure(key, f"No statement at the top level defines {key}."))
+    return found or (
+        result.failures[-1]
+        if result.failures
+        else Failure(key, f"No statement at the top level defines {key}.")
+    )

@@ -39,7 +39,17 @@ if TYPE_CHECKING:
 # The gates, the runs for flakiness and the mutants repeat a component's tests dozens of times.
 # Past these limits they are left for `verify`.
 _MOST_COMPONENTS, _MOST_LINES, _MOST_SECONDS = 12, 600, 2.0
-_STORED_FACTS = ("files", "tops", "test_paths", "data_paths", "authors", "requirements", "imports", "test_imports", "pytest_settings")
+_STORED_FACTS = (
+    "files",
+    "tops",
+    "test_paths",
+    "data_paths",
+    "authors",
+    "requirements",
+    "imports",
+    "test_imports",
+    "pytest_settings",
+)
 
 
 class _RefusedError(Exception):
@@ -47,7 +57,9 @@ class _RefusedError(Exception):
         self.failures = failures
 
 
-def check(store: Store, verifier: Verifier, changeset: Changeset, listener: Listener = lambda event: None) -> Checked:
+def check(
+    store: Store, verifier: Verifier, changeset: Changeset, listener: Listener = lambda event: None
+) -> Checked:
     """Stores nothing. Raises ConflictError for a name that is taken, before any test is run if it can."""
     staged = {edit.snapshot.unit: edit.snapshot for edit in changeset.edits}
     checks = [_UnitCheck(store, verifier, changeset, edit, listener) for edit in changeset.edits]
@@ -58,10 +70,15 @@ def check(store: Store, verifier: Verifier, changeset: Changeset, listener: List
             revisions.append(each.run(staged, numbered))
             staged[revisions[-1].snapshot.unit] = revisions[-1].snapshot
     except _RefusedError as refusal:
-        return Checked(failures=refusal.failures, skipped=tuple(note for each in checks for note in each.skipped))
+        return Checked(
+            failures=refusal.failures, skipped=tuple(note for each in checks for note in each.skipped)
+        )
     for at, revision in enumerate(revisions):
         # Its tests may import a unit that was checked later, and turned out to be stored already.
-        links = {unit: staged[unit].id if unit in staged else id_ for unit, id_ in revision.snapshot.test_imports.items()}
+        links = {
+            unit: staged[unit].id if unit in staged else id_
+            for unit, id_ in revision.snapshot.test_imports.items()
+        }
         if not revision.snapshot.serial:
             revisions[at] = replace(revision, snapshot=revision.snapshot.edit(test_imports=links))
     return Checked(
@@ -75,7 +92,9 @@ def check(store: Store, verifier: Verifier, changeset: Changeset, listener: List
 class _UnitCheck:
     """One edit on its way to a revision. `olds` are the members of the snapshot that it was made from."""
 
-    def __init__(self, store: Store, verifier: Verifier, changeset: Changeset, edit: Edit, listener: Listener) -> None:
+    def __init__(
+        self, store: Store, verifier: Verifier, changeset: Changeset, edit: Edit, listener: Listener
+    ) -> None:
         self._store, self._verifier, self._listener = store, verifier, listener
         self._changeset, self._edit = changeset, edit
         self._snapshot = edit.snapshot.edit()
@@ -96,7 +115,10 @@ class _UnitCheck:
         provided = self._verifier.provided_modules(self._snapshot.requirements)
         self._snapshot = link(store, self._snapshot, staged, provided)
         if base and all(getattr(base, fact) == getattr(self._snapshot, fact) for fact in _STORED_FACTS):
-            if all(old.evidence != "failing" for old in self.olds) and self._drafts.keys() <= self._olds.keys():
+            if (
+                all(old.evidence != "failing" for old in self.olds)
+                and self._drafts.keys() <= self._olds.keys()
+            ):
                 return self._keep(base)
         self._staged = staged
         program = self._assemble()
@@ -135,12 +157,18 @@ class _UnitCheck:
 
         return assemble(load, [self._snapshot], tested=[self._snapshot.unit])
 
-    def _find_changed(self, program: Program, entries: list[Indexed], before: StoredIndex | None) -> set[Place]:
+    def _find_changed(
+        self, program: Program, entries: list[Indexed], before: StoredIndex | None
+    ) -> set[Place]:
         """The entries that cannot keep the version that they have in the parent."""
         self._shares = share_requirements(self._verifier, self._snapshot, entries)
-        self._shares |= {place: draft.requirements for place, draft in self._drafts.items() if self._edit.only_drafts}
+        self._shares |= {
+            place: draft.requirements for place, draft in self._drafts.items() if self._edit.only_drafts
+        }
         has_new_packages = self._base is None or self._base.requirements != self._snapshot.requirements
-        members = {place: each for place, each in list_members(program).items() if place[0] != self._snapshot.unit}
+        members = {
+            place: each for place, each in list_members(program).items() if place[0] != self._snapshot.unit
+        }
         changed = set()
         for entry in entries:
             old = self._olds.get(entry.place)
@@ -152,7 +180,13 @@ class _UnitCheck:
                 changed.add(entry.place)
         return changed
 
-    def _check_update(self, entries: list[Indexed], known: dict[Place, Component], changed: set[Place], removed: list[Component]) -> None:
+    def _check_update(
+        self,
+        entries: list[Indexed],
+        known: dict[Place, Component],
+        changed: set[Place],
+        removed: list[Component],
+    ) -> None:
         """Without leave to update, a stored component may only move, as it is, into the file that it came from."""
         if self._changeset.update:
             return
@@ -165,13 +199,27 @@ class _UnitCheck:
         if clashes:
             raise refuse_clash(clashes)
 
-    def _test(self, program: Program, entries: list[Indexed], changed: set[Place], removed: list[Component], before: StoredIndex | None) -> Evidence:
+    def _test(
+        self,
+        program: Program,
+        entries: list[Indexed],
+        changed: set[Place],
+        removed: list[Component],
+        before: StoredIndex | None,
+    ) -> Evidence:
         base, unit = self._base, self._snapshot.unit
         gone = {(*old.home, old.name) for old in removed}
         reaches = read_reaches(self._olds.items())
         chosen = None
-        if base and before and not self._changeset.retire and all(old.evidence != "failing" for old in self.olds):
-            chosen = select_tests(base, self._snapshot, before.entries.values(), entries, changed | gone, reaches)
+        if (
+            base
+            and before
+            and not self._changeset.retire
+            and all(old.evidence != "failing" for old in self.olds)
+        ):
+            chosen = select_tests(
+                base, self._snapshot, before.entries.values(), entries, changed | gone, reaches
+            )
 
         def tell(done: int, total: int) -> None:
             self._listener(Progress(f"Testing {unit}", done, total, "tests"))
@@ -182,7 +230,11 @@ class _UnitCheck:
         run, self.skipped = set_aside(self._snapshot, run)
         self._seconds = run.seconds
         if base and not self._edit.only_drafts:
-            at_risk = {id_: reach.owners for id_, reach in reaches.items() if not (reach.owners | reach.others) & gone}
+            at_risk = {
+                id_: reach.owners
+                for id_, reach in reaches.items()
+                if not (reach.owners | reach.others) & gone
+            }
             run = self._hold_to_old_tests(program, run, at_risk if changed or gone else {}, changed)
         self._test_mixed(program)
         earlier = {id_: reach for id_, reach in reaches.items() if chosen is not None and id_ not in chosen}
@@ -192,7 +244,9 @@ class _UnitCheck:
         self._note_failures(failed, evidence, entries)
         return evidence
 
-    def _hold_to_old_tests(self, program: Program, run: TestRun, owners: dict[str, frozenset[Place]], changed: set[Place]) -> TestRun:
+    def _hold_to_old_tests(
+        self, program: Program, run: TestRun, owners: dict[str, frozenset[Place]], changed: set[Place]
+    ) -> TestRun:
         """Refuses new code that fails a test of the user's. A model's test of rewritten code is dropped."""
         base, retire = self._base or self._snapshot, self._changeset.retire
         failing = find_regressions(self._verifier, program, base, run, owners)
@@ -209,9 +263,15 @@ class _UnitCheck:
                 self._changes.setdefault(self._olds[place].key, []).append(Change("major", why))
             dropped += [id_] if any(each.failed and each.id == id_ for each in run.cases) else []
         if refusing:
-            raise _RefusedError(*(refuse_failing(self._olds[place], tests) for place, tests in refusing.items()))
+            raise _RefusedError(
+                *(refuse_failing(self._olds[place], tests) for place, tests in refusing.items())
+            )
         # A test that failed all along can be retired too.
-        dropped += [case.id for case in run.cases if case.failed and any(names_test(name, case.test) for name in retire)]
+        dropped += [
+            case.id
+            for case in run.cases
+            if case.failed and any(names_test(name, case.test) for name in retire)
+        ]
         dropped = [id_ for id_ in dropped if self._snapshot.is_for_tests(id_.partition("::")[0])]
         self._snapshot = remove_tests(self._snapshot, dropped)
         return replace(run, cases=tuple(case for case in run.cases if case.id not in dropped))
@@ -225,7 +285,9 @@ class _UnitCheck:
             if failed := [case for case in run.cases if case.failed and case.id not in other.not_passing]:
                 names = ", ".join(member.id for member in list(other.members.values())[:5])
                 reason = f"Here {names} would run on other versions than it pins, and fails:\n{report_failures(failed)}"
-                raise _RefusedError(Failure(self._name(), reason, f"Update {names} so that it works with them."))
+                raise _RefusedError(
+                    Failure(self._name(), reason, f"Update {names} so that it works with them.")
+                )
 
     def _note_failures(self, failed: list[Case], evidence: Evidence, entries: list[Indexed]) -> None:
         """The failures that no component takes the blame for, or that refuse the changeset."""
@@ -234,7 +296,13 @@ class _UnitCheck:
             if fresh := [case for case in failed if case.id not in excused]:
                 raise _RefusedError(Failure(self._name(), report_failures(fresh)))
             if not self._edit.only_drafts and not evidence.reaches:
-                raise _RefusedError(Failure(self._name(), "Nothing was stored: no test reaches it.", "Give it a test with --tests."))
+                raise _RefusedError(
+                    Failure(
+                        self._name(),
+                        "Nothing was stored: no test reaches it.",
+                        "Give it a test with --tests.",
+                    )
+                )
             return
         for case in failed:
             reach = evidence.reaches.get(case.id)
@@ -248,17 +316,35 @@ class _UnitCheck:
     def _name(self) -> str:
         return self._edit.drafts[-1].key if self._edit.drafts else self._snapshot.unit
 
-    def _name_newcomers(self, entries: list[Indexed], known: dict[Place, Component], evidence: Evidence, numbered: dict[str, Component]) -> None:
+    def _name_newcomers(
+        self,
+        entries: list[Indexed],
+        known: dict[Place, Component],
+        evidence: Evidence,
+        numbered: dict[str, Component],
+    ) -> None:
         def is_minor(entry: Indexed) -> bool:
             return kind_of(entry.node) == "constant" or not evidence.list_suites(entry)
 
-        taken = {name for each in (*known.values(), *numbered.values()) if not each.qualified for name in each.names}
+        taken = {
+            name
+            for each in (*known.values(), *numbered.values())
+            if not each.qualified
+            for name in each.names
+        }
         fresh = [entry for entry in entries if entry.place not in known]
         for entry, is_namesake in claim_names(self._store, self._edit, fresh, taken, is_minor):
             blank = Component(entry.names[0], "function", "", "", "", entry.names, qualified=is_namesake)
             known[entry.place] = replace(blank, module=name_module(self._snapshot, entry.path))
 
-    def _number(self, program: Program, entries: list[Indexed], known: dict[Place, Component], changed: set[Place], evidence: Evidence) -> list[Component]:
+    def _number(
+        self,
+        program: Program,
+        entries: list[Indexed],
+        known: dict[Place, Component],
+        changed: set[Place],
+        evidence: Evidence,
+    ) -> list[Component]:
         """The snapshot's components with their tests. A verification is None where nothing is new about it."""
         members: dict[Place, Member] = list_members(program)
         blank = make_record(self._verifier.sandbox_name(), "")
@@ -266,7 +352,11 @@ class _UnitCheck:
         components = []
         for entry in entries:
             draft = self._drafts.get(entry.place)
-            old = latest(self._store, known[entry.place].key) if entry.place in changed else self._olds[entry.place]
+            old = (
+                latest(self._store, known[entry.place].key)
+                if entry.place in changed
+                else self._olds[entry.place]
+            )
             if old and (entry.place not in changed or self._is_restored(entry, old, members)):
                 component = _with_facts(old, draft) if draft else old
                 self.outcomes[component.id] = "reused"
@@ -288,9 +378,18 @@ class _UnitCheck:
             return False
         return StoredIndex(self._store, self._store.units.snapshot(old.snapshot)).is_same(entry, members)
 
-    def _describe(self, entry: Indexed, known: Component, old: Component | None, draft: Component | None, members: dict[Place, Member]) -> Component:
+    def _describe(
+        self,
+        entry: Indexed,
+        known: Component,
+        old: Component | None,
+        draft: Component | None,
+        members: dict[Place, Member],
+    ) -> Component:
         """What is not rewritten keeps its author. Code that was edited by hand is the user's."""
-        is_same_text = old is not None and fingerprint(old) == fingerprint(replace(old, source_code=entry.source))
+        is_same_text = old is not None and fingerprint(old) == fingerprint(
+            replace(old, source_code=entry.source)
+        )
         facts = draft or (old if is_same_text else None)
         return Component(
             entry.names[0],
@@ -312,11 +411,15 @@ class _UnitCheck:
             path=entry.path,
         )
 
-    def _examine(self, program: Program, components: list[Component], numbered: dict[str, Component]) -> list[Component]:
+    def _examine(
+        self, program: Program, components: list[Component], numbered: dict[str, Component]
+    ) -> list[Component]:
         """Puts new code and new tests through the gates, where that is quick or they are a model's."""
         subjects = [each for each in components if self._needs_gates(each)]
         lines = sum(self._snapshot.files[path].count(b"\n") for path in self._snapshot.code_paths)
-        is_quick = len(subjects) <= _MOST_COMPONENTS and lines <= _MOST_LINES and self._seconds <= _MOST_SECONDS
+        is_quick = (
+            len(subjects) <= _MOST_COMPONENTS and lines <= _MOST_LINES and self._seconds <= _MOST_SECONDS
+        )
         subjects = subjects if is_quick or self._changeset.must_pass else []
 
         def examine(subject: Component) -> Component:
@@ -332,28 +435,54 @@ class _UnitCheck:
                 examined[subject.id] = subject
                 self._listener(Progress("Checking the tests", done, len(subjects), "components"))
         components = [self._with_old_doubts(program, examined.get(each.id, each)) for each in components]
-        failing = [(each, each.verification) for each in components if each.verification and not each.verification.passed]
+        failing = [
+            (each, each.verification)
+            for each in components
+            if each.verification and not each.verification.passed
+        ]
         if not self._changeset.must_pass:
             self.failures += [Failure(each.key, found.report) for each, found in failing]
         return components
 
     def _needs_gates(self, component: Component) -> bool:
         old, draft = self._previous[component.id], self._drafts.get((*component.home, component.name))
-        if not component.verification or not component.suites or self._edit.only_drafts and not (draft and not draft.verification):
+        if (
+            not component.verification
+            or not component.suites
+            or self._edit.only_drafts
+            and not (draft and not draft.verification)
+        ):
             return False
-        own = [{test for suite in each.suites for test in suite.tests} if each else set() for each in (component, old)]
-        return old is None or old.source_code != component.source_code or own[0] > own[1] or old.evidence == "failing"
+        own = [
+            {test for suite in each.suites for test in suite.tests} if each else set()
+            for each in (component, old)
+        ]
+        return (
+            old is None
+            or old.source_code != component.source_code
+            or own[0] > own[1]
+            or old.evidence == "failing"
+        )
 
     def _judge(self, program: Program, closure: list[Component], subject: Component) -> Component:
         verdict = self._verifier.running(program).check(closure, subject)
         old = self._previous[subject.id]
         if verdict.passed:
-            return replace(subject, verification=verification_of(verdict), doubts=subject.doubts + verdict.doubts)
-        if self._changeset.must_pass and (old is None or old.source_code != subject.source_code or old.id == subject.id):
+            return replace(
+                subject, verification=verification_of(verdict), doubts=subject.doubts + verdict.doubts
+            )
+        if self._changeset.must_pass and (
+            old is None or old.source_code != subject.source_code or old.id == subject.id
+        ):
             raise _RefusedError(Failure(subject.key, verdict.report))
         # Tests that prove too little earn no label, but they do not fail the user's code.
         found = subject.verification or verdict.verification
-        return replace(subject, verification=replace(found, user_tested=False) if verdict.fault == "tests" else verdict.verification)
+        return replace(
+            subject,
+            verification=replace(found, user_tested=False)
+            if verdict.fault == "tests"
+            else verdict.verification,
+        )
 
     def _with_old_doubts(self, program: Program, component: Component) -> Component:
         old = self._previous[component.id]
@@ -363,7 +492,9 @@ class _UnitCheck:
             return replace(component, doubts=tuple(dict.fromkeys((*old.doubts, *component.doubts))))
         if self._edit.only_drafts:
             return component
-        if self._changeset.must_pass and (reason := gap(old, component, partial(self._is_reached, program, component))):
+        if self._changeset.must_pass and (
+            reason := gap(old, component, partial(self._is_reached, program, component))
+        ):
             raise _RefusedError(Failure(component.key, reason))
         kept = inherit_open(self._verifier.running(program), [component], old, component)
         return replace(component, doubts=component.doubts + kept)
@@ -378,21 +509,29 @@ class _UnitCheck:
         old, base = self._previous[component.id], self._base
         if old is None or base is None or not base.holds(component) or component.verification:
             return True
-        is_moved = any(base.files.get(suite.path) != self._snapshot.files[suite.path] for suite in component.suites)
+        is_moved = any(
+            base.files.get(suite.path) != self._snapshot.files[suite.path] for suite in component.suites
+        )
         return is_moved or replace(component, verification=old.verification) != old
 
 
 def _with_facts(stored: Component, draft: Component) -> Component:
     doubts = tuple(dict.fromkeys((*stored.doubts, *draft.doubts)))
-    return replace(stored, request=draft.request or stored.request, doubts=doubts, module=stored.module or draft.module)
+    return replace(
+        stored, request=draft.request or stored.request, doubts=doubts, module=stored.module or draft.module
+    )
 
 
-def _reconcile(found: Verification, component: Component, old: Component | None, draft: Component | None) -> Verification | None:
+def _reconcile(
+    found: Verification, component: Component, old: Component | None, draft: Component | None
+) -> Verification | None:
     """Keeps what the gates and mutants showed, of this draft or of the same code. None if nothing is new."""
 
     def list_tests(each: Component, author: str = "") -> set[tuple[str, str, str]]:
         suites = (suite for suite in each.suites if author in ("", suite.author))
-        return {(suite.path, suite.author, test) for suite in suites for test in (*suite.tests, *suite.indirect)}
+        return {
+            (suite.path, suite.author, test) for suite in suites for test in (*suite.tests, *suite.indirect)
+        }
 
     gated = draft.verification if draft else None
     earlier = old.verification if old and old.source_code == component.source_code else None
@@ -403,5 +542,9 @@ def _reconcile(found: Verification, component: Component, old: Component | None,
         return found
     is_judged = gated or (old and list_tests(old, "user") == list_tests(component, "user"))
     user_tested = measured.user_tested if is_judged else found.user_tested and not measured.unstable
-    facts = {"mutants": measured.mutants, "mutants_killed": measured.mutants_killed, "unstable": measured.unstable}
+    facts = {
+        "mutants": measured.mutants,
+        "mutants_killed": measured.mutants_killed,
+        "unstable": measured.unstable,
+    }
     return replace(found, user_tested=user_tested, **facts)

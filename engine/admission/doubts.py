@@ -23,7 +23,9 @@ def with_verdict(subject: Component, verdict: Verdict) -> Component:
     return replace(subject, verification=verification_of(verdict), doubts=subject.doubts + verdict.doubts)
 
 
-def inherit_open(verifier: Verifier, closure: Sequence[Component], old: Component, new: Component) -> tuple[Doubt, ...]:
+def inherit_open(
+    verifier: Verifier, closure: Sequence[Component], old: Component, new: Component
+) -> tuple[Doubt, ...]:
     """The same source keeps every doubt. New code keeps the open calls to which it gives the same answer."""
     if new.source_code == old.source_code:
         return old.doubts

@@ -33,7 +33,9 @@ class Reach:
 class Evidence:
     """`earlier` is what the tests that were not run again reach, by id."""
 
-    def __init__(self, snapshot: Snapshot, entries: Sequence[Indexed], run: TestRun, earlier: Mapping[str, Reach]) -> None:
+    def __init__(
+        self, snapshot: Snapshot, entries: Sequence[Indexed], run: TestRun, earlier: Mapping[str, Reach]
+    ) -> None:
         self._snapshot, self._run = snapshot, run
         self._entries = {entry.place: entry for entry in entries}
         self._below: dict[Place, frozenset[Place]] = {}
@@ -68,8 +70,17 @@ class Evidence:
             groups.setdefault((id_.partition("::")[0], self._snapshot.author_of(id_)), []).append(id_)
         suites = []
         for (path, _), ids in groups.items():
-            names = [[id_.partition("::")[2] for id_ in ids if id_ in kind] for kind in ({*own}, {*indirect}, shown)]
-            suite = Suite("", self._snapshot.author_of(ids[0]), path=path, tests=tuple(names[0]), indirect=tuple(names[1]))
+            names = [
+                [id_.partition("::")[2] for id_ in ids if id_ in kind]
+                for kind in ({*own}, {*indirect}, shown)
+            ]
+            suite = Suite(
+                "",
+                self._snapshot.author_of(ids[0]),
+                path=path,
+                tests=tuple(names[0]),
+                indirect=tuple(names[1]),
+            )
             suites.append(self._excerpt(suite, names[2]))
         return tuple(suites)
 
@@ -80,10 +91,17 @@ class Evidence:
         unrun = [id_ for id_ in (*own, *indirect) if id_ not in self.cases]
         if failed := [case for case in cases if case.failed]:
             return replace(blank, tests=len(cases) + len(unrun), report=report_failures(failed))
-        by_user = any(self._is_checked(case) and self._snapshot.author_of(case.id) == "user" for case in cases)
+        by_user = any(
+            self._is_checked(case) and self._snapshot.author_of(case.id) == "user" for case in cases
+        )
         if unrun and old:
-            return replace(old, tests=len(cases) + len(unrun), user_tested=old.user_tested or by_user, at=blank.at)
-        parts = [([each.node for each in found], self._run.lines.get(path, set())) for path, found in entry.statements.items()]
+            return replace(
+                old, tests=len(cases) + len(unrun), user_tested=old.user_tested or by_user, at=blank.at
+            )
+        parts = [
+            ([each.node for each in found], self._run.lines.get(path, set()))
+            for path, found in entry.statements.items()
+        ]
         coverage = share_run(parts) if cases else None
         return replace(blank, passed=True, user_tested=by_user, tests=len(cases), coverage=coverage)
 
@@ -92,13 +110,22 @@ class Evidence:
 
     def _trace(self, id_: str, cases: Sequence[Case]) -> Reach:
         """Constants and records run no code of their own, so they are reached by being mentioned."""
-        entered = {(place, name) for case in cases for path, line, name in case.entered for place in self._find(path, line)}
+        entered = {
+            (place, name)
+            for case in cases
+            for path, line, name in case.entered
+            for place in self._find(path, line)
+        }
         ran = {place for place, _ in entered}
         named = {place for word in self._find_words(id_) for place in self._named.get(word, ())}
         # Of namesakes, one that ran is the one that is meant.
         named -= {place for place in named - ran if not ran.isdisjoint(self._named[place[2]])}
         is_failure = any(case.failed for case in cases)
-        used = {place for place in named.union(*(self._below[each] for each in ran | named)) if self._is_passive(place)}
+        used = {
+            place
+            for place in named.union(*(self._below[each] for each in ran | named))
+            if self._is_passive(place)
+        }
         reached = ran | used | (named if is_failure and not ran else set())
         direct = (reached & named) or reached
         active = {place for place, name in entered if not name.startswith("__")}
@@ -126,8 +153,14 @@ class Evidence:
         doctests, parts = find_doctests(suite.path, text), []
         for test in (test for test in tests if test in doctests):
             with contextlib.suppress(InputError):
-                parts.append(doctest_tests(doctests[test].docstring, name=f"{test.rpartition('.')[2].strip('_')}_doc"))
-        lines = index_tests(text).find_lines(written) if (written := [t for t in tests if t not in doctests]) else ()
+                parts.append(
+                    doctest_tests(doctests[test].docstring, name=f"{test.rpartition('.')[2].strip('_')}_doc")
+                )
+        lines = (
+            index_tests(text).find_lines(written)
+            if (written := [t for t in tests if t not in doctests])
+            else ()
+        )
         code = pick_lines(text.split("\n"), lines) if lines else ""
         return replace(suite, code="\n\n".join(filter(None, [code, *parts])), lines=() if parts else lines)
 

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from ..verifier import Verifier
 
 
-def link(store: Store, snapshot: Snapshot, staged: Mapping[str, Snapshot], provided: Collection[str]) -> Snapshot:
+def link(
+    store: Store, snapshot: Snapshot, staged: Mapping[str, Snapshot], provided: Collection[str]
+) -> Snapshot:
     """The snapshot with the `imports` that its files call for. `staged` are the changeset's units.
 
     A unit that it imports already keeps its snapshot, unless the changeset has a newer one.
@@ -33,11 +35,16 @@ def link(store: Store, snapshot: Snapshot, staged: Mapping[str, Snapshot], provi
     known = [staged.get(unit) or store.units.snapshot(id_) for unit, id_ in links.items()]
     by_top = {top: each for each in (*staged.values(), *known) for top in each.tops}
     python = [path for path in snapshot.files if path.endswith(".py")]
-    helpers = {part.removesuffix(".py") for path in python if snapshot.is_for_tests(path) for part in path.split("/")}
+    helpers = {
+        part.removesuffix(".py") for path in python if snapshot.is_for_tests(path) for part in path.split("/")
+    }
     found: dict[bool, dict[str, str]] = {False: {}, True: {}}
     for path in python:
         for_tests = snapshot.is_for_tests(path)
-        for top in sorted({name.partition(".")[0] for name in _list_modules(snapshot.files[path], path)} - {"", *snapshot.tops}):
+        for top in sorted(
+            {name.partition(".")[0] for name in _list_modules(snapshot.files[path], path)}
+            - {"", *snapshot.tops}
+        ):
             is_foreign = top in sys.stdlib_module_names or top in provided or top == "pytest"
             other = by_top.get(top)
             if other is None and not is_foreign and not (for_tests and top in helpers):
@@ -52,7 +59,9 @@ def name_package(requirement: str) -> str:
     try:
         return canonicalize_name(Requirement(requirement).name)
     except InvalidRequirement:
-        raise InputError(f"{requirement!r} is not a requirement.", 'Write it as "attrs" or "attrs>=23".') from None
+        raise InputError(
+            f"{requirement!r} is not a requirement.", 'Write it as "attrs" or "attrs>=23".'
+        ) from None
 
 
 def merge_requirements(given: Sequence[str], earlier: Sequence[str]) -> tuple[str, ...]:
@@ -60,7 +69,9 @@ def merge_requirements(given: Sequence[str], earlier: Sequence[str]) -> tuple[st
     return tuple(sorted({name_package(each): each for each in (*earlier, *given)}.values()))
 
 
-def share_requirements(verifier: Verifier, snapshot: Snapshot, entries: Sequence[Indexed]) -> dict[Place, tuple[str, ...]]:
+def share_requirements(
+    verifier: Verifier, snapshot: Snapshot, entries: Sequence[Indexed]
+) -> dict[Place, tuple[str, ...]]:
     """Each component's requirements: those that its file imports.
 
     One that no file imports, such as a database driver, goes to all that have any, or else to all.
@@ -68,8 +79,12 @@ def share_requirements(verifier: Verifier, snapshot: Snapshot, entries: Sequence
     if not snapshot.requirements:
         return {entry.place: () for entry in entries}
     folder = str(verifier.install(snapshot.requirements))
-    installed = {canonicalize_name(each.name): each for each in importlib.metadata.distributions(path=[folder])}
-    imported = {path: _list_modules(data, path) for path, data in snapshot.files.items() if path.endswith(".py")}
+    installed = {
+        canonicalize_name(each.name): each for each in importlib.metadata.distributions(path=[folder])
+    }
+    imported = {
+        path: _list_modules(data, path) for path, data in snapshot.files.items() if path.endswith(".py")
+    }
     tops = {name.partition(".")[0] for names in imported.values() for name in names}
     users: dict[str, set[str]] = {}
     spare = set()
@@ -82,10 +97,17 @@ def share_requirements(verifier: Verifier, snapshot: Snapshot, entries: Sequence
             spare.add(requirement)
     shares = {path: {each for each, paths in users.items() if path in paths} for path in snapshot.code_paths}
     for path in shares:
-        if syntax.imports_by_name(snapshot.text(path)) if any(each.path == path for each in entries) else False:
+        if (
+            syntax.imports_by_name(snapshot.text(path))
+            if any(each.path == path for each in entries)
+            else False
+        ):
             shares[path] |= spare
     takers = [path for path in shares if shares[path]] or list(shares)
-    return {entry.place: tuple(sorted(shares[entry.path] | (spare if entry.path in takers else set()))) for entry in entries}
+    return {
+        entry.place: tuple(sorted(shares[entry.path] | (spare if entry.path in takers else set())))
+        for entry in entries
+    }
 
 
 @lru_cache(maxsize=1024)

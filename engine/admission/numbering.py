@@ -28,7 +28,10 @@ class StoredIndex:
             program = assemble(store.units.snapshot, [snapshot])
         except ConflictError:
             program = Program({snapshot.unit: snapshot})
-        self.entries = {each.place: each for each in index(program, snapshot, list_groups(snapshot, snapshot, only_known=True))}
+        self.entries = {
+            each.place: each
+            for each in index(program, snapshot, list_groups(snapshot, snapshot, only_known=True))
+        }
         self._members = list_members(program)
 
     def is_same(self, entry: Indexed, members: Mapping[Place, Member]) -> bool:
@@ -36,20 +39,36 @@ class StoredIndex:
         old = self.entries.get(entry.place)
         if old is None or (old.names, old.digest) != (entry.names, entry.digest):
             return False
-        return {self._members[need].id for need in old.needs} == {members[need].id if need in members else "" for need in entry.needs}
+        return {self._members[need].id for need in old.needs} == {
+            members[need].id if need in members else "" for need in entry.needs
+        }
 
 
 def list_members(program: Program) -> dict[Place, Member]:
     snapshots = program.snapshots.values()
-    return {(each.unit, member.path, member.names[0]): member for each in snapshots for member in each.members.values()}
+    return {
+        (each.unit, member.path, member.names[0]): member
+        for each in snapshots
+        for member in each.members.values()
+    }
 
 
 def as_member(component: Component) -> Member:
-    return Member(component.key, component.version, component.path, component.names, component.pins, component.requirements)
+    return Member(
+        component.key,
+        component.version,
+        component.path,
+        component.names,
+        component.pins,
+        component.requirements,
+    )
 
 
 def list_pins(entry: Indexed, members: Mapping[Place, Member]) -> tuple[Pin, ...]:
-    pins = (Pin(members[need].key, members[need].version, tuple(sorted(names))) for need, names in entry.needs.items())
+    pins = (
+        Pin(members[need].key, members[need].version, tuple(sorted(names)))
+        for need, names in entry.needs.items()
+    )
     return tuple(sorted(pins))
 
 
@@ -60,11 +79,16 @@ def give_number(store: Store, new: Component, old: Component | None, known: Sequ
     elif old.yanked:
         changes = [Change("major", "every earlier version is yanked")]
     else:
-        changes = sorted([*compare(old, new), *known, *_compare_places(old, new), *_compare_doctests(old, new)], key=lambda each: each.bump)
+        changes = sorted(
+            [*compare(old, new), *known, *_compare_places(old, new), *_compare_doctests(old, new)],
+            key=lambda each: each.bump,
+        )
     bump = changes[0].bump if changes else None
     if new.version != DRAFT:
         pruned = store.pruned(new.key)
-        is_free = pruned.get(new.version, new.hash) == new.hash and all(each.id != new.id for each in store.history(new.key))
+        is_free = pruned.get(new.version, new.hash) == new.hash and all(
+            each.id != new.id for each in store.history(new.key)
+        )
         wanted, last = number(new.version), number(old.version if old else DRAFT)
         if is_free and wanted > last and (bump != "major" or wanted.major > last.major):
             return replace(new, reason=new.reason or explain(changes))
@@ -89,6 +113,8 @@ def _compare_doctests(old: Component, new: Component) -> list[Change]:
     was, now = ({}, {})
     for examples, source in ((was, old.source_code), (now, new.source_code)):
         for name, doctest in find_doctests("", source).items():
-            examples |= {(name, call): want.replace('"', "'").split() for call, want in doctest.examples.items()}
+            examples |= {
+                (name, call): want.replace('"', "'").split() for call, want in doctest.examples.items()
+            }
     calls = [key[1].strip() for key in was if now.get(key, was[key]) != was[key]]
     return [Change("major", f"its doctest now shows another result for `{call[:80]}`") for call in calls]

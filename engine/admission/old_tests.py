@@ -39,7 +39,9 @@ class Carried:
     outdated: tuple[tuple[str, str], ...]
 
 
-def carry(verifier: Verifier, closure: Closure, old: Component, draft: Component, retire: Sequence[str]) -> Carried:
+def carry(
+    verifier: Verifier, closure: Closure, old: Component, draft: Component, retire: Sequence[str]
+) -> Carried:
     """Tries a draft on the tests that are about `old`. Those of its dependents are for them to pass."""
     own = tuple(replace(suite, indirect=()) for suite in old.suites if suite.tests or not suite.path)
     subject = replace(draft, suites=own)
@@ -48,7 +50,13 @@ def carry(verifier: Verifier, closure: Closure, old: Component, draft: Component
     tests = [suite.tests or tuple(reread(old, suite).tests) for suite in own]
     reports = [{test: _find_report(failed, at, test) for test in names} for at, names in enumerate(tests)]
     # Several files may use one name. If one such test fails, that is the one that the user means.
-    spent = {name for name in retire for found in reports for test in found if found[test] and names_test(name, test)}
+    spent = {
+        name
+        for name in retire
+        for found in reports
+        for test in found
+        if found[test] and names_test(name, test)
+    }
     for suite, found in zip(own, reports, strict=True):
         kept = []
         for test, report in found.items():
@@ -64,32 +72,54 @@ def carry(verifier: Verifier, closure: Closure, old: Component, draft: Component
         if kept and suite.path:
             suites.append(replace(suite, tests=tuple(kept)))
         elif kept:
-            suites.append(replace(suite, code=_keep_only(suite.code, set(found) - set(kept))))
+            suites.append(replace(suite, code=remove_all(suite.code, set(found) - set(kept))))
     return Carried(tuple(suites), left, tuple(refusing), tuple(outdated))
 
 
-def find_regressions(verifier: Verifier, program: Program, base: Snapshot, run: TestRun, tests: Collection[str]) -> dict[str, Case]:
+def find_regressions(
+    verifier: Verifier, program: Program, base: Snapshot, run: TestRun, tests: Collection[str]
+) -> dict[str, Case]:
     """Those of the base's `tests` that passed, and fail on the new code, by id. `run` is of the new tests."""
     new = program.snapshots[base.unit]
     cases = list(run.cases)
-    if written := [id_ for id_ in tests if base.is_for_tests(id_.partition("::")[0])] if _edits_tests(base, new) else []:
+    if (
+        written := [id_ for id_ in tests if base.is_for_tests(id_.partition("::")[0])]
+        if _edits_tests(base, new)
+        else []
+    ):
         trial = Program(program.snapshots | {base.unit: _with_old_tests(base, new)})
         # If the old file cannot even be imported, names have gone, which the interface shows.
         cases = [case for case in cases if not base.is_for_tests(case.path)]
         cases += [case for case in verifier.run_unit(trial, base.unit, written).cases if case.name != IMPORT]
-    failed = {case.id: case for case in reversed(cases) if case.failed and not (case.unable and case.id not in tests)}
+    failed = {
+        case.id: case
+        for case in reversed(cases)
+        if case.failed and not (case.unable and case.id not in tests)
+    }
     broken = {case.path: case for case in cases if case.failed and case.name == IMPORT}
-    found = {id_: failed.get(id_) or broken.get(id_.partition("::")[0]) for id_ in tests if id_ not in base.not_passing}
+    found = {
+        id_: failed.get(id_) or broken.get(id_.partition("::")[0])
+        for id_ in tests
+        if id_ not in base.not_passing
+    }
     return {id_: case for id_, case in found.items() if case}
 
 
 def refuse_failing(old: Component, refusing: Sequence[tuple[str, str]]) -> Failure:
-    whose = "The" if any(suite.author != "user" for suite in old.suites if refusing[0][0] in suite.tests) else "Your"
-    reports = [f"{whose} test {test} of {old.id} fails on the new code:\n{report}" for test, report in refusing]
+    whose = (
+        "The"
+        if any(suite.author != "user" for suite in old.suites if refusing[0][0] in suite.tests)
+        else "Your"
+    )
+    reports = [
+        f"{whose} test {test} of {old.id} fails on the new code:\n{report}" for test, report in refusing
+    ]
     more = [f"And {len(reports) - 3} more."] if len(reports) > 3 else []
     flags = " ".join(f"--retire {shlex.quote(test)}" for test in dict(refusing))
     advice = (Advice("retire", tuple(dict(refusing))),)
-    return Failure(old.key, "\n".join(reports[:3] + more), f"If the change is meant, pass {flags}", advice=advice)
+    return Failure(
+        old.key, "\n".join(reports[:3] + more), f"If the change is meant, pass {flags}", advice=advice
+    )
 
 
 def check_retired(components: Collection[Component], retire: Sequence[str]) -> None:
@@ -120,16 +150,22 @@ def reread(owner: Component, suite: Suite) -> TestFile:
     """A suite in the form that a step works with. What it imports from the owner's unit means components."""
     own = {owner.import_name.partition(".")[0], ""}
     libraries = {name for name in syntax.imported_modules(suite.code) - own if not name.startswith("_")}
-    return replace(TestFile.read(suite.code, suite.author, provided=libraries), subjects=frozenset(owner.names))
+    return replace(
+        TestFile.read(suite.code, suite.author, provided=libraries), subjects=frozenset(owner.names)
+    )
 
 
 def _find_report(failed: Sequence[Case], suite: int, test: str) -> str:
     """A file that cannot be imported has one case, which speaks for all of its tests."""
-    meant = (case for case in failed if case.suite == suite and (case.name == IMPORT or names_test(case.name, test)))
+    meant = (
+        case
+        for case in failed
+        if case.suite == suite and (case.name == IMPORT or names_test(case.name, test))
+    )
     return next((case.report for case in meant), "")
 
 
-def _keep_only(code: str, dropped: Collection[str]) -> str:
+def remove_all(code: str, dropped: Collection[str]) -> str:
     for test in dropped:
         code = remove_test(code, test)
     return code
@@ -157,6 +193,8 @@ def _with_old_tests(base: Snapshot, new: Snapshot) -> Snapshot:
     mixed = replace(new, files=base.files | code, test_paths=base.test_paths)
     now = read_modules(new)
     for path, module in read_modules(base).items():
-        if path in now and (gone := module.defined.keys() - now[path].makers.keys() - now[path].imports.keys()):
+        if path in now and (
+            gone := module.defined.keys() - now[path].makers.keys() - now[path].imports.keys()
+        ):
             mixed = mixed.with_text(path, f"{new.text(path)}\n{' = '.join(sorted(gone))} = None\n")
     return mixed

@@ -30,7 +30,9 @@ def latest(store: Store, key: str) -> Component | None:
     return versions[-1] if versions else None
 
 
-def list_groups(snapshot: Snapshot, base: Snapshot | None, drafts: Sequence[Component] = (), *, only_known: bool = False) -> list[Group]:
+def list_groups(
+    snapshot: Snapshot, base: Snapshot | None, drafts: Sequence[Component] = (), *, only_known: bool = False
+) -> list[Group]:
     """The components in the files, in their order. What was a helper in the `base` stays one."""
     known: dict[str, list[tuple[str, ...]]] = {}
     stored = [(member.path, member.names) for member in base.members.values()] if base else []
@@ -93,7 +95,9 @@ def claim_names(
     def rank(entry: Indexed) -> tuple[bool, int]:
         """The bare name goes to what the package itself offers."""
         module = module_of(entry.path)
-        return not ("." not in module or {f"{module}.{entry.names[0]}", f"{module}.*"} & offered), module.count(".")
+        return not (
+            "." not in module or {f"{module}.{entry.names[0]}", f"{module}.*"} & offered
+        ), module.count(".")
 
     for entry in sorted(entries, key=rank):
         name, module = entry.names[0], name_module(snapshot, entry.path)
@@ -101,7 +105,11 @@ def claim_names(
         holders = filter(None, (latest(store, name), *map(store.find, entry.names[1:])))
         rival = next((each for each in holders if each.unit != snapshot.unit or each.module != module), None)
         rival = namesake if namesake and namesake.unit != snapshot.unit else rival
-        gives_way = edit.allows_namesakes or is_minor(entry) or (rival and (rival.kind == "constant" or rival.evidence == "untested"))
+        gives_way = (
+            edit.allows_namesakes
+            or is_minor(entry)
+            or (rival and (rival.kind == "constant" or rival.evidence == "untested"))
+        )
         if rival and (not module or rival.module == module or not (namesake or gives_way)):
             raise refuse_clash([rival])
         is_namesake = bool(namesake or rival or taken.intersection(entry.names))
@@ -113,7 +121,9 @@ def refuse_clash(stored: Collection[Component]) -> ConflictError:
     ids = [f"{old.id} (yanked)" if old.yanked else old.id for old in stored]
     listed = ", ".join(ids[:10]) + (f" and {len(ids) - 10} more" if len(ids) > 10 else "")
     hint = "Pass --update to store the new code as the next version, or --module NAME to keep both."
-    error = ConflictError(f"{listed} {'is' if len(ids) == 1 else 'are'} already stored, with other code.", hint)
+    error = ConflictError(
+        f"{listed} {'is' if len(ids) == 1 else 'are'} already stored, with other code.", hint
+    )
     return error.advising(Advice("keep_both"))
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ...registry.compatibility.changes import Change
 from ...registry.component import DRAFT, Component
 from ...registry.graph import explore
 from ..results import Failure
@@ -44,17 +43,19 @@ class Pending:
     def closure(self, draft: Component) -> list[Component]:
         return self._store.closure([draft, *needed_drafts([draft], self.drafts)], tests=True)
 
-    def add(self, draft: Component, old: Component | None, retire: Sequence[str], why: Sequence[Change] = (), gone: Mapping[str, str] | None = None) -> Failure | None:
+    def add(
+        self, draft: Component, old: Component | None, retire: Sequence[str], gone: Mapping[str, str]
+    ) -> Failure | None:
         """Verifies the draft as the version after `old`, less the tests to `retire`.
 
-        `why` adds reasons for a bump, and `gone` has the ids of tests that `old` has lost already.
+        `gone` says why `old` has lost some tests already, by their ids.
         """
         if old is None:
             check_free(self._store, draft)
         judged = judge(self._verifier, self.closure, self.repinned(draft), old, retire)
         if isinstance(judged, Failure):
             return judged
-        self.entries[draft.key] = Judged(judged.draft, {**(gone or {}), **judged.left}, why)
+        self.entries[draft.key] = Judged(judged.draft, {**gone, **judged.left})
         return None
 
     def add_unproven(self, draft: Component) -> None:
@@ -64,8 +65,15 @@ class Pending:
 
     def move(self, components: Sequence[Component]) -> list[Component]:
         """Re-pins those that pass their own tests as they are. Gives the others."""
-        drafts = [replace(self.repinned(each), suites=tuple(replace(s, indirect=()) for s in each.suites if s.tests)) for each in components]
-        closure = self._store.closure([*drafts, *needed_drafts(drafts, self.drafts)], tests=True) if drafts else []
+        drafts = [
+            replace(
+                self.repinned(each), suites=tuple(replace(s, indirect=()) for s in each.suites if s.tests)
+            )
+            for each in components
+        ]
+        closure = (
+            self._store.closure([*drafts, *needed_drafts(drafts, self.drafts)], tests=True) if drafts else []
+        )
         failing = {case.owner for case in self._verifier.run(closure, drafts).cases if case.failed}
         moved = [draft for draft in drafts if draft.key not in failing and self._pins_one(draft)]
         self.entries |= {draft.key: Judged(replace(draft, verification=None)) for draft in moved}
@@ -80,7 +88,9 @@ def needed_drafts(roots: Sequence[Component], drafts: Mapping[str, Component]) -
 
     def below(component: Component) -> list[Component]:
         pins = [*component.pins, *(pin for suite in component.suites for pin in suite.pins)]
-        beside = [each for each in drafts.values() if each.home[0] == component.home[0] or _handles(component, each)]
+        beside = [
+            each for each in drafts.values() if each.home[0] == component.home[0] or _handles(component, each)
+        ]
         return [*(drafts[pin.name] for pin in pins if pin.name in drafts), *beside]
 
     if not drafts:
@@ -99,7 +109,9 @@ def dependents_of(store: Store, components: Iterable[Component]) -> dict[str, Co
             for each in store.dependents(component.key)
             if any(pin.id.startswith(f"{component.key}@{major}.") for pin in each.pins)
         ]
-        siblings = store.list(module=component.module) if component.kind == "type" and component.module else ()
+        siblings = (
+            store.list(module=component.module) if component.kind == "type" and component.module else ()
+        )
         return [*found, *(each for each in siblings if _handles(each, component))]
 
     reached = explore(components, above)

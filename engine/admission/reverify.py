@@ -26,17 +26,32 @@ def verify(store: Store, verifier: Verifier, refs: Sequence[str], listener: List
 def _verified(
     store: Store, verifier: Verifier, components: Iterable[Component], total: int, listener: Listener
 ) -> Iterator[Component]:
-    jobs = ((store.closure([component], tests=True), component) for component in components)
+    untested: list[Component] = []
+
+    def list_jobs() -> Iterator[tuple[list[Component], Component]]:
+        for component in components:
+            if component.suites:
+                yield store.closure([component]), component
+            else:
+                untested.append(component)
+
     listener(Progress("Verifying", 0, total))
-    for done, (component, verdict) in enumerate(verifier.check_each(jobs, measure=False), 1):
-        before = component.verification
-        if verdict.passed and before and before.passed and before.tests == verdict.verification.tests:
+    for done, (component, verdict) in enumerate(
+        verifier.check_each(list_jobs(), measure=_needs_measuring), 1
+    ):
+        found, before = verification_of(verdict), component.verification
+        if verdict.passed and before and not _needs_measuring(component):
             # The same tests ran on the same code, so the slow measurements still hold.
-            found = replace(verdict.verification, coverage=before.coverage, mutants=before.mutants)
-            verdict = replace(verdict, verification=replace(found, mutants_killed=before.mutants_killed))
-        elif verdict.passed:
-            measured = verifier.check(store.closure([component], tests=True), component)
-            verdict = replace(measured, doubts=verdict.doubts + measured.doubts)
-        recorded = store.record(component.id, verification_of(verdict), doubts=verdict.doubts)
-        listener(Progress("Verifying", done, total))
+            found = replace(
+                found, coverage=before.coverage, mutants=before.mutants, mutants_killed=before.mutants_killed
+            )
+        recorded = store.record(component.id, found, doubts=verdict.doubts)
+        listener(Progress("Verifying", done + len(untested), total))
         yield recorded
+    listener(Progress("Verifying", total, total))
+    yield from untested
+
+
+def _needs_measuring(component: Component) -> bool:
+    """A large `add` leaves the mutants for later, and a version that was failing has no figures."""
+    return component.verification is None or not component.verification.mutants

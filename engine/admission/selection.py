@@ -41,7 +41,11 @@ def select_tests(
     for path in edited:
         before = find_doctests(path, base.text(path))
         found = find_doctests(path, new.text(path)).items()
-        tests |= {f"{path}::{name}" for name, each in found if name not in before or before[name].docstring != each.docstring}
+        tests |= {
+            f"{path}::{name}"
+            for name, each in found
+            if name not in before or before[name].docstring != each.docstring
+        }
     return tests | set(base.not_passing)
 
 
@@ -51,7 +55,9 @@ def set_aside(snapshot: Snapshot, run: TestRun) -> tuple[TestRun, list[Failure]]
     A doctest that a model put into a docstring counts only if it passes. In a package that has tests and does not tell
     pytest to run its doctests, one that fails is taken for an illustration.
     """
-    has_tests = any(map(snapshot.is_for_tests, snapshot.test_paths)) and any("/" in path for path in snapshot.code_paths)
+    has_tests = any(map(snapshot.is_for_tests, snapshot.test_paths)) and any(
+        "/" in path for path in snapshot.code_paths
+    )
     illustrates = has_tests and "--doctest-modules" not in snapshot.pytest_settings.get("addopts", "")
     kept, notes = [], {}
     for case in run.cases:
@@ -76,10 +82,18 @@ def _label(case: Case) -> str:
 def _explain_unable(case: Case) -> Failure:
     if case.missing:
         reason = f"It imports `{case.missing}`, which is not available."
-        return Failure(_label(case), reason, "If that is a package, name it with --with. If it is your own module, add it first.")
+        return Failure(
+            _label(case),
+            reason,
+            "If that is a package, name it with --with. If it is your own module, add it first.",
+        )
     if case.error == "FixtureLookupError":
         missing = case.report.rpartition("there is ")[2].partition("\n")[0]
-        return Failure(_label(case), f"This test cannot run here: there is {missing}.", "If a pytest plugin has it, name that with --with.")
+        return Failure(
+            _label(case),
+            f"This test cannot run here: there is {missing}.",
+            "If a pytest plugin has it, name that with --with.",
+        )
     return Failure(_label(case), next(line for line in case.report.split("\n") if "cannot run here" in line))
 
 
@@ -89,7 +103,9 @@ def _list_hidden(snapshot: Snapshot) -> Iterator[Failure]:
         with contextlib.suppress(SyntaxError, InputError):
             tree = syntax.outline(snapshot.text(path))
             for scope in (tree, *(node for node in tree.body if isinstance(node, ast.ClassDef))):
-                tests = [n for n in scope.body if isinstance(n, Definition) and (is_test(n) or is_test_class(n))]
+                tests = [
+                    n for n in scope.body if isinstance(n, Definition) and (is_test(n) or is_test_class(n))
+                ]
                 left = Counter(node.name for node in tests)
                 for node in tests:
                     left[node.name] -= 1
@@ -98,9 +114,13 @@ def _list_hidden(snapshot: Snapshot) -> Iterator[Failure]:
                         yield Failure(f"{path}::{node.name}", reason, "Rename one of them.")
 
 
-def _list_loose(snapshot: Snapshot, entries: Iterable[Indexed], paths: Collection[str]) -> list[tuple[str, str]]:
+def _list_loose(
+    snapshot: Snapshot, entries: Iterable[Indexed], paths: Collection[str]
+) -> list[tuple[str, str]]:
     """The statements of these files that no component reaches."""
-    reached = {(path, each.first) for entry in entries for path, found in entry.statements.items() for each in found}
+    reached = {
+        (path, each.first) for entry in entries for path, found in entry.statements.items() for each in found
+    }
     modules = read_modules(snapshot)
     return [
         (path, each.text(modules[path].text))

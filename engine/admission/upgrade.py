@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ...registry.component import DRAFT, Component, Pin
+from ...registry.component import Component, Pin
 from ...registry.errors import Advice, ConflictError, NotFoundError
 from ...registry.graph import dependencies_first, explore
 from ...registry.versions import number
 from ..events import Listener, Progress
 from ..results import Delivered, Failure, Result
-from .admit import admit, repinned
+from .admit import Judged, as_draft, judge, make_changeset
+from .commit import apply
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -36,8 +36,9 @@ def upgrade(store: Store, verifier: Verifier, refs: Sequence[str], listener: Lis
             if isinstance(outcome, Failure):
                 failures.append(outcome)
             else:
-                upgraded.append(outcome)
-                pins.carry(outcome)
+                upgraded += outcome
+                for each in outcome:
+                    pins.carry(each)
     listener(Progress("Upgrading", len(affected), len(affected)))
     held = () if named else _held_back(store)
     return Result(tuple(upgraded), tuple(failures), tuple(held))
@@ -89,19 +90,30 @@ def _with_dependents(store: Store, starts: Iterable[Component]) -> dict[str, Com
 
 def _moved(
     store: Store, verifier: Verifier, component: Component, moves: Mapping[str, str]
-) -> Delivered | Failure:
-    draft = replace(repinned(component, moves), version=DRAFT, verification=None)
+) -> list[Delivered] | Failure:
+    """The new versions: the component's, and those of the others in its unit that move with it."""
+    # Within one unit, a pin moves only if the definition itself is put back, as after a yank.
+    targets = [store.get(f"{key}@{version}") for key, version in moves.items()]
+    beside = [Judged(as_draft(each, {})) for each in targets if each.unit == component.unit]
+
+    def closure(subject: Component) -> list[Component]:
+        return store.closure([subject, *(each.draft for each in beside)], tests=True)
+
     try:
-        outcome = admit(store, verifier, draft, update=True)
+        outcome = judged = judge(verifier, closure, as_draft(component, moves), component)
+        if isinstance(judged, Judged):
+            result = apply(store, verifier, lambda: make_changeset(store, [*beside, judged]))
+            if result.ok:
+                return [each for each in result.components if each.outcome != "reused"]
+            outcome = result.failures[0]
     except ConflictError as error:
         outcome = Failure(component.key, error.message)
-    if not isinstance(outcome, Failure):
-        return outcome
+    reason = outcome.reason if isinstance(outcome, Failure) else ""
     wanted = ", ".join(f"{name}@{version}" for name, version in moves.items())
     words = shlex.quote(f"use {', '.join(f'`{name}`' for name in moves)} as it is now")
     hint = f"{component.id} is left as it was. To have it mended: toolcrib change {component.key} {words}"
     return Failure(
-        component.key, f"With {wanted}:\n{outcome.reason}", hint, advice=(Advice("change", (component.key,)),)
+        component.key, f"With {wanted}:\n{reason}", hint, advice=(Advice("change", (component.key,)),)
     )
 
 

@@ -11,7 +11,13 @@ def meant_by(component: Component, closure: Sequence[Component]) -> str:
     The sandbox offers the closure's names, among which a namesake may stand for another.
     """
     members = {member.key: member for member in closure}
-    meant = {name: members[pin.name] for pin in component.pins if pin.name in members for name in pin.exported if name in pin.bound}
+    meant = {
+        name: members[pin.name]
+        for pin in component.pins
+        if pin.name in members
+        for name in pin.exported
+        if name in pin.bound
+    }
     meant |= dict.fromkeys(component.names, component)
     return "".join(
         f"from {holder.import_name} import {name}\n"

@@ -80,7 +80,9 @@ def finished(draft: Component, name: str, scope: Scope, spec: StepSpec) -> Compo
 def placed(env: StepEnvironment, spec: StepSpec, draft: Component) -> Component:
     """The draft in its module. An update stays where the current version is."""
     if current := spec.current:
-        return replace(draft, module=current.module, qualified=current.qualified, unit=current.unit, path=current.path)
+        return replace(
+            draft, module=current.module, qualified=current.qualified, unit=current.unit, path=current.path
+        )
     in_module = replace(draft, module=spec.module, qualified=False, unit="", path="")
     return place(env.finder.store, in_module, chosen=spec.module_chosen or spec.proposes)
 

@@ -35,7 +35,7 @@ CONVINCING = 8
 def stored_for(store: Store, request: str, signature: str = "") -> Component | None:
     """What was stored for these very words, if it still passes and has this signature."""
     found = store.by_request(request)
-    if found is None or found.evidence == "failing":
+    if found is None or not found.is_proven:
         return None
     return found if not signature or has_signature(found.source_code, found.name, signature) else None
 
@@ -164,7 +164,12 @@ def _run_tests(
 ) -> tuple[Suite, ...] | None:
     """The step's tests, bound to a stored component. None unless it passes them and has the signature."""
     alias = {name: component.name for name in spec.names[:1] if name not in component.names}
-    if component.evidence == "failing" or not set(spec.names[1:]) <= set(component.names):
+    is_vouched_for = component.is_proven or any(file.author == "user" for file in spec.tests)
+    if (
+        component.evidence == "failing"
+        or not is_vouched_for
+        or not set(spec.names[1:]) <= set(component.names)
+    ):
         return None
     if spec.signature and not has_signature(component.source_code, component.name, spec.signature):
         return None
@@ -231,6 +236,7 @@ def _find_other_names(finder: Finder, spec: StepSpec) -> list[Component]:
         for other in others
         if other.name not in {*needed, *spec.names}
         and strength + 6 * named_by(other, words) >= CONVINCING
+        and other.is_proven
         and _is_in_module(other, spec)
         and _takes_the_calls(other, spec)
     }

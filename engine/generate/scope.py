@@ -46,7 +46,7 @@ class Scope:
 
     def usable(self, name: str) -> Component | None:
         found = self.stored(name)
-        return found if found and found.evidence != "failing" else None
+        return found if found and found.is_proven else None
 
     def lookup(self, name: str) -> Component | None:
         return self.shown(name) or self.stored(name)

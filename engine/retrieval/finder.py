@@ -37,7 +37,7 @@ class Finder:
     def related(self, task: str, limit: int = RELATED) -> list[Component]:
         """The search hits that have more in common with the task than words that every task uses."""
         words = keywords(task)
-        hits = [hit for hit in self.hits(task, limit * 4) if hit.evidence != "failing"]
+        hits = [hit for hit in self.hits(task, limit * 4) if hit.is_proven]
         close = [
             hit for hit in hits if named_by(hit, task) or len(words & about(hit)) >= min(2, len(words) / 3)
         ]

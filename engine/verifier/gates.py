@@ -26,7 +26,9 @@ class Trial:
     `sources` are the code of the subject and of all that it depends on.
     """
 
-    def __init__(self, server: ForkServer, payload: Payload, subject: Component, sources: Sequence[str]) -> None:
+    def __init__(
+        self, server: ForkServer, payload: Payload, subject: Component, sources: Sequence[str]
+    ) -> None:
         self.sources = sources
         self.server = server
         self.payload = payload

@@ -70,7 +70,9 @@ class Payload:
         # A package such as pandas is slow to import, through no fault of the component.
         importing = max(timeout, 30 if folder else 2)
         snapshot, provided = program.snapshots.get(unit) or Snapshot("", ()), environments.modules(folder)
-        return cls(program, snapshot, str(folder or ""), provided, seconds, Seconds(importing, importing), memory_mb)
+        return cls(
+            program, snapshot, str(folder or ""), provided, seconds, Seconds(importing, importing), memory_mb
+        )
 
     @property
     def files(self) -> Mapping[str, bytes]:

@@ -76,7 +76,9 @@ class TestRun:
     seconds: float = 0
 
 
-def summarize(cases: Sequence[Case], lines: Mapping[str, set[int]] | None = None, seconds: float = 0) -> TestRun:
+def summarize(
+    cases: Sequence[Case], lines: Mapping[str, set[int]] | None = None, seconds: float = 0
+) -> TestRun:
     failures = [case for case in cases if case.failed]
     limit = next((case.error for case in failures if case.error in LIMITS), "")
     passed = not failures and any(case.passed for case in cases)

@@ -28,6 +28,14 @@ class Target:
     author: Author = "user"
     code: str = ""
 
+    def includes(self, name: str) -> bool:
+        """A class's name stands for all its tests."""
+        return (
+            self.tests is None
+            or name.partition("[")[0] in self.tests
+            or name.partition("::")[0] in self.tests
+        )
+
 
 @dataclass
 class SuiteRun:
@@ -96,7 +104,9 @@ class SuiteRunner:
         payload, selected = self._payload, {}
         for path, targets in self._targets.items():
             is_whole = any(target.tests is None for target in targets)
-            selected[path] = None if is_whole else sorted({test for each in targets for test in each.tests or ()})
+            selected[path] = (
+                None if is_whole else sorted({test for each in targets for test in each.tests or ()})
+            )
         doctests = [path for path in selected if payload.has_doctests(path)]
         job = payload.message() | asdict(payload.conditions) | self._probes
         child.send(**job, selected=selected, doctests=doctests, done=self._done)
@@ -105,7 +115,7 @@ class SuiteRunner:
         for id_ in names or ():
             outcome = self._receive(child, payload.seconds)
             path, _, name = id_.partition("::")
-            owners = [each for each in self._targets.get(path, ()) if each.tests is None or name.partition("[")[0] in each.tests]
+            owners = [each for each in self._targets.get(path, ()) if each.includes(name)]
             self._add(owners, name, outcome)
             self._done.append(id_)
             self._on_progress(len(self._done), total)
@@ -171,7 +181,9 @@ class SuiteRunner:
             )
             self._run.cases.append(case)
             self._run.outcomes.append(outcome)
-        if timed_out and sum(case.error in LIMITS for case in self._run.cases) > (2 if self._probes["trace"] else 0):
+        if timed_out and sum(case.error in LIMITS for case in self._run.cases) > (
+            2 if self._probes["trace"] else 0
+        ):
             # The run has failed already, and one endless loop tends to hang every test.
             self._payload = self._payload.hurried(1, 2)
 

@@ -142,7 +142,9 @@ class Verifier:
         members = [*(member for member in closure if member.key != subject.key), subject]
         payload = self._payload(self._lay_out(members, [subject]), subject.home[0])
         sources = [member.source_code for member in members]
-        verdict = self._pool.use(lambda server: self._verdict(gates.Trial(server, payload, subject, sources), measure))
+        verdict = self._pool.use(
+            lambda server: self._verdict(gates.Trial(server, payload, subject, sources), measure)
+        )
         if verdict.fault == "code" and (note := newer_python(members)):
             return replace(
                 verdict, verification=replace(verdict.verification, report=f"{note}\n{verdict.report}")
@@ -150,7 +152,10 @@ class Verifier:
         return verdict
 
     def check_each(
-        self, jobs: Iterable[tuple[Sequence[Component], Component]], *, measure: bool = True
+        self,
+        jobs: Iterable[tuple[Sequence[Component], Component]],
+        *,
+        measure: Callable[[Component], bool] = lambda subject: True,
     ) -> Iterator[tuple[Component, Verdict]]:
         """Checks on all cores, and yields in the order given, reading only a few jobs ahead.
 
@@ -164,7 +169,7 @@ class Verifier:
                 # On this thread, where Ctrl-C can end a question.
                 with contextlib.suppress(InputError):  # The check meets it again, and reports it.
                     self._confirm(self._lay_out(closure, [subject]))
-                started.append((subject, workers.submit(self._check_one, closure, subject, measure)))
+                started.append((subject, workers.submit(self._check_one, closure, subject, measure(subject))))
                 while started and (len(started) >= 4 * cores() or started[0][1].done()):
                     first, verdict = started.popleft()
                     yield first, verdict.result()
@@ -186,7 +191,11 @@ class Verifier:
         return Session(self._pool, self._load, closure, lent or {})
 
     def _run(
-        self, payload: Payload, targets: Sequence[Target], trace: Sequence[str] = (), on_progress: OnProgress | None = None
+        self,
+        payload: Payload,
+        targets: Sequence[Target],
+        trace: Sequence[str] = (),
+        on_progress: OnProgress | None = None,
     ) -> TestRun:
         def run(server: ForkServer) -> TestRun:
             tell = on_progress or (lambda done, total: None)
@@ -231,7 +240,9 @@ class Verifier:
         self._confirm(program)
         for thread in self._warming:
             thread.join()  # Sooner done than a second server would be.
-        return Payload.of(program, unit, self._settings.test_timeout, self._settings.memory_mb, self._listener)
+        return Payload.of(
+            program, unit, self._settings.test_timeout, self._settings.memory_mb, self._listener
+        )
 
     def _load(self, closure: Sequence[Component], words: Collection[str] | None = None) -> Payload:
         """The closure's names are in scope. Given some `words`, those among them are, and their units' too."""

@@ -8,8 +8,8 @@ from itertools import chain
 from typing import Any
 
 from ...registry.errors import InputError
-from ...registry.source.rewrite import docstring
 from ...registry.source import syntax
+from ...registry.source.rewrite import docstring
 from ..plans.plan import is_name
 from .toolbox import ToolResult
 from .user_tools import RESERVED

@@ -135,7 +135,7 @@ class Toolbox:
             return ToolResult(False, render_template("agent.error", problem=str(error)))
 
     def _search(self, text: str) -> ToolResult:
-        lines = self._offer([hit for hit in self.finder.hits(text, 5) if hit.evidence != "failing"])
+        lines = self._offer([hit for hit in self.finder.hits(text, 5) if hit.is_proven])
         if not lines:
             return ToolResult(True, render_template("agent.no_hits"), found_nothing=True)
         return ToolResult(True, _listing(lines))

@@ -8,9 +8,10 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from ...engine.call.comparison import Comparison, Difference
-from ...engine.results import Result
+from ...engine.results import Delivered, Result, delivered
 from ...registry.component import Component
-from ...registry.errors import Advice, InputError, NotFoundError
+from ...registry.errors import Advice, ConflictError, InputError, NotFoundError, OvertakenError
+from ...registry.snapshot import Revision
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -33,8 +34,8 @@ class Proposal(Result):
 
     It cannot be accepted until each of its `conflicts` is retired. `retired` are the tests that have been.
     `comparisons` say what will behave differently, and `bases` which version each new one follows.
-    `suites` says how many test files each of those had. `unasked` are the first few calls whose result
-    changes though no example of the request covers them, and though they did not raise before.
+    `unasked` are the first few calls whose result changes though no example of the request covers them, and
+    though they did not raise before. `revisions` are the checked files, which are kept until it is accepted.
     """
 
     versions: tuple[Component, ...] = ()
@@ -43,7 +44,7 @@ class Proposal(Result):
     conflicts: tuple[Conflict, ...] = ()
     retired: tuple[str, ...] = ()
     bases: dict[str, str] = field(default_factory=dict)
-    suites: dict[str, int] = field(default_factory=dict)
+    revisions: tuple[Revision, ...] = field(default=(), repr=False, compare=False)
     unasked: tuple[Difference, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
@@ -72,7 +73,6 @@ def kept_with(store: Store, run: int) -> Proposal:
 
 def accept(store: Store, run: int | None, retire: Sequence[str]) -> Proposal:
     """Stores a run's proposal; by default the newest that is waiting. Accepting it again changes nothing."""
-    from ...engine.admission import proposals
     from ...engine.admission.old_tests import names_test
 
     if run is None:
@@ -89,10 +89,38 @@ def accept(store: Store, run: int | None, retire: Sequence[str]) -> Proposal:
         flags = " ".join(f"--retire {test}" for test in standing)
         error = InputError(f"The new code fails your test {standing[0]}.", f"If that is meant, pass {flags}")
         raise error.advising(Advice("retire", tuple(standing)))
-    stored = proposals.accept(store, proposal.versions, proposal.bases, proposal.suites)
-    accepted = replace(proposal, components=tuple(stored), conflicts=(), retired=(*proposal.retired, *tests))
+    retired = (*proposal.retired, *tests)
+    accepted = replace(
+        proposal, components=_commit(store, proposal), conflicts=(), retired=retired, revisions=()
+    )
     store.runs.update(run, status="done", result=as_kept(accepted))
     return accepted
+
+
+def _commit(store: Store, proposal: Proposal) -> tuple[Delivered, ...]:
+    """Refuses if a unit has changed since, or has gained a dependent that would be left behind."""
+    from ...engine.admission.placing import latest
+    from ...engine.admission.proposals import dependents_of
+
+    current = [found for key in proposal.bases if (found := latest(store, key))]
+    moved = sorted(
+        each.id for key, each in dependents_of(store, current).items() if proposal.bases.get(key) != each.id
+    )
+    news = f"it has {', '.join(moved[:5])} now" if moved else "the module has new code or tests"
+    error = ConflictError(
+        f"The registry has moved on since this was proposed: {news}.",
+        "Nothing was stored. Ask for the change again.",
+    )
+    if moved:
+        raise error
+    try:
+        store.put(proposal.revisions)
+    except OvertakenError:
+        raise error from None
+    return tuple(
+        delivered(store.get(each.id), "updated" if each.key in proposal.bases else "created")
+        for each in proposal.versions
+    )
 
 
 def _adapter() -> TypeAdapter[list[Proposal]]:

@@ -20,8 +20,9 @@ from ...engine.models import Reply
 from ...engine.replies.reading import UnusableReplyError, read_component
 from ...engine.results import Delivered, Failure, delivered
 from ...engine.templates.text import render_template
-from ...registry.compatibility.changes import Change, diff
+from ...registry.compatibility.changes import diff_files
 from ...registry.component import DRAFT, Component
+from ...registry.source.syntax import imported_modules
 from ...registry.store.runs import Run
 from ...registry.suites.testfile import TestFile
 from ..plans.due_tests import due_at
@@ -183,7 +184,7 @@ class Proposer:
         draft = replace(self._pending.repinned(base), suites=())
         carried = carry(self._env.verifier, self._pending.closure, base, draft, ())
         # With updated tests that pass, a failing one of the user's is a conflict, for them to decide.
-        if base is not old and not carried.outdated and not self._admit(draft, base, current.changes):
+        if base is not old and not carried.outdated and not self._admit(draft, current):
             return None
         report = "\n".join(report for _, report in (*carried.outdated, *carried.refusing)[:3])
         task = render_template("change.repair", change=self._request.words, report=report)
@@ -208,9 +209,9 @@ class Proposer:
     ) -> Step:
         """A repair is judged by the tests that there are. Any other step needs new ones."""
         target, drafts = self._target, self._pending.drafts
-        base, why = (current.component, current.changes) if current else (None, [])
+        base = current.component if current else None
         gone = [*target.retiring(base), *contradicted(base, tests)] if base else []
-        old_tests = [reread(base, suite) for suite in base.suites] if base else []
+        old_tests = [reread(base, suite) for suite in base.suites if suite.code] if base else []
         # A model copies what it is shown, so it sees no test that cannot pass.
         hidden = {"user": [*gone, *(current.superseded if current else ())], "model": gone}
         hidden["export"] = hidden["user"]
@@ -252,7 +253,7 @@ class Proposer:
             needed=tuple(each for each in needed if each.key not in above),
             current=base,
             requirements=tuple(dict.fromkeys((*target.requirements, *(base.requirements if base else ())))),
-            modules=target.modules,
+            modules=target.modules.union(imported_modules(base.source_code) if base else ()),
             tried=self._tried[name],
             first=self._paid_for(name),
             pending=drafts,
@@ -267,7 +268,7 @@ class Proposer:
             suites = tuple(file.suite(subject, scope.lookup) for file in _without_copies(files, lasting))
             subject = replace(subject, suites=suites)
             entries = dict(self._pending.entries)
-            if failure := self._admit_context(subject, files) or self._admit(subject, base, why):
+            if failure := self._admit_context(subject) or self._admit(subject, current):
                 self._pending.entries = entries
                 return failure
             return delivered(subject, "updated" if base else "created")
@@ -284,19 +285,19 @@ class Proposer:
             self._env.listener(events.StepEnded(name, "failed", "", outcome.reason))
         return outcome
 
-    def _admit_context(self, subject: Component, files: Sequence[TestFile]) -> Failure | None:
+    def _admit_context(self, subject: Component) -> Failure | None:
         """Adds the definitions of the user's that the subject needs, and that are not stored yet."""
         context = self._target.context
-        below = [each for each in context.tested(subject, files) if each.key not in self._pending.entries]
+        below = [each for each in context.needed_by(subject) if each.key not in self._pending.entries]
         if obstacle := context.obstacle(below):
             return obstacle
         for member in below:
-            if failure := self._pending.add(member, None, (), beside=[*below, subject]):
-                return context.blame(failure)
+            self._pending.add_unproven(member)
         return None
 
-    def _admit(self, draft: Component, base: Component | None, why: Sequence[Change]) -> Failure | None:
+    def _admit(self, draft: Component, current: Refreshed | None) -> Failure | None:
         """Verifies the draft as if each of the user's tests that it fails were retired, and notes those."""
+        base = current.component if current else None
         named = self._target.retiring(base) if base else []
         failing = (
             carry(
@@ -305,7 +306,9 @@ class Proposer:
             if base and not base.yanked
             else ()
         )
-        if failure := self._pending.add(draft, base, [*named, *dict(failing)], why):
+        if failure := self._pending.add(
+            draft, base, [*named, *dict(failing)], current.outdated if current else {}
+        ):
             return failure
         self._conflicts += [Conflict(draft.key, test, report) for test, report in failing]
         return None
@@ -331,7 +334,13 @@ class Proposer:
 
     def _proposal(self) -> Proposal:
         old = {component.key: component for component in self._target.affected}
-        versions, drafts = self._pending.numbered(), self._pending.drafts
+        checked, drafts = self._pending.check(), self._pending.drafts
+        if not checked.revisions:
+            return Proposal(failures=checked.failures, run=self._run.id)
+        news = (each for revision in checked.revisions for each in revision.components)
+        versions = [each for each in news if checked.outcomes[each.id] != "reused"]
+        snapshots = [revision.snapshot for revision in checked.revisions if not revision.snapshot.serial]
+        parents = [self._store.units.snapshot(each.parent).files if each.parent else {} for each in snapshots]
         keys = sorted((key for key in drafts if key in old), key=lambda key: key not in self._rewritten)[
             :_COMPARED
         ]
@@ -351,13 +360,15 @@ class Proposer:
         return Proposal(
             run=self._run.id,
             versions=tuple(versions),
-            diff="".join(_diff(old.get(version.key), version) for version in versions),
+            diff="".join(
+                diff_files(before, each.files) for before, each in zip(parents, snapshots, strict=True)
+            ),
             comparisons=tuple(comparisons),
             conflicts=tuple(self._conflicts),
             unasked=tuple(unasked[:4]),
             retired=self._request.retire,
             bases={key: component.id for key, component in old.items()},
-            suites={key: len(component.suites) for key, component in old.items()},
+            revisions=checked.revisions,
         )
 
 
@@ -369,10 +380,3 @@ def _without_copies(files: Sequence[TestFile], stored: Sequence[TestFile]) -> It
             yield file
         elif fresh := [test for test in file.tests if file.body(test) not in bodies]:
             yield file.only(fresh)
-
-
-def _diff(old: Component | None, new: Component) -> str:
-    """Of code and tests. A pin that has moved is told by the version's reason."""
-    if old is None:
-        old = replace(new, name="(new)", qualified=False, source_code="", suites=())
-    return diff(replace(old, pins=new.pins) if old.source_code == new.source_code else old, new)

@@ -1,9 +1,9 @@
 """Brings a component's tests up to date with the new versions below it. Its code is left alone."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from ...engine.admission.old_tests import carry, reread
+from ...engine.admission.old_tests import carry, remove_all, reread
 from ...engine.admission.proposals import Pending, needed_drafts
 from ...engine.generate.environment import StepEnvironment
 from ...engine.generate.prompt import reply_schema
@@ -13,8 +13,7 @@ from ...engine.replies.model_tests import tests_for_module
 from ...engine.replies.reading import read_tests
 from ...engine.replies.truncation import fence_is_closed
 from ...engine.templates.text import render_template
-from ...registry.compatibility.changes import Change
-from ...registry.component import Component, Suite
+from ...registry.component import Component
 from ...registry.source.signatures import stub
 from ...registry.source.syntax import imported_modules
 from ...registry.suites.testfile import TestFile
@@ -22,18 +21,14 @@ from ...registry.suites.testfile import TestFile
 
 @dataclass(frozen=True)
 class Refreshed:
-    """`component` has the updated tests in place of the model's that were `outdated`.
+    """`component` has the updated tests in place of the model's that were `outdated`, which are by id.
 
     The user's all stay, though those that are `superseded` fail, and have an updated twin.
     """
 
     component: Component
-    outdated: tuple[str, ...] = ()
+    outdated: Mapping[str, str] = field(default_factory=dict)
     superseded: tuple[str, ...] = ()
-
-    @property
-    def changes(self) -> list[Change]:
-        return [Change("major", f"the old test `{test}` was updated") for test in self.outdated]
 
 
 def refreshed(env: StepEnvironment, pending: Pending, old: Component, change: str) -> Refreshed:
@@ -42,7 +37,7 @@ def refreshed(env: StepEnvironment, pending: Pending, old: Component, change: st
     failing = dict((*carried.outdated, *carried.refusing))
     if not failing:
         return Refreshed(old)
-    files = [reread(old, suite) for suite in old.suites]
+    files = [reread(old, suite) for suite in old.suites if suite.code]
     stale = [
         file.only(tests) for file in files if (tests := [test for test in file.tests if test in failing])
     ]
@@ -50,18 +45,17 @@ def refreshed(env: StepEnvironment, pending: Pending, old: Component, change: st
     if updated is None:
         return Refreshed(old)
     nearby = {name: member for member in pending.closure(pending.repinned(old)) for name in member.names}
-
-    def bound(file: TestFile) -> Suite:
-        return file.suite(draft, lambda name: nearby.get(name) or env.finder.store.find(name))
-
-    outdated = dict(carried.outdated)
+    suite = updated.suite(draft, lambda name: nearby.get(name) or env.finder.store.find(name))
+    outdated = {id_: f"the old test `{id_.partition('::')[2]}` was updated" for id_ in carried.left}
     kept = [
-        (file, [test for test in file.tests if file.author != "model" or test not in outdated])
-        for file in files
+        replace(each, tests=tuple(t for t in each.tests if f"{each.path}::{t}" not in outdated))
+        for each in old.suites
     ]
-    suites = [bound(file.only(tests)) for file, tests in kept if tests]
+    suites = [
+        replace(each, code=remove_all(each.code, dict(carried.outdated))) for each in kept if each.tests
+    ]
     superseded = tuple(test for test, _ in carried.refusing if test in updated.tests)
-    return Refreshed(replace(old, suites=(*suites, bound(updated))), tuple(outdated), superseded)
+    return Refreshed(replace(old, suites=(*suites, suite)), outdated, superseded)
 
 
 def _ask(

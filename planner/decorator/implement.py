@@ -124,8 +124,8 @@ def _resolve(
             if not terminal.ask(f"{code}\nRun this code for {name}, outside the sandbox?"):
                 raise InputError(f"You have not taken {found.id}, so it is not run.", hint)
             taking.take(store.runs, run)
-        closure = store.closure([found])
-    return getattr(load(closure, neighbours.values | stub.__globals__), found.name)
+        module = load(store, store.closure([found]), neighbours.values | stub.__globals__)
+    return getattr(module, found.name)
 
 
 def _check_sound(closure: Sequence[Component], take_hint: str) -> None:

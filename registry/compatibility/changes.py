@@ -2,7 +2,7 @@
 
 import ast
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -43,6 +43,19 @@ def diff(old: Component, new: Component) -> str:
         for label, part in parts.items()
         for line in difflib.unified_diff(_lines(part(old)), _lines(part(new)), old.id + label, new.id + label)
     )
+
+
+def diff_files(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> str:
+    """A unified diff of two snapshots' files."""
+    lines: list[str] = []
+    for path in (path for path in sorted({*old, *new}) if old.get(path) != new.get(path)):
+        sides = (
+            _lines(files.get(path, b"").decode(errors="replace").replace("\r\n", "\n"))
+            for files in (old, new)
+        )
+        names = (f"a/{path}" if path in old else "/dev/null", f"b/{path}" if path in new else "/dev/null")
+        lines += difflib.unified_diff(next(sides), next(sides), *names)
+    return "".join(lines)
 
 
 def _lines(text: str) -> list[str]:

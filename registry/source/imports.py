@@ -97,7 +97,15 @@ def format_imports(imports: Iterable[Imported], local: Collection[str] = ()) -> 
     def order(each: Imported) -> tuple[object, ...]:
         kind = 0 if each.name.isupper() and len(each.name) > 1 else 1 if each.name[:1].isupper() else 2
         depth = len(each.module) - len(each.module.lstrip("."))
-        return section(each), bool(each.name), -depth, _natural(each.module), kind, _natural(each.name), each.alias
+        return (
+            section(each),
+            bool(each.name),
+            -depth,
+            _natural(each.module),
+            kind,
+            _natural(each.name),
+            each.alias,
+        )
 
     blocks = []
     for _, members in groupby(sorted(set(imports), key=order), section):
@@ -129,5 +137,7 @@ def _find_block(body: list[ast.stmt]) -> list[ast.stmt]:
 def _count_header_lines(lines: list[str]) -> int:
     """A `#!` line, a coding line or a licence stays on top. A comment on the first definition does not."""
     comments = len(list(takewhile(lambda line: line.startswith("#"), lines)))
-    is_header = comments and (lines[0].startswith("#!") or "coding" in lines[0] or lines[comments:][:1] == [""])
+    is_header = comments and (
+        lines[0].startswith("#!") or "coding" in lines[0] or lines[comments:][:1] == [""]
+    )
     return comments if is_header else 0

@@ -80,7 +80,9 @@ class Support:
                     paths.add(path)
         return tuple(self.files[path] for path in sorted(paths))
 
-    def bind(self, files: Iterable[SupportFile], find_holder: Callable[[str], Component], owner: Component) -> tuple[SupportFile, ...]:
+    def bind(
+        self, files: Iterable[SupportFile], find_holder: Callable[[str], Component], owner: Component
+    ) -> tuple[SupportFile, ...]:
         """The files, with each helper importing the components from where they are."""
 
         def bind_import(found: re.Match[str]) -> str:
@@ -88,7 +90,9 @@ class Support:
 
         pattern = rf"from {SUBJECT} import (\w+)|import {SUBJECT}\b"
         return tuple(
-            SupportFile(each.path, re.sub(pattern, bind_import, each.data.decode()).encode()) if each.path in self.needs else each
+            SupportFile(each.path, re.sub(pattern, bind_import, each.data.decode()).encode())
+            if each.path in self.needs
+            else each
             for each in files
         )
 

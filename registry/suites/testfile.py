@@ -114,7 +114,10 @@ class TestFile:
 
         used = {name for statement in self._statements for name in statement.reads}
         imports = self.imports(used, find_holder)
-        imports += [Imported(owner.import_name, "", "" if each == owner.import_name else each) for each in self.aliases]
+        imports += [
+            Imported(owner.import_name, "", "" if each == owner.import_name else each)
+            for each in self.aliases
+        ]
         outside = [name for name in sorted(self.mentioned) if find_holder(name).key != owner.key]
         # The tests take their subject's module for the home of all that they use.
         pinned = {name for pin in owner.pins for name in pin.names}
@@ -123,16 +126,25 @@ class TestFile:
         imports += [Imported(find_holder(name).import_name, name) for name in lent]
         lines = [f"{alias}.{name} = {name}\n" for alias in self.aliases for name in lent]
         # pytest would take a component such as `test_port` for a test.
-        lines += [f"{each.bound}.__test__ = False\n" for each in imports if each.bound.startswith(("test", "Test")) and each.name]
+        lines += [
+            f"{each.bound}.__test__ = False\n"
+            for each in imports
+            if each.bound.startswith(("test", "Test")) and each.name
+        ]
         code = syntax.below_imports(self.code, "".join(lines)) if lines else self.code
         local = {each.module.partition(".")[0] for each in imports}
-        files = self.support.bind(self.support.used_by([s.node for s in self._statements]), find_holder, owner)
+        files = self.support.bind(
+            self.support.used_by([s.node for s in self._statements]), find_holder, owner
+        )
         return Suite(add_imports(code, imports, local), self.author, pins_for(outside, lookup), files)
 
     def imports(self, names: Collection[str], find_holder: Callable[[str], Component]) -> list[Imported]:
         """The imports that bind those of `names` that are components."""
         wanted = ((local, self.imported[local]) for local in sorted(self.imported.keys() & names))
-        return [Imported(find_holder(name).import_name, name, "" if local == name else local) for local, name in wanted]
+        return [
+            Imported(find_holder(name).import_name, name, "" if local == name else local)
+            for local, name in wanted
+        ]
 
     @property
     def aliases(self) -> list[str]:

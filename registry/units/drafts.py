@@ -67,10 +67,12 @@ class Drafting:
             if unit == snapshot.unit or (for_tests and unit in snapshot.imports):
                 continue
             links = imports["test_imports" if for_tests else "imports"]
+            before = snapshot.test_imports if for_tests else snapshot.imports
             if unit in self.edited and not self.edited[unit].serial:
                 links[unit] = self.edited[unit].id
-            elif unit not in links or not self.load(links[unit]).holds(target):
-                links[unit] = target.snapshot
+            elif unit not in before or not self.load(before[unit]).holds(target):
+                rival = links[unit] if links.get(unit) != before.get(unit) else target.snapshot
+                links[unit] = max(target.snapshot, rival, key=lambda id_: self.load(id_).serial)
         is_same = list(imports.values()) == [snapshot.imports, snapshot.test_imports]
         return snapshot if is_same else snapshot.edit(**imports)
 
@@ -86,17 +88,25 @@ class Drafting:
         member = snapshot.members.get(draft.key)
         old = self._store.get(member.id).source_code if member and self._store else ""
         local = self._list_local(snapshot)
-        elsewhere = (snapshot.files[other] for other in snapshot.files if other != path and other.endswith(".py"))
+        elsewhere = (
+            snapshot.files[other] for other in snapshot.files if other != path and other.endswith(".py")
+        )
         words = set(re.findall(r"\w+", b" ".join(elsewhere).decode(errors="replace"))) if old else set()
         # Another file may take a private helper from this one, but has its own imports.
         words -= {each.bound for each in read_imports(syntax.outline(old).body)}
         words -= {name for pin in member.pins for name in pin.bound} if member else set()
-        text = splice(snapshot.text(path), draft.source_code, draft.names, old, local=local, used_elsewhere=words)
+        text = splice(
+            snapshot.text(path), draft.source_code, draft.names, old, local=local, used_elsewhere=words
+        )
         text = self._import_pins(text, draft, local)
         requirements = tuple(sorted({*snapshot.requirements, *draft.requirements}))
         before = {name: each.examples for name, each in find_doctests(path, snapshot.text(path)).items()}
-        fresh = [name for name, each in find_doctests(path, text).items() if each.examples != before.get(name)]
-        authors = snapshot.authors | dict.fromkeys((f"{path}::{name}" for name in fresh if draft.model), "model")
+        fresh = [
+            name for name, each in find_doctests(path, text).items() if each.examples != before.get(name)
+        ]
+        authors = snapshot.authors | dict.fromkeys(
+            (f"{path}::{name}" for name in fresh if draft.model), "model"
+        )
         self.edited[unit] = snapshot.with_text(path, text).edit(requirements=requirements, authors=authors)
 
     def _import_pins(self, text: str, draft: Component, local: Mapping[str, str]) -> str:

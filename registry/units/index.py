@@ -59,26 +59,38 @@ def read_modules(snapshot: Snapshot) -> dict[str, Module]:
     return {path: module for path, module in found.items() if module}
 
 
-def index(program: Program, snapshot: Snapshot, groups: Sequence[tuple[str, tuple[str, ...]]]) -> list[Indexed]:
+def index(
+    program: Program, snapshot: Snapshot, groups: Sequence[tuple[str, tuple[str, ...]]]
+) -> list[Indexed]:
     """Takes the path and the names of each component, and gives them dependencies first."""
     resolver = _Resolver(program, snapshot, groups)
     found = {}
     for path, names in groups:
         place = (snapshot.unit, path, names[0])
-        found[place] = resolver.describe(Indexed(place, names, resolver.read(snapshot, path).defined[names[0]]))
+        found[place] = resolver.describe(
+            Indexed(place, names, resolver.read(snapshot, path).defined[names[0]])
+        )
     return _break_cycles(found)
 
 
 class _Resolver:
-    def __init__(self, program: Program, snapshot: Snapshot, groups: Sequence[tuple[str, tuple[str, ...]]]) -> None:
+    def __init__(
+        self, program: Program, snapshot: Snapshot, groups: Sequence[tuple[str, tuple[str, ...]]]
+    ) -> None:
         self._program = Program(program.snapshots | {snapshot.unit: snapshot})
         self._snapshot = snapshot
         self._modules: dict[tuple[str, str], Module] = {}
         self._owners: dict[Place, Place] = {}
         for unit, other in self._program.snapshots.items():
-            members = groups if other is snapshot else [(each.path, each.names) for each in other.members.values()]
-            self._owners |= {(unit, path, name): (unit, path, names[0]) for path, names in members for name in names}
-        data = [path for path in snapshot.files if not path.endswith(".py") and not snapshot.is_for_tests(path)]
+            members = (
+                groups if other is snapshot else [(each.path, each.names) for each in other.members.values()]
+            )
+            self._owners |= {
+                (unit, path, name): (unit, path, names[0]) for path, names in members for name in names
+            }
+        data = [
+            path for path in snapshot.files if not path.endswith(".py") and not snapshot.is_for_tests(path)
+        ]
         self._data = sorted(f"{path} {snapshot.digests[path]}" for path in data)
 
     def read(self, snapshot: Snapshot, path: str) -> Module:
@@ -99,13 +111,21 @@ class _Resolver:
                 chains, inner = module.find_uses(statement)
                 for chain in sorted(chains):
                     own = [each for each in inner if each.bound == chain[0]]
-                    places = self._follow(own, file, chain, set()) + self._resolve(snapshot, file, chain, set())
+                    places = self._follow(own, file, chain, set()) + self._resolve(
+                        snapshot, file, chain, set()
+                    )
                     queue += self._note_needs(entry, places, chain[0], module)
                     if (home, file) == (unit, path):
                         imports.update(self._list_imports(module, file, chain[0], is_known=bool(places)))
         module = self.read(self._snapshot, path)
-        imports.update(each for found in module.imports.values() for each in found if each.module == "__future__")
-        entry.statements = {file: sorted(seen, key=lambda each: each.first) for (home, file), seen in reached.items() if home == unit}
+        imports.update(
+            each for found in module.imports.values() for each in found if each.module == "__future__"
+        )
+        entry.statements = {
+            file: sorted(seen, key=lambda each: each.first)
+            for (home, file), seen in reached.items()
+            if home == unit
+        }
         entry.source = _join(imports, entry.statements[path], module.text)
         texts = [entry.source, *(each.text(module.text) for each in module.effects)]
         for (home, file), seen in sorted(reached.items()):
@@ -131,7 +151,9 @@ class _Resolver:
         if not is_known and name not in module.imports and name not in syntax.BUILTINS:
             yield from module.imports.get("*", ())
 
-    def _resolve(self, snapshot: Snapshot, path: str, chain: tuple[str, ...], seen: set[Place]) -> list[Place]:
+    def _resolve(
+        self, snapshot: Snapshot, path: str, chain: tuple[str, ...], seen: set[Place]
+    ) -> list[Place]:
         """The definitions that a dotted name means in a file, through any number of imports."""
         place, module = (snapshot.unit, path, chain[0]), self.read(snapshot, path)
         if place in seen:
@@ -144,7 +166,9 @@ class _Resolver:
                 found += self._enter(star.resolve(path), chain, seen)
         return found
 
-    def _follow(self, imports: Sequence[Imported], path: str, chain: tuple[str, ...], seen: set[Place]) -> list[Place]:
+    def _follow(
+        self, imports: Sequence[Imported], path: str, chain: tuple[str, ...], seen: set[Place]
+    ) -> list[Place]:
         found = []
         for each in imports:
             module = each.resolve(path) if each.name or each.alias else each.bound
@@ -182,16 +206,25 @@ def _break_cycles(found: Mapping[Place, Indexed]) -> list[Indexed]:
 
     needed_by = networkx.DiGraph()
     needed_by.add_nodes_from(found)
-    needed_by.add_edges_from((need, place) for place, each in found.items() for need in each.needs if need in found)
+    needed_by.add_edges_from(
+        (need, place) for place, each in found.items() for need in each.needs if need in found
+    )
     order = {place: at for at, place in enumerate(found)}
     condensed = networkx.condensation(needed_by)
     circles = {node: sorted(condensed.nodes[node]["members"], key=order.__getitem__) for node in condensed}
     ordered = []
-    for node in networkx.lexicographical_topological_sort(condensed, key=lambda node: order[circles[node][0]]):
+    for node in networkx.lexicographical_topological_sort(
+        condensed, key=lambda node: order[circles[node][0]]
+    ):
         circle = [found[place] for place in circles[node]]
         if len(circle) > 1:
             shared = _digest(sorted(each.digest for each in circle))
-            outside = {need: names for each in circle for need, names in each.needs.items() if need not in circles[node]}
+            outside = {
+                need: names
+                for each in circle
+                for need, names in each.needs.items()
+                if need not in circles[node]
+            }
             for at, each in enumerate(circle):
                 earlier = {need: names for need, names in each.needs.items() if need in circles[node][:at]}
                 each.digest, each.needs = shared, outside | earlier

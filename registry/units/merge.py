@@ -15,7 +15,9 @@ def merge_files(base: Files, ours: Files, theirs: Files) -> tuple[dict[str, byte
             result = mine
         elif is_same(mine, was):
             result = other
-        elif was is None or mine is None or other is None or (result := _merge_lines(was, mine, other)) is None:
+        elif (
+            was is None or mine is None or other is None or (result := _merge_lines(was, mine, other)) is None
+        ):
             result = mine
             conflicts.append(path)
         if result is not None:
@@ -43,7 +45,9 @@ def _merge_lines(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     edits = set()
     for side in sides:
         steps = SequenceMatcher(None, lines, side, autojunk=False).get_opcodes()
-        edits |= {(start, end, tuple(side[low:high])) for tag, start, end, low, high in steps if tag != "equal"}
+        edits |= {
+            (start, end, tuple(side[low:high])) for tag, start, end, low, high in steps if tag != "equal"
+        }
     reach = len(lines) + 1
     for start, end, new in sorted(edits, reverse=True):
         if end >= reach:

@@ -109,7 +109,11 @@ def _list_defined(node: ast.AST) -> Iterator[tuple[str, ast.stmt]]:
     elif isinstance(node, ast.If | ast.Try | ast.ExceptHandler):
         for child in ast.iter_child_nodes(node):
             yield from _list_defined(child)
-    elif isinstance(node, ast.stmt) and getattr(node, "value", None) and not isinstance(node, ast.Expr | ast.AugAssign):
+    elif (
+        isinstance(node, ast.stmt)
+        and getattr(node, "value", None)
+        and not isinstance(node, ast.Expr | ast.AugAssign)
+    ):
         for target in getattr(node, "targets", None) or [getattr(node, "target", None) or vars(node)["name"]]:
             stored = (each for each in ast.walk(target) if isinstance(each, ast.Name))
             yield from ((each.id, node) for each in stored if isinstance(each.ctx, ast.Store))

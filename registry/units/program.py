@@ -42,7 +42,9 @@ class Program:
         while size < len(mixed):
             size = len(mixed)
             for snapshot in reversed(self.snapshots.values()):
-                if any(self.snapshots[unit].id != id_ or unit in mixed for unit, id_ in snapshot.imports.items()):
+                if any(
+                    self.snapshots[unit].id != id_ or unit in mixed for unit, id_ in snapshot.imports.items()
+                ):
                     mixed[snapshot.unit] = snapshot
         return list(mixed.values())
 
@@ -126,8 +128,12 @@ def _check_majors(snapshots: dict[str, Snapshot], roots: Sequence[Component]) ->
         majors = {number(each).major for each in held.get(key, ())}
         if key in unnumbered or number(version).major in majors:
             continue
-        rivals = (f"{by}{key}@{other}" for by, name, other in wanted if name == key and other in held.get(key, ()))
-        rival = next(rivals, f"a later snapshot of its module has {'another major' if majors else 'removed it'}")
+        rivals = (
+            f"{by}{key}@{other}" for by, name, other in wanted if name == key and other in held.get(key, ())
+        )
+        rival = next(
+            rivals, f"a later snapshot of its module has {'another major' if majors else 'removed it'}"
+        )
         raise ConflictError(
             f"Two majors of {key} are needed: {chain}{key}@{version}, and {rival}.",
             f"Bring the dependents to one major with `toolcrib upgrade {key}`, or use them apart.",

@@ -52,7 +52,9 @@ def avoid_clashes(source: str, text: str, owned: Collection[str] = ()) -> str:
         with contextlib.suppress(NameError):
             source = renamed(source, name, fresh)
         if imports:
-            source = add_imports(source.removesuffix(f"\n{fresh} = None\n"), [replace(imports[0], alias=fresh)])
+            source = add_imports(
+                source.removesuffix(f"\n{fresh} = None\n"), [replace(imports[0], alias=fresh)]
+            )
     return source
 
 
@@ -68,7 +70,11 @@ def insert_block(lines: list[str], at: int, block: str) -> None:
     while start and not lines[start - 1].strip():
         start -= 1
     is_last = not any(line.strip() for line in lines[at:])
-    lines[start : None if is_last else at] = [*["", ""] * bool(start), *block.strip("\n").split("\n"), *[""] * (2 - is_last)]
+    lines[start : None if is_last else at] = [
+        *["", ""] * bool(start),
+        *block.strip("\n").split("\n"),
+        *[""] * (2 - is_last),
+    ]
 
 
 def remove_lines(lines: list[str], first: int, last: int) -> None:
@@ -106,7 +112,9 @@ def _place(text: str, source: str, incoming: Sequence[Statement], names: Collect
     waiting: list[Statement] = []
     for statement in incoming:
         if (old := places.get(statement)) is None:
-            waiting += [] if statement is incoming[0] and syntax.is_text(statement.node) and present else [statement]
+            waiting += (
+                [] if statement is incoming[0] and syntax.is_text(statement.node) and present else [statement]
+            )
             continue
         if waiting:
             edits.append((old.first - 1, None, syntax.join(waiting, source)))
@@ -126,15 +134,15 @@ def _place(text: str, source: str, incoming: Sequence[Statement], names: Collect
     return "\n".join(lines)
 
 
-def _match(
-    present: Sequence[Statement], incoming: Sequence[Statement]
-) -> dict[Statement, Statement]:
+def _match(present: Sequence[Statement], incoming: Sequence[Statement]) -> dict[Statement, Statement]:
     """For each incoming statement, the one that it replaces: the same again, or else a namesake."""
     free, places = list(present), {}
     dumps = {each: ast.dump(each.node) for each in (*present, *incoming)}
     for is_exact in (True, False):
         for new in (each for each in incoming if each not in places):
-            fitting = (old for old in free if (dumps[old] == dumps[new] if is_exact else old.binds & new.binds))
+            fitting = (
+                old for old in free if (dumps[old] == dumps[new] if is_exact else old.binds & new.binds)
+            )
             if old := next(fitting, None):
                 free.remove(old)
                 places[new] = old

@@ -64,8 +64,14 @@ class TestIndex:
         queue, seen = list(methods), set(methods)
         for statement in (each for name in queue for each in self._binders.get(name, ())):
             node, reads = statement.node, statement.reads
-            if isinstance(node, ast.ClassDef) and (chosen := methods.get(node.name)) and node.body[0].lineno > node.lineno:
-                members = [each for each in node.body if not is_test(each) or getattr(each, "name", "") in chosen]
+            if (
+                isinstance(node, ast.ClassDef)
+                and (chosen := methods.get(node.name))
+                and node.body[0].lineno > node.lineno
+            ):
+                members = [
+                    each for each in node.body if not is_test(each) or getattr(each, "name", "") in chosen
+                ]
                 members = members or node.body
                 parts.append((None, statement.first, syntax.first_line(node.body[0]) - 1))
                 parts += [(each, syntax.first_line(each), each.end_lineno or each.lineno) for each in members]
@@ -88,7 +94,11 @@ def list_tests(text: str) -> dict[str, Definition]:
     found: dict[str, Definition] = {}
     for node in syntax.outline(text).body:
         if isinstance(node, ast.ClassDef):
-            found |= {f"{node.name}::{each.name}": each for each in node.body if isinstance(each, Function) and is_test(each)}
+            found |= {
+                f"{node.name}::{each.name}": each
+                for each in node.body
+                if isinstance(each, Function) and is_test(each)
+            }
         elif isinstance(node, Function) and is_test(node):
             found[node.name] = node
     return found
@@ -109,7 +119,9 @@ def remove_tests(snapshot: Snapshot, ids: Collection[str]) -> Snapshot:
         snapshot = snapshot.with_text(path, text)
         if not list_tests(text) and snapshot.is_for_tests(path) and _is_ours(text):
             files = {name: data for name, data in snapshot.files.items() if name != path}
-            snapshot = snapshot.edit(files=files, test_paths=tuple(p for p in snapshot.test_paths if p != path))
+            snapshot = snapshot.edit(
+                files=files, test_paths=tuple(p for p in snapshot.test_paths if p != path)
+            )
     authors = {test: author for test, author in snapshot.authors.items() if test not in ids}
     return snapshot if authors == snapshot.authors else snapshot.edit(authors=authors)
 
@@ -123,7 +135,9 @@ def add_tests(snapshot: Snapshot, module_path: str, suite: Suite, local: Collect
     path = _choose_path(snapshot, module_path, code, has_support=bool(suite.files))
     if suite.author != "model":
         bodies = set(map(_describe_test, list_tests(code).values()))
-        copies = [name for name, node in list_tests(snapshot.text(path)).items() if _describe_test(node) in bodies]
+        copies = [
+            name for name, node in list_tests(snapshot.text(path)).items() if _describe_test(node) in bodies
+        ]
         snapshot = remove_tests(snapshot, [f"{path}::{name}" for name in copies])
     text = snapshot.text(path)
     code = _rename_namesakes(code, text)
@@ -186,7 +200,9 @@ def _drop_known(snapshot: Snapshot, code: str, author: Author) -> str:
 
     def describe(text: str, name: str, node: Definition) -> tuple[str, ...]:
         helpers = syntax.reachable(syntax.statements(text, outlined=True), syntax.reads(node) - {name})
-        return _describe_test(node), *sorted(ast.dump(s.node) for s in helpers if not isinstance(s.node, Import))
+        return _describe_test(node), *sorted(
+            ast.dump(s.node) for s in helpers if not isinstance(s.node, Import)
+        )
 
     wanted = {_describe_test(node) for node in list_tests(code).values()}
     known = set()
@@ -206,7 +222,11 @@ def _drop_known(snapshot: Snapshot, code: str, author: Author) -> str:
 
 def _rename_namesakes(code: str, text: str) -> str:
     """A fixture is asked for by a parameter's name, so all that is spelt like it is renamed with it."""
-    theirs = {each.node.name: ast.dump(each.node) for each in syntax.statements(text) if isinstance(each.node, Definition)}
+    theirs = {
+        each.node.name: ast.dump(each.node)
+        for each in syntax.statements(text)
+        if isinstance(each.node, Definition)
+    }
     for statement in map(fixtures.wired, syntax.statements(code)):
         node = statement.node
         if not isinstance(node, Definition) or node.name not in theirs:
@@ -221,7 +241,9 @@ def _rename_namesakes(code: str, text: str) -> str:
 def _list_new(code: str, text: str) -> Sequence[Statement]:
     present = {ast.dump(each.node) for each in syntax.statements(text)}
     found = syntax.statements(code)
-    return [each for each in found if not isinstance(each.node, Import) and ast.dump(each.node) not in present]
+    return [
+        each for each in found if not isinstance(each.node, Import) and ast.dump(each.node) not in present
+    ]
 
 
 def remove_test(text: str, test: str) -> str:

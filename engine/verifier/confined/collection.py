@@ -32,7 +32,9 @@ def list_options(job: Message) -> list[str]:
     settings["markers"] = f"{settings.get('markers', '')}\n{_MARKERS}"
     for name, value in settings.items():
         options += value.split() if name == "addopts" else [f"-o{name}={value}"]
-    for distribution in importlib.metadata.distributions(path=[job["environment"]]) if job["environment"] else ():
+    for distribution in (
+        importlib.metadata.distributions(path=[job["environment"]]) if job["environment"] else ()
+    ):
         options += [f"-p{entry.name}" for entry in distribution.entry_points.select(group="pytest11")]
     return options + ["--doctest-modules"] * bool(job["doctests"])
 

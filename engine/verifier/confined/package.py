@@ -57,7 +57,9 @@ def _list_outdated(contents: dict[str, dict[str, bytes]]) -> set[str]:
     """The top-level modules whose files are new or have changed, and all that mention those."""
     stale = [top for top, files in contents.items() if _contents.get(top) != files]
     for top in stale:
-        users = (other for other, files in _contents.items() if any(top.encode() in d for d in files.values()))
+        users = (
+            other for other, files in _contents.items() if any(top.encode() in d for d in files.values())
+        )
         stale += [other for other in users if other not in stale]
     return set(stale)
 

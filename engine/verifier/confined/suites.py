@@ -29,10 +29,16 @@ def prime(serve: Callable[[], NoReturn]) -> None:
     asserts.watch_unittest()
     options = ["-c", os.devnull, "--rootdir=/", "--noconftest", "--assert=plain", "-qq", "-s"]
     options += [f"--log-file={os.devnull}", "-pno:cacheprovider", "-pno:faulthandler"]
-    status = pytest.main([*options, __file__])
+    status = pytest.main([*options, os.path.dirname(__file__)], plugins=[_NoTests()])
     if status != pytest.ExitCode.NO_TESTS_COLLECTED:
         raise RuntimeError(f"pytest would not start (status {status})")
     serve()
+
+
+class _NoTests:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> bool:
+        return True
 
 
 def run(wire: Wire) -> None:
@@ -89,7 +95,9 @@ class _Reporter:
         """A component such as `test_port` is no test, and nor is anything in a file that only has doctests."""
         is_function = isinstance(obj, types.FunctionType)
         filename = obj.__code__.co_filename if is_function else ""
-        is_component = package.owns(filename) and not package.is_suite(filename) and not hasattr(obj, "__wrapped__")
+        is_component = (
+            package.owns(filename) and not package.is_suite(filename) and not hasattr(obj, "__wrapped__")
+        )
         is_test_file = package.is_suite(str(collector.path))
         return [] if not is_test_file or (is_component and isinstance(collector, pytest.Module)) else None
 
@@ -144,7 +152,7 @@ class _Reporter:
         if isinstance(item, pytest.DoctestItem) and path not in self._job["doctests"]:
             return False
         chosen = self._job["selected"].get(path, ())
-        return chosen is None or name.partition("[")[0] in chosen
+        return chosen is None or name.partition("[")[0] in chosen or name.partition("::")[0] in chosen
 
     @contextlib.contextmanager
     def _step(self, cpu: float, wall: float) -> Iterator[None]:
@@ -200,7 +208,9 @@ def _describe_failure(error: BaseException) -> Message:
         return {"error": "AssertionError", "test": example, "text": f"got {got}, wanted {wanted}"}
     if isinstance(error, doctest.UnexpectedException):
         return _describe_failure(error.exc_info[1]) | {"test": f">>> {error.example.source.strip()}"}
-    is_wrapped = isinstance(error, pytest.Collector.CollectError) or type(error).__name__ == "ConftestImportFailure"
+    is_wrapped = (
+        isinstance(error, pytest.Collector.CollectError) or type(error).__name__ == "ConftestImportFailure"
+    )
     if is_wrapped and error.__cause__:
         error = error.__cause__
     limit = describe.limit_behind(error)

@@ -53,7 +53,9 @@ class Tracer:
 
     def take_news(self) -> Message:
         """The functions that were entered since the last call, and the lines that had never run before."""
-        entered = [(each.path, each.code.co_firstlineno, each.code.co_name) for each in self._entered.values()]
+        entered = [
+            (each.path, each.code.co_firstlineno, each.code.co_name) for each in self._entered.values()
+        ]
         news = {"entered": entered, "lines": list(self._lines)}
         self._entered.clear()
         self._lines.clear()

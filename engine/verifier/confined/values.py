@@ -68,7 +68,9 @@ def _load(job: Message, wire: Wire, scope: dict[str, Any]) -> None:
     package.install(job, wire.folder)
     for module in job["preload"]:
         importlib.import_module(module)
-    scope.update({name: getattr(importlib.import_module(module), name) for name, module in job["names"].items()})
+    scope.update(
+        {name: getattr(importlib.import_module(module), name) for name, module in job["names"].items()}
+    )
 
 
 def _attempt(
