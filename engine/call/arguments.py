@@ -5,7 +5,7 @@ import inspect
 import json
 import keyword
 import pickle
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,7 +15,6 @@ from ...registry.source.signatures import without_self
 from ...registry.source.stdlib import VALUES
 from ...registry.source.syntax import Function, Parameter
 from . import conversion
-from .namesakes import PACKAGE
 
 Offered = Callable[[str, bool], bool]
 """Whether a name is a component's. It is also told whether the name is called or has an attribute read."""
@@ -74,17 +73,19 @@ def sources(
     return [*positional, f"**{{{', '.join(pairs)}}}"]
 
 
-def taking_json(callee: str, values: Sequence[object], offered: Offered) -> str:
-    """The source of a function that calls `callee` with its arguments made into the annotated types."""
+def wrap_callee(callee: str, classes: Collection[str], tops: Collection[str]) -> str:
+    """The source of a function that calls `callee` with its JSON arguments made into the annotated types.
+
+    `classes` are those that the arguments name, and `tops` the top-level modules that hold components.
+    """
     code = inspect.getsource(conversion)
     # A component may have taken the name of a builtin.
     load = f"(lambda scope: __import__('builtins').exec({code!r}, scope) or scope['converting'])({{}})"
-    classes = [name for name in sorted(_tags(values)) if name.isidentifier() and offered(name, True)]
     tagged = ", ".join(f"{name!r}: {name}" for name in classes)
-    return f"{load}({callee}, {PACKAGE!r}, {{{tagged}}})"
+    return f"{load}({callee}, {sorted(tops)!r}, {{{tagged}}})"
 
 
-def _tags(values: Sequence[object]) -> set[str]:
+def find_tags(values: Sequence[object]) -> set[str]:
     """The names of the classes that JSON objects among the values say they are of."""
     names, waiting, seen = set(), list(values), {}
     while waiting:

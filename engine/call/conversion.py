@@ -43,8 +43,8 @@ class _AmbiguousError(Exception):
     """A value can be read in more than one way."""
 
 
-def converting(callee: Callable[..., Any], package: str, tagged: Mapping[str, Any]) -> Callable[..., Any]:
-    """`callee`, taking JSON. `package` holds the components, and `tagged` those that the arguments name."""
+def converting(callee: Callable[..., Any], tops: list[str], tagged: Mapping[str, Any]) -> Callable[..., Any]:
+    """`callee`, taking JSON. `tops` are the components' modules, `tagged` the classes that arguments name."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
         try:
@@ -52,7 +52,7 @@ def converting(callee: Callable[..., Any], package: str, tagged: Mapping[str, An
         except (TypeError, ValueError):
             return callee(*args, **kwargs)  # Python's own message is the best.
         try:
-            _Converter(package, tagged, strict=False).fill(callee, bound, "")
+            _Converter(tops, tagged, strict=False).fill(callee, bound, "")
         except (_UnfitError, _AmbiguousError) as error:
             raise TypeError(f"argument {error}") from None
         return callee(*bound.args, **bound.kwargs)
@@ -66,8 +66,8 @@ class _Converter:
     Only to choose among the members of a union is it `strict`. `at` is a value's place, for messages.
     """
 
-    def __init__(self, package: str, tagged: Mapping[str, Any], *, strict: bool) -> None:
-        self._package, self._tagged, self._strict = package, tagged, strict
+    def __init__(self, tops: list[str], tagged: Mapping[str, Any], *, strict: bool) -> None:
+        self._tops, self._tagged, self._strict = tops, tagged, strict
 
     def fill(self, callee: Any, bound: inspect.BoundArguments, prefix: str) -> None:
         for name, value in bound.arguments.items():
@@ -182,7 +182,7 @@ class _Converter:
         return value
 
     def _readings(self, value: Any, members: tuple[Any, ...], at: str) -> tuple[list[Any], list[str]]:
-        strict = _Converter(self._package, self._tagged, strict=True)
+        strict = _Converter(self._tops, self._tagged, strict=True)
         fitting, problems = [], []
         for member in members:
             try:
@@ -223,7 +223,7 @@ class _Converter:
         return _built(lambda: kind(*bound.args, **bound.kwargs), kind, at)
 
     def _is_own(self, kind: type) -> bool:
-        return kind.__module__.partition(".")[0] == self._package
+        return kind.__module__.partition(".")[0] in self._tops
 
     def _mentions_own(self, hint: Any) -> bool:
         hint = _unwrapped(hint)

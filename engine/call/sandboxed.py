@@ -11,7 +11,7 @@ from ...registry.errors import InputError
 from ...registry.source import syntax
 from ...registry.source.signatures import definition, kind_of
 from ...registry.source.stdlib import import_for
-from .arguments import sources, taking_json
+from .arguments import find_tags, sources, wrap_callee
 from .namesakes import meant_by
 
 if TYPE_CHECKING:
@@ -56,12 +56,15 @@ def call(
 
     node = definition(component.source_code, name)
     arguments = sources(node, args, kwargs, offered)
-    if arguments:
-        expression = f"{taking_json(name, [*args, *kwargs.values()], offered)}({', '.join(arguments)})"
-    else:
-        expression = name if kind_of(node) == "constant" else f"{name}()"
+    tags = sorted(find_tags([*args, *kwargs.values()]))
+    classes = [tag for tag in tags if tag.isidentifier() and offered(tag, True)]
     if guests:
         closure = store.closure([component, *guests])
+    if arguments:
+        tops = {member.import_name.partition(".")[0] for member in closure}
+        expression = f"{wrap_callee(name, classes, tops)}({', '.join(arguments)})"
+    else:
+        expression = name if kind_of(node) == "constant" else f"{name}()"
     [value] = verifier.evaluate(closure, [meant_by(component, closure) + expression])
     return Returned(value.ok, value.text, value.data, value.output, value.error)
 
