@@ -26,6 +26,7 @@ from itertools import chain, islice
 from pathlib import Path
 from unittest.mock import patch
 
+from filling import put_unchecked
 from search import CACHE, as_component
 
 from toolcrib.registry.component import Component, Pin, Suite
@@ -77,7 +78,7 @@ def components(functions: Sequence[str]) -> Iterator[Component]:
 
 def filled(cache: Path, size: int, functions: Sequence[str], scratch: Path) -> str:
     """A copy of the cached registry of this size."""
-    path = cache / f"scale-{size}.db"
+    path = cache / f"snapshots-{size}.db"
     if not path.exists():
         print(f"Filling {path}", file=sys.stderr)
         rest = components(functions[:size])
@@ -86,7 +87,7 @@ def filled(cache: Path, size: int, functions: Sequence[str], scratch: Path) -> s
                 # Only while filling: the measured connections have the usual cache.
                 connection.exec_driver_sql("PRAGMA cache_size = -400000")
             while batch := list(islice(rest, 5000)):
-                store.put(batch)
+                put_unchecked(store, batch)
         cache.mkdir(parents=True, exist_ok=True)
         shutil.move(scratch / "filling.db", path)
     return str(shutil.copy(path, scratch))
@@ -122,7 +123,7 @@ def toolcrib(store: Store, command: str, arguments: Sequence[str], n: int) -> No
 
 
 def store_one(store: Store, spare: Sequence[Component], n: int) -> None:
-    store.put([replace(spare[n], version=store.next_version(spare[n].name, None))])
+    put_unchecked(store, [replace(spare[n], version=store.next_version(spare[n].name, None))])
 
 
 def choose_context(store: Store, tasks: Sequence[str], n: int) -> None:
@@ -151,7 +152,9 @@ def deep_chain(scratch: Path, depth: int) -> str:
     links = [as_component("def link():\n    pass", n) for n in range(depth)]
     pins = chain([()], ((Pin(link.name, link.version, link.names),) for link in links))
     with Store(str(scratch / "chain.db")) as store:
-        top = store.put([replace(link, pins=pin) for link, pin in zip(links, pins, strict=False)])[-1]
+        top = put_unchecked(store, [replace(link, pins=pin) for link, pin in zip(links, pins, strict=False)])[
+            -1
+        ]
         wall, cpu = time.perf_counter(), cpu_time()
         members = len(store.closure([top]))
         return f"{members:,} members in {time.perf_counter() - wall:.2f} s ({cpu_time() - cpu:.2f} s CPU)"

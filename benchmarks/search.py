@@ -18,6 +18,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from filling import put_unchecked
 from tasks import rows
 
 from toolcrib.engine.retrieval.embeddings import load_embedder
@@ -115,7 +116,7 @@ def main() -> None:
     print("| --- " * 6 + "|")
     report("plain FTS5", plain_fts5(functions), queries)
     with tempfile.TemporaryDirectory() as folder, Store(f"{folder}/registry.db") as store:
-        store.put([as_component(function["code"], function["idx"]) for function in functions])
+        put_unchecked(store, [as_component(function["code"], function["idx"]) for function in functions])
         report("toolcrib", ours(store, None), queries)
         if options.embeddings:
             options.cache.mkdir(parents=True, exist_ok=True)

@@ -17,6 +17,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from filling import put_unchecked
 from verify_speed import component
 
 from toolcrib.registry.component import Component, Pin, Verification
@@ -51,7 +52,7 @@ def kilobytes(pid: int | str) -> int:
 
 def peak_megabytes(size: int, folder: Path) -> float:
     with Store(str(folder / f"{size}.db")) as store:
-        store.put(list(adders(size)))
+        put_unchecked(store, list(adders(size)))
     command = [sys.executable, "-m", "toolcrib.cli", "verify", "--db", store.location]
     peak, started = 0, time.perf_counter()
     with tempfile.TemporaryFile("w+") as output:

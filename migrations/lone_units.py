@@ -48,7 +48,8 @@ class LoneUnit:
             "tops": (self.version.unit,),
             "module": "",
             "test_paths": tuple(sorted(suite["path"] for suite in self.suites)),
-            "authors": {suite["path"]: suite["author"] for suite in self.suites},
+            # Its doctests never ran in place, and a model's count only if they pass.
+            "authors": {self.path: "model"} | {suite["path"]: suite["author"] for suite in self.suites},
             "requirements": self.version.requirements,
             "pytest_settings": {},
             "not_passing": (),

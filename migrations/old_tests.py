@@ -159,6 +159,11 @@ def _list_tests(scope: ast.AST, classes: dict[str, list[str]]) -> Iterator[str]:
             tests = classes[node.name] = [*inherited, *_list_tests(node, classes)]
             if node.name.startswith("Test") or any("Test" in base for base in bases):
                 yield from (f"{node.name}::{test}" for test in tests)
+                # The class's own name stands for tests that it takes from a helper, or is given later.
+                is_open = any(
+                    base not in classes and not base.endswith(("TestCase", "object")) for base in bases
+                )
+                yield from [node.name] if is_open or not tests else ()
         elif isinstance(node, Definition):
             is_fixture = any(re.match(r"[\w.]*fixture\b", ast.unparse(mark)) for mark in node.decorator_list)
             yield from [node.name] if node.name.startswith("test") and not is_fixture else ()

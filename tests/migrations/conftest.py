@@ -8,6 +8,7 @@ from sqlalchemy import MetaData, create_engine, text
 from stored import connect, location, store
 
 from toolcrib.migrations import runner
+from toolcrib.planner import Toolcrib
 
 __all__ = ["location", "store"]
 
@@ -30,11 +31,29 @@ def unpack(tmp_path):
 
 @pytest.fixture
 def format_3(location, tmp_path):
-    """The location of a database that holds format_3.sql, and that toolcrib has not opened yet."""
+    return load_dump("format_3.sql", location, tmp_path)
+
+
+@pytest.fixture
+def dice(location, tmp_path, unpack, server):
+    """A registry of format 3 to which `project/dice.py` was added, with tests that patch it."""
+    unpack("format_3_dice.tar.gz")
+    with Toolcrib(load_dump("format_3_dice.sql", location, tmp_path)) as crib:
+        yield crib
+
+
+@pytest.fixture
+def old(format_3, server):
+    with Toolcrib(format_3) as crib:
+        yield crib
+
+
+def load_dump(name, location, tmp_path):
+    """Gives the location, which toolcrib has not opened yet."""
     is_postgres = "://" in location
     file = tmp_path / "rows.db" if is_postgres else location
     with closing(sqlite3.connect(file)) as connection:
-        connection.executescript((HERE / "format_3.sql").read_text("utf-8"))
+        connection.executescript((HERE / name).read_text("utf-8"))
     if is_postgres:
         copy_to_postgres(file, location, 3)
     return location

@@ -14,30 +14,28 @@ from parts import alone
 from replies import DISTANCE, DISTANCE_TESTS, ids, reply
 
 from toolcrib.planner import Toolcrib
+from toolcrib.registry.errors import ConflictError
 
 SHOWN = json.loads((Path(__file__).parent / "format_3.json").read_text("utf-8"))
 VERSIONS = SHOWN["versions"]
 
 
-@pytest.fixture
-def old(format_3, server):
-    with Toolcrib(format_3) as crib:
-        yield crib
+def list_statements(code):
+    """Less its imports of components, which the migration rewrites."""
+    return [line for line in code.split("\n") if line and not line.startswith(("from ..", "from _"))]
 
 
 def describe(crib):
     """Every version by id, in the form of format_3.json."""
     found = {}
     for version in (version for newest in crib.list() for version in crib.history(newest.key)):
-        suites = [
-            {
-                "author": suite.author,
-                "code": suite.code,
-                "pins": [pin.id for pin in suite.pins],
-                "files": {file.path: file.digest for file in suite.files},
-            }
-            for suite in version.suites
-        ]
+        snapshot = crib._store.units.snapshot(version.snapshot)
+        suites = []
+        for suite in version.suites:
+            folder = suite.path.rpartition("/")[0]
+            support = [path for path in snapshot.files if folder and path.startswith(f"{folder}/support_")]
+            files = {path.partition("/")[2]: snapshot.digests[path] for path in support}
+            suites.append({"author": suite.author, "code": suite.code, "files": files})
         found[version.id] = version.to_json(full=True) | {
             "pins": [{"name": p.name, "version": p.version, "names": list(p.names)} for p in version.pins],
             "closure": [member.id for member in crib.closure(version.id)],
@@ -47,13 +45,27 @@ def describe(crib):
 
 
 def pick(versions, facts):
-    return {id_: {fact: version[fact] for fact in facts} for id_, version in versions.items()}
+    picked = {id_: {fact: version[fact] for fact in facts} for id_, version in versions.items()}
+    for version in picked.values():
+        version["test_code"] = list_statements(version["test_code"])
+        version["suites"] = [(s["author"], list_statements(s["code"]), s["files"]) for s in version["suites"]]
+    return picked
 
 
 def test_every_version_is_as_the_release_showed_it(old):
-    assert pick(describe(old), VERSIONS["words@1.0.0"]) == VERSIONS
+    facts = VERSIONS["words@1.0.0"].keys()
+    assert pick(describe(old), facts) == pick(VERSIONS, facts)
     assert old.modules() == SHOWN["modules"]
     assert sorted(each.id for each in old.doubted()) == ["double@1.0.0", "square@1.0.0"]
+
+
+def test_each_version_has_the_file_that_it_was_exported_as(old, unpack):
+    unpack("format_3_exports.tar.gz")
+    exported = [each for each in old.list() if Path("backup", each.path).exists()]
+    assert len(exported) == 19
+    for each in exported:
+        text = Path("backup", each.path).read_bytes().replace(b"from ._", b"from _")
+        assert old._store.units.head(each.unit).files[each.path] == text
 
 
 def test_references_and_search_find_what_they_found(old):
@@ -103,6 +115,29 @@ def test_the_proposal_is_accepted(old, format_3, cli):
     assert cli("accept", SHOWN["proposal"]["run"], "--db", format_3).status == 0
     assert old.get("hide").dependencies == ("encode@1.0.1",)
     assert old.call("hide", [" abc "]).value == "pon"
+
+
+def test_a_proposal_does_not_undo_what_was_stored_since(old):
+    assert old.add("def hide(text):\n    return ''.join(reversed(encode(text)))\n", update=True).ok
+    with pytest.raises(ConflictError):
+        old.accept(SHOWN["proposal"]["run"])
+    assert "reversed" in old.get("hide").source_code
+
+
+def test_a_component_is_changed_upgraded_exported_and_pruned(old, server):
+    source = old.get("words").source_code.replace("[a-z]+", "[a-z0-9]+")
+    server.add(reply(source, "def test_digits():\n    assert words('a 1') == ['a', '1']\n"))
+    proposal = old.change("words", "Keep digits", examples=["words('b 2') == ['b', '2']"], dry_run=True)
+    assert old.accept(proposal.run).ok
+    assert old.get("words").id == "words@1.1.2"
+    assert old.upgrade().ok
+    assert old.get("slugify").dependencies == ("words@1.1.2",)
+    assert {"words@1.0.0", "words@1.1.1", "slugify@1.0.0"} <= {each.id for each in old.prune()}
+    assert old.call("slugify", ["Top 10"]).value == "top-10"
+    old.export("headline", "transfer", to="tools")
+    program = "from tools import headline; from tools.bank import transfer; print(headline('Top 10'))"
+    assert alone(program) == "top-10 (2)"
+    assert all(each.is_proven for each in old.verify())
 
 
 def test_the_unfinished_run_resumes(old, server):
