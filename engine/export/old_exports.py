@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from ...registry.component import Component
 from ...registry.errors import ConflictError, InputError
 from ...registry.user_files import read_text
+from ...registry.versions import major, number
 from ..events import Listener
 from ..results import Result
 
@@ -97,6 +98,13 @@ def inspect_old_export(store: Store, folder: Path) -> OldExport:
             lacking[record.version.id] = package.edits.get(key) or (
                 tests if stored and tests else [record.path]
             )
+    for key, member in members.items():
+        # Where an edit has given a dependency a new major, what stands on it was stored anew.
+        if any(
+            pin.name in members and major(members[pin.name]) != number(pin.version).major
+            for pin in member.pins
+        ):
+            members[key] = holdings.find_predecessor(package.current[key]) or member
     history = [each for each in holdings.records if each.archived and each.version.source_code]
     history = [
         e

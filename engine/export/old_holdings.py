@@ -123,7 +123,7 @@ class Holdings:
         return None if conflicts else merged[unit.path]
 
     def list_obstacles(self) -> dict[Record, str]:
-        """Why each version that the registry lacks cannot be stored under the export's number, if it cannot."""
+        """For each new version that cannot be stored under the export's number, the reason."""
         lacking = [each for each in self.records if not self.find_stored(each)]
         ids: dict[str, Record] = {
             each.version.id: each for each in sorted(lacking, key=self.is_current) if not self.is_edited(each)

@@ -122,11 +122,17 @@ class Intake:
                 number_ = str(number(draft.version).bump_patch())
                 draft = replace(draft, version=number_, model="", reason="", doubts=())
             stored = latest(self._store, key)
-            snapshot = self._lay_out(
-                record, self._store.units.snapshot(stored.snapshot) if stored else None, {}
-            )
-            if stored and (merged := holdings.merge(record, stored)):
-                snapshot = snapshot.edit(files=snapshot.files | {stored.path: merged})
+            base = self._store.units.snapshot(stored.snapshot) if stored else None
+            snapshot = self._lay_out(record, base, {})
+            if base and stored:
+                # A pin that this registry has moved on does not go back.
+                load, ours = self._store.units.snapshot, base.imports
+                imports = {
+                    unit: max(id_, ours.get(unit, id_), key=lambda each: load(each).serial)
+                    for unit, id_ in snapshot.imports.items()
+                }
+                merged = holdings.merge(record, stored) or snapshot.files[stored.path]
+                snapshot = snapshot.edit(files=snapshot.files | {stored.path: merged}, imports=imports)
             edits[snapshot.unit], ordered[key] = Edit(snapshot, (draft,), only_drafts=not stored), draft
         others = filter(
             None, (latest(self._store, key) for key in holdings.package.current if key not in ordered)
@@ -173,7 +179,7 @@ class Intake:
         snapshot = snapshot.edit(
             files=snapshot.files | {unit.path: unit.files[unit.path]},
             requirements=record.version.requirements,
-            imports=self._link(record.version.pins, ids) | ({} if ids else snapshot.imports),
+            imports=self._link(record.version.pins, ids),
         )
         return self._with_tests(snapshot, record, ids, name, [suite["path"] for suite in unit.suites])
 

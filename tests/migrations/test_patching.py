@@ -1,6 +1,7 @@
-"""Format 3 stood a proxy in for the module that tests patch. Commit e4c6191 made the fixtures: never edit them.
+"""Format 3 stood a proxy in for the module that tests patch.
 
 `format_3_dice.sql` is a registry to which `project/dice.py` of `format_3_dice.tar.gz` was added.
+Commit e4c6191 made both, so never edit them.
 """
 
 import ast
