@@ -22,7 +22,7 @@ from tasks import read_tasks, rows
 from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.verifier import Verifier
 from toolcrib.registry.component import Component, Suite
-from toolcrib.registry.package.render import render
+from toolcrib.registry.naming import module_name
 
 SEARCH = """
 def find(items, target):
@@ -42,7 +42,7 @@ CASES = {0: -1, 1: 0, 3: 1, 4: -1, 5: 2, 7: 3, 9: 4, 10: -1}
 
 def component(name: str, source: str, asserts: list[str], imports: list[str]) -> Component:
     tests = [f"def test_{n}():\n{textwrap.indent(body, '    ')}" for n, body in enumerate(asserts)]
-    suite = Suite("\n".join([*imports, f"from .. import {name}", *tests]) + "\n", "model")
+    suite = Suite("\n".join([*imports, f"from {module_name(name)} import {name}", *tests]) + "\n", "model")
     return Component(name, "function", "", "", source, (name,), suites=(suite,), model="benchmark")
 
 
@@ -96,9 +96,9 @@ def cold(folder: Path, *, plugins: bool) -> bool:
 def measure(verifier: Verifier, folder: Path, solutions: list[Component], rounds: int) -> Timings:
     asserts = [f"assert find([1, 3, 5, 7, 9], {target}) == {place}" for target, place in CASES.items()]
     search = component("find", SEARCH, asserts, [])
-    for path, text in render([search]).items():
-        (folder / "package" / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / "package" / path).write_text(text)
+    (folder / "package").mkdir()
+    (folder / "package" / search.home[1]).write_text(SEARCH)
+    (folder / "package" / "test_find.py").write_text(search.test_code)
 
     def tests() -> bool:
         return verifier.run([search], [search]).passed

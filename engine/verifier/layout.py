@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import platform
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...registry.component import Component
+from ...registry.errors import InputError
 from ...registry.units.drafts import Drafting
 from ...registry.units.program import Program, assemble
 from .suite_run import Target
@@ -18,7 +20,11 @@ if TYPE_CHECKING:
 def lay_out(store: Store | None, closure: Sequence[Component], subjects: Sequence[Component] = ()) -> Program:
     """The program in which the closure runs, with the subjects' tests. A subject outranks its own key there."""
     members = list({member.key: member for member in (*closure, *subjects)}.values())
-    drafting = Drafting(store, members)
+    try:
+        drafting = Drafting(store, members)
+    except SyntaxError as error:
+        problem = f"Python {platform.python_version()} cannot read the code: {error.msg}."
+        raise InputError(problem, "It may need a newer Python.") from None
     tested = {subject.home[0] for subject in subjects}
     program = assemble(drafting.load, list(drafting.edited.values()), members, tested)
     snapshots = dict(program.snapshots)

@@ -81,7 +81,10 @@ class Payload:
     def has_doctests(self, path: str) -> bool:
         """Those in a test file count only if the project's settings ask for them."""
         are_wanted = "--doctest-modules" in self.snapshot.pytest_settings.get("addopts", "")
-        return b">>>" in self.files[path] and (are_wanted or not self.snapshot.is_for_tests(path))
+        is_module = path.endswith(".py") and not path.endswith("__main__.py")
+        return (
+            is_module and b">>>" in self.files[path] and (are_wanted or not self.snapshot.is_for_tests(path))
+        )
 
     def slowed(self) -> "Payload":
         """With the limits that tracing needs."""

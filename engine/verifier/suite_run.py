@@ -129,21 +129,31 @@ class SuiteRunner:
 
     def _follow_collection(self, child: Child) -> list[str] | None:
         """The ids of the tests to come, or None if the child is gone. A file that fails is not tried again."""
-        paths, size = list(self._targets), len(self._targets)
+        paths: list[str] = []
+        size = len(self._targets)
         while True:
             outcome = self._receive(child, self._payload.import_seconds)
             if isinstance(names := outcome.get("names"), list):
                 return list(map(str, names))
             if "file" in outcome:
                 paths = [str(outcome["file"])]
-                continue
-            if outcome.get("last") and len(self._targets) == size and not self._targets.keys() & set(paths):
-                paths = list(self._targets)
-            if any(self._payload.problem(outcome)) or outcome.get("skip"):
-                for path in paths:
-                    self._add(self._targets.pop(path, []), IMPORT, outcome)
-            if outcome.get("last") or self._has_enough:
-                return None
+            elif "folder" in outcome:
+                paths = [path for path in self._targets if path.startswith(str(outcome["folder"]))]
+            else:
+                if (
+                    outcome.get("last")
+                    and self._targets.keys().isdisjoint(paths)
+                    and len(self._targets) == size
+                ):
+                    paths = list(
+                        self._targets
+                    )  # No file is to blame, so another child would end the same way.
+                if outcome.get("last") or outcome.get("error") or outcome.get("skip"):
+                    for path in paths:
+                        self._add(self._targets.pop(path, []), IMPORT, outcome)
+                if outcome.get("last") or self._has_enough:
+                    return None
+                paths = []
 
     def _receive(self, child: Child, seconds: Seconds) -> Message:
         try:

@@ -4,53 +4,85 @@ import ast
 import contextlib
 import doctest
 import importlib.machinery
-import importlib.metadata
 import importlib.util
 import inspect
+import os
 import sys
 import unittest
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import pytest
+from _pytest.doctest import DoctestModule
 
-from ...sandbox.wire import Message
 from . import asserts, awaiting, package, tracing
 
-_MARKERS = "asyncio\nanyio\ntimeout"
-# These only write reports or steer a later run.
-_UNUSED_PLUGINS = ("faulthandler", "pastebin", "stepwise", "setuponly", "setupplan")
+
+class Collection:
+    """A pytest plugin. `doctests` are the paths of the files whose docstrings are run."""
+
+    def __init__(self, doctests: Sequence[str]) -> None:
+        self._doctests = set(map(package.locate, doctests))
+
+    def pytest_addoption(self, parser: pytest.Parser) -> None:
+        parser.addini("asyncio_mode", "Async tests run with or without pytest-asyncio.")
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        for marker in ("asyncio", "anyio", "timeout"):
+            config.addinivalue_line("markers", marker)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Generator[None, Any, Any]:
+        """pytest takes any file on its command line for a test file, but some are there for their doctests."""
+        found = yield
+        kept = [each for each in found if not isinstance(each, DoctestModule)]
+        kept = kept if package.is_suite(str(file_path)) else []
+        if str(file_path) in self._doctests:
+            kept.insert(0, DoctestModule.from_parent(parent, path=file_path))
+        return kept
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: pytest.Collector, obj: Any) -> list[pytest.Item] | None:
+        """A component such as `test_port` or `TestPlan` is no test, though a test file imports it."""
+        is_definition = inspect.isfunction(obj) or (inspect.isclass(obj) and not hasattr(obj, "assertEqual"))
+        if not is_definition or not isinstance(collector, pytest.Module):
+            return None
+        home = sys.modules.get(obj.__module__)
+        filename = getattr(home, "__file__", None) or ""
+        is_code = package.owns(filename) and not package.is_suite(filename)
+        return [] if is_code and vars(home).get(obj.__name__) is obj else None
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_fixture_setup(
+        self, fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
+    ) -> Generator[None, Any, Any]:
+        if not request.config.pluginmanager.has_plugin("asyncio"):
+            vars(fixturedef)["func"] = awaiting.blocking(fixturedef.func)
+        return (yield)
 
 
-def list_options(job: Message) -> list[str]:
-    """pytest's command line, without the paths. A plugin that a requirement brings is loaded."""
-    root = package.locate("")
-    options = ["-c/dev/null", f"--rootdir={root}", f"--confcutdir={root}", "--assert=plain", "-qq", "-s"]
-    options += ["--tb=no", "--log-file=/dev/null", *(f"-pno:{name}" for name in _UNUSED_PLUGINS)]
-    settings = dict(job["settings"])
-    settings["markers"] = f"{settings.get('markers', '')}\n{_MARKERS}"
-    for name, value in settings.items():
-        options += value.split() if name == "addopts" else [f"-o{name}={value}"]
-    for distribution in (
-        importlib.metadata.distributions(path=[job["environment"]]) if job["environment"] else ()
-    ):
-        options += [f"-p{entry.name}" for entry in distribution.entry_points.select(group="pytest11")]
-    return options + ["--doctest-modules"] * bool(job["doctests"])
+class SuiteFinder:
+    """Finds test files and their helpers. It calls `on_conftest` with the path of each conftest.py."""
 
+    def __init__(self, on_conftest: Callable[[str], None]) -> None:
+        self._on_conftest = on_conftest
 
-class SuiteImporter(importlib.machinery.SourceFileLoader):
-    """Finds and loads test files and their helpers, with our rewriting of `assert` in place of pytest's."""
-
-    @classmethod
     def find_spec(
-        cls, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
         spec = importlib.machinery.PathFinder.find_spec(name, path)
-        if spec is None or not package.is_suite(spec.origin or ""):
+        if spec is None or spec.origin is None or not package.is_suite(spec.origin):
             return None
-        spec.loader = cls(name, spec.origin or "")
+        if os.path.basename(spec.origin) == "conftest.py":
+            self._on_conftest(spec.origin.removeprefix(package.locate("")))
+        spec.loader = _SuiteLoader(name, spec.origin)
         return spec
+
+
+class _SuiteLoader(importlib.machinery.SourceFileLoader):
+    """Rewrites `assert` in our way, in place of pytest's."""
 
     def exec_module(self, module: ModuleType) -> None:
         source = importlib.util.decode_source(self.get_data(self.path))
@@ -68,15 +100,16 @@ def prepare(item: pytest.Item) -> None:
         # Doctests often say `textwrap.fill(...)` about their own module, and never import it.
         for name in package.tops & sys.modules.keys():
             item.dtest.globs.setdefault(name, sys.modules[name])
-    elif isinstance(item, pytest.Function) and not has_async_plugin(item.config):
-        if item.cls and issubclass(item.cls, unittest.IsolatedAsyncioTestCase):
-            return
-        if inspect.iscoroutinefunction(item.obj):
-            item.obj = awaiting.blocking(item.obj)
+    elif isinstance(item, pytest.Function) and inspect.iscoroutinefunction(item.obj) and not _has_loop(item):
+        item.obj = awaiting.blocking(item.obj)
 
 
-def has_async_plugin(config: pytest.Config) -> bool:
-    return config.pluginmanager.has_plugin("asyncio")
+def _has_loop(item: pytest.Function) -> bool:
+    """Whether unittest, pytest-asyncio or anyio will run the async test."""
+    is_isolated = item.cls is not None and issubclass(item.cls, unittest.IsolatedAsyncioTestCase)
+    return (
+        is_isolated or item.config.pluginmanager.has_plugin("asyncio") or "anyio_backend" in item.fixturenames
+    )
 
 
 class _ValueChecker:

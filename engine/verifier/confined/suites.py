@@ -17,28 +17,19 @@ from typing import Any, NoReturn
 import pytest
 
 from ...sandbox.wire import Message, Wire
-from . import asserts, awaiting, clock, collection, dates, describe, needs, package, tracing
+from . import asserts, clock, collection, dates, describe, needs, package, startup, tracing
 
 _COMMON_MODULES = ("decimal", "fractions", "statistics", "csv", "string", "heapq", "hashlib", "uuid", "pdb")
 
 
 def prime(serve: Callable[[], NoReturn]) -> None:
-    """Has the fork server load all of pytest, by one run that finds no test."""
+    """Has the fork server do all that is the same for every run."""
     for name in _COMMON_MODULES:
         importlib.import_module(name)
     asserts.watch_unittest()
-    options = ["-c", os.devnull, "--rootdir=/", "--noconftest", "--assert=plain", "-qq", "-s"]
-    options += [f"--log-file={os.devnull}", "-pno:cacheprovider", "-pno:faulthandler"]
-    status = pytest.main([*options, os.path.dirname(__file__)], plugins=[_NoTests()])
-    if status != pytest.ExitCode.NO_TESTS_COLLECTED:
-        raise RuntimeError(f"pytest would not start (status {status})")
+    startup.prepare_config()
+    startup.rehearse()
     serve()
-
-
-class _NoTests:
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection(self) -> bool:
-        return True
 
 
 def run(wire: Wire) -> None:
@@ -46,16 +37,18 @@ def run(wire: Wire) -> None:
     package.install(job, wire.folder)
     if job["in_project"]:
         os.chdir(package.locate(""))
-    sys.meta_path.insert(0, collection.SuiteImporter)
+    reporter = _Reporter(wire, job)
+    sys.meta_path.insert(0, collection.SuiteFinder(reporter.announce_conftest))
     needs.watch()
     if job["seconds_ahead"]:
         dates.move_forward(job["seconds_ahead"])
     tracing.tracer.follow(job["trace"])
-    reporter = _Reporter(wire, job)
-    paths = [package.locate(path) for path in job["selected"]]
     random.seed(job["random_seed"])
-    status = pytest.main([*collection.list_options(job), *paths], plugins=[reporter])
-    wire.send(error="UsageError", text=f"pytest would not start (status {int(status)})", last=True)
+    try:
+        startup.run_pytest(job, [collection.Collection(job["doctests"]), reporter])
+    except pytest.UsageError as error:
+        reporter.give_up(error)
+    reporter.give_up(RuntimeError("pytest ended before it ran any test"))
 
 
 class _Reporter:
@@ -67,6 +60,19 @@ class _Reporter:
         self._problems: list[BaseException] = []
         self._skip = ""
         self._results: object = None
+        self._is_starting = True
+        self._selected = {
+            path: tests if tests is None else set(tests) for path, tests in job["selected"].items()
+        }
+
+    def announce_conftest(self, path: str) -> None:
+        """If the start fails now, only the tests under this file's folder are lost."""
+        if self._is_starting:
+            self._wire.send(folder=path.removesuffix("conftest.py"))
+
+    def give_up(self, error: BaseException) -> NoReturn:
+        self._wire.send(**_describe_failure(error), last=True)
+        self._wire.leave()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self) -> Generator[None, Any, Any]:
@@ -75,7 +81,9 @@ class _Reporter:
                 importlib.import_module(module)
             if self._job["record"]:
                 self._results = tracing.record_results(*self._job["record"])
-            return (yield)
+            loaded = yield
+            self._is_starting = False
+            return loaded
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
@@ -90,16 +98,11 @@ class _Reporter:
                 self._problems.append(report.call.excinfo.value)
             return report
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_pycollect_makeitem(self, collector: pytest.Collector, obj: object) -> list[pytest.Item] | None:
-        """A component such as `test_port` is no test, and nor is anything in a file that only has doctests."""
-        is_function = isinstance(obj, types.FunctionType)
-        filename = obj.__code__.co_filename if is_function else ""
-        is_component = (
-            package.owns(filename) and not package.is_suite(filename) and not hasattr(obj, "__wrapped__")
-        )
-        is_test_file = package.is_suite(str(collector.path))
-        return [] if not is_test_file or (is_component and isinstance(collector, pytest.Module)) else None
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.give_up(excinfo.value)
+
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.give_up(excinfo.value)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
@@ -115,11 +118,7 @@ class _Reporter:
         self._wire.leave()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_fixture_setup(
-        self, fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
-    ) -> Generator[None, Any, Any]:
-        if not collection.has_async_plugin(request.config):
-            vars(fixturedef)["func"] = awaiting.blocking(fixturedef.func)
+    def pytest_fixture_setup(self) -> Generator[None, Any, Any]:
         with tracing.tracer.watch():
             return (yield)
 
@@ -136,22 +135,28 @@ class _Reporter:
             outcome = "skipped"
         phase: Any = call.when
         reason = ("", 0, "") if outcome == "skipped" else None
-        return pytest.TestReport(item.nodeid, ("", 0, item.name), {}, outcome, reason, phase)
+        return pytest.TestReport(
+            item.nodeid, ("", 0, item.name), {}, outcome, reason, phase, (), call.duration
+        )
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
         report = yield
-        if report.skipped:
-            self._skip = "expected to fail" if hasattr(report, "wasxfail") else "skipped"
+        if report.skipped and hasattr(report, "wasxfail"):
+            self._skip = "expected to fail"
+        elif report.skipped:
+            self._skip = (call.excinfo and str(call.excinfo.value)) or "skipped"
         elif report.failed:
             self._problems.append(call.excinfo.value if call.excinfo else AssertionError(report.longrepr))
         return report
 
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str]:
+        """With no letter for it, pytest prints nothing."""
+        return report.outcome if report.when == "call" else "", "", ""
+
     def _is_selected(self, item: pytest.Item) -> bool:
         path, _, name = item.nodeid.partition("::")
-        if isinstance(item, pytest.DoctestItem) and path not in self._job["doctests"]:
-            return False
-        chosen = self._job["selected"].get(path, ())
+        chosen = self._selected.get(path, ())
         return chosen is None or name.partition("[")[0] in chosen or name.partition("::")[0] in chosen
 
     @contextlib.contextmanager
@@ -166,6 +171,8 @@ class _Reporter:
         clock.start(cpu, wall, self._expired)
         try:
             yield
+        except pytest.skip.Exception as skip:  # From a conftest.py.
+            self._skip, broken = str(skip) or "skipped", True
         except BaseException as error:  # SystemExit and pytest.exit are outcomes like any other.
             self._problems.append(error)
             broken = True

@@ -2,12 +2,11 @@ import importlib.util
 import os
 import shutil
 import sys
-import zipfile
 from dataclasses import replace
 
 import pytest
 from parts import double, part
-from specimens import as_test, specimen
+from specimens import as_test, make_wheel, specimen
 
 from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.sandbox import environments
@@ -24,14 +23,7 @@ def no_index(monkeypatch):
 
 @pytest.fixture
 def requirement(tmp_path):
-    path = tmp_path / "gadget-1.0-py3-none-any.whl"
-    with zipfile.ZipFile(path, "w") as wheel:
-        wheel.writestr("gadgetry.py", "SIZE = 7")
-        wheel.writestr("packaging/__init__.py", "MINE = True")
-        wheel.writestr("gadget-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: gadget\nVersion: 1.0\n")
-        wheel.writestr("gadget-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr("gadget-1.0.dist-info/RECORD", "")
-    return f"gadget @ {path.as_uri()}"
+    return make_wheel(tmp_path, "gadget", {"gadgetry.py": "SIZE = 7", "packaging/__init__.py": "MINE = True"})
 
 
 def test_a_package_goes_to_the_code_that_imports_it_by_statement_or_by_name(crib, requirement):

@@ -60,7 +60,9 @@ def test_one_failure_does_not_hide_the_rest(shared_verifier):
 
 def test_a_closure_that_cannot_be_imported_fails_every_expression(shared_verifier):
     broken = specimen("import nowhere\ndef one(): return 1")
-    assert [v.error for v in shared_verifier.evaluate([broken], ["1", "2"])] == ["ModuleNotFoundError"] * 2
+    assert [v.error for v in shared_verifier.evaluate([broken], ["one()", "one"])] == [
+        "ModuleNotFoundError"
+    ] * 2
 
 
 def test_a_session_keeps_its_variables(shared_verifier):

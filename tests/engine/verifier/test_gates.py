@@ -101,7 +101,7 @@ def test_worthless_tests_of_the_model_are_refused(check, tests, advice):
         (STACK, "assert isinstance(Stack().size(), int)"),
         ("async def one(): return 1", "assert one()"),
         ("def upto(n): yield from range(n)", "for n in upto(2): assert n < 2"),
-        ("def _one(): return 1\ndef one(): return _one()", "from .._one import _one\nassert _one() == 1"),
+        ("def _one(): return 1\ndef one(): return _one()", "from _one import _one\nassert _one() == 1"),
     ],
 )
 def test_other_subjects_need_real_tests_too(check, source, body):
@@ -161,5 +161,5 @@ def test_the_models_tests_are_gated_only_when_the_users_prove_nothing(check):
 
 def test_a_subject_may_be_exercised_through_a_dependent(check):
     dependent = specimen("def big(n): return double(n) > 3", pins=(Pin("double", "0.0.0", ("double",)),))
-    suite = Suite("from .. import big\n" + as_test("assert big(2) and not big(1)"), "user")
+    suite = Suite("from _big import big\n" + as_test("assert big(2) and not big(1)"), "user")
     assert check(replace(specimen(DOUBLE), suites=(suite,)), dependent).verification.user_tested

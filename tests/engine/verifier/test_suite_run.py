@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import pytest
 from specimens import as_test, specimen
+from stored import put
 
 from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.verifier import Verifier
 from toolcrib.registry.component import Suite, Verification
 from toolcrib.registry.errors import InputError
+from toolcrib.registry.store.store import Store
 
 HALF = "def half(n):\n    return 1 / n if n < 1 else n // 2"
 
@@ -176,7 +178,7 @@ def test_coverage_and_mutants_tell_thin_tests_from_thorough(shared_verifier):
     records = [
         verdict.verification for _, verdict in shared_verifier.check_each(([c], c) for c in (thin, full))
     ]
-    assert [(r.coverage, r.mutants, r.mutants_killed) for r in records] == [(0.75, 5, 2), (1, 5, 5)]
+    assert [(r.coverage, r.mutants, r.mutants_killed) for r in records] == [(2 / 3, 5, 2), (1, 5, 5)]
     assert records[0].sandbox == shared_verifier.sandbox_name()
     quick = shared_verifier.check([thin], thin, measure=False).verification
     assert (quick.passed, quick.coverage, quick.mutants) == (True, None, 0)
@@ -192,7 +194,7 @@ def test_the_codes_warnings_stay_off_the_terminal(shared_verifier, recwarn):
 def test_check_each_reads_its_jobs_lazily(shared_verifier):
     subject = specimen(HALF, as_test("assert half(2) == 1"))
     endless = iter(lambda: ([subject], subject), None)
-    assert next(shared_verifier.check_each(endless, measure=False))[1].passed
+    assert next(shared_verifier.check_each(endless, measure=lambda subject: False))[1].passed
 
 
 def test_got_is_the_subjects_value_on_either_side(shared_verifier):
@@ -244,17 +246,20 @@ def test_a_test_that_needs_what_the_sandbox_refuses_cannot_run_here(shared_verif
     assert words in verdict.report
 
 
-def test_code_from_a_newer_python_fails_with_the_cause(shared_verifier):
+def test_code_from_a_newer_python_fails_with_the_cause(shared_verifier, tmp_path):
     record = Verification(True, True, 1, "3.99.0", "landlock")
     stored = replace(specimen(HALF, as_test("assert half(2) == 1")), verification=record)
-    syntax = replace(stored, source_code="def half(n) => n // 2")
-    library = replace(stored, source_code="import math\ndef half(n): return math.halve(n)")
-    verdicts = [verdict for _, verdict in shared_verifier.check_each(([c], c) for c in (syntax, library))]
+    syntax = replace(stored, version="1.0.0", source_code="def half(n) => n // 2")
+    library = replace(stored, version="1.0.1", source_code="import math\ndef half(n): return math.halve(n)")
+    verdicts = []
+    with Store(tmp_path / "registry.db") as store:
+        for component in (put(store, [each])[0] for each in (syntax, library)):
+            verdicts.append(shared_verifier.using(store).check([component], component))
     assert [verdict.passed for verdict in verdicts] == [False, False]
     assert all("verified on Python 3.99.0" in verdict.report for verdict in verdicts)
     assert "not in the standard library of Python 3." in verdicts[1].report
     with pytest.raises(InputError, match="may need a newer Python"):
-        shared_verifier.run([], [replace(syntax, verification=None)])
+        shared_verifier.run([], [replace(stored, source_code=syntax.source_code)])
 
 
 def test_a_long_table_is_not_mutated_but_the_code_beside_it_is(shared_verifier):
