@@ -1,5 +1,6 @@
 """Commands that bring in the user's own code, and keep what is stored in order."""
 
+import gc
 import textwrap
 from pathlib import Path
 from typing import Annotated
@@ -33,9 +34,10 @@ def add(
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Verify and store the definitions in your own module or package."""
+    """Test your own module or package, and store it as it is."""
     from ..engine.add.layout import is_export
 
+    gc.set_threshold(100_000)  # Syntax trees are many objects that all stay, so looking them over is wasted.
     with open_crib(db) as crib:
         result = crib.add(
             file,
@@ -46,13 +48,15 @@ def add(
             module=module,
             mine=mine,
         )
-        comparisons = _compared(crib, result)
+        comparisons = _compare_updates(crib, result)
     if is_export(file) and any(s.author == "export" for each in result.components for s in each.suites):
         note("If the export's tests are your own, as in a backup, add it again with --mine.", "dim")
+    elif result.ok and tests is None and all(each.evidence == "untested" for each in result.components):
+        note("No test reaches this code. If it has tests, name their file or folder with --tests.", "dim")
     finish(result, as_json, comparisons=comparisons)
 
 
-def _compared(crib: Toolcrib, result: Result) -> list[Comparison]:
+def _compare_updates(crib: Toolcrib, result: Result) -> list[Comparison]:
     """Each version whose code has changed, against the one before it. A long list is cut short."""
     pairs = []
     for new in (each for each in result.components if each.outcome == "updated"):

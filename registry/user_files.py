@@ -6,6 +6,7 @@ import re
 import tokenize
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
@@ -49,6 +50,7 @@ def read_text(path: Path, *, limit: int = _LIMIT) -> str:
     return text
 
 
+@lru_cache(maxsize=512)
 def decode_text(data: bytes, path: PurePath | str) -> str:
     """The text of a file's bytes, with "\\n" endings."""
     return _tidied(decode(data, path).text)

@@ -37,13 +37,9 @@ class Binder:
         """Points an import of an export, or of a module that is only a label, at the component's own file."""
         for path, module in read_modules(snapshot).items():
             edits = []
-            for node in (node for node in syntax.parse(module.text).body if isinstance(node, ast.ImportFrom)):
+            for node in (each.node for each in module.statements if isinstance(each.node, ast.ImportFrom)):
                 old = list(read_imports([node]))
-                if (
-                    not node.level
-                    and not self._is_known(old[0].module)
-                    and (new := list(map(self._repoint, old))) != old
-                ):
+                if not self._is_known(old[0].module) and (new := list(map(self._repoint, old))) != old:
                     edits.append((node, format_imports(new).replace("\n\n", "\n")))
             if edits:
                 snapshot = snapshot.with_text(path, syntax.replace(module.text, edits))
@@ -51,14 +47,7 @@ class Binder:
 
     def bind_names(self, text: str) -> str:
         """Imports the stored components and the standard names that a piece of code takes for granted."""
-        wanted = []
-        for name in unbound(Component("", "function", "", "", text, ())):
-            found = self._store.find(name)
-            wanted += (
-                [Imported(found.import_name, name)]
-                if found
-                else read_imports(ast.parse(import_for(name, text)).body)
-            )
+        wanted = [each for name in _list_unbound(text) for each in self._find_import(name, text)]
         return add_imports(text, wanted, {each.module for each in wanted} - self._available)
 
     def bind_tests(
@@ -71,24 +60,23 @@ class Binder:
         for test_path in (each for each in paths if each != path):
             text = snapshot.text(test_path)
             if not self._runs_as_written(snapshot, path, text, alias):
-                snapshot = snapshot.with_text(
-                    test_path, self.read_suite(snapshot, path, text, author, test_path, alias).code
-                )
+                suite = self.read_suite(snapshot, path, text, author, test_path, alias)
+                snapshot = snapshot.with_text(test_path, suite.code)
         return snapshot
 
     def add_inner_checks(self, snapshot: Snapshot, path: str, author: Author) -> Snapshot:
         """Makes tests of the assertions at the top level of a module, or under its `__main__` guard."""
         text = snapshot.text(path)
+        statements = syntax.statements(text, outlined=True)
         found = [
             each
-            for each in syntax.statements(text)
+            for each in statements
             if isinstance(each.node, ast.Assert) or syntax.is_main_guard(each.node)
         ]
         if not any(checks(each.node) for each in found):
             return snapshot
-        return add_tests(
-            snapshot, path, self.read_suite(snapshot, path, syntax.join(found, text), author), snapshot.tops
-        )
+        suite = self.read_suite(snapshot, path, syntax.join(found, text), author)
+        return add_tests(snapshot, path, suite, snapshot.tops)
 
     def read_suite(
         self,
@@ -117,39 +105,44 @@ class Binder:
         return file.suite(owner, self._store.find)
 
     def _runs_as_written(self, snapshot: Snapshot, path: str, text: str, alias: str) -> bool:
+        """Not if it is a script of bare asserts, lacks an import that can be told, or misnames the module."""
         try:
             tree = syntax.outline(text)
         except SyntaxError:
             return True
+        if not list_tests(text) and not any(isinstance(node, ast.ClassDef) for node in tree.body):
+            return False
         names = set(describe_file(snapshot, path).names)
-        attributes = {
-            (getattr(node.value, "id", ""), node.attr)
-            for node in ast.walk(tree)
-            if isinstance(node, ast.Attribute)
-        }
-        for each in read_imports(ast.walk(tree)):
-            means_subject = each.name in {*names, "*"} or any(
-                (each.bound, name) in attributes for name in names
-            )
-            is_known = each.module != alias and (
-                each.module.startswith(".") or self._is_known(each.module, snapshot)
-            )
-            is_elsewhere = each.resolve(path).partition(".")[0] not in snapshot.tops and each.module.endswith(
-                f".{module_of(path)}"
-            )
-            if means_subject and (not is_known or is_elsewhere):
-                return False
-        is_script = not list_tests(text) and not any(isinstance(node, ast.ClassDef) for node in tree.body)
-        return not is_script and not unbound(Component("", "function", "", "", text, ()))
+        if any(name in names or self._find_import(name, text) for name in _list_unbound(text)):
+            return False
+        imports = read_imports(syntax.walk_statements(tree))
+        misnamed = [each for each in imports if not self._is_found(snapshot, path, each, alias)]
+        attributes = (
+            (node for node in syntax.walk(tree) if isinstance(node, ast.Attribute)) if misnamed else ()
+        )
+        holders = {getattr(node.value, "id", "") for node in attributes if node.attr in names}
+        return not any(each.name in {*names, "*"} or each.bound in holders for each in misnamed)
+
+    def _is_found(self, snapshot: Snapshot, path: str, imported: Imported, alias: str) -> bool:
+        """Whether a test's import works in the sandbox, and is no other route to the module at `path`."""
+        module = imported.module
+        is_detour = module.endswith(f".{module_of(path)}") and module.partition(".")[0] not in snapshot.tops
+        return module != alias and not is_detour and self._is_known(module, snapshot)
 
     def _is_known(self, module: str, snapshot: Snapshot | None = None) -> bool:
+        """Whether it is relative, available, stored, or among the snapshot's files."""
         top = module.partition(".")[0]
         own = (
-            {part.removesuffix(".py") for path in snapshot.files for part in path.split("/")}
-            if snapshot
-            else ()
+            part.removesuffix(".py")
+            for path in (snapshot.files if snapshot else ())
+            for part in path.split("/")
         )
-        return top in self._available or top in own or bool(self._store.units.named(top))
+        return not top or top in self._available or top in own or bool(self._store.units.named(top))
+
+    def _find_import(self, name: str, text: str) -> list[Imported]:
+        if found := self._store.find(name):
+            return [Imported(found.import_name, name)]
+        return list(read_imports(ast.parse(import_for(name, text)).body))
 
     def _repoint(self, each: Imported) -> Imported:
         top, _, rest = each.module.partition(".")
@@ -158,6 +151,10 @@ class Binder:
         if not found and (bare := self._store.find(each.name)) and not bare.module:
             found = bare
         return replace(each, module=found.import_name) if found else each
+
+
+def _list_unbound(text: str) -> list[str]:
+    return unbound(Component("", "function", "", "", text, ()))
 
 
 def describe_file(snapshot: Snapshot, path: str) -> Component:

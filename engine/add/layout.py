@@ -12,7 +12,7 @@ TEST_FOLDERS = ("test", "tests", "testing")
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", ".git")
 _NEVER = ("__pycache__", "node_modules", "site-packages")
 _BESIDE_THE_CODE = ("benchmarks", "build", "dist", "doc", "docs", "example", "examples", "scripts")
-_NOT_MODULES = ("__main__.py", "conftest.py", "noxfile.py", "setup.py")
+_TOOLS = ("__main__.py", "noxfile.py", "setup.py")
 
 
 def is_test_file(path: Path) -> bool:
@@ -69,18 +69,18 @@ def project_root(folder: Path) -> Path:
     return folder
 
 
-def module_files(folder: Path) -> tuple[Path, list[Path]]:
+def list_modules(folder: Path) -> tuple[Path, list[Path]]:
     """The import root, and the modules of a package, of a `src` folder, or of a repository that has one."""
     if not is_package(folder) and (folder / "src").is_dir() and any(python_files(folder / "src")):
         folder = folder / "src"
     root = import_root(folder)
-    beside = _beside_the_code(root) if folder == root else ()
+    beside = _list_folders_beside(root) if folder == root else ()
     found = []
     for path in python_files(folder):
         parts = path.relative_to(root).with_suffix("").parts
         is_beside = parts[0] in beside and len(parts) > 1
         is_test_code = is_test_file(path) or not {"test", "tests"}.isdisjoint(path.relative_to(folder).parts)
-        if all(map(str.isidentifier, parts)) and not (is_beside or is_test_code or path.name in _NOT_MODULES):
+        if all(map(str.isidentifier, parts)) and not (is_beside or is_test_code or _is_tool(path, root)):
             found.append(path)
     return root, found
 
@@ -100,7 +100,7 @@ def files_under(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not is_ignored(Path(parent, name)))
         for path in (Path(parent, name) for name in sorted(names)):
-            if not path.name.startswith(".") and path.is_file():
+            if not path.name.startswith((".", "registry.db")) and path.is_file():
                 yield path
 
 
@@ -115,7 +115,11 @@ def is_ignored(folder: Path) -> bool:
     )
 
 
-def _beside_the_code(root: Path) -> tuple[str, ...]:
+def _is_tool(path: Path, root: Path) -> bool:
+    return path.name == "conftest.py" or (path.parent == root and path.name in _TOOLS)
+
+
+def _list_folders_beside(root: Path) -> tuple[str, ...]:
     """`tools` is a likely name for the code itself, but not when it is a plain folder beside a package."""
     packages = {path.parent.name for path in root.glob("*/__init__.py")}.difference(TEST_FOLDERS)
     return (*_BESIDE_THE_CODE, "tools") if packages and "tools" not in packages else _BESIDE_THE_CODE

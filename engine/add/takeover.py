@@ -1,4 +1,4 @@
-"""Moves stored components into the file that now defines them. Their numbers go on, and their old tests bind."""
+"""Moves stored components into the file that now defines them, with their numbers and their old tests."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...registry.compatibility.changes import Change
-from ...registry.component import DRAFT, Component
+from ...registry.component import DRAFT, Component, Suite
 from ...registry.snapshot import Snapshot, module_of
 from ...registry.source.rewrite import fingerprint
-from ...registry.units.index import index
+from ...registry.units.index import Indexed, index
 from ...registry.units.program import Program, assemble
 from ...registry.units.test_files import add_tests
 from ..admission.changeset import Edit
@@ -25,6 +25,13 @@ if TYPE_CHECKING:
     from ..verifier import Verifier
 
 
+class RefusedError(Exception):
+    """A component that is taken over fails an old test of the user's."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
 def take_over(
     store: Store,
     verifier: Verifier,
@@ -32,48 +39,59 @@ def take_over(
     olds: Sequence[Component],
     staged: dict[str, Snapshot],
     retire: Sequence[str] | None,
-) -> Edit | Failure:
-    """The edit, with the `olds` among its drafts. With `retire` as None nothing may change, so no test is run."""
+) -> Edit:
+    """The edit, with the `olds` among its drafts. `retire` is None unless their code may change."""
     snapshot = link(store, edit.snapshot, staged, verifier.provided_modules(edit.snapshot.requirements))
     by_id = {each.id: each for each in staged.values()}
     program = assemble(lambda id_: by_id.get(id_) or store.units.snapshot(id_), [snapshot])
     entries = index(program, snapshot, list_groups(snapshot, None))
     drafts, changes, result = [], {}, edit.snapshot
     for old in olds:
-        found = [each for each in entries if each.names[0] == old.name]
-        entry = next((each for each in found if name_module(snapshot, each.path) == old.module), found[0])
+        namesakes = [each for each in entries if each.names[0] == old.name]
+        entry = max(namesakes, key=lambda each: name_module(snapshot, each.path) == old.module)
         is_same = fingerprint(old) == fingerprint(replace(old, source_code=entry.source))
-        module = old.module if old.qualified else name_module(snapshot, entry.path) or old.module
-        draft = replace(
-            old, version=DRAFT, unit=snapshot.unit, path=entry.path, module=module, names=entry.names
-        )
-        draft = replace(
-            draft, verification=None, description="", doubts=(), model=old.model if is_same else ""
-        )
-        suites = tuple(suite for suite in old.suites if suite.tests)
-        if retire is not None and not is_same and not old.yanked:
-            carried = carry(
-                verifier.running(_forward(store, program, old, entry.path)),
-                lambda each: [each],
-                old,
-                old,
-                retire,
-            )
-            if carried.refusing:
-                return refuse_failing(old, carried.refusing)
-            suites, changes[old.key] = (
-                carried.suites,
-                tuple(Change("major", why) for why in carried.left.values()),
-            )
-        # The tests of a module that was added before come again with it.
-        if not old.yanked and not (edit.snapshot.test_paths and old.module == module):
-            owner = describe_file(snapshot, entry.path)
-            for suite in suites:
-                file = reread(old, suite)
-                file = file.only([test for test in file.tests if test in suite.tests] or list(file.tests))
-                result = add_tests(result, entry.path, file.suite(owner, store.find), snapshot.tops)
+        draft = _make_draft(old, snapshot, entry, is_same=is_same)
         drafts.append(draft)
+        suites = () if old.yanked else [suite for suite in old.suites if suite.tests]
+        if retire is not None and not is_same and not old.yanked:
+            trial = verifier.running(_forward(store, program, old, entry.path))
+            carried = carry(trial, lambda each: [each], old, old, retire)
+            if carried.refusing:
+                raise RefusedError(refuse_failing(old, carried.refusing))
+            suites = carried.suites
+            changes[old.key] = tuple(Change("major", why) for why in carried.left.values())
+        # The tests of a module that was added before come again with it.
+        if not (edit.snapshot.test_paths and old.module == draft.module):
+            result = _copy_tests(store, result, entry.path, old, suites)
     return replace(edit, snapshot=result, drafts=tuple(drafts), changes=changes)
+
+
+def _make_draft(old: Component, snapshot: Snapshot, entry: Indexed, *, is_same: bool) -> Component:
+    return replace(
+        old,
+        version=DRAFT,
+        unit=snapshot.unit,
+        path=entry.path,
+        module=old.module if old.qualified else name_module(snapshot, entry.path) or old.module,
+        names=entry.names,
+        verification=None,
+        description="",
+        doubts=(),
+        model=old.model if is_same else "",
+    )
+
+
+def _copy_tests(
+    store: Store, snapshot: Snapshot, path: str, old: Component, suites: Sequence[Suite]
+) -> Snapshot:
+    """Adds the old component's tests to the snapshot, as tests of the file at `path`."""
+    for suite in suites:
+        file = reread(old, suite)
+        file = file.only([test for test in file.tests if test in suite.tests] or list(file.tests))
+        snapshot = add_tests(
+            snapshot, path, file.suite(describe_file(snapshot, path), store.find), snapshot.tops
+        )
+    return snapshot
 
 
 def _forward(store: Store, program: Program, old: Component, path: str) -> Program:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import contextlib
 import importlib.metadata
 import sys
@@ -18,6 +17,7 @@ from ...registry.snapshot import Snapshot
 from ...registry.source import syntax
 from ...registry.source.imports import read_imports
 from ...registry.units.index import Indexed, Place
+from ...registry.user_files import decode_text
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -41,18 +41,15 @@ def link(
     found: dict[bool, dict[str, str]] = {False: {}, True: {}}
     for path in python:
         for_tests = snapshot.is_for_tests(path)
-        for top in sorted(
-            {name.partition(".")[0] for name in _list_modules(snapshot.files[path], path)}
-            - {"", *snapshot.tops}
-        ):
+        for top in sorted(_list_tops(_list_modules(snapshot.files[path], path)) - {*snapshot.tops}):
             is_foreign = top in sys.stdlib_module_names or top in provided or top == "pytest"
             other = by_top.get(top)
             if other is None and not is_foreign and not (for_tests and top in helpers):
                 other = next(reversed(store.units.named(top)), None)
             if other and other.unit != snapshot.unit:
                 found[for_tests][other.unit] = other.id
-    for_tests = {unit: id_ for unit, id_ in found[True].items() if unit not in found[False]}
-    return snapshot.edit(imports=found[False], test_imports=for_tests)
+    test_imports = {unit: id_ for unit, id_ in found[True].items() if unit not in found[False]}
+    return snapshot.edit(imports=found[False], test_imports=test_imports)
 
 
 def name_package(requirement: str) -> str:
@@ -85,7 +82,7 @@ def share_requirements(
     imported = {
         path: _list_modules(data, path) for path, data in snapshot.files.items() if path.endswith(".py")
     }
-    tops = {name.partition(".")[0] for names in imported.values() for name in names}
+    tops = _list_tops(name for names in imported.values() for name in names)
     users: dict[str, set[str]] = {}
     spare = set()
     for requirement in snapshot.requirements:
@@ -93,15 +90,11 @@ def share_requirements(
         modules = set(_list_offered(distribution.files or ())) if distribution else set()
         users[requirement] = {path for path, names in imported.items() if names & modules}
         is_plugin = distribution and distribution.entry_points.select(group="pytest11")
-        if not is_plugin and tops.isdisjoint(name.partition(".")[0] for name in modules):
+        if not is_plugin and tops.isdisjoint(_list_tops(modules)):
             spare.add(requirement)
     shares = {path: {each for each, paths in users.items() if path in paths} for path in snapshot.code_paths}
-    for path in shares:
-        if (
-            syntax.imports_by_name(snapshot.text(path))
-            if any(each.path == path for each in entries)
-            else False
-        ):
+    for path in {entry.path for entry in entries} if spare else ():
+        if syntax.imports_by_name(snapshot.text(path)):
             shares[path] |= spare
     takers = [path for path in shares if shares[path]] or list(shares)
     return {
@@ -112,14 +105,18 @@ def share_requirements(
 
 @lru_cache(maxsize=1024)
 def _list_modules(data: bytes, path: str) -> frozenset[str]:
-    """What a file may load by its absolute imports: `a` and `a.b` for `from a import b`, and for `import a.b`."""
+    """What a file may load by its absolute imports: `a` and `a.b` for `from a import b`."""
     names = set()
     with contextlib.suppress(SyntaxError, InputError):
-        text = Snapshot("", (), {path: data}).text(path)
-        for each in read_imports(ast.walk(syntax.outline(text))):
+        text = decode_text(data, path)
+        for each in read_imports(syntax.walk_statements(syntax.outline(text))):
             parts = f"{each.module}.{each.name}".rstrip(".").split(".")
             names |= {".".join(parts[:end]) for end in range(1, len(parts) + 1)} if parts[0] else set()
     return frozenset(names)
+
+
+def _list_tops(modules: Iterable[str]) -> set[str]:
+    return {name.partition(".")[0] for name in modules}
 
 
 def _list_offered(files: Iterable[importlib.metadata.PackagePath]) -> Iterable[str]:

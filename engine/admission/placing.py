@@ -99,10 +99,13 @@ def claim_names(
             "." not in module or {f"{module}.{entry.names[0]}", f"{module}.*"} & offered
         ), module.count(".")
 
+    keys = (f"{name_module(snapshot, entry.path)}.{entry.names[0]}" for entry in entries)
+    stored = store.filter_taken({*keys, *(name for entry in entries for name in entry.names)})
     for entry in sorted(entries, key=rank):
         name, module = entry.names[0], name_module(snapshot, entry.path)
-        namesake = latest(store, f"{module}.{name}") if module else None
-        holders = filter(None, (latest(store, name), *map(store.find, entry.names[1:])))
+        namesake = latest(store, f"{module}.{name}") if f"{module}.{name}" in stored else None
+        first = latest(store, name) if name in stored else None
+        holders = filter(None, (first, *map(store.find, entry.names[1:])))
         rival = next((each for each in holders if each.unit != snapshot.unit or each.module != module), None)
         rival = namesake if namesake and namesake.unit != snapshot.unit else rival
         gives_way = (

@@ -9,14 +9,16 @@ from dataclasses import replace
 from ...registry.errors import InputError
 from ...registry.snapshot import Snapshot
 from ...registry.source import syntax
-from ...registry.source.syntax import Definition
+from ...registry.source.syntax import Definition, Function
 from ...registry.suites.normalize import is_test, is_test_class
 from ...registry.units.doctests import find_doctests
 from ...registry.units.index import Indexed, Place, read_modules
 from ..results import Failure
 from ..verifier import Case, TestRun
-from ..verifier.results import IMPORT
-from .evidence import Reach
+from ..verifier.results import IMPORT, SANDBOX
+from .reach import Reach
+
+_NOT_INSTALLED = "This test cannot run here: it reads the metadata of a package that is not installed."
 
 
 def select_tests(
@@ -33,27 +35,31 @@ def select_tests(
     is_code_alone = edited <= {*base.code_paths} & {*new.code_paths} - {*new.test_paths}
     if not is_code_alone or any(getattr(base, fact) != getattr(new, fact) for fact in facts):
         return None
+    old_entries = list(old_entries)
     if _list_loose(base, old_entries, edited) != _list_loose(new, entries, edited):
         return None
-    if any(id_.endswith(IMPORT) for id_ in base.not_passing):
+    unreached = set(changed).difference(*(each.owners | each.others for each in reaches.values()))
+    is_untraceable = any(each.place in unreached and not _is_lone_function(each) for each in old_entries)
+    if is_untraceable or any(id_.endswith(IMPORT) for id_ in base.not_passing):
         return None
     tests = {id_ for id_, reach in reaches.items() if not (reach.owners | reach.others).isdisjoint(changed)}
     for path in edited:
-        before = find_doctests(path, base.text(path))
+        before = {name: each.docstring for name, each in find_doctests(path, base.text(path)).items()}
         found = find_doctests(path, new.text(path)).items()
-        tests |= {
-            f"{path}::{name}"
-            for name, each in found
-            if name not in before or before[name].docstring != each.docstring
-        }
+        tests |= {f"{path}::{name}" for name, each in found if before.get(name) != each.docstring}
     return tests | set(base.not_passing)
+
+
+def _is_lone_function(entry: Indexed) -> bool:
+    """Whether a trace shows every test that rests on it. A test may use a constant or a helper unseen."""
+    return isinstance(entry.node, Function) and sum(map(len, entry.statements.values())) == 1
 
 
 def set_aside(snapshot: Snapshot, run: TestRun) -> tuple[TestRun, list[Failure]]:
     """The run without the doctests that do not count, and the tests that did not run, with the reasons.
 
-    A doctest that a model put into a docstring counts only if it passes. In a package that has tests and does not tell
-    pytest to run its doctests, one that fails is taken for an illustration.
+    A doctest that a model put into a docstring counts only if it passes. In a package that has tests and
+    does not tell pytest to run its doctests, one that fails is taken for an illustration.
     """
     has_tests = any(map(snapshot.is_for_tests, snapshot.test_paths)) and any(
         "/" in path for path in snapshot.code_paths
@@ -61,21 +67,25 @@ def set_aside(snapshot: Snapshot, run: TestRun) -> tuple[TestRun, list[Failure]]
     illustrates = has_tests and "--doctest-modules" not in snapshot.pytest_settings.get("addopts", "")
     kept, notes = [], {}
     for case in run.cases:
+        if case.error == "PackageNotFoundError" and case.name != IMPORT:
+            case = replace(case, error=SANDBOX, report=_NOT_INSTALLED)
         is_doctest = case.path not in snapshot.test_paths
         if is_doctest and case.failed and snapshot.author_of(case.id) == "model":
             continue
         if is_doctest and case.failed and illustrates:
-            notes[case.id] = Failure(_label(case), f"This doctest fails, and does not count.\n{case.report}")
+            notes[case.id] = Failure(
+                _name_case(case), f"This doctest fails, and does not count.\n{case.report}"
+            )
             continue
         kept.append(case)
         if case.unable:
             notes[case.id] = _explain_unable(case)
         elif case.skipped and case.report.startswith("it ended"):
-            notes[case.id] = Failure(_label(case), f"This test does not count: {case.report}.")
+            notes[case.id] = Failure(_name_case(case), f"This test does not count: {case.report}.")
     return replace(run, cases=tuple(kept)), [*notes.values(), *_list_hidden(snapshot)]
 
 
-def _label(case: Case) -> str:
+def _name_case(case: Case) -> str:
     return case.path if case.name == IMPORT else case.id
 
 
@@ -83,18 +93,20 @@ def _explain_unable(case: Case) -> Failure:
     if case.missing:
         reason = f"It imports `{case.missing}`, which is not available."
         return Failure(
-            _label(case),
+            _name_case(case),
             reason,
             "If that is a package, name it with --with. If it is your own module, add it first.",
         )
     if case.error == "FixtureLookupError":
         missing = case.report.rpartition("there is ")[2].partition("\n")[0]
         return Failure(
-            _label(case),
+            _name_case(case),
             f"This test cannot run here: there is {missing}.",
             "If a pytest plugin has it, name that with --with.",
         )
-    return Failure(_label(case), next(line for line in case.report.split("\n") if "cannot run here" in line))
+    return Failure(
+        _name_case(case), next(line for line in case.report.split("\n") if "cannot run here" in line)
+    )
 
 
 def _list_hidden(snapshot: Snapshot) -> Iterator[Failure]:

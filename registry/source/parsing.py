@@ -2,10 +2,9 @@
 
 import ast
 import contextlib
-import pickle
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from ..errors import InputError
@@ -17,6 +16,7 @@ _OUTLINED_ITEMS = 100
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
+_Sequence = ast.List | ast.Tuple | ast.Set
 
 _turn = threading.RLock()
 
@@ -33,38 +33,62 @@ def quietly() -> Iterator[None]:
 
 def parse(text: str) -> ast.Module:
     """A tree of the caller's own. Raises SyntaxError for all that the compiler refuses, and deep nesting."""
-    _pickled_outline(text)
+    outline(text)
     with quietly():
         return ast.parse(text)
 
 
+@lru_cache(maxsize=256)
 def outline(text: str) -> ast.Module:
-    """Like `parse`, with long literal tables cut short. Quick, but never make code from it."""
-    return pickle.loads(_pickled_outline(text))
-
-
-@lru_cache(maxsize=128)
-def _pickled_outline(text: str) -> bytes:
-    """Checks the text once. The result is pickled because callers change the trees that they get."""
+    """Like `parse`, with long literal tables cut short. The tree is shared, so it is only for reading."""
     try:
         with quietly():
             tree = ast.parse(text)
             level: list[ast.AST] = [tree]
             for _ in range(MAX_NESTING):
-                level = [child for node in level for child in ast.iter_child_nodes(_shortened(node))]
+                level = _list_children(map(_shorten, level))
             if level:
                 raise RecursionError
             compile(text, "<source>", "exec", dont_inherit=True)
-        return pickle.dumps(tree)
+        return tree
     except (RecursionError, MemoryError) as error:
         raise SyntaxError(f"nested more than {MAX_NESTING} levels deep") from error
     except ValueError as error:
         raise SyntaxError(str(error)) from error
 
 
-def _shortened(node: ast.AST) -> ast.AST:
+def walk(node: ast.AST) -> list[ast.AST]:
+    """What `ast.walk` gives, less the `Load` and `Store` markers, in a third of the time."""
+    nodes, level = [node], [node]
+    while level := _list_children(level):
+        nodes += level
+    return nodes
+
+
+def walk_statements(node: ast.stmt | ast.Module) -> list[ast.AST]:
+    """The node and the statements in it at any depth, with their `except` and `case` clauses."""
+    nodes: list[ast.AST] = [node]
+    for each in nodes:
+        for block in ("body", "handlers", "orelse", "finalbody", "cases"):
+            nodes += getattr(each, block, ())
+    return nodes
+
+
+def _list_children(nodes: Iterable[ast.AST]) -> list[ast.AST]:
+    children = []
+    for node in nodes:
+        for name in node._fields:
+            value = getattr(node, name, None)
+            if type(value) is list:
+                children += [item for item in value if isinstance(item, ast.AST)]
+            elif name != "ctx" and isinstance(value, ast.AST):
+                children.append(value)
+    return children
+
+
+def _shorten(node: ast.AST) -> ast.AST:
     """Past its first items, a table keeps only those that are not plain data."""
-    if isinstance(node, ast.List | ast.Tuple | ast.Set):
+    if isinstance(node, _Sequence):
         rest = node.elts[_OUTLINED_ITEMS:]
         node.elts[_OUTLINED_ITEMS:] = [item for item in rest if not _is_data(item)]
     elif isinstance(node, ast.Dict):
@@ -104,7 +128,7 @@ def check_file(text: str, filename: str) -> None:
 
 def _check_syntax(text: str, filename: str) -> None:
     try:
-        _pickled_outline(text)
+        outline(text)
     except SyntaxError as error:
         place = f"{filename}, line {error.lineno}" if error.lineno else filename
         raise InputError(f"{place}: {error.msg}.", "Correct the file and try again.") from error

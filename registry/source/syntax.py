@@ -20,9 +20,12 @@ from .parsing import parse as parse
 from .parsing import parse_expression as parse_expression
 from .parsing import parse_file as parse_file
 from .parsing import quietly as quietly
-from .scopes import bound_and_read
+from .parsing import walk as walk
+from .parsing import walk_statements as walk_statements
+from .scopes import find_names
 
 BUILTINS = frozenset(dir(builtins)) - {"_"} | {"__file__", "__class__", "__path__", "__builtins__"}
+_FILE_HEADER = re.compile(r"#!|#.*coding[:=]")
 Edit = tuple[ast.stmt | ast.expr | ast.arg, str]
 ParameterKind = Literal["positional-only", "ordinary", "*args", "keyword-only", "**kwargs"]
 
@@ -51,7 +54,8 @@ def statements(source: str, *, outlined: bool = False) -> list[Statement]:
 
     If they are `outlined`, their nodes come from `outline`.
     """
-    lines, found, floor = source.split("\n"), [], 0
+    lines, found = source.split("\n"), []
+    floor = max((at for at, line in enumerate(lines[:2], 1) if _FILE_HEADER.match(line)), default=0)
     tree = outline(source) if outlined else parse(source)
     for node, names in zip(tree.body, _names_by_statement(source), strict=True):
         first = first_line(node)
@@ -64,9 +68,15 @@ def statements(source: str, *, outlined: bool = False) -> list[Statement]:
     return found
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=256)
 def _names_by_statement(source: str) -> tuple[tuple[frozenset[str], frozenset[str]], ...]:
-    return tuple(map(bound_and_read, outline(source).body))
+    lines, found = [line.encode() for line in re.split(r"\r\n?|\n", source)], []
+    for node in outline(source).body:
+        own = lines[first_line(node) - 1 : node.end_lineno]
+        own[-1] = own[-1][: node.end_col_offset]
+        has_own_lines = own[0][:1] == b"@" if getattr(node, "decorator_list", None) else not node.col_offset
+        found.append(find_names(node, b"\n".join(own).decode() if has_own_lines else ""))
+    return tuple(found)
 
 
 def first_line(node: ast.stmt) -> int:
@@ -92,19 +102,21 @@ def free_names(source: str) -> set[str]:
     return {name for s in found for name in s.reads} - bound
 
 
-def declared_global(node: ast.AST) -> set[str]:
+def declared_global(node: ast.stmt | ast.Module) -> set[str]:
     """The module-level names that functions inside `node` assign to."""
-    declared = {name for inner in ast.walk(node) if isinstance(inner, ast.Global) for name in inner.names}
+    declared = {
+        name for inner in walk_statements(node) if isinstance(inner, ast.Global) for name in inner.names
+    }
     if not declared:
         return declared
     return declared & {
-        n.id for n in ast.walk(node) if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)
+        n.id for n in walk(node) if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)
     }
 
 
 def reads(node: ast.stmt | ast.Module) -> frozenset[str]:
     """The module-level names that a statement or a whole module reads."""
-    return bound_and_read(node)[1]
+    return find_names(node)[1]
 
 
 def reachable(found: Sequence[Statement], names: Iterable[str]) -> list[Statement]:
@@ -177,7 +189,7 @@ def below_imports(source: str, block: str) -> str:
 def imported_modules(source: str) -> set[str]:
     """The top-level names of the modules imported anywhere; a relative import gives ""."""
     modules = set()
-    for node in ast.walk(outline(source)):
+    for node in walk_statements(outline(source)):
         if isinstance(node, ast.Import):
             modules.update(alias.name.partition(".")[0] for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -187,7 +199,7 @@ def imported_modules(source: str) -> set[str]:
 
 def imports_by_name(source: str) -> bool:
     """Whether it hands a module's name to `import_module` or `__import__`, and so may load any."""
-    return any(called_name(node) in ("import_module", "__import__") for node in ast.walk(outline(source)))
+    return any(called_name(node) in ("import_module", "__import__") for node in walk(outline(source)))
 
 
 def is_text(node: ast.stmt) -> bool:
@@ -201,7 +213,7 @@ def is_main_guard(node: ast.stmt) -> bool:
 
 
 def has_star(node: ast.AST) -> bool:
-    return any(isinstance(inner, ast.alias) and inner.name == "*" for inner in ast.walk(node))
+    return any(isinstance(inner, ast.alias) and inner.name == "*" for inner in walk(node))
 
 
 def last_name(node: ast.AST | None) -> str:

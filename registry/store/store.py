@@ -1,7 +1,7 @@
 """The registry's one door to its database. Each method is one transaction."""
 
 import builtins
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -11,7 +11,18 @@ from .. import graph
 from ..component import Component, Doubt, Verification
 from ..db import modules, refs, rows
 from ..db.database import Database
-from ..db.tables import BATCH, HIGHEST_FIRST, bounded, components, edges, newest, pruned, requests
+from ..db.tables import (
+    BATCH,
+    HIGHEST_FIRST,
+    among,
+    bounded,
+    components,
+    edges,
+    exports,
+    newest,
+    pruned,
+    requests,
+)
 from ..search import fulltext, index, semantic
 from ..search.semantic import Embedder
 from ..snapshot import Revision
@@ -64,6 +75,11 @@ class Store:
         """Whether any stored version exports `name`, even a yanked one."""
         with self._database.read() as connection:
             return refs.owner(connection, name) is not None
+
+    def filter_taken(self, names: Collection[str]) -> set[str]:
+        """Those that are the key or an exported name of any stored version. One query, for many names."""
+        with self._database.read() as connection:
+            return {row.name for row in among(connection, select(exports.c.name), exports.c.name, names)}
 
     def by_request(self, request: str) -> Component | None:
         """What was last asked for in these words, whitespace and a final full stop aside."""

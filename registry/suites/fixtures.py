@@ -53,8 +53,9 @@ def _acts(statement: Statement, bound: set[str]) -> bool:
 
 
 def _asked(node: ast.stmt) -> set[str]:
-    names = {inner.arg for inner in ast.walk(node) if isinstance(inner, ast.arg)}
-    texts = (inner.value for inner in ast.walk(node) if isinstance(inner, ast.Constant))
+    nodes = syntax.walk(node)
+    names = {inner.arg for inner in nodes if isinstance(inner, ast.arg)}
+    texts = (inner.value for inner in nodes if isinstance(inner, ast.Constant))
     return {f"fixture {name}" for name in (*names, *texts) if isinstance(name, str) and name.isidentifier()}
 
 

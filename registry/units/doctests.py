@@ -5,7 +5,7 @@ import doctest
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from ..snapshot import module_of
 from ..source import syntax
@@ -20,7 +20,7 @@ class Doctest:
     first: int
     last: int
 
-    @property
+    @cached_property
     def examples(self) -> dict[str, str]:
         """What each example should show, by its source."""
         try:
@@ -51,6 +51,6 @@ def remove_doctest(text: str, found: Doctest) -> str:
 def _walk(node: ast.Module | Definition, name: str) -> Iterator[tuple[str, Doctest]]:
     if ">>>" in (docstring := ast.get_docstring(node) or ""):
         yield name, Doctest(docstring, node.body[0].lineno, node.body[0].end_lineno or 0)
-    for member in syntax.own_nodes(node) if not isinstance(node, Function) else ():
+    for member in () if isinstance(node, Function) else syntax.own_nodes(node):
         if isinstance(member, Definition):
             yield from _walk(member, f"{name}.{member.name}")

@@ -38,6 +38,7 @@ class Indexed:
     names: tuple[str, ...]
     node: ast.stmt
     source: str = ""
+    comment: str = ""
     digest: str = ""
     needs: dict[Place, set[str]] = field(default_factory=dict)
     statements: dict[str, list[Statement]] = field(default_factory=dict)
@@ -48,9 +49,9 @@ class Indexed:
 
     @property
     def summary(self) -> str:
-        """The first paragraph of its docstring."""
+        """The first paragraph of its docstring, or else the comment just above it."""
         words = ast.get_docstring(self.node) if isinstance(self.node, Definition) else ""
-        return " ".join(re.split(r"\n\s*\n|>>>", words or "")[0].split())
+        return " ".join(re.split(r"\n\s*\n|>>>", words or self.comment)[0].split())
 
 
 def read_modules(snapshot: Snapshot) -> dict[str, Module]:
@@ -99,40 +100,45 @@ class _Resolver:
         return self._modules[snapshot.unit, path]
 
     def describe(self, entry: Indexed) -> Indexed:
+        """Fills in what the entry reaches."""
         unit, path, _ = entry.place
-        queue = [(unit, path, name) for name in entry.names]
-        reached: dict[tuple[str, str], dict[Statement, None]] = {}
-        imports: set[Imported] = set()
-        for home, file, name in queue:
-            snapshot = self._program.snapshots[home]
-            module, seen = self.read(snapshot, file), reached.setdefault((home, file), {})
-            for statement in (each for each in module.makers.get(name, ()) if each not in seen):
-                seen[statement] = None
-                chains, inner = module.find_uses(statement)
-                for chain in sorted(chains):
-                    own = [each for each in inner if each.bound == chain[0]]
-                    places = self._follow(own, file, chain, set()) + self._resolve(
-                        snapshot, file, chain, set()
-                    )
-                    queue += self._note_needs(entry, places, chain[0], module)
-                    if (home, file) == (unit, path):
-                        imports.update(self._list_imports(module, file, chain[0], is_known=bool(places)))
         module = self.read(self._snapshot, path)
-        imports.update(
-            each for found in module.imports.values() for each in found if each.module == "__future__"
-        )
+        reached, imports = self._reach(entry)
+        imports.update(module.futures)
         entry.statements = {
             file: sorted(seen, key=lambda each: each.first)
             for (home, file), seen in reached.items()
             if home == unit
         }
         entry.source = _join(imports, entry.statements[path], module.text)
+        entry.comment = _read_comment(entry, module.text)
         texts = [entry.source, *(each.text(module.text) for each in module.effects)]
-        for (home, file), seen in sorted(reached.items()):
+        for home, file in sorted(reached.keys() - {(unit, path)}):
             text = self.read(self._program.snapshots[home], file).text
-            texts += sorted(each.text(text) for each in seen if (home, file) != (unit, path))
-        entry.digest = _digest([*texts, *(self._data if any(map(_READS_DATA.search, texts)) else ())])
+            texts += sorted(each.text(text) for each in reached[home, file])
+        reads_data = self._data and any(map(_READS_DATA.search, texts))
+        entry.digest = _digest([*texts, *(self._data if reads_data else ())])
         return entry
+
+    def _reach(self, entry: Indexed) -> tuple[dict[tuple[str, str], dict[Statement, None]], set[Imported]]:
+        """The statements that it uses by unit and path, short of other components, and its file's imports."""
+        queue = [(*entry.place[:2], name) for name in entry.names]
+        reached: dict[tuple[str, str], dict[Statement, None]] = {}
+        imports: set[Imported] = set()
+        for unit, path, name in queue:
+            snapshot = self._program.snapshots[unit]
+            module, seen = self.read(snapshot, path), reached.setdefault((unit, path), {})
+            for statement in (each for each in module.makers.get(name, ()) if each not in seen):
+                seen[statement] = None
+                chains, inner = module.find_uses(statement)
+                for chain in sorted(chains):
+                    own = [each for each in inner if each.bound == chain[0]]
+                    places = self._follow(own, path, chain, set())
+                    places += self._resolve(snapshot, path, chain, set())
+                    queue += self._note_needs(entry, places, chain[0], module)
+                    if (unit, path) == entry.place[:2]:
+                        imports.update(self._list_imports(module, path, chain[0], is_known=bool(places)))
+        return reached, imports
 
     def _note_needs(self, entry: Indexed, places: Sequence[Place], spelt: str, module: Module) -> list[Place]:
         """Records the other components among the places, and gives the private ones."""
@@ -191,6 +197,15 @@ def _read(snapshot: Snapshot, path: str) -> Module | None:
         return read_module(snapshot.text(path))
     except (SyntaxError, InputError):
         return None
+
+
+def _read_comment(entry: Indexed, text: str) -> str:
+    """The comment above its definition, unless that is a copyright notice."""
+    for statement in (each for each in entry.statements[entry.path] if each.node is entry.node):
+        lines = statement.text(text).split("\n")[: syntax.first_line(entry.node) - statement.first]
+        comment = "\n".join(line.lstrip("#:=- ") for line in lines).strip()
+        return "" if re.search(r"(?i)copyright|licen[sc]e", comment) else comment
+    return ""
 
 
 def _join(imports: set[Imported], statements: Sequence[Statement], text: str) -> str:

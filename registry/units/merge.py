@@ -7,7 +7,7 @@ Files = Mapping[str, bytes]
 
 
 def merge_files(base: Files, ours: Files, theirs: Files) -> tuple[dict[str, bytes], list[str]]:
-    """The merged files, and the paths in which both sides changed the same lines. Those are left as `ours`."""
+    """The merged files, and the paths in which both changed the same lines. Those are left as `ours`."""
     merged, conflicts = {}, []
     for path in sorted({*base, *ours, *theirs}):
         was, mine, other = base.get(path), ours.get(path), theirs.get(path)
@@ -15,9 +15,7 @@ def merge_files(base: Files, ours: Files, theirs: Files) -> tuple[dict[str, byte
             result = mine
         elif is_same(mine, was):
             result = other
-        elif (
-            was is None or mine is None or other is None or (result := _merge_lines(was, mine, other)) is None
-        ):
+        elif (result := _merge_lines(was, mine, other)) is None:
             result = mine
             conflicts.append(path)
         if result is not None:
@@ -37,8 +35,9 @@ def count_changes(one: bytes, other: bytes) -> int:
     return len(set(one.splitlines()) ^ set(other.splitlines()))
 
 
-def _merge_lines(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    if b"\0" in base:
+def _merge_lines(base: bytes | None, ours: bytes | None, theirs: bytes | None) -> bytes | None:
+    """None for a conflict: edits that touch, or two edits of a file that is new, deleted or binary."""
+    if base is None or ours is None or theirs is None or b"\0" in base:
         return None
     ending = b"\r\n" if b"\r\n" in ours else b"\n"
     lines, *sides = (data.replace(b"\r\n", b"\n").split(b"\n") for data in (base, ours, theirs))

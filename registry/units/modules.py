@@ -10,6 +10,8 @@ from ..source.imports import Imported, read_imports
 from ..source.syntax import Definition, Function, Import, Statement
 from ..suites.normalize import checks, is_test, is_test_class
 
+_Dotted = ast.Name | ast.Attribute
+
 
 class Module:
     """`makers` has, for each name, the statements that bind it or that change its value as the file loads.
@@ -26,6 +28,7 @@ class Module:
         self.effects: list[Statement] = []
         self.defined: dict[str, ast.stmt] = {}
         self.aliases: dict[str, str] = {}
+        self.futures: list[Imported] = []
         self._uses: dict[Statement, tuple[set[tuple[str, ...]], list[Imported]]] = {}
         code = [each for each in self.statements if not _is_aside(each.node)]
         for statement in code:
@@ -41,11 +44,12 @@ class Module:
     def find_uses(self, statement: Statement) -> tuple[set[tuple[str, ...]], list[Imported]]:
         """The dotted names that it reads, such as ("config", "RATE"), and the imports inside it."""
         if statement not in self._uses:
-            nodes = list(ast.walk(statement.node))
-            inner = list(read_imports(nodes))
+            nodes = syntax.walk(statement.node)
+            inner = list(read_imports(syntax.walk_statements(statement.node)))
             roots = statement.reads.union(each.bound for each in inner)
             prefixes = {node.value for node in nodes if isinstance(node, ast.Attribute)}
-            chains = {chain for node in nodes if node not in prefixes and (chain := _read_chain(node))}
+            dotted = (node for node in nodes if isinstance(node, _Dotted) and node not in prefixes)
+            chains = set(filter(None, map(_read_chain, dotted)))
             chains |= {(name,) for name in roots - {chain[0] for chain in chains}}
             self._uses[statement] = {chain for chain in chains if chain[0] in roots}, inner
         return self._uses[statement]
@@ -55,6 +59,7 @@ class Module:
         if isinstance(node, Import):
             for each in read_imports([node]):
                 self.imports[each.bound].append(each)
+                self.futures += [each] if each.module == "__future__" else []
             return
         for name in statement.binds:
             self.makers[name].append(statement)
@@ -68,7 +73,7 @@ class Module:
                     self.aliases[name] = other
 
     def _list_changed(self, node: ast.stmt) -> Iterator[str]:
-        """The names whose values it may change: `TABLE["a"] = 1`, `app.add(view)`, `@show.register`, `fill(TABLE)`."""
+        """The names whose values it may change: `TABLE["a"] = 1`, `@show.register`, `fill(TABLE)`."""
         if isinstance(node, Definition):
             marks = (_read_chain(getattr(mark, "func", mark)) for mark in node.decorator_list)
             yield from (chain[0] for chain in marks if chain and node.name.startswith("_") and chain[1:])

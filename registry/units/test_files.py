@@ -32,7 +32,7 @@ class TestIndex:
         for statement in self._statements:
             for name in statement.binds:
                 self._binders.setdefault(name, []).append(statement)
-        imports = read_imports(ast.walk(syntax.outline(text)))
+        imports = read_imports(syntax.walk_statements(syntax.outline(text)))
         self._aliases = {each.alias: each.name for each in imports if each.alias and each.name}
         self._words: dict[ast.AST, set[str]] = {}
 
@@ -40,7 +40,7 @@ class TestIndex:
         """The names and attributes that the test, its helpers and its fixtures mention."""
         nodes = [node for node, _, _ in self._select([test]) if node and not isinstance(node, Import)]
         for node in (node for node in nodes if node not in self._words):
-            words = {getattr(each, "id", "") or getattr(each, "attr", "") for each in ast.walk(node)}
+            words = {getattr(each, "id", "") or getattr(each, "attr", "") for each in syntax.walk(node)}
             self._words[node] = {self._aliases.get(word, word) for word in words}
         return set().union(*(self._words[node] for node in nodes))
 

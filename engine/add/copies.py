@@ -1,0 +1,123 @@
+"""Working copies: where on disk units were added from, and how edits there join what is stored."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import subprocess
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...registry.errors import ConflictError
+from ...registry.snapshot import Snapshot, WorkingCopy
+from ...registry.units.merge import count_changes, merge_files
+from . import layout
+from .collecting import Found
+
+if TYPE_CHECKING:
+    from ...registry.store.store import Store
+
+
+def find_copy(store: Store, found: Found) -> tuple[WorkingCopy, Snapshot] | None:
+    """The working copy that these files are, with its unit's head. None if they span several."""
+    heads = {head.unit: head for top in found.tops for head in store.units.named(top)}
+    matches = []
+    for top in sorted({top for head in heads.values() for top in head.tops}):
+        copy = store.units.copy_at(str(found.root / top))
+        if copy and copy.unit in heads:
+            matches.append((copy, heads[copy.unit]))
+    return matches[0] if len({copy.unit for copy, _ in matches}) == 1 else None
+
+
+def list_test_files(store: Store, found: Found) -> list[Path]:
+    """The user's test files that were added with this working copy before, and are not found already."""
+    if not (match := find_copy(store, found)):
+        return []
+    copy, head = match
+    paths = (path for path in head.test_paths if path in copy.places and head.author_of(path) == "user")
+    places = (
+        Path(copy.places[path]) for path in paths if path not in found.test_paths and head.is_for_tests(path)
+    )
+    return [place for place in places if place.is_file()]
+
+
+def record_copy(store: Store, found: Found, snapshot: Snapshot, unit: str) -> tuple[WorkingCopy, list[str]]:
+    """The working copy as it is now, and the paths of the files that it had before and has lost."""
+    match = find_copy(store, found)
+    before = (
+        match[0] if match and match[0].unit == unit else WorkingCopy(str(found.root / found.tops[0]), unit)
+    )
+    places = {
+        path: place
+        for path, place in before.places.items()
+        if os.path.isfile(place) and Path(place) not in found.ignored
+    }
+    lost = [path for path in before.places if path not in places]
+    places |= {path: str(place) for path, place in found.places.items()}
+    files = {path: data for path, data in (before.files | snapshot.files).items() if path in places}
+    return replace(before, project=_identify_project(found), files=files, places=places), lost
+
+
+def is_another_projects(store: Store, unit: str, found: Found) -> bool:
+    """Whether the unit was added from another project, which is still there. A clone is the same project."""
+    copies = [copy for copy in store.units.copies(unit) if any(map(os.path.isfile, copy.places.values()))]
+    if not copies or _identify_project(found) in filter(None, (copy.project for copy in copies)):
+        return False
+    locations = [Path(copy.location) for copy in copies]
+    is_namesake = any(each.name == found.tops[0] for each in locations)
+    return is_namesake or layout.project_root(found.root) not in (
+        layout.project_root(e.parent) for e in locations
+    )
+
+
+def find_closest(store: Store, head: Snapshot, snapshot: Snapshot) -> dict[str, bytes]:
+    """A copy that was never added is taken to come from the stored files that it is most like."""
+
+    def measure(old: Snapshot) -> tuple[int, int]:
+        changes = sum(count_changes(old.files.get(path, b""), data) for path, data in snapshot.files.items())
+        return changes, -old.serial
+
+    return min(
+        (each for each in store.units.history(head.unit) if each.serial <= head.serial), key=measure
+    ).files
+
+
+def merge_with_head(
+    snapshot: Snapshot, head: Snapshot, base: dict[str, bytes], lost: Iterable[str]
+) -> Snapshot:
+    """The head with the edits that the files have had since `base`. A file that was not read is as it was."""
+    deleted = set(lost) - snapshot.files.keys()
+    ours = {path: data for path, data in (base | snapshot.files).items() if path not in deleted}
+    files, conflicts = merge_files(base, ours, head.files)
+    if conflicts:
+        path = conflicts[0]
+        was, now = (each.get(path, b"").decode(errors="replace").splitlines() for each in (base, head.files))
+        change = "\n".join(list(difflib.unified_diff(was, now, lineterm="", n=1))[2:40])
+        raise ConflictError(
+            f"{path} is stale: it was edited where the stored file has changed too.\n{change}",
+            "Nothing was stored. Make that change in your file and add it; then edit those lines again.",
+        )
+    test_paths = {*snapshot.test_paths, *(path for path in head.test_paths if path not in snapshot.files)}
+    tops = dict.fromkeys((*head.tops, *snapshot.tops))
+    return head.edit(
+        files=files,
+        tops=tuple(tops),
+        test_paths=tuple(sorted(test_paths & files.keys())),
+        data_paths=tuple(sorted({*head.data_paths, *snapshot.data_paths} & files.keys())),
+        pytest_settings=snapshot.pytest_settings if snapshot.test_paths else head.pytest_settings,
+    )
+
+
+def _identify_project(found: Found) -> str:
+    """The repository's first commit, and the unit's path in it: the same in every clone."""
+    if not any(os.path.exists(folder / ".git") for folder in (found.root, *found.root.parents)):
+        return ""
+
+    def ask_git(*arguments: str) -> str:
+        done = subprocess.run(["git", *arguments], cwd=found.root, capture_output=True)
+        return done.stdout.decode(errors="replace").strip().rpartition("\n")[2]
+
+    commit = ask_git("rev-list", "--max-parents=0", "HEAD")
+    return commit and f"{commit}:{ask_git('rev-parse', '--show-prefix')}{found.tops[0]}"
