@@ -48,8 +48,8 @@ def test_data_that_git_ignores_is_left_and_what_is_taken_is_listed(cli):
     write({".gitignore": "credentials.json\n", "credentials.json": f'"{SECRET}"', "cases.json": "[1, 10]"})
     Path("linked.json").symlink_to("credentials.json")
     added = add_double(cli, LOADING_TEST)
-    assert added.status == 0 and "stored with the tests: cases.json\n" in added.out
-    assert "left out credentials.json: Git ignores it." in added.out
+    assert added.status == 0 and "stored with it: cases.json\n" in added.out
+    assert "note credentials.json: Git ignores it." in added.out
     assert cli("export", "--all", "--to", "backup").status == 0
     assert holds("backup", "[1, 10]") and not holds("backup", SECRET)
     assert SECRET.encode() not in Path("registry.db").read_bytes()
@@ -128,12 +128,11 @@ def test_two_projects_with_a_utils_py_do_not_write_into_each_other(tmp_path):
     write({"shop/utils.py": source.format("str(n)"), "blog/utils.py": source.format("str(abs(n))")})
     assert run("shop", "add", "utils.py").returncode == 0
     assert run("shop", "export", "label", "--to", "tools").returncode == 0
-    refused = run("blog", "add", "utils.py", "--update")
-    assert refused.returncode == 2 and "toolcrib init" in refused.stderr
-    assert run("blog", "init").returncode == run("blog", "add", "utils.py", "--update").returncode == 0
+    added = run("blog", "add", "utils.py", "--update")
+    assert added.returncode == 0 and "created utils_2.label@1.0.0" in added.stdout
     assert run("shop", "sync", "tools").returncode == 0
     assert alone("from tools import label; print(label(-1))", "shop") == "-1"
-    assert run("blog", "call", "label", "-1").stdout == "1\n"
+    assert run("blog", "call", "utils_2.label", "-1").stdout == "1\n"
     write({"shop/utils.py": source.format("format(n)")})
     assert run("shop", "add", "utils.py", "--update").returncode == 0
 
@@ -203,10 +202,10 @@ def test_a_name_in_an_export_keeps_its_meaning(cli):
         "class TestIt:\n    def test_two(self):\n        assert double(2) == 4\n",
     ],
 )
-def test_two_tests_with_one_name_both_run(cli, template):
-    refused = add_double(cli, template.format(3))
-    assert refused.status == 1 and "assert double(1) == 3" in refused.out
-    assert "2 tests pass (yours)" in add_double(cli, template.format(2)).out
+def test_a_test_that_a_namesake_hides_is_named(cli, template):
+    added = add_double(cli, "from sums import double\n\n\n" + template.format(3))
+    assert added.status == 0 and "1 test passes (yours)" in added.out
+    assert "never runs: a later one has the same name" in added.out
 
 
 @pytest.mark.parametrize(
@@ -251,4 +250,4 @@ def test_tmpdir_and_filterwarnings_work_as_in_pytest(cli):
     refused = cli("add", "files.py", "--tests", "test_files.py")
     assert refused.status == 1 and "DeprecationWarning: old" in refused.out
     write({"files.py": source.format("pass")})
-    assert "user-tested" in cli("add", "files.py", "--tests", "test_files.py").out
+    assert "user-tested" in cli("add", "files.py", "--update").out
