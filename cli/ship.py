@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +18,7 @@ from .tables import until_pipe_closes
 
 if TYPE_CHECKING:
     from ..engine.call.sandboxed import Returned
-    from ..engine.export.exporter import Shipment
+    from ..engine.export.shipping import Shipment
 
 _REFS = typer.Argument(metavar="REF...", help="Components (name, name@1 or name@1.2.0) or modules.")
 _MOST_LISTED = 20
@@ -61,23 +60,28 @@ def export(
     to: Annotated[Path, typer.Option("--to", metavar="DIR", help="The package: a new folder or an export.")],
     refs: Annotated[list[str] | None, _REFS] = None,
     everything: Annotated[bool, typer.Option("--all", help="Take the whole registry, as a backup.")] = False,
+    flat: Annotated[
+        bool, typer.Option("--flat", help="Keep each file's own path: DIR goes on sys.path.")
+    ] = False,
+    remove: Annotated[
+        list[str] | None, typer.Option("--remove", metavar="NAME", help="Take a component or module out.")
+    ] = None,
     as_json: Json = False,
     db: Db = None,
 ) -> None:
     """Write components into your project as a plain package, with their tests."""
-    if bool(refs) == everything:
+    if bool(refs or remove) == everything:
         raise InputError("Say what to export.", "Either name components or pass --all.")
     with _shipping(db) as crib:
-        shipment = crib.export(*refs or [], to=to)
-        names = _names(crib, refs or []) or [each.name for each in shipment.components[:3]]
+        shipment = crib.export(*refs or [], to=to, flat=flat, remove=remove or ())
         if as_json:
             show_json(shipment.to_json())
             return
         _changes(shipment)
         state = "already holds" if shipment.was_current else "holds"
         show(f"{to} {state} {count(len(shipment.components), 'component')}.")
-        if names:
-            show(("Use it: ", "bold"), f"from {_dotted(to)} import {', '.join(names)}")
+        for line in _list_imports(crib, refs or [], shipment):
+            show(("Use it: ", "bold"), line)
         _remarks(shipment)
 
 
@@ -86,12 +90,15 @@ def sync(
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing; exit with 1 if it is out of date or edited.")
     ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Write over edits that are not stored; keep them as NAME.orig.")
+    ] = False,
     as_json: Json = False,
     db: Db = None,
 ) -> None:
     """Bring an export up to date, within compatible versions."""
     with _shipping(db) as crib:
-        shipment = crib.sync(folder, check=check)
+        shipment = crib.sync(folder, check=check, force=force)
         if as_json:
             show_json(shipment.to_json() | {"up_to_date": shipment.was_current or not check})
         else:
@@ -116,7 +123,7 @@ def wheel(
     db: Db = None,
 ) -> None:
     """Build a wheel of components, which pip installs with their requirements."""
-    from ..engine.export.pythons import too_old_for
+    from ..engine.export.proving import warn_of_python
     from ..engine.export.wheel import import_name
 
     with _shipping(db) as crib:
@@ -128,8 +135,13 @@ def wheel(
             names = ", ".join(_names(crib, refs))
             show(("built ", "green"), (str(path), "bold"), f" with {count(len(members), 'component')}")
             show(("Use it: ", "bold"), f"pip install {shlex.quote(str(path))}")
-            show(f"        from {import_name(name)} import {names}")
-        if cause := too_old_for(members):
+            is_own = any(member.import_name.partition(".")[0] == import_name(name) for member in members)
+            show(
+                f"        import {import_name(name)}"
+                if is_own
+                else f"        from {import_name(name)} import {names}"
+            )
+        if cause := warn_of_python(members):
             note(f"{cause} The wheel asks for the newer one, until `toolcrib verify` passes here.", "yellow")
         for member in members:
             if member.yanked:
@@ -138,7 +150,7 @@ def wheel(
 
 @contextmanager
 def _shipping(db: str | None) -> Iterator[Toolcrib]:
-    from ..engine.export.package import UnverifiedError
+    from ..engine.export.proving import UnverifiedError
 
     try:
         with open_crib(db) as crib, until_pipe_closes():
@@ -161,19 +173,27 @@ def _returned(returned: Returned, signature: str) -> None:
         note(f"The signature is {signature}")
 
 
+def _list_imports(crib: Toolcrib, refs: list[str], shipment: Shipment) -> list[str]:
+    """The statements that import what was asked for. Of a module, a few members stand for all."""
+    from ..engine.call.sandboxed import name_meant
+
+    names: dict[str, list[str]] = {}
+    for ref in (each for asked in refs for each in crib.expand(asked)[:3]):
+        component = crib.get(ref)
+        if statement := shipment.imports.get(component.key):
+            names.setdefault(statement.rpartition(" ")[0], []).append(name_meant(component, ref))
+    return [f"{start} {', '.join(dict.fromkeys(found))}" for start, found in names.items()]
+
+
 def _names(crib: Toolcrib, refs: list[str]) -> list[str]:
-    """What to import from the package: a module, or a namesake, is reached through the module's name."""
+    """What to import from a wheel: a module, or a namesake, is reached through the module's name."""
     from ..engine.call.sandboxed import name_meant
 
     names = []
     for ref in refs:
-        if crib.expand(ref) != [ref]:
-            names.append(ref.partition(".")[0])
-            continue
-        component = crib.get(ref)
-        names.append(
-            component.module.partition(".")[0] if component.qualified else name_meant(component, ref)
-        )
+        component = crib.get(crib.expand(ref)[0])
+        is_indirect = crib.expand(ref) != [ref] or component.qualified
+        names.append(component.module.partition(".")[0] if is_indirect else name_meant(component, ref))
     return list(dict.fromkeys(names))
 
 
@@ -192,7 +212,7 @@ def _changes(shipment: Shipment, mood: str = "") -> None:
 def _verdict(shipment: Shipment, check: bool) -> str:
     if shipment.edited:
         add = f"{command()} add {shlex.quote(str(shipment.folder))} --update"
-        return f"{shipment.folder} was edited or merged. Store that with `{add}`, or undo it, and then sync."
+        return f"{shipment.folder} was edited or merged. Store that with `{add}`."
     if check and not shipment.was_current:
         return (
             f"{shipment.folder} is out of date. Run `{command()} sync {shlex.quote(str(shipment.folder))}`."
@@ -205,17 +225,6 @@ def _remarks(shipment: Shipment) -> None:
         show(("It needs: ", "bold"), f"pip install {shlex.join(shipment.requirements)}")
     for text in shipment.notes:
         note(text, "yellow")
-
-
-def _dotted(folder: Path) -> str:
-    """How the project imports the folder, which may lie inside a package."""
-    whole = Path(os.path.abspath(folder))
-    parts = [whole.name]
-    for parent in whole.parents:
-        if not (parent / "__init__.py").is_file():
-            break
-        parts.insert(0, parent.name)
-    return ".".join(parts)
 
 
 COMMANDS = {"call": call, "export": export, "sync": sync, "wheel": wheel}

@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 
 from ..planner import Toolcrib
 from ..registry.errors import InputError, ToolcribError
-from ..registry.package.naming import module_name
+from ..registry.naming import module_name
 from . import answers
 from .rendering import page
 from .service import Refusal, Served, Service, status_of

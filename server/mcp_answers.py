@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..engine.export.exporter import Shipment
+from ..engine.export.shipping import Shipment
 from ..engine.results import Failure, Result
 from ..planner import Toolcrib
 from ..planner.change.proposal import Proposal

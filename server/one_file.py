@@ -2,21 +2,22 @@
 
 import ast
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ..registry.component import Component
-from ..registry.package.render import render_module
 from ..registry.source import syntax
 from ..registry.source.rewrite import renamed
 
 
 def one_file(closure: Sequence[Component]) -> str:
-    """Empty if two members mean different things by one public name, which only a package keeps apart."""
+    """Empty if two members mean different things by one public name, or if one imports another's file."""
+    units = {"", *(member.import_name.partition(".")[0] for member in closure)}
+    if any(units & syntax.imported_modules(member.source_code) for member in closure):
+        return ""
     taken: dict[str, str] = {}
     futures: set[str] = set()
     parts = []
     for number, member in enumerate(closure):
-        code = render_module(replace(member, pins=(), description=""))
+        code = member.source_code
         for name, meaning in _meanings(member).items():
             if taken.setdefault(name, meaning) == meaning:
                 continue

@@ -6,10 +6,15 @@ import textwrap
 from dataclasses import replace
 from pathlib import Path
 
-from toolcrib.registry.component import Verification
+from toolcrib.engine.admission.numbering import as_member
+from toolcrib.registry.component import Suite, Verification
+from toolcrib.registry.snapshot import Revision, Snapshot
 from toolcrib.registry.source.binding import draft
+from toolcrib.registry.source.imports import Imported, add_imports
 from toolcrib.registry.source.syntax import statements
 from toolcrib.registry.suites.testfile import TestFile
+from toolcrib.registry.units.drafts import Drafting
+from toolcrib.registry.units.test_files import add_tests, list_tests
 
 PASSED = Verification(True, True, 1, "3.11.7", "landlock")
 FAILED = replace(PASSED, passed=False, report="assert 1 == 2")
@@ -37,10 +42,32 @@ def part(crib, source, check="True", version="1.0.0", *, tests="", author="user"
     """Stores the last definition in `source`, on the newest of what it needs, with one test of `check`."""
     store, source = crib._store, textwrap.dedent(source).strip("\n") + "\n"
     names = names or sorted(statements(source)[-1].binds)
-    component = replace(draft(source, names, store.find), version=version, verification=PASSED, **facts)
+    component = replace(draft(source, names, store.find), **facts)
     tests = textwrap.dedent(tests) or f"def test_it():\n    assert {check}\n"
     suite = TestFile.read(tests, author, subjects=names).suite(component, store.find)
-    return store.put([replace(component, suites=(suite,))])[0]
+    unit, path = component.home
+    files = Snapshot(unit, (unit,), requirements=component.requirements)
+    needed = {pin.name: store.get(pin.id) for pin in (*suite.pins, *component.pins)}
+    imports = [
+        Imported(needed[pin.name].import_name, name, "" if bound == name else bound)
+        for pin in component.pins
+        for name, bound in zip(pin.exported, pin.bound, strict=True)
+    ]
+    drafting = Drafting(store, list(needed.values()))
+    files = drafting.link(drafting.link(files, component.pins), suite.pins, for_tests=True)
+    local = [unit, *(each.import_name for each in needed.values())]
+    files = add_tests(
+        files.with_text(path, add_imports(component.source_code, imports, local)), path, suite, local
+    )
+    [test_path] = files.test_paths
+    suite = Suite(
+        files.text(test_path), author, path=test_path, tests=tuple(list_tests(files.text(test_path)))
+    )
+    component = replace(component, version=version, suites=(suite,), unit=unit, path=path)
+    component = replace(component, verification=component.verification or PASSED)
+    parent = head.id if (head := store.units.head(unit)) else ""
+    files = files.edit(members={component.key: as_member(component)}, parent=parent)
+    return store.put([Revision(files, (component,), parent)])[0]
 
 
 def geometry(crib):

@@ -21,7 +21,7 @@ from ..admission.linking import merge_requirements
 from ..admission.placing import choose_unit, latest
 from ..events import Listener
 from ..export import backup, exporter, folders, trust
-from ..export.manifest import CONFLICT_MARKER, Entry, Manifest, digest, read_manifest, report_damage
+from ..export.manifest import CONFLICT_MARKER, Entry, Manifest, digest, name_top, read_manifest, report_damage
 from ..export.nesting import list_imported
 from ..export.new_files import adopt_new_files
 from ..export.old_exports import add_old_export, is_old_export
@@ -162,8 +162,9 @@ class _Intake:
     def refresh(self, verifier: Verifier, result: Result) -> Result:
         """Syncs the folder. What was taken from it is now in its units' heads."""
         for name, held in self._units.items():
-            if name in self._edits and not (held.lineage and held.position):
-                held.position = self._store.units.head(self._edits[name].snapshot.unit)
+            edit = self._edits.get(name)
+            if edit and (not held.lineage or not held.position or held.position.id == edit.snapshot.parent):
+                held.position = self._store.units.head(edit.snapshot.unit)
             elif held.is_gone:
                 held.position, held.is_dropped = None, True
         units = read_units(self._store, self._folder, self._manifest)
@@ -265,14 +266,13 @@ class _Intake:
                     "keeps yours beside it as NAME.orig. Then make your edit again.",
                 )
             )
-        is_renamed = any(
-            path in files for path in theirs.files if theirs.is_inside(path) and not head.is_inside(path)
-        )
+        is_renamed = not any(name_top(path) in head.tops for path in files)
         return head.edit(
             files=files,
             tops=theirs.tops if is_renamed else head.tops,
             module=theirs.module if is_renamed else head.module,
             test_paths=tuple(sorted({*head.test_paths, *theirs.test_paths}.intersection(files))),
+            data_paths=tuple(sorted({*head.data_paths, *theirs.data_paths}.intersection(files))),
             authors=theirs.authors,
             requirements=merge_requirements(theirs.requirements, head.requirements),
         )

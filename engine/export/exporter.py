@@ -1,254 +1,352 @@
-"""Exports: a package of components in the user's own project, and keeping it up to date."""
+"""`export` and `sync`: which units a folder should hold."""
 
 from __future__ import annotations
 
-import hashlib
-import os
+import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...registry.component import Component
-from ...registry.errors import ConflictError, InputError, SurroundingsError
-from ...registry.package import folders, format2_writer, replacing
-from ...registry.package.manifest import FILE_NAME
-from ...registry.package.records import Manifest
+from ...registry.errors import ConflictError, InputError, NotFoundError
+from ...registry.snapshot import Snapshot
+from ...registry.units.program import Program
 from ...registry.versions import major, number
-from ..config.paths import cache_dir
-from .package import Package, prove, refuse_failing
-from .pythons import refuse_newer_syntax, too_old_for
-from .recording import Recorder
-from .site import Site
-from .whole_registry import shippable
+from . import backup, folders
+from .choosing import add_others, choose_for, complete, find_newest, fit, list_breaks
+from .layout import make_entry
+from .manifest import FILE_NAME, Manifest, read_manifest
+from .nesting import NestingError
+from .old_exports import inspect_old_export, is_old_export
+from .shipping import Shipment, Shipper, Site
+from .working_copy import Held, read_units
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
     from ..verifier import Verifier
 
 
-@dataclass(frozen=True)
-class Move:
-    """A change of version in an export. `old` is empty for an addition, and `new` for a removal."""
-
-    name: str
-    old: str
-    new: str
-    reason: str = ""
-
-
-@dataclass(frozen=True)
-class Shipment:
-    """What an export holds, and how it changed or, after a check, would change.
-
-    `edited` lists the files that stand in the way, and `notes` what else the user should know.
-    """
-
-    folder: Path
-    components: tuple[Component, ...]
-    changes: tuple[Move, ...]
-    diff: str
-    requirements: tuple[str, ...]
-    edited: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-
-    @property
-    def was_current(self) -> bool:
-        """Whether the folder needed no change."""
-        return not (self.changes or self.diff or self.edited)
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "folder": str(self.folder),
-            "components": [component.to_json() for component in self.components],
-            "changes": [asdict(move) for move in self.changes],
-            "diff": self.diff,
-            **{key: list(getattr(self, key)) for key in ("requirements", "edited", "notes")},
-        }
-
-
-def export(store: Store, verifier: Verifier, refs: Sequence[str], folder: Path) -> Shipment:
-    """Makes `folder` a package of these components or modules, or adds them to it. None means all."""
-    with _holding(folder):
-        folders.check_place(folder)
-        site = Site(store, folder, folders.existing(folder) or Manifest([]))
-        if refs:
-            asked = [store.get(ref) for ref in store.expand(refs)]
-            return _ship(site, verifier, _adding(site, asked), asked)
-        newest = {component.key: component for component in store.list()}
-        if not newest:
-            raise InputError(f"The registry at {store.location} is empty.", "There is nothing to export.")
-        ids, notes = shippable(site.cache, verifier, newest)
-        asked = [site.cache.get(id_) for id_ in ids]
-        archived = [version.id for key in newest for version in site.cache.history(key)]
-        shipment = _ship(site, verifier, _adding(site, asked), asked, archived)
+def export(
+    store: Store,
+    verifier: Verifier,
+    refs: Sequence[str],
+    folder: Path,
+    *,
+    flat: bool = False,
+    remove: Sequence[str] = (),
+) -> Shipment:
+    """Makes `folder` a package of these components or modules, or adds them to it. Naming nothing makes a backup."""
+    with folders.hold(folder):
+        if remove or (folder / FILE_NAME).exists():
+            site = _open(store, folder)
+            if flat and site.manifest.layout != "flat":
+                raise InputError(f"{folder} is a package, and cannot become flat.", "Name a new folder.")
+        else:
+            folders.check_is_empty(folder)
+            site = Site(
+                folder,
+                Manifest("flat", "")
+                if flat
+                else Manifest("own" if refs else "nested", folders.name_package(folder)),
+            )
+        _refuse_edits(store, site)
+        notes = list(_remove(site, remove))
+        if refs or remove:
+            shipment = _add(store, verifier, site, [store.get(ref) for ref in store.expand(refs)])
+        else:
+            shipment = _back_up(store, verifier, site)
         return replace(shipment, notes=(*notes, *shipment.notes))
 
 
-def sync(store: Store, verifier: Verifier, folder: Path, *, check: bool = False) -> Shipment:
-    """Moves each member to the newest version of its major. With `check`, nothing is run or written."""
-    with _holding(folder, lock=not check):
-        site = Site(store, folder, folders.opened(folder))
-        if check and site.edited:
+def sync(
+    store: Store, verifier: Verifier, folder: Path, *, check: bool = False, force: bool = False
+) -> Shipment:
+    """Brings each unit up to date, within the chosen members' majors. With `check`, nothing is run or written."""
+    with folders.hold(folder, lock=not check):
+        site = _open(store, folder, force=force)
+        if check and (edited := _list_unstored(site)):
             # Until the edits are stored, there is no telling what the package will be.
-            members = Package(tuple(site.members.values()), ())
-            return Shipment(folder, members.members, (), "", members.requirements, tuple(site.edited))
-        package = _freshened(site)
-        shipment = _ship(site, verifier, package, (), check=check)
-        return replace(shipment, notes=(*shipment.notes, *_news(site, package)))
+            return Shipment(folder, (), (), "", (), tuple(edited))
+        _refuse_edits(store, site)
+        return update(store, verifier, site, check=check)
 
 
-def _adding(site: Site, asked: Sequence[Component]) -> Package:
-    """What was there stays, since the project may import it. A mere dependency gives way if it must."""
-    site.refuse_edits()
-    keys = {component.key for component in asked}
-    kept = [member for key, member in site.members.items() if key not in keys]
+def make_site(folder: Path, manifest: Manifest, held: list[Held]) -> Site:
+    present = {each.position.unit: each.position for each in held if each.position}
+    chosen = {member.key for each in held if each.position for member in each.list_chosen(each.position)}
+    return Site(folder, manifest, held, chosen, present)
+
+
+def update(store: Store, verifier: Verifier, site: Site, *, check: bool = False) -> Shipment:
+    """What `sync` does, once the registry has all that the folder has."""
+    roots = _list_roots(site)
+    moved = [new for old in roots.values() for new in _list_moved(store, old, site)]
+    roots = {
+        unit: each
+        for unit, each in roots.items()
+        if (site.chosen & each.members.keys()) - {new.key for new in moved}
+    }
+    roots = choose_for(store, moved) | roots
+    roots, refused = fit(store, roots, [find_newest(store, each, site.chosen) for each in roots.values()])
+    program = add_others(store, roots, site.present, advance=True)
+    site.chosen |= {
+        member.key
+        for held in site.held
+        if held.position
+        for member in held.list_chosen(program.snapshots.get(held.position.unit, held.position))
+    }
+    shipment = _ship(store, verifier, site, program, check=check)
+    notes = [
+        f"{unit.strip('_')} was held back. {error.message} To move on, export them together."
+        for unit, error in refused.items()
+    ]
+    return replace(shipment, notes=(*shipment.notes, *notes, *_list_news(store, site, shipment)))
+
+
+def _open(store: Store, folder: Path, *, force: bool = False) -> Site:
+    folders.check_is_export(folder)
+    if is_old_export(folder):
+        return _open_old(store, folder, force)
+    manifest = read_manifest(folder)
+    held = list(read_units(store, folder, manifest).values())
+    for each in (each for each in held if force and each.lineage and not each.position):
+        # The next edit then starts from the head, and so cannot conflict with it.
+        each.position, each.is_dropped = each.lineage and each.lineage.head, True
+        each.edited = list(map(each.record.place, each.changed_paths))
+    return replace(make_site(folder, manifest, held), force=force)
+
+
+def _open_old(store: Store, folder: Path, force: bool) -> Site:
+    old = inspect_old_export(store, folder)
+    if old.refusal and not force:
+        raise old.refusal
+    present = choose_for(store, list(old.members.values()))
+    entries = [
+        replace(make_entry(present[each.unit], each), version=old.labels[key])
+        for key, each in old.members.items()
+    ]
+    archive = backup.make_archive(store) if old.is_backup else {}
+    manifest = Manifest("nested", folders.name_package(folder), {}, tuple(entries), archive)
+    return Site(
+        folder, manifest, [], set(old.chosen), present, set(old.written).difference(old.edited), force
+    )
+
+
+def _list_unstored(site: Site) -> list[str]:
+    unstored = (each for each in site.held if not each.position)
+    return sorted(
+        path for each in unstored for path in each.edited or map(each.record.place, each.changed_paths)
+    )
+
+
+def _refuse_edits(store: Store, site: Site) -> None:
+    if site.manifest.layout != "flat":
+        folders.check_place(site.folder)
+    if paths := _list_unstored(site):
+        listed = ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")
+        can_drop = all(each.lineage for each in site.held if not each.position)
+        raise ConflictError(
+            f"{listed} in {site.folder} {'was' if len(paths) == 1 else 'were'} edited, "
+            f"and the registry at {store.location} does not have that.",
+            f"Nothing was written. Store it with `toolcrib add {site.spelt} --update`"
+            + (f", or drop it with `toolcrib sync {site.spelt} --force`." if can_drop else "."),
+        )
+
+
+def _list_roots(site: Site) -> dict[str, Snapshot]:
+    """The units with a chosen member, and those that only the folder has."""
+    strangers = {held.position.unit for held in site.held if held.position and not held.lineage}
+    return {
+        unit: each
+        for unit, each in site.present.items()
+        if unit in strangers or site.chosen & each.members.keys()
+    }
+
+
+def _list_moved(store: Store, snapshot: Snapshot, site: Site) -> Iterator[Component]:
+    """The newer versions of its chosen members that live in another unit."""
+    for key in sorted(site.chosen & snapshot.members.keys()) if snapshot.serial else ():
+        new = store.find(key)
+        if new and new.key == key and new.unit != snapshot.unit and new.evidence != "failing":
+            yield from [new] * (major(new) == number(snapshot.members[key].version).major)
+
+
+def _add(store: Store, verifier: Verifier, site: Site, asked: Sequence[Component]) -> Shipment:
+    keys, wanted = {each.key for each in asked}, choose_for(store, asked)
+    for unit, new in wanted.items():
+        old = site.present.get(unit)
+        if old and (
+            breaks := [key for key in list_breaks(old, new, site.chosen - keys) if key in new.members]
+        ):
+            if not all(old.holds(each) for each in asked if each.unit == unit):
+                raise ConflictError(
+                    f"That would also change the major version of {', '.join(breaks)}, in the same module.",
+                    f"If you want that: toolcrib export {shlex.join([*(each.id for each in asked), *breaks])} --to {site.spelt}",
+                )
+            wanted[unit] = old
+    site.chosen -= keys
+    roots = _list_roots(site) | wanted
+    site.chosen |= keys
     try:
-        return site.cache.package([*asked, *kept])
-    except ConflictError:
-        roots = [*asked, *(member for member in kept if member.key in site.chosen)]
-    needed = {(member.key, major(member)) for member in site.cache.package(roots).members}
-    return site.cache.package([*roots, *(each for each in kept if (each.key, major(each)) in needed)])
+        program = add_others(store, roots, site.present, advance=False)
+    except ConflictError as error:
+        hint = f"{error.hint} What {site.folder} holds moves to a new major only if you name it too."
+        raise ConflictError(error.message, hint if site.present else error.hint, ids=error.ids) from None
+    shipment = _ship(store, verifier, site, program, asked=asked)
+    ids = {each.key: each.id for each in shipment.components}
+    notes = [
+        f"{ids[each.key]} stands in for {each.id}, as another member needs it."
+        for each in asked
+        if ids.get(each.key, each.id) != each.id
+    ]
+    return replace(shipment, notes=(*notes, *shipment.notes))
 
 
-def _freshened(site: Site) -> Package:
-    site.refuse_edits()
-    roots = dict(site.members)
+def _remove(site: Site, refs: Sequence[str]) -> Iterator[str]:
+    """Takes out what was named, with the units that were there only for it. Says what has to stay."""
+    keys = set()
+    for ref in refs:
+        name = ref.partition("@")[0].removesuffix(".*")
+        named = [
+            each
+            for each in site.manifest.entries
+            if name in (each.key, f"{each.module}.{each.names[0]}") and not ref.endswith("*")
+        ]
+        named = named or [
+            each
+            for each in site.manifest.entries
+            if f"{each.module}.".startswith(f"{name}.") or name in each.names
+        ]
+        if not named:
+            raise NotFoundError(
+                f"{site.folder} has no component or module named {name}.", f"Its {FILE_NAME} lists them."
+            )
+        keys |= {each.key for each in named}
+    for held in site.held:
+        held.entries = [replace(each, chosen=each.chosen and each.key not in keys) for each in held.entries]
+    site.chosen = make_site(site.folder, site.manifest, site.held).chosen if site.held else site.chosen - keys
+    needs = {each.position.unit: each.list_imported() for each in site.held if each.position} if keys else {}
+
+    def reach(units: set[str]) -> set[str]:
+        more = {
+            unit
+            for unit, each in site.present.items()
+            for user in units
+            if needs.get(user, set()).intersection(each.tops)
+        }
+        return units if more <= units else reach(units | more)
+
+    named = {
+        held.position.unit
+        for held in site.held
+        if held.position and keys & {each.key for each in held.entries}
+    }
+    named |= {unit for unit, each in site.present.items() if keys & each.members.keys()}
+    wanted = {unit for unit, each in site.present.items() if site.chosen & each.members.keys()}
+    kept = reach(wanted | (site.present.keys() - reach(named)))
+    for unit in sorted(named & kept):
+        yield f"{site.present[unit].tops[0]} stays in {site.folder}, since other members are in it or import it."
+    site.present = {unit: each for unit, each in site.present.items() if unit in kept}
+
+
+def _back_up(store: Store, verifier: Verifier, site: Site) -> Shipment:
+    """The manifest gets every version. The package gets the newest ones that work together."""
+    site.manifest = replace(
+        site.manifest, archive=backup.renew_archive(store, site.manifest.archive, site.spelt)
+    )
+    newest = {each.unit: each for each in store.list()}
+    heads = [head for unit in sorted(newest) if (head := store.units.head(unit))]
+    needs = {head.unit: _list_needs(store, head) for head in heads}
+    heads.sort(key=lambda head: len(needs[head.unit]))
+    strangers = {unit: each for unit, each in _list_roots(site).items() if not each.serial}
+    left_out: dict[str, ConflictError] = {}
     while True:
-        roots = {key: _compatible(site, root) for key, root in roots.items()}
-        package = site.cache.package(list(roots.values()))
-        if not (arrived := {each.key: each for each in package.members if each.key not in roots}):
-            return package
-        roots |= arrived
+        left_out |= {
+            unit: left_out[other]
+            for unit in needs
+            for other in sorted(needs[unit] & left_out.keys())
+            if unit not in left_out
+        }
+        roots, refused = fit(store, strangers, [head for head in heads if head.unit not in left_out])
+        site.chosen = {key for each in roots.values() for key in each.members}
+        try:
+            shipment = Shipper(store, site, complete(store, roots)).ship(verifier)
+        except ConflictError as error:
+            if not (units := error.ids - left_out.keys()):
+                raise
+            left_out |= dict.fromkeys(units, error)
+        else:
+            reasons = {
+                unit: error.message.partition("\n")[0]
+                for unit, error in (left_out | refused).items()
+                if unit in newest
+            }
+            notes = sorted(
+                f"{newest[unit].id} is kept in the manifest only: {why}" for unit, why in reasons.items()
+            )
+            return replace(shipment, notes=(*notes, *shipment.notes))
 
 
-def _compatible(site: Site, member: Component) -> Component:
-    later = site.cache.later(member)
-    return next((v for v in later if major(v) == major(member) and v.evidence != "failing"), member)
+def _list_needs(store: Store, snapshot: Snapshot) -> set[str]:
+    try:
+        return set(complete(store, {snapshot.unit: snapshot}).snapshots)
+    except ConflictError:
+        return set()
 
 
 def _ship(
-    site: Site,
+    store: Store,
     verifier: Verifier,
-    package: Package,
-    asked: Sequence[Component],
-    archived: Sequence[str] = (),
+    site: Site,
+    program: Program,
     *,
+    asked: Sequence[Component] = (),
     check: bool = False,
 ) -> Shipment:
-    folder = site.folder
-    folders.check_place(folder, package.contents)
-    refuse_newer_syntax(package.contents)
-    site.refuse_losses(package)
-    recorder = Recorder(site.cache, site.manifest, site.twins, {*archived, *(each.id for each in asked)})
-    package = recorder.as_shipped(package)
-    old, new = site.written(), folders.contents(package.contents)
-    written = {*site.manifest.files, *old}
-    edited = folders.foreign(folder, site.manifest.files, old, new)
-    changed = folders.changes(folder, written, new)
-    moves = _moves(site, package)
-    diff = folders.diff(folder, changed)
-    if not check:
-        if edited:
-            raise folders.refusal(folder, written, edited)
-        if moves or changed or site.manifest.edits:
-            _prove(site, verifier, package)
-        records = recorder.records(package, site.chosen | {each.key for each in asked}, archived)
-        beside = {FILE_NAME: format2_writer.dumps(records), **folders.attributes(folder)}
-        if writes := {**changed, **folders.changes(folder, (), beside)}:
-            replacing.write(folder, writes)
-    notes = tuple(_warnings(site, package, asked))
-    return Shipment(folder, package.members, moves, diff, package.requirements, tuple(edited), notes)
-
-
-def _prove(site: Site, verifier: Verifier, package: Package) -> None:
-    held = {member.id for member in site.members.values()}
-    arriving = [member for member in package.members if member.id not in held]
-    refuse_failing(member for member in arriving if site.cache.stored(member.id))
-    subjects = {member.key: member for member in package.mixed}
-    for member in arriving:
-        old = site.members.get(member.key)
-        # The registry has pruned the exported version, so only its tests can say that this one follows it.
-        if old and major(old) == major(member) and not site.cache.stored(old.id):
-            subjects[member.key] = replace(member, suites=member.suites + old.suites)
-    strangers = [each for each in package.contents if each.requirements and not site.cache.stored(each.id)]
-    if subjects and strangers:
-        raise ConflictError(
-            f"Tests must run on {strangers[0].id}, which has requirements and is not in this registry.",
-            f"Nothing was written or installed. Run `toolcrib add {site.folder}` first.",
-        )
-    prove(verifier, package, list(subjects.values()))
-
-
-def _moves(site: Site, package: Package) -> tuple[Move, ...]:
-    new = {member.key: member for member in package.members}
-    moves = []
-    for key in sorted({*site.members, *new}):
-        before, after = site.members.get(key), new.get(key)
-        if before is None or after is None:
-            moves.append(Move(key, before.version if before else "", after.version if after else ""))
-        elif before.id != after.id or site.manifest.packaged[key].revised:
-            label = site.manifest.packaged[key].component.version
-            is_later = number(after.version) > number(label)
-            moves.append(Move(key, label, after.version, after.reason if is_later else ""))
-    return tuple(moves)
-
-
-def _news(site: Site, package: Package) -> Iterator[str]:
-    """The later versions that a sync does not take."""
-    for member in package.members:
-        later = site.cache.later(member)
-        if later and major(later[0]) != major(member):
-            yield (
-                f"{later[0].id} is a new major version ({later[0].reason.removeprefix('major: ')}). "
-                f"To move to it, export {member.key} again."
-            )
-        if failing := [version.id for version in later if major(version) == major(member)]:
-            yield f"{failing[0]} was passed over: its last verification failed."
-
-
-def _warnings(site: Site, package: Package, asked: Sequence[Component]) -> Iterator[str]:
-    ids = {member.key: member.id for member in package.members}
-    for component in asked:
-        if ids[component.key] != component.id:
-            yield f"{ids[component.key]} stands in for {component.id}, as another member needs it."
-    if cause := too_old_for(package.members):
-        yield f"{cause} It may not run here: `toolcrib verify` tells."
-    unknown = [member.id for member in package.members if not site.cache.stored(member.id)]
-    for member in package.members:
-        if member.yanked:
-            yield f"{member.id} is yanked. `toolcrib history {member.key}` shows the other versions."
-        if member.evidence == "failing" and member.id not in unknown:
-            yield f"{member.id} failed when last verified. `toolcrib show {member.id}` says why."
-    if unknown:
-        more = f" and {len(unknown) - 5} more" if len(unknown) > 5 else ""
-        yield f"Not in this registry, so left as exported: {', '.join(unknown[:5])}{more}."
-
-
-@contextmanager
-def _holding(folder: Path, *, lock: bool = True) -> Iterator[None]:
-    """One writer at a time. The lock is kept outside the user's project."""
-    with ExitStack() as held:
-        try:
-            if lock:
-                _lock(folder, held)
-                replacing.recover(folder)
-            yield
-        except OSError as error:
-            raise folders.unwritable(folder, error) from None
-
-
-def _lock(folder: Path, held: ExitStack) -> None:
-    from filelock import FileLock
-
-    # Folders share 16 locks. The files are never removed, and the service exports to a new folder each time.
-    key = hashlib.sha256(os.fsencode(os.path.realpath(folder))).hexdigest()[0]
-    path = cache_dir() / "exports" / f"{key}.lock"
     try:
-        held.enter_context(FileLock(path))
-    except OSError as error:
-        raise SurroundingsError(
-            f"The lock {path} cannot be taken: {error.strerror or error}.",
-            "Nothing was written. Make that folder writable, or name another with TOOLCRIB_HOME.",
-        ) from None
+        shipper = Shipper(store, site, program)
+        _refuse_new_meanings(site, shipper.manifest, bool(asked))
+        return shipper.ship(verifier, check=check)
+    except NestingError as error:
+        names = sorted({each.module.partition(".")[0] + ".*" if each.module else each.key for each in asked})
+        names = names or sorted(key for unit in error.ids for key in program.snapshots[unit].members)[:1]
+        hint = f"Nothing was written. It works under its own name: toolcrib export {shlex.join(names)} --flat --to NEW_FOLDER"
+        if not asked:
+            hint += f". Then take it out here: toolcrib export --remove {shlex.join(names)} --to {site.spelt}"
+        raise NestingError(error.message, hint, ids=error.ids) from None
+
+
+def _refuse_new_meanings(site: Site, new: Manifest, is_asked: bool) -> None:
+    """A name that the project may import is never given to a newcomer, who would then be out of its reach."""
+    old = {entry.key for entry in site.manifest.entries}
+    for entry in new.entries if is_asked and new.layout == "nested" else ():
+        for name in entry.hidden if entry.key not in old and "." not in entry.key else ():
+            for holder in (
+                each
+                for each in new.entries
+                if name in each.names and name not in each.hidden and "." in each.key
+            ):
+                raise ConflictError(
+                    f"In {site.folder}, `{name}` means {holder.key}, and {entry.key}@{entry.version} has that name.",
+                    "Nothing was written. Export to another folder. If a new folder is to hold both, import each from its module.",
+                )
+
+
+def _list_news(store: Store, site: Site, shipment: Shipment) -> Iterator[str]:
+    """The later versions that a sync does not take."""
+    for member in shipment.components:
+        history = (
+            each for each in reversed(store.history(member.key)) if each.key == member.key and not each.yanked
+        )
+        later = [each for each in history if number(each.version) > number(member.version)]
+        if later and major(later[0]) != major(member):
+            reason = later[0].reason.removeprefix("major: ")
+            yield f"{later[0].id} is a new major version ({reason}). To move to it, export {member.key} again."
+        for each in [each for each in later if major(each) == major(member) and each.evidence == "failing"][
+            :1
+        ]:
+            yield f"{each.id} was passed over: its last verification failed."
+        head = store.units.head(member.unit)
+        if member.yanked and member.key in site.chosen and head and member.key not in head.members:
+            yield f"Newer versions of its module lack {member.key}. To move on: toolcrib export --remove {member.key} --to {site.spelt}"

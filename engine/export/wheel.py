@@ -6,7 +6,6 @@ import base64
 import hashlib
 import io
 import os
-import sys
 import uuid
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -19,18 +18,18 @@ from packaging.version import InvalidVersion, Version
 
 from ...registry.component import Component
 from ...registry.errors import InputError
-from ...registry.package import folders
-from ...registry.package.render import render
-from ...registry.source.syntax import imported_modules, imports_by_name
-from .package import VersionCache, prove, refuse_failing
-from .pythons import dotted, refuse_newer_syntax, verified_on
+from ...registry.units.program import Program, assemble
+from . import folders
+from .choosing import choose_for, complete
+from .layout import build_package
+from .nesting import NestingError
+from .proving import find_python, prove, refuse_failing
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
     from ..verifier import Verifier
 
 _WHEEL = "Wheel-Version: 1.0\nGenerator: toolcrib\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-_TEST_TOOLS = ("pytest", "hypothesis")
 
 
 def wheel(
@@ -44,21 +43,38 @@ def wheel(
         version = str(Version(version))
     except InvalidVersion:
         raise InputError(f"{version!r} is not a version of a package.", "Write it like 1.0.0.") from None
-    package = VersionCache(store).package([store.get(ref) for ref in store.expand(refs)])
-    members = sorted(package.members, key=lambda member: member.key)
-    refuse_newer_syntax(package.contents)
-    folders.check_package_name(module, members)
-    requirements = _runtime_requirements(members)
+    asked = [store.get(ref) for ref in store.expand(refs)]
+    roots = choose_for(store, asked)
+    program = complete(store, roots)
+    program.check_tops()
+    folders.check_package_name(module, program.snapshots.values())
+    needed = assemble(store.units.snapshot, [program.snapshots[unit] for unit in roots]).snapshots
+    shipped = Program({unit: program.snapshots[unit] for unit in needed})
+    members = sorted(
+        (each for s in shipped.snapshots.values() for each in store.units.components(s)),
+        key=lambda each: each.key,
+    )
+    requirements = sorted({text for member in members for text in member.requirements})
     if any(canonicalize_name(Requirement(text).name) == canonicalize_name(name) for text in requirements):
         raise InputError(f"A wheel named {name} would require itself.", "Choose another name.")
-    refuse_failing(members)
-    prove(verifier, package, package.mixed)
+    refuse_failing(store.closure(asked))
+    try:
+        prove(verifier, program, *build_package(store, program, module), needed)
+    except NestingError as error:
+        top = program.snapshots[min(error.ids)].tops[0]
+        hint = f"Nothing was written. Build it alone and under its own name, with --name {top.strip('_')}; or export it with --flat."
+        raise NestingError(error.message, hint, ids=error.ids) from None
 
     stem = f"{canonicalize_name(name).replace('-', '_')}-{version}"
-    files = {f"{module}/{path}": text for path, text in sorted(render(members, tests=False).items())}
-    files[f"{stem}.dist-info/METADATA"] = _metadata(name, version, members, requirements)
-    files[f"{stem}.dist-info/WHEEL"] = _WHEEL
-    return _save(folder / f"{stem}-py3-none-any.whl", _archive(files, f"{stem}.dist-info/RECORD"))
+    files = {
+        f"{module}/{path}": data
+        for path, data in sorted(build_package(store, shipped, module, tests=False)[1].items())
+    }
+    files[f"{stem}.dist-info/METADATA"] = _format_metadata(name, version, members, requirements).encode(
+        errors="replace"
+    )
+    files[f"{stem}.dist-info/WHEEL"] = _WHEEL.encode()
+    return _save(folder / f"{stem}-py3-none-any.whl", _make_archive(files, f"{stem}.dist-info/RECORD"))
 
 
 def import_name(name: str) -> str:
@@ -72,41 +88,20 @@ def import_name(name: str) -> str:
     return name.replace("-", "_").replace(".", "_")
 
 
-def _metadata(name: str, version: str, members: Sequence[Component], requirements: Sequence[str]) -> str:
+def _format_metadata(
+    name: str, version: str, members: Sequence[Component], requirements: Sequence[str]
+) -> str:
     lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
     lines += ["Summary: Verified components", "Classifier: Typing :: Typed"]
-    lines += [f"Requires-Python: >={dotted(max(map(verified_on, members)))}"]
+    lines += ["Requires-Python: >={}.{}".format(*find_python(members))]
     lines += [f"Requires-Dist: {text}" for text in requirements]
     lines += ["Description-Content-Type: text/plain", ""]
     lines += [f"{member.id}  {member.signature}" for member in members]
     return "\n".join(lines) + "\n"
 
 
-def _runtime_requirements(members: Sequence[Component]) -> list[str]:
-    needed = set()
-    for member in members:
-        for requirement in map(Requirement, member.requirements):
-            if not _only_tests_need(requirement, member):
-                needed.add(str(requirement))
-    return sorted(needed)
-
-
-def _only_tests_need(requirement: Requirement, member: Component) -> bool:
-    """In doubt it is needed: pandas loads openpyxl, and zoneinfo tzdata, though the code names neither."""
-    module = canonicalize_name(requirement.name).replace("-", "_")
-    family = module.partition("_")[0]
-    if family in member.source_code.lower():
-        return False
-    if family in _TEST_TOOLS:
-        return True
-    if imports_by_name(member.source_code):
-        return False
-    uses_only_stdlib = sys.stdlib_module_names.issuperset(imported_modules(member.source_code))
-    return uses_only_stdlib and any(module in imported_modules(suite.code) for suite in member.suites)
-
-
-def _archive(files: Mapping[str, str], record_path: str) -> bytes:
-    contents = {path: text.encode(errors="backslashreplace") for path, text in files.items()}
+def _make_archive(files: Mapping[str, bytes], record_path: str) -> bytes:
+    contents = dict(files)
     record = ""
     for path, data in contents.items():
         digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
@@ -132,5 +127,5 @@ def _save(path: Path, data: bytes) -> Path:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise folders.unwritable(path, error) from None
+        raise folders.explain_unwritable(path, error) from None
     return path

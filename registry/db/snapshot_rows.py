@@ -102,6 +102,7 @@ def save_definitions(connection: Connection, revisions: Sequence[Revision], home
     fresh = [each for each in revisions if each.snapshot.id in homes]
     ids = {member.id for each in fresh for member in each.snapshot.members.values()}
     serials, values, moves = rows.serials_by_id(connection, ids), [], []
+    suites: dict[str, dict[int, Any]] = {}
     for revision in fresh:
         snapshot, home = revision.snapshot, homes[revision.snapshot.id]
         given = {
@@ -111,9 +112,12 @@ def save_definitions(connection: Connection, revisions: Sequence[Revision], home
         # A snapshot beside the head, such as an old version with a new test, is no home for the others.
         moved = given if revision.follows is None else [serials[m.id] for m in snapshot.members.values()]
         moves += [{"moved": serial, "home": home} for serial in moved]
-        if len(given) < len(snapshot.members):
+        if snapshot.parent in suites:
+            given = suites[snapshot.parent] | given
+        elif len(given) < len(snapshot.members):
             inherited = select(definitions).join(snapshots).where(snapshots.c.id == snapshot.parent)
             given = {row.component: row.suites for row in connection.execute(inherited)} | given
+        suites[snapshot.id] = given
         for member in snapshot.members.values():
             serial = serials[member.id]
             values.append(

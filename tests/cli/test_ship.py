@@ -55,7 +55,8 @@ def test_a_module_is_exported_by_its_name(cli, crib):
     part(crib, "ONE = 1", module="sums")
     geometry(crib)
     assert (
-        "holds 2 components.\nUse it: from tools import sums\n" in cli("export", "sums", "--to", "tools").out
+        "holds 2 components.\nUse it: from tools import ONE, double\n"
+        in cli("export", "sums", "--to", "tools").out
     )
     assert alone("from tools import sums; print(sums.double(sums.ONE))") == "2"
     wheel = cli("wheel", "sums", "--name", "mine", "--json").json["path"]

@@ -1,104 +1,256 @@
-"""What an export holds, and what is not shipped."""
+"""What an export holds, in each layout, and what is not shipped."""
 
 import json
-import os
+import shlex
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from parts import PASSED, POINT, TOOLS, alone, double, fail, geometry, part, quadruple, shipped, snapshot
+from exports import add_files, define, run_pytest, take, write
+from parts import TOOLS, alone, fail, shipped, snapshot
 
-from toolcrib.engine.export.package import UnverifiedError, VersionCache
-from toolcrib.registry.errors import ConflictError, SurroundingsError
+from toolcrib.engine.export.proving import UnverifiedError
+from toolcrib.registry.errors import ConflictError
+
+SHOP = {
+    "shop/__init__.py": '"""A shop."""\n\nfrom shop.prices import gross\n\n__version__ = "3"\n__all__ = ["gross"]\n',
+    "shop/__main__.py": "from shop import gross\n\nprint(gross(100))\n",
+    "shop/config.py": "RATE = 0.2  # By law.\r\n",
+    "shop/banner.bin": b"\xff\0\r\n",
+    "shop/rounding.py": "import decimal\n\ndecimal.getcontext().prec = 4\n",
+    "shop/prices.py": """\
+        import logging
+
+        from shop import config
+
+        log = logging.getLogger(__name__)
 
 
-def test_an_export_runs_without_toolcrib(crib):
-    geometry(crib)
-    assert shipped(crib.export("distance", to=TOOLS)) == ["Point@1.0.0", "distance@1.0.0"]
-    assert alone("from tools import *; print(distance(Point(0, 0), Point(3, 4)))") == "5.0"
-    assert json.loads((TOOLS / "toolcrib.json").read_text())["format"] == 2
-    assert (TOOLS / "py.typed").exists()
+        class Money:
+            pass
+
+
+        def now():
+            return 1
+
+
+        def gross(net):
+            return net * (1 + config.RATE) * now()
+
+
+        def never_tested():
+            return "kept"
+        """,
+    "tests/conftest.py": "import pytest\n\n\n@pytest.fixture\ndef net():\n    return 100\n",
+    "tests/helpers.py": "def near(a, b):\n    return abs(a - b) < 0.01\n",
+    "tests/test_prices.py": """\
+        from unittest import mock
+
+        from helpers import near
+
+        import shop
+        from shop.prices import Money
+
+
+        def test_gross(net):
+            assert near(shop.gross(net), 120) and Money()
+
+
+        def test_patched(net, monkeypatch):
+            monkeypatch.setattr("shop.config.RATE", 0.5)
+            with mock.patch("shop.prices.now", return_value=2):
+                assert shop.gross(net) == 300
+        """,
+}
+INVOICING = {
+    "invoicing.py": "def total(amounts: list[int]) -> int:\n    return sum(amounts)\n",
+    "test_invoicing.py": "from invoicing import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n",
+}
+
+
+def double(crib, body="n * 2"):
+    define(crib, "double", body, "double(2) == 4")
+
+
+def quadruple(crib):
+    define(crib, "quadruple", "double(double(n))", "quadruple(-1) == -4")
+
+
+def test_under_its_own_name_a_package_is_its_own_bytes(crib):
+    add_files(crib, SHOP, "shop", "tests")
+    crib.export("shop", to="out/shop")
+    exported = snapshot(Path("out/shop"))
+    assert json.loads(exported.pop("toolcrib.json"))["format"] == 3
+    assert exported == {path.removeprefix("shop/"): data for path, data in snapshot(Path("src")).items()}
+    assert "2 passed" in run_pytest("shop", cwd="out")
+    pickled = alone("import pickle, shop.prices as p; print(pickle.dumps(p.Money()))", "src")
+    assert alone(f"import pickle; print(type(pickle.loads({pickled})).__module__)", "out") == "shop.prices"
+
+
+def test_a_flat_export_has_every_file_at_its_own_path(crib):
+    add_files(crib, SHOP, "shop", "tests")
+    add_files(crib, INVOICING, "invoicing.py", "test_invoicing.py")
+    crib.export("shop", "invoicing", to="third-party", flat=True)
+    assert snapshot(Path("third-party")) | {"toolcrib.json": b""} == snapshot(Path("src")) | {
+        "toolcrib.json": b""
+    }
+    assert crib.sync("third-party").was_current
+
+
+@pytest.mark.parametrize(("folder", "package"), [("tools", "tools.shop"), ("app/shop", "app.shop")])
+def test_nested_a_package_behaves_as_the_original(crib, other, folder, package):
+    add_files(crib, SHOP, "shop", "tests")
+    write({"app/__init__.py": ""})
+    crib.export("shop", to=folder)
+    use = f"""
+import decimal
+from {package} import config, gross, prices, __version__, __doc__
+config.RATE = 0.5
+print(gross(100), prices.log.name, prices.never_tested(), __version__, __doc__, decimal.getcontext().prec)
+"""
+    assert alone(use) == f"150.0 {package}.prices kept 3 A shop. 28"
+    assert "2 passed" in run_pytest(folder)
+    take(other, folder)
+    other.export("shop", to="again", flat=True)
+    assert snapshot(Path("again")) | {"toolcrib.json": b""} == snapshot(Path("src")) | {"toolcrib.json": b""}
+
+
+def test_a_module_is_one_file_and_one_test_file(crib):
+    add_files(crib, INVOICING, "invoicing.py", "test_invoicing.py")
+    crib.export("invoicing", to=TOOLS)
+    bookkeeping = {"__init__.py", "py.typed", "tests/__init__.py", "toolcrib.json", ".gitattributes"}
+    assert snapshot(TOOLS).keys() - bookkeeping == {"invoicing.py", "tests/test_invoicing.py"}
+    assert alone("import tools; print(tools.total([1]), tools.invoicing.total([2]))") == "1 2"
+    crib.export("invoicing", to="invoicing")
+    assert snapshot(Path("invoicing")).keys() == {"__init__.py", "test_invoicing.py", "toolcrib.json"}
+    assert "2 passed" in run_pytest("tools", "invoicing")
+
+
+def test_a_package_under_its_own_name_takes_in_what_it_imports(crib):
+    add_files(crib, INVOICING, "invoicing.py", "test_invoicing.py")
+    till = "from invoicing import total\n\n\ndef pay(n):\n    return total([n, 1])\n"
+    tests = "from till import pay\n\n\ndef test_pay():\n    assert pay(1) == 2\n"
+    add_files(crib, {"b/till/__init__.py": till, "b/test_till.py": tests}, "b/till", "b/test_till.py")
+    crib.export("till", to="till")
+    assert alone("from till import pay; print(pay(2))") == "3"
+    assert "2 passed" in run_pytest("till") and take(crib, "till") == []
+
+
+@pytest.mark.parametrize(
+    ("line", "test", "status", "cause"),
+    [
+        ("def load():\n    return __import__('importlib').import_module('kit.rates')", "", 2, "in a string"),
+        ("import kit.rates", "", 2, "`import kit.rates`"),
+        ("", "assert repr(Coin()).startswith('<kit.Coin')", 2, "a test fails that passed"),
+    ],
+)
+def test_what_cannot_be_nested_is_refused_with_a_command_that_works(cli, crib, line, test, status, cause):
+    files = {"kit/__init__.py": f"{line}\n\n\nclass Coin:\n    pass\n", "kit/rates.py": "RATE = 1\n"}
+    files["test_kit.py"] = f"from kit import Coin\n\n\ndef test_coin():\n    assert Coin()\n    {test}\n"
+    add_files(crib, files, "kit", "test_kit.py")
+    refused = cli("export", "Coin", "--to", "tools")
+    assert refused.status == status and cause in refused.err and not TOOLS.exists()
+    assert cli(*shlex.split(refused.err.rpartition("toolcrib ")[2])).status == 0
+    assert "1 passed" in run_pytest(cwd="NEW_FOLDER")
+    assert crib.export("kit", to="kit").components
+    assert "kept in the manifest only" in crib.export(to="backup").notes[0]
+
+
+def test_importing_runs_only_what_is_needed_and_names_stay_live(crib):
+    counter = "hits = 0\n\n\ndef hit():\n    global hits\n    hits += 1\n"
+    add_files(crib, {"counter.py": counter}, "counter.py")
+    add_files(crib, {"loud.py": "print('loud')\n\n\ndef shout():\n    return 1\n"}, "loud.py")
+    crib.export("counter", "loud", to=TOOLS)
+    assert alone("import tools; tools.hit(); print(tools.hits, 'shout' in dir(tools))") == "1 True"
+    assert alone("from tools import *; print(shout())") == "loud\n1"
+
+
+def test_a_function_and_its_module_may_share_a_name(crib):
+    tests = "import slugify\n\n\ndef test_it():\n    assert slugify.slugify('A') == 'a'\n"
+    files = {"slugify.py": "def slugify(text):\n    return text.lower()\n", "test_slugify.py": tests}
+    add_files(crib, files, "slugify.py", "test_slugify.py")
+    crib.export("slugify", to=TOOLS)
+    use = "from tools.slugify import slugify as a; from tools import slugify as b; print(a is b, b('B'))"
+    assert alone(use) == "True b"
+
+
+def test_the_generated_files_are_clean_for_linters_and_type_checkers(crib):
+    add_files(crib, INVOICING, "invoicing.py", "test_invoicing.py")
+    add_files(crib, {"words.py": "def words(text: str) -> list[str]:\n    return text.split()\n"}, "words.py")
+    define(crib, "a_name_that_is_long_enough_to_wrap", "n", "a_name_that_is_long_enough_to_wrap(1)")
+    double(crib)
+    quadruple(crib)
+    crib.export("invoicing", "words", "quadruple", "a_name_that_is_long_enough_to_wrap", to=TOOLS)
+    write({"use.py": "from tools import missing, total\n\ntotal('1')\n"})
+    write({"pyrightconfig.json": '{"typeCheckingMode": "standard"}'})
+    for tool in ("ruff", "basedpyright"):
+        pytest.importorskip(tool)
+    lint = subprocess.run(
+        [sys.executable, "-m", "ruff", "check", "--select=F,I", "tools"], capture_output=True
+    )
+    assert lint.returncode == 0, lint.stdout.decode()
+    typed = subprocess.run([sys.executable, "-m", "basedpyright", "--outputjson"], capture_output=True)
+    found = [
+        (Path(each["file"]).name, each["rule"]) for each in json.loads(typed.stdout)["generalDiagnostics"]
+    ]
+    assert found == [("use.py", "reportAttributeAccessIssue"), ("use.py", "reportArgumentType")]
 
 
 def test_the_same_components_give_the_same_bytes(crib, other):
     for each in (crib, other):
-        geometry(each)
         double(each)
-    crib.export("distance", "double", to="first")
-    other.export("double", to="second")
-    other.export("distance", to="second")
+        add_files(each, INVOICING, "invoicing.py", "test_invoicing.py")
+    crib.export("total", "double", to="first/tools")
+    other.export("double", to="second/tools")
+    other.export("total", to="second/tools")
     assert snapshot(Path("first")) == snapshot(Path("second"))
-    assert crib.export("double", to="first").was_current
+    assert crib.export("double", to="first/tools").was_current
 
 
 def test_awkward_names_shadow_nothing(crib):
-    part(crib, "import json as _json\ndef json(x):\n    return _json.dumps(x)", "json(1) == '1'")
-    part(crib, "def list():\n    return 'mine'", "list() == 'mine'")
-    part(crib, POINT)
-    part(crib, "def point():\n    return Point(1, 2)", "point().x == 1")
-    crib.export("json", "list", "point", to=TOOLS)
-    assert alone("import tools as t; print(t.json([1]), t.list(), t.point())") == "[1] mine Point(x=1, y=2)"
+    assert crib.add("import json as _json\ndef json(x):\n    return _json.dumps(x)").ok
+    for name in ("getattr", "import_module", "name"):
+        define(crib, name, "'mine'", parameters="")
+    crib.export("json", "getattr", "import_module", "name", to=TOOLS)
+    use = "import tools as t; print(t.json([1]), t.getattr(), t.import_module(), t.name())"
+    assert alone(use) == "[1] mine mine mine"
 
 
 @pytest.mark.parametrize("mode", ["prepend", "importlib"])
 def test_the_tests_run_beside_the_projects_own(crib, mode):
     double(crib)
-    part(crib, "def test_runner(job):\n    return job", "test_runner(1) == 1")
-    part(crib, "def test(job):\n    return job", "test(1) == 1")
     waits = "import pytest\n@pytest.mark.asyncio\nasync def test_it(capsys):\n    assert await later() == 1"
-    part(crib, "async def later():\n    return 1", tests=waits)
-    part(crib, "def save():\n    return Path('litter').write_text('x')", "save() == 1")
-    crib.export("double", "test_runner", "test", "later", "save", to=TOOLS)
+    assert crib.add("async def later():\n    return 1", tests=waits).ok
+    saves = "from pathlib import Path\ndef save():\n    return Path('litter').write_text('x')"
+    assert crib.add(saves, tests="assert save() == 1").ok
+    crib.export("double", "later", "save", to=TOOLS)
     crib.export("double", to="more")
-    Path("tests").mkdir()
-    Path("tests/__init__.py").touch()
-    Path("tests/conftest.py").touch()
-    Path("tests/test_double__user1.py").write_text(
-        "import os\ndef test_here(): assert os.path.isdir('tools')"
-    )
-    options = ["-q", "-Werror", "--strict-markers", f"--import-mode={mode}"]
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", *options],
-        capture_output=True,
-        text=True,
-        env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
-    )
-    assert done.returncode == 0 and "7 passed" in done.stdout, done.stdout
-    assert not Path("litter").exists()
+    own = "import os\ndef test_here(): assert os.path.isdir('tools')"
+    write({"tests/__init__.py": "", "tests/conftest.py": "", "tests/test_double.py": own})
+    assert "5 passed" in run_pytest("-Werror", "--strict-markers", f"--import-mode={mode}")
+    assert not Path("litter").exists() and not Path("more/tests/conftest.py").exists()
 
 
-def test_what_only_the_tests_need_comes_along(crib):
+def test_what_only_the_tests_need_comes_along_but_not_into_a_wheel(crib):
     double(crib)
-    part(crib, "def half(n):\n    return n // 2", "half(double(3)) == 3")
-    assert shipped(crib.export("half", to=TOOLS)) == ["half@1.0.0"]
-    assert alone("from tools.tests.test_half__user1 import test_it; print(test_it())") == "None"
+    define(crib, "half", "n // 2", "half(double(3)) == 3")
+    crib.export("half", to=TOOLS)
+    assert "2 passed" in run_pytest(TOOLS)
+    assert alone("import kit; print(kit.__all__)", crib.wheel("half", name="kit", to="dist")) == "['half']"
 
 
-def test_an_older_python_names_the_cause(crib, monkeypatch):
+def test_a_newer_python_is_named(crib):
     double(crib)
-    newer = replace(PASSED, python="3.99.0")
-    crib._store.record("double@1.0.0", newer)
+    crib._store.record("double@1.0.0", replace(crib.get("double").verification, python="3.99.0"))
     assert "verified on Python 3.99" in crib.export("double", to=TOOLS).notes[0]
-    unreadable = replace(crib.get("double"), source_code="def double(n) => n * 2\n")
-    monkeypatch.setattr(VersionCache, "history", lambda self, name: [unreadable])
-    monkeypatch.setattr(crib._store, "get", lambda ref: unreadable)
-    monkeypatch.setattr(crib._store, "list", lambda: [unreadable])
-    for attempt in (
-        lambda: crib.export("double", to="more"),
-        lambda: crib.export(to="more"),
-        lambda: crib.wheel("double", name="more", to="more"),
-    ):
-        with pytest.raises(SurroundingsError, match=r"cannot read double@1\.0\.0.*Python 3\.99"):
-            attempt()
-    assert not Path("more").exists()
 
 
 def test_a_mix_is_shipped_only_if_its_tests_pass(crib):
     double(crib)
     quadruple(crib)
-    double(crib, "abs(n) * 2", "1.0.1")
+    double(crib, "abs(n) * 2")
     for attempt in (
         lambda: crib.export("quadruple", "double", to=TOOLS),
         lambda: crib.wheel("quadruple", "double", name="tools", to=TOOLS),
@@ -106,7 +258,7 @@ def test_a_mix_is_shipped_only_if_its_tests_pass(crib):
         with pytest.raises(UnverifiedError, match=r"double@1\.0\.1 in place of double@1\.0\.0"):
             attempt()
     assert not TOOLS.exists()
-    double(crib, "n + n", "1.0.2")
+    double(crib, "n + n")
     assert shipped(crib.export("quadruple", "double", to=TOOLS)) == ["double@1.0.2", "quadruple@1.0.0"]
 
 
@@ -114,18 +266,11 @@ def test_two_majors_are_refused(crib):
     double(crib)
     quadruple(crib)
     crib.export("quadruple", to=TOOLS)
-    double(crib, "n + n", "2.0.0")
+    define(crib, "double", "m * 2", parameters="m")
     with pytest.raises(ConflictError, match="Two majors"):
         crib.export("double", to=TOOLS)
-
-
-def test_a_mere_dependency_follows_its_dependent_to_a_new_major(crib):
-    double(crib)
-    quadruple(crib)
-    crib.export("quadruple", to=TOOLS)
-    double(crib, "n + n", "2.0.0")
-    part(crib, "def quadruple(n):\n    return double(n) * 2", version="2.0.0")
-    assert shipped(crib.export("quadruple", to=TOOLS)) == ["double@2.0.0", "quadruple@2.0.0"]
+    assert crib.upgrade("double").ok
+    assert "double@2.0.0" in shipped(crib.export("double", "quadruple", to=TOOLS))
 
 
 def test_a_failing_component_is_not_shipped(crib):
@@ -142,33 +287,26 @@ def test_a_failing_component_is_not_shipped(crib):
     assert "failed when last verified" in crib.sync("earlier").notes[0]
 
 
-def test_a_backup_keeps_what_one_package_cannot_hold(crib):
+def test_a_member_leaves_with_what_only_it_needed(crib):
     double(crib)
     quadruple(crib)
-    part(crib, "def octuple(n):\n    return quadruple(n) * 2")
-    double(crib, "n + n", "2.0.0")
-    part(crib, "ONE = 1")
-    part(crib, "TWO = ONE + 1", "TWO == 2")
-    part(crib, "ONE = 7", version="1.0.1")
-    part(crib, "BAD = 1")
-    fail(crib, "BAD")
-    shipment = crib.export(to=TOOLS)
-    assert shipped(shipment) == ["ONE@1.0.1", "double@2.0.0"]
-    assert [note.partition("@")[0] for note in shipment.notes] == ["BAD", "TWO", "octuple", "quadruple"]
-    assert sum("@" in key for key in json.loads((TOOLS / "toolcrib.json").read_text())) == 8
-    before = snapshot(TOOLS)
-    assert crib.sync(TOOLS).was_current and snapshot(TOOLS) == before
+    add_files(crib, INVOICING, "invoicing.py", "test_invoicing.py")
+    crib.export("quadruple", "invoicing", to=TOOLS)
+    assert "stays" in crib.export(to=TOOLS, remove=["double"]).notes[0]
+    removed = crib.export(to=TOOLS, remove=["quadruple"])
+    assert [(move.name, move.new) for move in removed.changes] == [("double", ""), ("quadruple", "")]
+    crib.export("invoicing", to="fresh/tools")
+    assert snapshot(TOOLS) == snapshot(Path("fresh/tools"))
 
 
-@pytest.mark.parametrize(
-    ("source", "value"),
-    [
-        ("import urllib\n\ndef f():\n    return urllib.parse.quote('a b')", "a%20b"),
-        ("def f():\n    import email\n    return email.utils.unquote('<a>')", "a"),
-        ("import concurrent\n\ndef f():\n    return concurrent.futures.Future.__name__", "Future"),
-    ],
-)
-def test_a_submodule_that_only_pytest_had_loaded_is_imported(crib, source, value):
-    assert crib.add(source, tests=f"def test_it():\n    assert f() == {value!r}").ok
-    crib.export("f", to=TOOLS)
-    assert alone("from tools import f; print(f())") == value
+def test_data_stays_beside_the_module_that_reads_it(crib, other):
+    code = "from pathlib import Path\n\n\ndef {}():\n    return (Path(__file__).parent / 'rate.txt').read_text()\n"
+    add_files(crib, {"a/tolls.py": code.format("toll"), "a/rate.txt": "7"}, "a/tolls.py")
+    add_files(crib, {"b/fares.py": code.format("fare"), "b/rate.txt": "9"}, "b/fares.py")
+    crib.export("toll", to=TOOLS)
+    assert alone("from tools import toll; print(toll())") == "7"
+    with pytest.raises(ConflictError, match=r"each need a file rate\.txt"):
+        crib.export("fare", to=TOOLS)
+    write({TOOLS / "rate.txt": "8"})
+    assert take(crib, TOOLS) == ["toll@1.0.1"] and take(other, TOOLS)
+    assert other.call("toll").value == "8"

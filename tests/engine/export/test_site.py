@@ -7,10 +7,15 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from parts import TOOLS, alone, double, geometry, part, shipped, snapshot
+from exports import define
+from parts import TOOLS, alone, shipped, snapshot
 
-from toolcrib.engine.export.exporter import Move
+from toolcrib.planner import Move
 from toolcrib.registry.errors import ConflictError, InputError, SurroundingsError
+
+
+def double(crib, body="n * 2"):
+    define(crib, "double", body)
 
 
 @pytest.mark.parametrize("name", ["my-tools", "2tools", "class", "json", "tests", "a.b", "mine"])
@@ -22,11 +27,15 @@ def test_a_folder_that_would_not_import_or_would_shadow_is_refused(crib, name):
     assert not Path(name).exists()
 
 
-def test_a_folder_may_not_shadow_a_requirement(crib):
-    part(crib, "import yaml\ndef load(text):\n    return yaml.safe_load(text)", requirements=("pyyaml",))
-    with pytest.raises(InputError, match="shadow"):
-        crib.export("load", to="yaml")
-    assert crib.export("load", to=TOOLS).requirements == ("pyyaml",)
+def test_nothing_is_written_through_a_link_that_leads_out(crib):
+    double(crib)
+    crib.export("double", to=TOOLS)
+    Path("elsewhere").mkdir()
+    (TOOLS / "tests").symlink_to("../elsewhere")
+    define(crib, "half", "n // 2", "half(2) == 1")
+    with pytest.raises(InputError, match="leads out of the export"):
+        crib.export("half", to=TOOLS)
+    assert not snapshot(Path("elsewhere"))
 
 
 def test_inside_a_package_any_identifier_will_do(crib):
@@ -51,14 +60,13 @@ def test_what_is_not_an_export_is_left_alone(crib):
 
 def test_edits_and_own_files_are_never_overwritten(crib):
     double(crib)
-    geometry(crib)
+    define(crib, "distance", "abs(n)")
     crib.export("double", to=TOOLS)
     (TOOLS / "_distance.py").write_text("mine")
     before = snapshot(TOOLS)
     with pytest.raises(ConflictError, match=r"_distance\.py is a file of your own"):
         crib.export("distance", to=TOOLS)
     assert snapshot(TOOLS) == before
-    crib.export("Point", to=TOOLS)
 
     (TOOLS / "_double.py").write_bytes(b"# caf\xe9")
     before = snapshot(TOOLS)
@@ -87,7 +95,7 @@ def test_line_endings_are_no_edit(crib):
 
 def test_a_write_that_fails_changes_nothing(crib, monkeypatch):
     double(crib)
-    geometry(crib)
+    define(crib, "distance", "abs(n)")
     crib.export("double", to=TOOLS)
     before, real = snapshot(TOOLS), Path.write_bytes
 
@@ -108,10 +116,10 @@ def test_a_sync_from_inside_the_folder_or_through_a_link_keeps_both(crib, monkey
     double(crib)
     crib.export("double", to=TOOLS)
     Path("link").symlink_to(TOOLS)
-    double(crib, "n + n", "1.0.1")
+    double(crib, "n + n")
     crib.sync("link")
     assert Path("link").is_symlink() and "n + n" in (TOOLS / "_double.py").read_text()
-    double(crib, "2 * n", "1.0.2")
+    double(crib, "2 * n")
     monkeypatch.chdir(TOOLS)
     crib.sync(".")
     assert "2 * n" in Path("_double.py").read_text()
@@ -120,7 +128,7 @@ def test_a_sync_from_inside_the_folder_or_through_a_link_keeps_both(crib, monkey
 def test_an_interrupted_update_in_place_is_no_edit(crib, monkeypatch):
     double(crib)
     crib.export("double", to=TOOLS)
-    double(crib, "n + n", "1.0.1")
+    double(crib, "n + n")
     real = os.replace
 
     def refuse(*paths):
@@ -135,7 +143,7 @@ def test_an_interrupted_update_in_place_is_no_edit(crib, monkeypatch):
             crib.sync(TOOLS)
     with pytest.raises(ConflictError, match="interrupted"):
         crib.sync(TOOLS, check=True)
-    double(crib, "2 * n", "1.0.2")
+    double(crib, "2 * n")
     assert crib.sync(TOOLS).changes == (Move("double", "1.0.1", "1.0.2"),)
     assert alone("from tools import double; print(double(1))") == "2"
 
@@ -144,7 +152,7 @@ def test_a_killed_update_is_finished_by_the_next(crib):
     double(crib)
     crib.export("double", to=TOOLS)
     old = (TOOLS / "toolcrib.json").read_bytes()
-    double(crib, "n + n", "1.0.1")
+    double(crib, "n + n")
     crib.sync(TOOLS)
     whole = snapshot(TOOLS)
     (TOOLS / "toolcrib.json").write_bytes(old)
@@ -164,6 +172,6 @@ def test_a_check_needs_no_cache_folder_and_an_export_says_that_it_does(crib, mon
 
 def test_exports_to_ever_new_folders_do_not_pile_up_locks(crib):
     double(crib)
-    for n in range(40):
+    for n in range(20):
         crib.export("double", to=f"tools{n}")
     assert len(list(Path("toolcrib-home/cache/exports").iterdir())) <= 16

@@ -1,95 +1,18 @@
 """Clones of one git repository, each with a registry of its own."""
 
-import json
-import os
-import subprocess
-import tarfile
-from dataclasses import replace
-from pathlib import Path
+import contextlib
+import itertools
+import re
 
 import pytest
-from parts import PASSED, alone, part, snapshot
+from exports import Clone, define
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
+from parts import alone, snapshot
 
-from toolcrib.planner import InputError, Toolcrib
-from toolcrib.registry.component import Doubt, Suite, SupportFile
-from toolcrib.registry.package.render import module_path
-
-SOURCE = """\
-def ant(n):
-    return n + 1
-
-def bee(n):
-    # Doubles,
-    # and does
-    # nothing else.
-    return n * 2
-
-def cat(n):
-    return ant(bee(n))
-
-def dog(n):
-    return cat(n) - 1
-"""
-TESTS = """\
-def test_ant():
-    assert ant(1) == 2
-
-def test_bee():
-    assert bee(2) == 4
-
-def test_cat():
-    assert cat(2) == 5
-
-def test_dog():
-    assert dog(2) == 4
-"""
-GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_SYSTEM": os.devnull, "PATH": os.environ["PATH"]}
-
-
-class Clone:
-    def __init__(self, root, crib):
-        self.root, self.crib, self.tools = root, crib, root / "tools"
-
-    def git(self, *arguments, check=True):
-        command = ["git", "-C", self.root, "-c", "user.name=A", "-c", "user.email=a@example.com", *arguments]
-        done = subprocess.run(command, capture_output=True, text=True, env=GIT)
-        assert not (check and done.returncode), done.stdout + done.stderr
-        return done.stdout
-
-    def commit(self):
-        self.git("add", "-A")
-        self.git("commit", "--allow-empty", "-m", "Work")
-
-    def pull(self, other, check=True):
-        self.git("pull", "--no-rebase", "--no-edit", other.root, "main", check=check)
-
-    def store(self, name, old, new):
-        assert self.crib.add(self.crib.get(name).source_code.replace(old, new), update=True).ok
-
-    def change(self, name, old, new, upgrade=False):
-        self.store(name, old, new)
-        assert not upgrade or self.crib.upgrade().ok
-        self.crib.sync(self.tools)
-        self.commit()
-
-    def create(self, name, body="n"):
-        assert self.crib.add(f"def {name}(n):\n    return {body}\n", tests=f"assert {name}(0) == 0").ok
-        self.crib.export(name, to=self.tools)
-        self.commit()
-
-    def edit(self, path, old, new):
-        text = (self.tools / path).read_text()
-        assert old in text
-        (self.tools / path).write_text(text.replace(old, new))
-
-    def take(self):
-        """The ids that are new to the registry."""
-        result = self.crib.add(self.tools, update=True)
-        assert result.ok, result.failures
-        self.crib.sync(self.tools)
-        assert self.crib.sync(self.tools, check=True).was_current
-        self.commit()
-        return sorted(each.id for each in result.components if each.outcome != "reused")
+from toolcrib.planner import Toolcrib
+from toolcrib.registry.errors import ConflictError, InputError
 
 
 @pytest.fixture
@@ -99,10 +22,7 @@ def clone(shared_verifier, tmp_path):
     def make(name):
         opened.append(Toolcrib(tmp_path / f"{name}.db"))
         opened[-1]._services._verifier = shared_verifier
-        (tmp_path / name).mkdir()
-        made = Clone(tmp_path / name, opened[-1])
-        made.git("init", "-b", "main")
-        return made
+        return Clone(tmp_path / name, opened[-1])
 
     yield make
     for each in opened:
@@ -113,8 +33,10 @@ def clone(shared_verifier, tmp_path):
 @pytest.fixture
 def ann(clone):
     made = clone("ann")
-    assert made.crib.add(SOURCE, tests=TESTS).ok
-    made.crib.export("dog", to=made.tools)
+    define(made.crib, "ant", "n + 1", "ant(1) == 2")
+    define(made.crib, "bee", "(  # Doubles.\n        0\n        + n * 2\n    )", "bee(2) == 4")
+    define(made.crib, "cat", "ant(bee(n))", "cat(2) == 5")
+    made.crib.export("cat", to=made.tools)
     made.commit()
     return made
 
@@ -123,7 +45,7 @@ def ann(clone):
 def bob(clone, ann):
     made = clone("bob")
     made.pull(ann)
-    assert made.take() == ["ant@1.0.0", "bee@1.0.0", "cat@1.0.0", "dog@1.0.0"]
+    assert made.take() == ["ant@1.0.0", "bee@1.0.0", "cat@1.0.0"]
     return made
 
 
@@ -138,22 +60,11 @@ def assert_at_rest(ann, bob):
 
 
 def test_a_change_of_one_line_is_a_short_diff(ann):
-    ann.change("ant", "n + 1", "1 + n", upgrade=True)
+    ann.change("ant", "n + 1", "1 + n")
     assert ann.git("diff", "--numstat", "HEAD~").split() == [
         *("1", "1", "tools/_ant.py"),
-        *("3", "3", "tools/toolcrib.json"),
+        *("2", "2", "tools/toolcrib.json"),
     ]
-    assert "return" not in (ann.tools / "toolcrib.json").read_text()
-
-
-def test_neighbours_merge_even_where_attributes_are_ignored(ann, bob):
-    ann.change("ant", "n + 1", "1 + n")
-    bob.change("bee", "n * 2", "n + n")
-    (ann.root / ".git/info").mkdir(exist_ok=True)
-    (ann.root / ".git/info/attributes").write_text("* merge=text\n")
-    ann.pull(bob)
-    assert ann.take() == ["bee@1.0.1"]
-    assert_at_rest(ann, bob)
 
 
 def test_both_move_a_common_dependent(ann, bob):
@@ -161,32 +72,32 @@ def test_both_move_a_common_dependent(ann, bob):
     ann.change("ant", "1 + n", "n - -1", upgrade=True)
     bob.change("bee", "n * 2", "n + n", upgrade=True)
     ann.pull(bob)
-    assert alone("from tools import dog; print(dog(3))", ann.root) == "6"
-    with pytest.raises(InputError, match=r"add .* --update"):
+    assert alone("from tools import cat; print(cat(3))", ann.root) == "7"
+    with pytest.raises(ConflictError, match=r"add .* --update"):
         ann.crib.sync(ann.tools)
-    assert ann.take() == ["bee@1.0.1", "cat@1.0.3", "dog@1.0.3"]
+    assert ann.take() == ["bee@1.0.1", "cat@1.0.3"]
     assert_at_rest(ann, bob)
-    for each in (ann, bob):
-        assert [one.id for one in each.crib.closure("dog")] == [
-            *("ant@1.0.2", "bee@1.0.1", "cat@1.0.3", "dog@1.0.3")
-        ]
 
 
 def test_additions_side_by_side(ann, bob):
-    ann.create("eel")
-    ann.change("bee", "n * 2", "n + n", upgrade=True)
-    bob.create("elk", "bee(n)")
+    for each, name in ((ann, "eel"), (bob, "elk")):
+        define(each.crib, name, "bee(n)", f"{name}(0) == 0")
+        each.crib.export(name, to=each.tools)
+        each.commit()
     ann.pull(bob)
-    assert alone("from tools import *; print(eel(1), elk(1))", ann.root) == "1 2"
+    assert alone("from tools import *; print(eel(1), elk(1))", ann.root) == "2 2"
     assert ann.take() == ["elk@1.0.0"]
     assert_at_rest(ann, bob)
 
 
-def test_one_number_used_twice_and_both_edits_kept(ann, bob):
-    ann.change("bee", "Doubles,", "Twice,")
+@pytest.mark.parametrize("attributes", ["", "* merge=text\n"])
+def test_one_number_used_twice_and_both_edits_kept(ann, bob, attributes):
+    ann.change("bee", "Doubles.", "Twice.")
     bob.change("bee", "n * 2", "n + n")
-    ann.pull(bob)
-    assert ann.take() == ["bee@1.0.2"]
+    (ann.root / ".git/info").mkdir(exist_ok=True)
+    (ann.root / ".git/info/attributes").write_text(attributes)
+    ann.pull(bob, check=not attributes)
+    assert "bee@1.0.2" in ann.take()
     assert_at_rest(ann, bob)
     merged = bob.crib.get("bee").source_code
     assert "Twice" in merged and "n + n" in merged
@@ -194,191 +105,152 @@ def test_one_number_used_twice_and_both_edits_kept(ann, bob):
     assert "Twice" not in bob.crib.get("bee@1.0.1").source_code
 
 
-def test_a_teammates_version_is_never_written_over_and_keeps_its_number_in_the_folder(ann, bob):
-    ann.change("bee", "n * 2", "n + n")
-    bob.store("bee", "n * 2", "2 * n")
-    bob.store("bee", "2 * n", "n << 1")
-    bob.pull(ann)
-    with pytest.raises(InputError, match="other code"):
-        bob.crib.sync(bob.tools)
-    assert "--update" in bob.crib.add(bob.tools).failures[0].hint
-    result = bob.crib.add(bob.tools, update=True)
-    assert "toolcrib diff bee@1.0.2 bee@1.0.3" in result.skipped[0].hint
+def test_a_teammates_undoing_arrives(ann, bob):
+    for old, new in [("n + 1", "1 + n"), ("1 + n", "n + 1")]:
+        ann.change("ant", old, new)
+        bob.pull(ann)
+        bob.take()
+        assert new in bob.crib.get("ant").source_code
+        ann.pull(bob)
+
+
+def test_a_teammates_number_stays_in_the_folder(ann, bob):
+    bob.store("ant", "n + 1", "n - -1")
+    bob.crib.yank("ant@1.0.1")
+    ann.change("ant", "n + 1", "1 + n", upgrade=True)
     assert_at_rest(ann, bob)
-
-    ann.change("bee", "n + n", "n * 2")
-    assert_at_rest(ann, bob)
-    assert bob.crib.get("bee").source_code == ann.crib.get("bee").source_code
-
-
-def test_edits_by_hand_are_verified_with_their_dependents(ann):
-    ann.edit("_bee.py", "n * 2", "n * 3")
-    assert not ann.crib.add(ann.tools, update=True).ok
-    assert ann.crib.get("bee").version == "1.0.0"
-    ann.edit("_bee.py", "n * 3", "ant(n) + n - 1")
-    ann.edit("_bee.py", "def bee", '"""Mine."""\n\nfrom ._ant import ant\n\n\ndef bee')
-    test = "assert ant(1) == 2\n"
-    ann.edit("tests/test_ant__user1.py", test, f"{test}\n\ndef test_more():\n    assert ant(2) == 3\n")
-    edited = snapshot(ann.tools)
-    assert ann.take() == ["bee@1.0.1", "cat@1.0.1", "dog@1.0.1"]
-    assert ann.crib.get("bee").dependencies == ("ant@1.0.0",) and "test_more" in ann.crib.get("ant").test_code
-    assert snapshot(ann.tools) | {"toolcrib.json": b""} == edited | {"toolcrib.json": b""}
-
-    ann.edit("__init__.py", "__all__", "alias = bee\n__all__")
-    assert ann.crib.sync(ann.tools, check=True).edited == ("__init__.py",)
+    assert (ann.crib.get("ant").version, bob.crib.get("ant").version) == ("1.0.1", "1.0.2")
 
 
 def test_conflict_markers_are_named(ann, bob):
     ann.change("ant", "n + 1", "1 + n")
     bob.change("ant", "n + 1", "n - -1")
     ann.pull(bob, check=False)
-    for attempt in (lambda: ann.crib.add(ann.tools, update=True), lambda: ann.crib.sync(ann.tools)):
-        with pytest.raises(InputError, match=r"_ant\.py, line 2: a merge has left conflict markers"):
-            attempt()
+    with pytest.raises(InputError, match=r"_ant\.py, line 2: a merge has left conflict markers"):
+        ann.crib.add(ann.tools, update=True)
     ann.git("checkout", "--theirs", "tools/_ant.py")
     assert "ant@1.0.2" in ann.take()
     assert_at_rest(ann, bob)
 
 
-def test_namesakes_do_not_become_versions_of_each_other(ann, bob):
-    ann.create("eel")
-    assert bob.crib.add("def eel(n):\n    return -n\n", tests="assert eel(0) == 0").ok
-    bob.pull(ann)
-    assert "no ancestor in common" in bob.crib.add(bob.tools, update=True).failures[0].reason
-    assert len(bob.crib.history("eel")) == 1
-
-
-def test_a_pruned_version_is_no_teammates(ann):
-    ann.store("dog", "- 1", "+ -1")
-    ann.crib.prune()
-    assert [move.new for move in ann.crib.sync(ann.tools).changes] == ["1.0.1"]
-
-
-@pytest.mark.parametrize("refs", [(), ("dog", "odd")])
-def test_a_folder_carries_modules_doubts_support_files_and_superseded_pins(ann, clone, refs):
-    ann.store("ant", "n + 1", "1 + n")
-    data = (SupportFile("support_1/data.bin", b"\xff\r\n"),)
-    odd = replace(
-        ann.crib.get("bee"),
-        name="odd",
-        names=("odd",),
-        source_code="\n\ndef odd():\n    return 1",
-        description="Is odd.\n\nVery.",
-        module="shop.text",
-        verification=PASSED,
-        doubts=(Doubt("open", "Why?", "odd()", "1", ("3",)),),
-        suites=(Suite("from .. import odd\n\ndef test_it():\n    assert odd() == 1\n", "user", (), data),),
-    )
-    ann.crib._store.put([odd])
-    ann.crib.export(*refs, to=ann.tools)
+def test_a_teammates_test_is_merged_with_an_unsynced_change(ann, bob):
+    tests = "def test_zero():\n    assert ant(0) == 1\n"
+    assert ann.crib.add(ann.crib.get("ant").source_code, tests=tests, update=True).ok
     ann.crib.sync(ann.tools)
-    ann.commit()
-    eve = clone("eve")
-    eve.pull(ann)
-    eve.take()
-    assert snapshot(eve.tools) == snapshot(ann.tools)
-    assert eve.crib.add(eve.tools, mine=True).ok
-
-    def facts(crib):
-        versions = [version for each in crib.list() for version in crib.history(each.key)]
-        return [replace(each, verification=None, created_at="", signature="") for each in versions]
-
-    assert facts(eve.crib) == facts(ann.crib)
-    assert [each.key for each in eve.crib.export("shop.text", to="more").components] == ["odd"]
-    assert json.loads(Path("more/toolcrib.json").read_text())["format"] == 2
-
-
-def test_a_backup_keeps_both_histories_through_a_merge(ann, bob, clone):
-    ann.store("ant", "n + 1", "1 + n")
-    ann.store("ant", "1 + n", "n - -1")
-    bob.store("bee", "n * 2", "n + n")
-    for each in (ann, bob):
-        each.crib.export(to=each.tools)
-        each.commit()
-    ann.pull(bob)
-    assert ann.take() == ["bee@1.0.1"]
-    assert_at_rest(ann, bob)
-    assert [each.version for each in bob.crib.history("ant")] == ["1.0.0", "1.0.1", "1.0.2"]
-
-    ann.edit("_cat.py", "ant(bee(n))", "bee(n) + ant(0)")
-    assert ann.take() == ["cat@1.0.1", "dog@1.0.1"]
-    eve = clone("eve")
-    eve.pull(ann)
-    assert eve.take() == sorted(each.id for each in ann.crib._store.versions())
-
-
-def test_the_smallest_package_takes_two_additions(clone):
-    ann, bob = clone("ann"), clone("bob")
-    ann.create("ant")
-    bob.pull(ann)
-    bob.take()
-    ann.create("bee")
-    bob.create("cat")
-    ann.pull(bob)
-    assert alone("from tools import *; print(ant(1), bee(2), cat(3))", ann.root) == "1 2 3"
-
-
-def test_an_export_of_the_release_takes_an_edit(clone):
-    ann = clone("ann")
-    with tarfile.open(Path(__file__).parents[2] / "migrations/format_1.tar.gz") as archive:
-        for member in archive:
-            if member.name.startswith("mytools/"):
-                path = ann.tools / member.name.removeprefix("mytools/")
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(archive.extractfile(member).read())
-    assert ann.crib.add(ann.tools).ok
-    ann.edit("_words.py", "text.lower().split()", "text.casefold().split()")
-    assert ann.take() == ["slugify@1.0.1", "words@1.0.1"]
-    assert "casefold" in (ann.tools / "_words.py").read_text()
-
-
-@pytest.mark.parametrize(
-    ("path", "old", "new", "message"),
-    [
-        ("toolcrib.json", '"format"', '<<<<<<< HEAD\n=======\n>>>>>>> b\n"format"', "Keep both sides"),
-        ("toolcrib.json", '"author": "user"', '"author": "../x"', "not a sound manifest"),
-        ("toolcrib.json", '"dog@', '"../dog@', "not a sound manifest"),
-        ("toolcrib.json", '"format": 2', '"format": 3', "Upgrade toolcrib"),
-        ("_dog.py", "- 1", "-", r"_dog\.py, line 5"),
-        ("_dog.py", "def dog", "def hound", "no longer defines dog"),
-        ("_dog.py", "._cat", ".mine", "no component of this export"),
-    ],
-)
-def test_a_damaged_folder_is_explained(crib, path, old, new, message):
-    part(crib, "def cat(n):\n    return n")
-    part(crib, "def dog(n):\n    return cat(n) - 1")
-    file = crib.export("dog", to="tools").folder / path
-    file.write_text(file.read_text().replace(old, new))
-    with pytest.raises(InputError, match=message):
-        crib.add(Path("tools"), update=True)
-
-
-def test_a_namesake_in_another_module_is_edited_like_any_other(ann, clone):
-    tests = "from .._{} import ant\n\ndef test_it():\n    assert ant(1) == -1\n"
-    namesake = replace(ann.crib.get("ant"), module="farm", qualified=True, verification=PASSED)
-    suite = Suite(tests.format(module_path(namesake)[1:-3]), "user")
-    ann.crib._store.put([replace(namesake, source_code="def ant(n):\n    return -n\n", suites=(suite,))])
-    ann.crib.export("farm", to=ann.tools)
-    ann.edit(module_path(namesake), "-n", "0 - n")
-    assert ann.take() == ["farm.ant@1.0.1"]
-    eve = clone("eve")
-    eve.pull(ann)
-    assert {"ant@1.0.0", "farm.ant@1.0.1"} <= set(eve.take())
-    assert snapshot(eve.tools) == snapshot(ann.tools)
-
-
-def test_a_teammates_test_and_new_major_arrive(ann, bob):
-    source = ann.crib.get("ant").source_code
-    assert ann.crib.add(source, tests="def test_zero():\n    assert ant(0) == 1\n").ok
-    changed = "def dog(n):\n    return cat(n)\n"
-    assert ann.crib.add(changed, tests="assert dog(2) == 5", update=True, retire=["test_dog"]).ok
-    ann.crib.export("dog", to=ann.tools)
     ann.commit()
     bob.store("ant", "n + 1", "1 + n")
     bob.pull(ann)
-    with pytest.raises(InputError, match="has tests that are not in the registry"):
-        bob.crib.sync(bob.tools)
-    assert bob.take() == ["dog@2.0.0"]
-    assert "1 + n" in (bob.tools / "_ant.py").read_text()
-    assert any(b"test_zero" in data for data in snapshot(bob.tools).values())
+    bob.take()
+    assert "1 + n" in (bob.tools / "_ant.py").read_text() and "test_zero" in bob.crib.get("ant").test_code
     assert_at_rest(bob, ann)
+
+
+SLOTS = {name: f"def {name}():\n    # {name} 0\n    return 1\n" for name in ("a", "b", "c", "spoilt")}
+SLOT = re.compile(r"# (\w+) (\d+)")
+
+
+class Team(RuleBasedStateMachine):
+    """Each edit writes a rising number into a comment. A conflict is settled for the higher one.
+
+    So no edit was lost if, in the end, each comment holds the last number that was written to it.
+    """
+
+    who, slots = st.sampled_from([0, 1]), st.sampled_from(["a", "b", "c"])
+
+    def __init__(self, clones):
+        super().__init__()
+        self.clones, self.last, self.clock = clones, {}, itertools.count(1)
+        ann, bob = clones
+        assert ann.crib.add("\n\n".join(SLOTS.values()), tests="assert a() == 1", module="notes").ok
+        ann.crib.export("notes", to=ann.tools)
+        ann.commit()
+        bob.pull(ann)
+        bob.take()
+
+    def stamp(self, text, slot):
+        self.last[slot] = next(self.clock)
+        return re.sub(rf"# {slot} \d+", f"# {slot} {self.last[slot]}", text)
+
+    def settle(self, clone, text):
+        highest = {}
+        for slot, number in SLOT.findall(text):
+            highest[slot] = max(int(number), highest.get(slot, 0))
+        settled = (code.replace(" 0", f" {highest[slot]}") for slot, code in SLOTS.items())
+        (clone.tools / "notes.py").write_text("\n\n".join(settled))
+
+    @rule(who=who, slot=slots)
+    def edit(self, who, slot):
+        path = self.clones[who].tools / "notes.py"
+        path.write_text(self.stamp(path.read_text(), slot))
+
+    @rule(who=who, slot=slots)
+    def change(self, who, slot):
+        crib = self.clones[who].crib
+        assert crib.add(self.stamp(crib.get(slot).source_code, slot), update=True).ok
+
+    @rule(who=who, is_shipped=st.booleans())
+    def yank(self, who, is_shipped):
+        self.change(who, "spoilt")
+        spoilt = self.clones[who].crib.get("spoilt")
+        if is_shipped:
+            with contextlib.suppress(ConflictError):
+                self.clones[who].crib.sync(self.clones[who].tools)
+        self.clones[who].crib.yank(spoilt.id)
+
+    @rule(who=who)
+    def add(self, who):
+        clone = self.clones[who]
+        result = clone.crib.add(clone.tools, update=True)
+        if not result.ok:
+            assert "--force" in result.failures[0].hint, result.failures
+            clone.crib.sync(clone.tools, force=True)
+            mine = clone.tools / "notes.py.orig"
+            self.settle(clone, mine.read_text() + (clone.tools / "notes.py").read_text())
+            mine.unlink()
+        clone.take()
+
+    @rule(who=who, names=st.sampled_from([(), ("notes",)]))
+    def sync_or_export(self, who, names):
+        clone = self.clones[who]
+        for is_first in (True, False):
+            try:
+                clone.crib.export(*names, to=clone.tools) if names else clone.crib.sync(clone.tools)
+                return
+            except ConflictError as error:
+                assert is_first and "--update" in error.hint
+                self.add(who)
+
+    @rule(who=who)
+    def merge(self, who):
+        clone, other = self.clones[who], self.clones[1 - who]
+        clone.commit()
+        other.commit()
+        clone.pull(other, check=False)
+        self.settle(clone, (clone.tools / "notes.py").read_text())
+        clone.commit()
+
+    def teardown(self):
+        for who in (0, 1):
+            self.add(who)
+        for who in (0, 1, 0):
+            self.merge(who)
+            self.add(who)
+        for clone, slot in itertools.product(self.clones, self.last.keys() - {"spoilt"}):
+            assert f"# {slot} {self.last[slot]}\n" in clone.crib.get(slot).source_code
+            assert f"# {slot} {self.last[slot]}\n" in (clone.tools / "notes.py").read_text()
+
+
+def test_no_sequence_of_steps_loses_an_edit_or_gets_stuck(clone):
+    teams = itertools.count()
+    run_state_machine_as_test(
+        lambda: Team([clone(f"{name}{n}") for n in [next(teams)] for name in ("ann", "bob")]),
+        settings=settings(
+            max_examples=6,
+            stateful_step_count=14,
+            derandomize=True,
+            deadline=None,
+            database=None,
+            phases=[Phase.generate],
+            suppress_health_check=list(HealthCheck),
+        ),
+    )

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from parts import snapshot
 
-from toolcrib.registry.package import replacing
+from toolcrib.engine.export import replacing
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -38,7 +38,7 @@ def killed_at(step, folder):
 
     try:
         sys.addaudithook(die)
-        replacing.write(folder, CHANGED)
+        replacing.write(folder, dict.fromkeys(CHANGED) | as_bytes(CHANGED))
         os._exit(0)
     finally:
         os._exit(1)

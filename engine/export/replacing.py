@@ -12,15 +12,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ..errors import SurroundingsError
+from ...registry.errors import SurroundingsError
 
-Changes = Mapping[str, str | bytes | None]
+Changes = Mapping[str, bytes | None]
 """The new content of each path; None removes the file."""
 
 _PARTIAL = ".toolcrib-partial"
 _PENDING = ".toolcrib-pending"
-_FRONT = "__init__.py"
-_GUARD = 'raise ImportError("An update of this package was interrupted. `toolcrib sync` finishes it.")\n'
+_INIT = "__init__.py"
+_GUARD = b'raise ImportError("An update of this package was interrupted. `toolcrib sync` finishes it.")\n'
 
 
 def write(folder: Path, changed: Changes) -> None:
@@ -82,8 +82,7 @@ def _write_files(folder: Path, changed: Changes) -> None:
         target.unlink(missing_ok=True)
         if content is not None:
             target.parent.mkdir(parents=True, exist_ok=True)
-            data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-            target.write_bytes(data)
+            target.write_bytes(content)
 
 
 def _prepare(folder: Path, changed: Changes) -> None:
@@ -91,11 +90,11 @@ def _prepare(folder: Path, changed: Changes) -> None:
     partial = folder / _PARTIAL
     partial.mkdir()
     _write_files(partial / "new", changed)
-    _write_files(partial / "removed", {path: "" for path, text in changed.items() if text is None})
-    if _FRONT not in changed:
-        (partial / "new").mkdir(exist_ok=True)
-        shutil.copy(folder / _FRONT, partial / "new" / _FRONT)
-    _write_files(partial, {"guard": _GUARD})
+    _write_files(partial / "removed", {path: b"" for path, data in changed.items() if data is None})
+    if _INIT not in changed and (folder / _INIT).is_file():
+        _write_files(partial / "new", {_INIT: (folder / _INIT).read_bytes()})
+    if (partial / "new" / _INIT).exists():
+        _write_files(partial, {"guard": _GUARD})
     partial.rename(folder / _PENDING)
 
 
@@ -103,10 +102,15 @@ def _finish(folder: Path) -> None:
     """Can be repeated from any point. Until the last rename, importing the package fails and says why."""
     pending = folder / _PENDING
     if (pending / "guard").exists():
-        _move(pending / "guard", folder / _FRONT)
+        _move(pending / "guard", folder / _INIT)
     for path in _files(pending / "removed"):
         (folder / path).unlink(missing_ok=True)
-    for path in sorted(_files(pending / "new"), key=lambda path: path == Path(_FRONT)):
+        # Python would import an empty folder as a package.
+        for parent in path.parents[:-1]:
+            _remove(folder / parent / "__pycache__")
+            with suppress(OSError):
+                (folder / parent).rmdir()
+    for path in sorted(_files(pending / "new"), key=lambda path: path == Path(_INIT)):
         _move(pending / "new" / path, folder / path)
     shutil.rmtree(pending)
 

@@ -1,0 +1,218 @@
+"""Backups: every snapshot and version of a registry as lines of a manifest, and their return under the same ids."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ...registry.component import Component, Suite
+from ...registry.errors import ConflictError, InputError
+from ...registry.snapshot import Revision, Snapshot
+from ...registry.units.program import assemble
+from ..admission.numbering import as_member
+from ..events import Listener, Progress
+from ..results import Failure, Result, delivered
+from ..verifier.results import IMPORT, Case, report_failures
+from ..verifier.verifier import make_record
+from .manifest import check_name, check_path, from_json, to_json
+from .trust import assign_authors
+
+if TYPE_CHECKING:
+    from ...registry.store.store import Store
+    from ..verifier import Verifier
+
+
+def make_archive(store: Store) -> dict[str, Any]:
+    """A snapshot lists a member's tests only where they are not those in its parent."""
+    lines: dict[str, Any] = {}
+    suites: dict[str, dict[str, Any]] = {}
+    history = (snapshot for unit in store.units.names() for snapshot in store.units.history(unit))
+    for snapshot in sorted(history, key=lambda each: each.serial):
+        components = store.units.components(snapshot)
+        suites[snapshot.id] = {
+            each.id: [to_json(replace(s, code="" if s.lines else s.code)) for s in each.suites]
+            for each in components
+        }
+        inherited = suites.get(snapshot.parent, {})
+        head = store.units.head(snapshot.unit)
+        lines[f"snapshot {snapshot.id}"] = to_json(replace(snapshot, files={}, members={}, serial=0)) | {
+            "digests": snapshot.digests,
+            "paths": {each.id: each.path for each in components},
+            "tests": {
+                id_: tests for id_, tests in suites[snapshot.id].items() if inherited.get(id_) != tests
+            },
+            "head": head is not None and head.id == snapshot.id,
+        }
+        for each in components:
+            verification = each.verification and replace(
+                make_record("", ""), user_tested=each.verification.user_tested, python="", at=""
+            )
+            lines[f"version {each.id}"] = to_json(
+                replace(each, suites=(), verification=verification, unit="", path="", snapshot="")
+            )
+        lines |= {f"file {snapshot.digests[path]}": _encode(data) for path, data in snapshot.files.items()}
+    return lines
+
+
+def renew_archive(store: Store, old: Mapping[str, Any], folder: str) -> dict[str, Any]:
+    """Refuses to write over the only copy of a component."""
+    for key in {
+        line.removeprefix("version ").partition("@")[0] for line in old if line.startswith("version ")
+    }:
+        if not (store.taken(key) or store.pruned(key)):
+            hint = (
+                f"Nothing was written. Restore it with `toolcrib add {folder}`, or back up to another folder."
+            )
+            raise ConflictError(f"The backup in {folder} has {key}, and this registry does not.", hint)
+    if not (archive := make_archive(store)):
+        raise InputError(f"The registry at {store.location} is empty.", "There is nothing to export.")
+    return archive
+
+
+def read_archive(archive: Mapping[str, Any], *, mine: bool) -> tuple[list[Revision], set[str]]:
+    """Its snapshots, oldest first, and the ids of the heads. Raises ValueError, TypeError or KeyError if it is damaged."""
+    revisions, heads = [], set()
+    for line in (facts for key, facts in archive.items() if key.startswith("snapshot ")):
+        files = {
+            check_path(path): _decode(archive[f"file {digest}"]) for path, digest in line["digests"].items()
+        }
+        snapshot = replace(from_json(Snapshot, line), files=files, serial=0)
+        members = {
+            id_: replace(from_json(Component, archive[f"version {id_}"]), unit=snapshot.unit, path=path)
+            for id_, path in line["paths"].items()
+        }
+        fresh = []
+        for id_, tests in line["tests"].items():
+            suites = [from_json(Suite, each) for each in tests]
+            suites = [
+                replace(each, author="export") if each.author == "user" and not mine else each
+                for each in suites
+            ]
+            fresh.append(replace(members[id_], suites=tuple(suites)))
+            if not {each.path for each in (*suites, fresh[-1])} <= files.keys():
+                raise ValueError(f"a file of {id_} is missing")
+        for name in (
+            *snapshot.tops,
+            *(name for each in members.values() for name in (each.key, *each.names)),
+        ):
+            check_name(name)
+        authors = snapshot.authors if mine else assign_authors(snapshot, None, ())
+        snapshot = replace(
+            snapshot, authors=authors, members={each.key: as_member(each) for each in members.values()}
+        )
+        revisions.append(Revision(snapshot, tuple(fresh)))
+        heads |= {snapshot.id} if line["head"] else set()
+    return revisions, heads
+
+
+def pick_missing(store: Store, revisions: Sequence[Revision]) -> list[Revision]:
+    """Those that the registry lacks, of the units in which it has gone no way of its own."""
+    ids = {each.snapshot.id for each in revisions}
+    units = {each.snapshot.unit for each in revisions}
+    stored = {snapshot.id for unit in units for snapshot in store.units.history(unit)}
+    missing = [each for each in revisions if each.snapshot.id not in stored]
+    apart = {unit for unit in units if (head := store.units.head(unit)) and head.id not in ids}
+    for component in (component for each in missing for component in each.components):
+        versions = [each for each in store.history(component.key) if each.key == component.key]
+        is_foreign = any(
+            each.unit not in units or (each.id == component.id and each.hash != component.hash)
+            for each in versions
+        )
+        if is_foreign or store.pruned(component.key).get(component.version, component.hash) != component.hash:
+            apart.add(component.unit)
+    while True:
+        missing = [each for each in missing if each.snapshot.unit not in apart]
+        available = stored | {each.snapshot.id for each in missing}
+        links = ((each.snapshot.unit, each.snapshot.imports | each.snapshot.test_imports) for each in missing)
+        if not (apart := {unit for unit, targets in links if not available.issuperset(targets.values())}):
+            return missing
+
+
+def restore(
+    store: Store, verifier: Verifier, versions: Sequence[Revision], heads: Collection[str], listener: Listener
+) -> Result:
+    """Runs each snapshot's tests, and stores them all under the ids that they have. `versions` come oldest first."""
+    # A snapshot with a serial counts as stored, so each runs on exactly what it imports.
+    staged = {
+        each.snapshot.id: replace(each.snapshot, serial=10**12 + at) for at, each in enumerate(versions)
+    }
+    last = {each.snapshot.unit: at for at, each in enumerate(versions) if each.snapshot.id in heads}
+    follows = {unit: head.id for unit in last if (head := store.units.head(unit))}
+    revisions, before = (
+        [],
+        {
+            each.id
+            for revision in versions
+            for member in revision.components
+            for each in store.history(member.key)
+        },
+    )
+    for at, revision in enumerate(versions):
+        snapshot, unit = revision.snapshot, revision.snapshot.unit
+        listener(Progress("Verifying", at, len(versions), "versions"))
+        try:
+            program = assemble(
+                lambda id_: staged.get(id_) or store.units.snapshot(id_), [staged[snapshot.id]], tested=[unit]
+            )
+            cases = verifier.run_unit(program, unit, doctests=bool(snapshot.module)).cases
+        except InputError as error:
+            cases = tuple(
+                Case("", 0, IMPORT, False, report=error.message, path=path) for path in snapshot.files
+            )
+        components = tuple(_judge(each, cases, verifier.sandbox_name()) for each in revision.components)
+        snapshot = replace(
+            snapshot, not_passing=tuple(dict.fromkeys(case.id for case in cases if case.failed))
+        )
+        is_on_the_way = at <= last.get(unit, -1)
+        revisions.append(Revision(snapshot, components, follows.get(unit, "") if is_on_the_way else None))
+        follows |= {unit: snapshot.id} if is_on_the_way else {}
+    listener(Progress("Verifying", len(versions), len(versions), "versions"))
+    stored = {each.id: each for each in store.put(revisions)} if revisions else {}
+    results = tuple(delivered(each, "reused" if each.id in before else "created") for each in stored.values())
+    return Result(results, tuple(_list_failures(stored.values())))
+
+
+def _judge(component: Component, cases: Sequence[Case], sandbox: str) -> Component:
+    """The manifest says which tests reach it. Whether they pass is seen here."""
+    authors = {f"{s.path}::{test}": s.author for s in component.suites for test in (*s.tests, *s.indirect)}
+    # A suite may name a class in the place of all its tests.
+    cases = [
+        case if case.id in authors else replace(case, name=case.name.partition("::")[0]) for case in cases
+    ]
+    ids = {*authors, *(f"{suite.path}::{IMPORT}" for suite in component.suites)}
+    ran = [
+        case for case in cases if case.id in ids and not case.skipped and not (case.failed and case.unable)
+    ]
+    own = {
+        f"{suite.path}::{test}"
+        for suite in component.suites
+        for test in (IMPORT, *(suite.tests or suite.indirect))
+    }
+    failed = [case for case in ran if case.failed and case.id in own]
+    was_user_tested = component.verification is None or component.verification.user_tested
+    user_tested = (
+        was_user_tested and not failed and any(case.passed and authors.get(case.id) == "user" for case in ran)
+    )
+    record = make_record(sandbox, report_failures(failed))
+    return replace(
+        component, verification=replace(record, passed=not failed, user_tested=user_tested, tests=len(ran))
+    )
+
+
+def _list_failures(components: Collection[Component]) -> Iterator[Failure]:
+    for each in components:
+        if each.evidence == "failing" and not each.yanked and each.verification:
+            yield Failure(each.id, each.verification.report, "It was stored as failing.")
+
+
+def _encode(data: bytes) -> str | dict[str, str]:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return {"base64": base64.b64encode(data).decode()}
+
+
+def _decode(value: str | dict[str, str]) -> bytes:
+    return value.encode() if isinstance(value, str) else base64.b64decode(value["base64"])

@@ -1,0 +1,330 @@
+"""Rewrites an export's folder so that it holds a program, and says what that changes."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import shlex
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...registry.component import Component
+from ...registry.errors import ConflictError, InputError
+from ...registry.snapshot import Snapshot
+from ...registry.units.merge import is_same
+from ...registry.units.program import Program
+from ...registry.versions import number
+from . import folders, generated, replacing
+from .layout import format_import, make_entry, nest_unit, plan_layout
+from .lineage import Lineage
+from .manifest import FILE_NAME, Entry, Manifest, Record, digest, format_manifest, read_file
+from .nesting import Nesting
+from .proving import prove, refuse_failing, warn_of_python
+from .working_copy import Held
+
+if TYPE_CHECKING:
+    from ...registry.store.store import Store
+    from ..verifier import Verifier
+
+_ATTRIBUTES = b"""\
+# toolcrib: these files are lists, so git may keep the lines of both sides.
+/toolcrib.json merge=union
+/__init__.py merge=union
+"""
+_OLD_ATTRIBUTES = re.compile(
+    rb"(?m)^(# toolcrib: .*|(toolcrib.json|__init__.py|tests/(conftest.py|support_\S*)) .*merge=.*)\n"
+)
+
+
+@dataclass(frozen=True)
+class Move:
+    """A change of version in an export. `old` is empty for an addition, and `new` for a removal."""
+
+    name: str
+    old: str
+    new: str
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Shipment:
+    """What an export holds, and how it changed or, after a check, would change.
+
+    `edited` lists the files that stand in the way, and `notes` what else the user should know.
+    `imports` gives, by key, the statement that imports each component.
+    """
+
+    folder: Path
+    components: tuple[Component, ...]
+    changes: tuple[Move, ...]
+    diff: str
+    requirements: tuple[str, ...]
+    edited: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    imports: dict[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def was_current(self) -> bool:
+        """Whether the folder needed no change."""
+        return not (self.changes or self.diff or self.edited)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "folder": str(self.folder),
+            "components": [component.to_json() for component in self.components],
+            "changes": [asdict(move) for move in self.changes],
+            "diff": self.diff,
+            **{key: list(getattr(self, key)) for key in ("requirements", "edited", "notes")},
+        }
+
+
+@dataclass
+class Site:
+    """A folder as it was found."""
+
+    folder: Path
+    manifest: Manifest
+    held: list[Held] = field(default_factory=list)
+    chosen: set[str] = field(default_factory=set)
+    """The keys that were exported by name, in this registry's terms."""
+    present: dict[str, Snapshot] = field(default_factory=dict)
+    """The snapshots that it holds, by unit."""
+    written: set[str] = field(default_factory=set)
+    """The paths that toolcrib may write over, beyond those that the manifest accounts for."""
+    force: bool = False
+    """Whether to write over the user's edits, which are then kept as NAME.orig."""
+
+    @property
+    def spelt(self) -> str:
+        """The folder, for a command in a message."""
+        return shlex.quote(str(self.folder))
+
+
+class Shipper:
+    """Works out the folder's new files when it is made. `ship` tests and writes them."""
+
+    def __init__(self, store: Store, site: Site, program: Program) -> None:
+        self._store, self._site, self._program = store, site, program
+        self._held = {held.position.unit: held for held in site.held if held.position}
+        self._components: dict[str, list[Component]] = {}
+        self._moves: list[Move] = []
+        snapshots = list(program.snapshots.values())
+        self._check_tops()
+        entries = [entry for snapshot in snapshots for entry in self._list_entries(snapshot)]
+        self._note_removals(entries)
+        self.manifest = plan_layout(site.manifest, snapshots, entries)
+        if self.manifest.layout != "flat":
+            self.manifest = replace(self.manifest, package=folders.name_package(site.folder))
+            folders.check_package_name(self.manifest.package, snapshots)
+        self._files: dict[str, bytes] = {}
+        nesting = Nesting(self.manifest)
+        units = {each.tops[0]: self._lay_out(nesting, each) for each in snapshots}
+        self.manifest = replace(self.manifest, units=units)
+        self._generated = generated.generate(self.manifest, self._files)
+
+    def ship(self, verifier: Verifier, *, check: bool = False) -> Shipment:
+        site = self._site
+        changed, in_the_way = self._list_changes()
+        diff = folders.format_diff(site.folder, changed)
+        components = tuple(
+            each for unit in reversed(self._program.snapshots) for each in self._components.get(unit, ())
+        )
+        if not check:
+            if in_the_way and not site.force:
+                raise ConflictError(
+                    f"{site.folder / in_the_way[0]} has lines of your own, and toolcrib needs to write that file.",
+                    f"Nothing was written. Move them to another file, or `toolcrib sync {site.spelt} --force` "
+                    "writes over it and keeps yours as NAME.orig.",
+                )
+            self._prove(verifier, components)
+            writes = {**changed, **self._keep_originals(in_the_way), **self._list_bookkeeping()}
+            if writes:
+                replacing.write(site.folder, writes)
+        requirements = tuple(sorted({text for entry in self.manifest.entries for text in entry.requirements}))
+        entries = {(entry.unit, entry.path, entry.names): entry for entry in self.manifest.entries}
+        tops = {unit: snapshot.tops[0] for unit, snapshot in self._program.snapshots.items()}
+        imports = {
+            each.key: format_import(self.manifest, entries[tops[each.unit], each.path, each.names])
+            for each in components
+        }
+        moves, edited = tuple(sorted(self._moves, key=lambda move: move.name)), tuple(in_the_way) * check
+        return Shipment(
+            site.folder, components, moves, diff, requirements, edited, tuple(self._warn(components)), imports
+        )
+
+    def _check_tops(self) -> None:
+        for held in (held for held in self._held.values() if not held.lineage):
+            for top in (
+                top
+                for top in held.record.tops
+                if self._program.by_top.get(top, held.position) is not held.position
+            ):
+                raise ConflictError(
+                    f"{self._site.folder} has other code as {top} than this registry.",
+                    "Export to another folder.",
+                )
+        self._program.check_tops()
+
+    def _list_entries(self, snapshot: Snapshot) -> Iterator[Entry]:
+        """The same code can have another number in a teammate's registry. The folder's stays until the code changes."""
+        held = self._held.get(snapshot.unit)
+        if held and not snapshot.serial:
+            yield from (replace(entry, chosen=entry.key in self._site.chosen) for entry in held.entries)
+            return
+        self._components[snapshot.unit] = self._store.units.components(snapshot)
+        for component in self._components[snapshot.unit]:
+            new = make_entry(snapshot, component)
+            old = held.find_entry(component.path, component.name) if held else None
+            old = old or next((each for each in self._site.manifest.entries if each.key == new.key), None)
+            if (
+                held
+                and old
+                and held.position
+                and held.position.holds(component)
+                and old.code == new.code
+                and old.key not in held.known
+            ):
+                new = replace(old, unit=new.unit, path=new.path, names=new.names, module=new.module)
+            elif old is None or (old.version, old.code) != (new.version, new.code):
+                is_later = old is not None and number(new.version) > number(old.version)
+                self._moves.append(
+                    Move(new.key, old.version if old else "", new.version, new.reason * is_later)
+                )
+            yield replace(new, chosen=component.key in self._site.chosen)
+
+    def _note_removals(self, entries: Sequence[Entry]) -> None:
+        kept = {*(entry.key for entry in entries), *((entry.unit, entry.names[0]) for entry in entries)}
+        gone = (
+            each
+            for each in self._site.manifest.entries
+            if kept.isdisjoint([each.key, (each.unit, each.names[0])])
+        )
+        self._moves += [Move(entry.key, entry.version, "") for entry in gone]
+
+    def _lay_out(self, nesting: Nesting, snapshot: Snapshot) -> Record:
+        """A file that says the same as the stored one stays as the user has written it."""
+        record, held = self.manifest.units[snapshot.tops[0]], self._held.get(snapshot.unit)
+        files = {}
+        for path in (
+            path for path in snapshot.files if held and is_same(held.files.get(path), snapshot.files[path])
+        ):
+            found = read_file(self._site.folder, record.place(path))
+            with contextlib.suppress(InputError):
+                if found is not None and is_same(nesting.unnest(record, path, found), snapshot.files[path]):
+                    files[record.place(path)] = found
+        files |= nest_unit(
+            nesting, record, snapshot, [path for path in snapshot.files if record.place(path) not in files]
+        )
+        self._files |= files
+        history = held.record.history if held else ()
+        if snapshot.serial and (head := self._store.units.head(snapshot.unit)):
+            lineage = Lineage(self._store.units.history(snapshot.unit), head)
+            history = lineage.extend(history, snapshot)
+        return replace(
+            record, files={path: digest(files[record.place(path)]) for path in record.files}, history=history
+        )
+
+    def _list_changes(self) -> tuple[dict[str, bytes | None], list[str]]:
+        """The new content of each path that changes, and those of the paths that hold something of the user's."""
+        site, old = self._site, self._site.manifest
+        placed = {record.place(path) for record in old.units.values() for path in record.files}
+        was_generated = generated.generate(old, dict.fromkeys(placed, b"")) if old.units else {}
+        conftest = generated.name_conftest(old)
+        if conftest not in placed | site.written:
+            if (read_file(site.folder, conftest) or generated.CONFTEST_HEADING).startswith(
+                generated.CONFTEST_HEADING.rstrip()
+            ):
+                was_generated[conftest] = b""
+            else:
+                self._generated.pop(conftest, None)
+        unstored = {path for held in site.held if held.is_dropped for path in held.edited}
+        changed, in_the_way = {}, []
+        for path in sorted(
+            {*placed, *site.written, *was_generated, *self._files, *self._generated} - {FILE_NAME}
+        ):
+            found, wanted = read_file(site.folder, path), self._files.get(path, self._generated.get(path))
+            if (site.folder / path).is_dir() and wanted is not None:
+                raise ConflictError(
+                    f"{site.folder / path} is a folder, and the export needs its place.", "Move it."
+                )
+            if is_same(found, wanted) or (
+                found and path in self._generated and generated.is_same_code(found, self._generated[path])
+            ):
+                continue
+            changed[path] = wanted
+            if found is None or path in site.written:
+                continue
+            if path in was_generated:
+                in_the_way += [path] * generated.has_own_lines(
+                    found, [was_generated[path], self._generated.get(path, b"")]
+                )
+            elif path in unstored or (path not in placed and site.force):
+                in_the_way.append(path)
+            elif path not in placed:
+                problem = f"{site.folder / path} is a file of your own, and the export needs its place."
+                raise ConflictError(problem, "Nothing was written. Move or rename it.")
+        return changed, in_the_way
+
+    def _prove(self, verifier: Verifier, components: Sequence[Component]) -> None:
+        site, snapshots = self._site, self._program.snapshots
+        changed = {
+            unit
+            for unit, each in snapshots.items()
+            if unit not in site.present or each.id != site.present[unit].id
+        }
+        by_key = {each.key: each for each in components}
+        needed = [key for key in site.chosen if key in by_key]
+        for key in needed:
+            needed += {pin.name for pin in by_key[key].pins if pin.name in by_key}.difference(needed)
+        arriving = (by_key[key] for key in sorted(needed))
+        refuse_failing(
+            each
+            for each in arriving
+            if not (each.unit in site.present and site.present[each.unit].holds(each))
+        )
+        tops = {top for unit in changed for top in snapshots[unit].tops}
+        for held in (
+            held for held in self._held.values() if not held.lineage and held.list_imported() & tops
+        ):
+            raise ConflictError(
+                f"{next(iter(held.record.tops))} in {site.folder} imports what would change, and is not in this registry.",
+                f"Nothing was written. Take it in with `toolcrib add {site.spelt} --update`.",
+            )
+        prove(verifier, self._program, self.manifest, self._files | self._generated, changed)
+
+    def _keep_originals(self, paths: Collection[str]) -> Mapping[str, bytes | None]:
+        kept = {}
+        for path in paths:
+            name = f"{path}.orig"
+            while (self._site.folder / name).exists():
+                name += ".orig"
+            kept[name] = read_file(self._site.folder, path)
+        return kept
+
+    def _list_bookkeeping(self) -> dict[str, bytes]:
+        wanted = {FILE_NAME: format_manifest(self.manifest)}
+        attributes = read_file(self._site.folder, ".gitattributes") or b""
+        if self.manifest.layout == "nested" and b"/toolcrib.json" not in attributes:
+            wanted[".gitattributes"] = _ATTRIBUTES + _OLD_ATTRIBUTES.sub(b"", attributes)
+        return {
+            path: data
+            for path, data in wanted.items()
+            if not is_same(read_file(self._site.folder, path), data)
+        }
+
+    def _warn(self, components: Sequence[Component]) -> Iterator[str]:
+        if cause := warn_of_python(components):
+            yield f"{cause} It may not run here: `toolcrib verify` tells."
+        for each in components:
+            if each.yanked:
+                yield f"{each.id} is yanked. `toolcrib history {each.key}` shows the other versions."
+            if each.evidence == "failing":
+                yield f"{each.id} failed when last verified. `toolcrib show {each.id}` says why."
+        unknown = [
+            each.id for s in self._program.snapshots.values() if not s.serial for each in s.members.values()
+        ]
+        if unknown:
+            more = f" and {len(unknown) - 5} more" if len(unknown) > 5 else ""
+            yield f"Not in this registry, so left as exported: {', '.join(unknown[:5])}{more}."

@@ -1,1 +1,0 @@
-"""A closure as files: the package that is verified, exported and installed."""
