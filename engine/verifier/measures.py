@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable
 
-from ...registry.source.syntax import Function
+from .confined.tracing import list_blocks
 from .gates import Trial
 from .mutants import mutants
 from .suite_run import SuiteRunner
@@ -12,19 +12,20 @@ _MOST_MUTANTS, _FEWEST_MUTANTS = 20, 4
 
 
 def coverage(trial: Trial) -> float | None:
-    """Tracing is slow, so it has a run of its own."""
+    """It has a run of its own, so that the verdict is on code with no probes in it."""
     run = SuiteRunner(trial.payload, trial.suites, first_failure=True, trace=[trial.path]).run(trial.server)
     return None if run.failures else share_run([(trial.statements, run.lines.get(trial.path, set()))])
 
 
 def share_run(parts: Iterable[tuple[Iterable[ast.stmt], set[int]]]) -> float:
     """Takes top-level statements with the lines of their file that ran. Only what is in functions counts."""
-    ran = []
-    for statements, seen in parts:
-        functions = (node for top in statements for node in ast.walk(top) if isinstance(node, Function))
-        inside = {node for each in functions for line in each.body for node in ast.walk(line)}
-        spans = (_own_lines(node) for node in inside if isinstance(node, ast.stmt))
-        ran += [not seen.isdisjoint(span) for span in spans if span]
+    ran = [
+        statement.lineno in seen
+        for statements, seen in parts
+        for _, block in list_blocks(statements)
+        for statement in block
+        if _is_worth_counting(statement)
+    ]
     return sum(ran) / len(ran) if ran else 1.0
 
 
@@ -35,13 +36,10 @@ def mutation_score(trial: Trial) -> tuple[int, int]:
     return len(killed), sum(killed)
 
 
-def _own_lines(node: ast.stmt) -> range:
-    """Empty for a statement that does nothing worth counting."""
+def _is_worth_counting(node: ast.stmt) -> bool:
     match node:
         case ast.Import() | ast.ImportFrom() | ast.Global() | ast.Nonlocal() | ast.Try():
-            return range(0)
+            return False
         case ast.Expr(value=ast.Constant()) | ast.AnnAssign(value=None):
-            return range(0)
-    body = getattr(node, "body", None)
-    end = max(body[0].lineno - 1, node.lineno) if body else node.end_lineno or node.lineno
-    return range(node.lineno, end + 1)
+            return False
+    return True

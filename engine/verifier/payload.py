@@ -86,11 +86,6 @@ class Payload:
             is_module and b">>>" in self.files[path] and (are_wanted or not self.snapshot.is_for_tests(path))
         )
 
-    def slowed(self) -> "Payload":
-        """With the limits that tracing needs."""
-        limits = (Seconds(3 * each.cpu, 3 * each.wall) for each in (self.seconds, self.import_seconds))
-        return replace(self, seconds=next(limits), import_seconds=next(limits))
-
     def hurried(self, cpu: float, wall: float) -> "Payload":
         importing = self.import_seconds
         if not self.environment:

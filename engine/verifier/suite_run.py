@@ -73,7 +73,7 @@ class SuiteRunner:
         record: tuple[str, Sequence[str]] | None = None,
         on_progress: OnProgress = lambda done, total: None,
     ) -> None:
-        self._payload = payload.slowed() if trace else payload
+        self._payload = payload
         self._targets: dict[str, list[Target]] = {}
         for target in (target for target in targets if target.path in payload.files):
             self._targets.setdefault(target.path, []).append(target)
@@ -191,9 +191,8 @@ class SuiteRunner:
             )
             self._run.cases.append(case)
             self._run.outcomes.append(outcome)
-        if timed_out and sum(case.error in LIMITS for case in self._run.cases) > (
-            2 if self._probes["trace"] else 0
-        ):
+        # A traced run is of a whole unit, in which a slow test or two say nothing of the others.
+        if timed_out and (not self._probes["trace"] or sum(c.error in LIMITS for c in self._run.cases) > 2):
             # The run has failed already, and one endless loop tends to hang every test.
             self._payload = self._payload.hurried(1, 2)
 

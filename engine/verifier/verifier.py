@@ -29,7 +29,7 @@ from . import evaluation, gates, luck, measures, suite_run
 from .evaluation import Lent, Session
 from .layout import lay_out, list_targets
 from .payload import Payload, newer_python
-from .results import Case, TestRun, Value, Verdict, summarize
+from .results import LIMITS, Case, TestRun, Value, Verdict, summarize
 from .suite_run import OnProgress, SuiteRunner, Target
 
 if TYPE_CHECKING:
@@ -135,7 +135,14 @@ class Verifier:
         targets = [Target(path, tuple(names)) for path, names in chosen.items()]
         if tests is None:
             targets = [Target(path) for path in dict.fromkeys(paths)]
-        return self._run(payload, targets, snapshot.code_paths if trace else (), on_progress)
+        run = self._run(payload, targets, snapshot.code_paths if trace else (), on_progress)
+        if not trace or all(case.unable or case.error in LIMITS for case in run.cases if case.failed):
+            return run
+        # Probes can fail a test of code that reads or compiles its own bytecode, so a plain run decides.
+        entered = {(case.path, case.name): case.entered for case in run.cases}
+        plain = self._run(payload, targets).cases
+        cases = [replace(case, entered=entered.get((case.path, case.name), ())) for case in plain]
+        return summarize(cases, run.lines, run.seconds)
 
     def check(self, closure: Sequence[Component], subject: Component, *, measure: bool = True) -> Verdict:
         """The verdict on a subject's suites. Without `measure` it is the same, less coverage and mutants."""

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any
 
-from . import package
+from . import package, tracing
 from .describe import clip, show
 from .sides import Sides
 
@@ -238,7 +238,9 @@ def compile_suite(source: str, filename: str, namespace: dict[str, Any]) -> Code
     _expect_checks(tree)
     tree = _Rewriter(tree, filename).visit(tree)
     _count_checking_calls(tree)
-    return compile(ast.fix_missing_locations(tree), filename, "exec", dont_inherit=True)
+    return compile(
+        tracing.add_probes(ast.fix_missing_locations(tree), filename), filename, "exec", dont_inherit=True
+    )
 
 
 def watch_unittest() -> None:

@@ -17,7 +17,7 @@ from typing import Any
 import pytest
 from _pytest.doctest import DoctestModule
 
-from . import asserts, awaiting, package, tracing
+from . import asserts, awaiting, package
 
 
 class Collection:
@@ -85,10 +85,8 @@ class _SuiteLoader(importlib.machinery.SourceFileLoader):
     """Rewrites `assert` in our way, in place of pytest's."""
 
     def exec_module(self, module: ModuleType) -> None:
-        source = importlib.util.decode_source(self.get_data(self.path))
-        code = asserts.compile_suite(source, self.path, vars(module))
-        with tracing.tracer.watch():
-            exec(code, vars(module))
+        source = importlib.util.decode_source(b"\n".join(self.get_data(self.path).splitlines()) + b"\n")
+        exec(asserts.compile_suite(source, self.path, vars(module)), vars(module))
 
 
 def prepare(item: pytest.Item) -> None:

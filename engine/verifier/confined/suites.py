@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 import pytest
 
 from ...sandbox.wire import Message, Wire
-from . import asserts, clock, collection, dates, describe, needs, package, startup, tracing
+from . import asserts, clock, collection, dates, describe, needs, package, recording, startup, tracing
 
 _COMMON_MODULES = ("decimal", "fractions", "statistics", "csv", "string", "heapq", "hashlib", "uuid", "pdb")
 
@@ -42,7 +42,7 @@ def run(wire: Wire) -> None:
     needs.watch()
     if job["seconds_ahead"]:
         dates.move_forward(job["seconds_ahead"])
-    tracing.tracer.follow(job["trace"])
+    tracing.follow(job["trace"])
     random.seed(job["random_seed"])
     try:
         startup.run_pytest(job, [collection.Collection(job["doctests"]), reporter])
@@ -61,6 +61,7 @@ class _Reporter:
         self._skip = ""
         self._results: object = None
         self._is_starting = True
+        self._shared_hits: dict[object, set[int]] = {}
         self._selected = {
             path: tests if tests is None else set(tests) for path, tests in job["selected"].items()
         }
@@ -80,7 +81,7 @@ class _Reporter:
             for module in self._job["preload"]:
                 importlib.import_module(module)
             if self._job["record"]:
-                self._results = tracing.record_results(*self._job["record"])
+                self._results = recording.record_results(*self._job["record"])
             loaded = yield
             self._is_starting = False
             return loaded
@@ -90,7 +91,7 @@ class _Reporter:
         if not isinstance(collector, pytest.File | pytest.Class):
             return (yield)
         self._wire.send(file=collector.nodeid.partition("::")[0])
-        with self._step(*self._job["import_seconds"]):
+        with self._step(*self._job["import_seconds"]), tracing.set_apart() as self._shared_hits[collector]:
             report = yield
             if report.skipped:
                 self._skip = str(report.longrepr[-1]).removeprefix("Skipped: ")
@@ -114,18 +115,25 @@ class _Reporter:
             with self._step(*self._job["seconds"]):
                 collection.prepare(item)
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+                self._add_shared_hits(item)
         self._wire.send(results=self._results)
         self._wire.leave()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_fixture_setup(self) -> Generator[None, Any, Any]:
-        with tracing.tracer.watch():
-            return (yield)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, Any, Any]:
+        try:
+            with tracing.set_apart() as self._shared_hits[fixturedef]:
+                return (yield)
+        finally:
+            tracing.add_hits(self._shared_hits[fixturedef])
 
-    @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtest_call(self) -> Generator[None, Any, Any]:
-        with tracing.tracer.watch():
-            return (yield)
+    def _add_shared_hits(self, item: pytest.Item) -> None:
+        """A fixture may have been set up for an earlier test, and the top of a file runs once for all."""
+        fixtures = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
+        for fixture in (each for namesakes in fixtures.values() for each in namesakes):
+            tracing.add_hits(self._shared_hits.get(fixture, ()))
+        if not self._problems:  # A failure is not the fault of code that only ran at the top of its file.
+            tracing.add_hits(self._shared_hits.get(item.getparent(pytest.File), ()))
 
     @pytest.hookimpl(specname="pytest_runtest_makereport")
     def pytest_cheap_report(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
@@ -186,7 +194,7 @@ class _Reporter:
         last = broken or "limit" in outcome
         self._wire.send(
             **outcome,
-            **tracing.tracer.take_news(),
+            **tracing.take_news(),
             skip=self._skip,
             checked=asserts.observed.checked,
             always_equal=asserts.observed.always_equal,
@@ -202,7 +210,7 @@ class _Reporter:
     def _expired(self, seconds: float, frame: types.FrameType | None) -> None:
         """Exits, as an exception could be caught. toolcrib starts another child for the other tests."""
         test, code = describe.places(frame)
-        found = {"test": test, "code": code, "needs": needs.behind(None), **tracing.tracer.take_news()}
+        found = {"test": test, "code": code, "needs": needs.behind(None), **tracing.take_news()}
         self._wire.send(limit="time", seconds=seconds, last=True, **found)
         self._wire.leave()
 

@@ -1,154 +1,111 @@
-"""Watches the subject during a run: which functions and lines ran, and what its functions returned."""
+"""Notes which functions and statements run, by a probe that is compiled in before each statement.
 
+`sys.settrace` would tell the same, but makes tests up to three times as slow.
+"""
+
+import ast
+import builtins
 import contextlib
-import functools
-import importlib
-import inspect
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from types import CodeType, FrameType
+from collections.abc import Iterable, Iterator
+from importlib.machinery import SourceFileLoader
+from types import CodeType, ModuleType
 from typing import Any
 
 from ...sandbox.wire import Message
 from . import package
 
-_MAX_CALLS = 500
-_FAR = 1_000_003
-_PATIENCE = 300
-"""After so many lines of a function with nothing new, its lines are not followed for the rest of the test."""
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+_HITS = "_@hits"
+"""The builtin that probes write to. No code can clash with this name."""
+
+_paths: dict[str, str] = {}
+_probes: list[tuple[str, int, int, str]] = []
+"""For each probe: its path and line, and the first line and name of its function."""
+_hits: dict[int, None] = {}
+_unreported: set[int] = set()
+_reported: set[int] = set()
 
 
-class _Function:
-    __slots__ = ("code", "path", "patience", "unseen")
+def follow(paths: list[str]) -> None:
+    """Makes every later import of these files compile probes in."""
+    if not paths:
+        return
+    _paths.update({package.locate(path): path for path in paths})
+    vars(builtins)[_HITS] = _hits
+    compile_plainly, execute = SourceFileLoader.source_to_code, SourceFileLoader.exec_module
 
-    def __init__(self, code: CodeType, path: str) -> None:
-        self.code, self.path, self.patience = code, path, 0
-        self.unseen = {line for _, _, line in code.co_lines() if line}
+    def source_to_code(loader: Any, data: bytes, path: str, *more: Any, **options: Any) -> CodeType:
+        source = add_probes(ast.parse(data, path), path) if path in _paths else data
+        return compile_plainly(loader, source, path, *more, **options)  # pyright: ignore
 
+    def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
+        # What a module calls as it is imported says nothing of the test that imports it first.
+        with set_apart() if loader.path in _paths else contextlib.nullcontext():
+            execute(loader, module)
 
-class Tracer:
-    """Functions are kept by the `id` of their code, as hashing the code itself is slow."""
-
-    def __init__(self) -> None:
-        self._paths: dict[str, str] = {}
-        self._functions: dict[int, _Function] = {}
-        self._entered: dict[int, _Function] = {}
-        self._lines: list[tuple[str, int, str]] = []
-
-    def follow(self, paths: list[str]) -> None:
-        self._paths = {package.locate(path): path for path in paths}
-
-    @contextlib.contextmanager
-    def watch(self) -> Iterator[None]:
-        outer = sys.gettrace()
-        if self._paths:
-            on_call = self._make_hook()
-            threading.settrace(on_call)
-            sys.settrace(on_call)
-        try:
-            yield
-        finally:
-            sys.settrace(outer)
-
-    def take_news(self) -> Message:
-        """The functions that were entered since the last call, and the lines that had never run before."""
-        entered = [
-            (each.path, each.code.co_firstlineno, each.code.co_name) for each in self._entered.values()
-        ]
-        news = {"entered": entered, "lines": list(self._lines)}
-        self._entered.clear()
-        self._lines.clear()
-        return news
-
-    def _make_hook(self) -> Callable[[FrameType, str, object], Any]:
-        paths, functions, entered, lines = self._paths, self._functions, self._entered, self._lines
-
-        def on_line(frame: FrameType, event: str, argument: object) -> Any:
-            function = functions[id(frame.f_code)]
-            function.patience -= 1
-            if frame.f_lineno in function.unseen:
-                function.unseen.remove(frame.f_lineno)
-                function.patience = _PATIENCE if function.unseen else 0
-                lines.append((function.path, frame.f_lineno, ""))
-            if function.patience > 0:
-                return on_line
-            frame.f_trace = None
-            return None
-
-        def on_call(frame: FrameType, event: str, argument: object) -> Any:
-            code = frame.f_code
-            if code.co_filename not in paths:
-                return None
-            function = entered.get(id(code))
-            if function is None:
-                function = functions.get(id(code)) or _Function(code, paths[code.co_filename])
-                functions[id(code)] = entered[id(code)] = function
-                function.patience = _PATIENCE if function.unseen else 0
-            return on_line(frame, event, argument) if function.patience > 0 else None
-
-        return on_call
+    for method in (source_to_code, exec_module):
+        setattr(SourceFileLoader, method.__name__, method)
 
 
-tracer = Tracer()
+def add_probes(tree: ast.Module, filename: str) -> ast.Module:
+    """Changes the tree in place, if the file is followed."""
+    for function, block in list(list_blocks(tree.body)) if filename in _paths else ():
+        probed = []
+        for statement in block:
+            place: Any = {"lineno": statement.lineno, "col_offset": statement.col_offset}
+            hits, number = ast.Name(_HITS, ast.Load(), **place), ast.Constant(len(_probes), **place)
+            target = ast.Subscript(hits, number, ast.Store(), **place)
+            probed += [ast.Assign([target], ast.Constant(None, **place), **place), statement]
+            _probes.append((_paths[filename], statement.lineno, function.lineno, function.name))
+        if block is function.body and ast.get_docstring(function, clean=False) is not None:
+            probed[:2] = probed[1], probed[0]
+        block[:] = probed
+    return tree
 
 
-def record_results(module: str, names: list[str]) -> dict[str, list[list[str] | None]]:
-    """For each call from outside, two wrong results of the right type, as source; None if there are none."""
-    subject = importlib.import_module(module)
-    calls: dict[str, list[list[str] | None]] = {name: [] for name in names}
-    depth = [0]
-    for name in names:
-        real = getattr(subject, name)
-        recorder = _recorder(real, calls[name], depth)
-        for holder in (each for key, each in sys.modules.items() if key.partition(".")[0] in package.tops):
-            if vars(holder).get(name) is real:
-                setattr(holder, name, recorder)
-    return calls
+def list_blocks(
+    nodes: Iterable[ast.AST], function: Function | None = None
+) -> Iterator[tuple[Function, list[ast.stmt]]]:
+    """Each list of statements that a function runs, with that function. A class's own body is none."""
+    for node in nodes:
+        owner = node if isinstance(node, Function) else None if isinstance(node, ast.ClassDef) else function
+        for field in ("body", "handlers", "cases", "orelse", "finalbody"):
+            if block := getattr(node, field, None):
+                if owner and isinstance(block[0], ast.stmt):
+                    yield owner, block
+                yield from list_blocks(block, owner)
 
 
-def _recorder(real: Callable[..., Any], calls: list[list[str] | None], depth: list[int]) -> Any:
-    def keep(result: Any) -> Any:
-        if depth[0] == 1 and len(calls) <= _MAX_CALLS:
-            try:
-                wrong = [ascii(_distort(result, sign)) for sign in (1, -1)]
-            except (TypeError, ValueError, RecursionError):
-                wrong = None
-            calls.append(wrong if wrong and len(calls) < _MAX_CALLS and len(wrong[0]) < 10_000 else None)
-        return result
-
-    def plain(*arguments: Any, **options: Any) -> Any:
-        depth[0] += 1
-        try:
-            return keep(real(*arguments, **options))
-        finally:
-            depth[0] -= 1
-
-    async def awaited(*arguments: Any, **options: Any) -> Any:
-        depth[0] += 1
-        try:
-            return keep(await real(*arguments, **options))
-        finally:
-            depth[0] -= 1
-
-    return functools.wraps(real)(awaited if inspect.iscoroutinefunction(real) else plain)
+@contextlib.contextmanager
+def set_apart() -> Iterator[set[int]]:
+    """Gives the probes that the body hits, which then do not count for the current test."""
+    outer, inner = _take_hits(), set()
+    try:
+        yield inner
+    finally:
+        inner |= _take_hits()
+        add_hits(outer)
 
 
-def _distort(value: Any, sign: int) -> Any:
-    kind = type(value)
-    if value is None:
-        return None
-    if kind is bool:
-        return not value
-    if kind in (int, float):
-        return sign * (abs(value) * 2 + _FAR) if abs(value) < 1e300 else kind(sign)
-    if kind in (str, bytes):
-        text = "?" * (len(value) * 2 + 99) if sign > 0 else "~"
-        return text if kind is str else text.encode()
-    if kind is dict:
-        items = {k if sign < 0 else _distort(k, sign): _distort(v, sign) for k, v in value.items()}
-        return items or {"?": _FAR}
-    if kind in (list, tuple, set, frozenset):
-        items = [_distort(item, sign) for item in value] or [_FAR]
-        return kind(items * 2 if kind is list and sign > 0 else items)
-    raise TypeError(kind)
+def add_hits(probes: Iterable[int]) -> None:
+    """Counts these for the current test."""
+    _hits.update(dict.fromkeys(probes))
+
+
+def take_news() -> Message:
+    """The functions that were entered since the last call, and the lines that had never run before."""
+    entered = {(path, first, name) for path, _, first, name in map(_probes.__getitem__, _take_hits())}
+    lines = [(*_probes[probe][:2], "") for probe in _unreported]
+    _reported.update(_unreported)
+    _unreported.clear()
+    return {"entered": sorted(entered), "lines": lines}
+
+
+def _take_hits() -> set[int]:
+    # One at a time, as other threads may be adding more.
+    taken = set(_hits.copy())
+    for probe in taken:
+        _hits.pop(probe, None)
+    _unreported.update(taken - _reported)
+    return taken

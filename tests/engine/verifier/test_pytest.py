@@ -5,6 +5,7 @@ from specimens import make_wheel, program
 
 from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.verifier import Verifier
+from toolcrib.registry.units.program import Program
 
 SHOP = {"shop.py": "def total(n):\n    return n * 2\n"}
 GOOD = "from shop import total\ndef test_good(): assert total(2) == 4\n"
@@ -261,3 +262,53 @@ def test_tracing_follows_threads_generators_decorators_and_fixtures(shared_verif
         "test_nothing": set(),
     }
     assert {10, 11} <= result.lines["shop.py"]
+    assert 13 not in result.lines["shop.py"]
+
+
+def test_what_is_set_up_once_counts_for_each_test_that_shares_it(shared_verifier):
+    shop = "def opened(): return 1\ndef built(): return 2\ndef inner(): return 3\nTHREE = inner()\n"
+    tests = """
+        import pytest, shop
+        TWO = shop.built()
+        @pytest.fixture(scope="module")
+        def one(): return shop.opened()
+        def test_first(one): assert one == 1
+        def test_second(one): assert one < TWO
+        def test_wrong(): assert shop.THREE == 4
+    """
+    result = shared_verifier.run_unit(program({"shop.py": shop, "test_shop.py": tests}), "shop", trace=True)
+    entered = [{name for _, _, name in case.entered} for case in result.cases]
+    assert entered == [{"opened", "built"}, {"opened", "built"}, set()]
+
+
+def test_tracing_changes_no_outcome(shared_verifier):
+    shop = '''
+        import enum
+        def empty():
+            """Words."""
+        def make(n):
+            global made
+            class Colour(enum.Enum):
+                """More words."""
+                RED = 1
+            try:
+                match n:
+                    case 1: made = Colour
+            finally:
+                return made
+    '''
+    tests = """
+        import shop
+        def test_words(): assert (shop.empty.__doc__, shop.make(1).__doc__) == ("Words.", "More words.")
+        def test_bytecode(): assert shop.empty() is None and shop.empty.__code__.co_names == ()
+    """
+    result = shared_verifier.run_unit(program({"shop.py": shop, "test_shop.py": tests}), "shop", trace=True)
+    assert result.passed
+    assert [[name for _, _, name in case.entered] for case in result.cases] == [["make"], ["empty"]]
+
+
+def test_a_test_file_keeps_its_encoding_and_line_ends(shared_verifier):
+    snapshot = program(SHOP | {"test_shop.py": ""}).snapshots["shop"]
+    snapshot.files["test_shop.py"] = b"#\r# coding: latin-1\rdef test_it():\r    assert '\xe9' == 'e'\r"
+    [case] = shared_verifier.run_unit(Program({"shop": snapshot}), "shop").cases
+    assert case.report == "assert 'é' == 'e'\ngot 'é', wanted 'e'"
