@@ -61,17 +61,22 @@ def _list_holders(store: Store, request: Request, incoming: Incoming) -> list[Co
     groups = list_groups(snapshot, None)
     wanted = [(path, names[0], name_module(snapshot, path)) for path, names in groups]
     stored = store.filter_taken({ref for _, name, module in wanted for ref in (name, f"{module}.{name}")})
+    is_patch = incoming.is_text or (request.update and all(name in stored for _, name, _ in wanted))
     for path, name, module in wanted:
         if f"{module}.{name}" in stored and (namesake := latest(store, f"{module}.{name}")):
             holders.append(namesake)
         elif name in stored and (old := latest(store, name)):
+            # Many modules have a constant or an untested function of one name, such as `logger` or `main`.
+            is_common = not is_patch and (old.kind == "constant" or old.evidence == "untested")
             is_continued = bool(module) and old.module == module
-            if is_continued or _may_continue(store, request, incoming, path, old):
+            if is_continued or _may_continue(store, request, incoming, path, old, is_common=is_common):
                 holders.append(old)
     return holders
 
 
-def _may_continue(store: Store, request: Request, incoming: Incoming, path: str, old: Component) -> bool:
+def _may_continue(
+    store: Store, request: Request, incoming: Incoming, path: str, old: Component, *, is_common: bool
+) -> bool:
     """Whether the file at `path` continues a component of another module, or of none."""
     snapshot = incoming.snapshot
     if not old.module:
@@ -82,8 +87,6 @@ def _may_continue(store: Store, request: Request, incoming: Incoming, path: str,
     head = store.units.head(old.unit)
     if head and set(head.tops) == set(snapshot.tops):
         return True
-    # Many modules have a constant or an untested function of one name, such as `logger` or `main`.
-    is_common = old.kind == "constant" or old.evidence == "untested"
     return not is_common and not incoming.is_sibling and len(snapshot.code_paths) == 1
 
 

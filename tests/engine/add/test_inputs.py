@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from projects import write
 
 from toolcrib.engine.add.inputs import gather_tests, read_test_files
 from toolcrib.planner import InputError
@@ -23,12 +24,6 @@ def test_parse():
 def test_total():
     assert total([]) == 0
 """
-
-
-def write(files):
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text)
 
 
 def read(path):

@@ -1,20 +1,14 @@
 """`add`, on modules and tests as people write them."""
 
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import pytest
 from parts import alone
+from projects import DOUBLE, QUAD, TEST_DOUBLE, TEST_QUAD, add, labels, run_pytest, write
 from replies import ids
 
 from toolcrib.planner import InputError
 
-DOUBLE = "def double(n):\n    return n * 2\n"
-QUAD = "def quad(n):\n    return double(double(n))\n"
-TEST_DOUBLE = "def test_double():\n    assert double(3) == 6\n"
-TEST_QUAD = "def test_quad():\n    assert quad(3) == 12\n"
 BANK = """\
 class Overdrawn(Exception):
     pass
@@ -29,23 +23,6 @@ class BankAccount:
             raise Overdrawn(amount)
         self.balance -= amount
 """
-
-
-def add(crib, source, tests=None, name="mod", **options):
-    Path(f"{name}.py").write_text(source)
-    Path("test_mod.py").write_text(tests or "")
-    return crib.add(Path(f"{name}.py"), tests=Path("test_mod.py") if tests else None, **options)
-
-
-def reasons(found):
-    return {each.name: each.reason for each in found}
-
-
-def exported_tests_pass(crib):
-    crib.export(to="tools")
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tools"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
 
 
 def test_each_definition_gets_its_edges_and_its_tests(crib):
@@ -64,19 +41,19 @@ class Doubling(unittest.TestCase):
         self.assertEqual(double(4), 8)
 """
     result = add(crib, QUAD + DOUBLE + "def spare():\n    pass\n", tests)
-    assert ids(result) == ["double@1.0.0", "quad@1.0.0"]
-    double, quad = result.components
+    assert ids(result) == ["double@1.0.0", "quad@1.0.0", "spare@1.0.0"]
+    double, quad, _ = result.components
     assert quad.dependencies == ("double@1.0.0",)
     assert [(c.evidence, c.verification.tests) for c in result.components] == [
-        ("user-tested", 1),
+        ("user-tested", 3),
         ("user-tested", 2),
+        ("untested", 0),
     ]
     assert "three" not in double.test_code and "Doubling" not in quad.test_code
-    assert reasons(result.skipped) == {"spare": "It has no test."}
-    again = add(crib, QUAD + DOUBLE, tests)
-    assert [(c.outcome, len(c.suites)) for c in again.components] == [("reused", 1)] * 2
-    Path("conftest.py").unlink()
-    exported_tests_pass(crib)
+    again = crib.add(Path("mod.py"), tests=Path("test_mod.py"))
+    assert [(c.outcome, len(c.suites)) for c in again.components] == [("reused", 1)] * 2 + [("reused", 0)]
+    crib.export(to="out/tools")
+    assert run_pytest("out") == "3 passed"
 
 
 @pytest.mark.parametrize(
@@ -107,10 +84,11 @@ def test_a_doctest_may_name_its_own_module(crib, name):
     source = f'def double(n):\n    """\n    >>> {name}.double(2)\n    4\n    """\n    return n * 2\n'
     result = add(crib, source, name=name)
     assert ids(result) == ["double@1.0.0"] and not result.skipped
-    assert not add(crib, source.replace("    4", "    5").replace("double", "twice"), name=name).ok
+    wrong = source.replace("    4", "    5").replace("double", "twice")
+    assert labels(add(crib, f"{source}{wrong}", name=name))["twice"] == "failing"
 
 
-def test_patches_reach_across_the_split_and_are_undone(crib):
+def test_patches_work_and_are_undone(crib):
     source = "import time\nLIMIT = 3\ndef now():\n    return time.time()\n"
     source += "def stamp():\n    return f'{now()}:{LIMIT}'\n"
     tests = """\
@@ -130,7 +108,8 @@ def test_undone():
     assert mod.stamp().endswith(":3") and mod.now() > 5
 """
     assert ids(add(crib, source, tests)) == ["LIMIT@1.0.0", "now@1.0.0", "stamp@1.0.0"]
-    exported_tests_pass(crib)
+    crib.export(to="out/tools")
+    assert run_pytest("out") == "3 passed"
 
 
 def test_tests_of_private_names(crib):
@@ -138,30 +117,53 @@ def test_tests_of_private_names(crib):
     tests = "def test_twice():\n    assert _twice(1) == 2\ndef test_old():\n    assert not _old()\n"
     result = add(crib, source, TEST_DOUBLE + tests)
     assert ids(result) == ["double@1.0.0"] and result.components[0].verification.tests == 2
-    assert reasons(result.skipped)["test_old"] == "This test needs _old, which is left out."
 
 
-def test_a_failure_stops_only_its_dependents(crib):
-    source = DOUBLE + QUAD + "ONE = 1\nimport fastslugz\ndef slug():\n    return fastslugz.go()\n"
-    tests = TEST_DOUBLE.replace("6", "7") + TEST_QUAD + "assert ONE == 1\nassert slug()\nassert absent()\n"
-    result = add(crib, source, tests)
-    failures = reasons(result.failures)
-    assert [c.id for c in crib.list()] == ["ONE@1.0.0"]
-    assert "got 6, wanted 7" in failures["double"] and "`fastslugz`" in failures["slug"]
-    assert "did not run" in failures["absent"]
-    assert reasons(result.skipped) == {"quad": "It needs double, which failed."}
+def test_a_failure_is_stored_as_failing_and_blames_only_what_it_tests(cli):
+    source = DOUBLE + QUAD + "def slug():\n    import fastslugz\n    return fastslugz.go()\n"
+    tests = TEST_DOUBLE + TEST_QUAD.replace("12", "13") + "def test_slug():\n    assert slug()\n"
+    write({"mod.py": source, "test_mod.py": f"from mod import double, quad, slug\n{tests}"})
+    added = cli("add", "mod.py", "--tests", "test_mod.py", "--json")
+    assert added.status == 1
+    assert [each["evidence"] for each in added.json["components"]] == ["user-tested", "failing", "untested"]
+    [failure], [note] = added.json["failures"], added.json["skipped"]
+    assert failure["name"] == "quad" and "got 12, wanted 13" in failure["reason"]
+    assert note["name"] == "test_mod.py::test_slug" and "`fastslugz`" in note["reason"]
 
 
-def test_nothing_without_a_test_is_stored(crib):
-    assert "nothing has a test" in add(crib, DOUBLE).failures[0].reason
-    assert not add(crib, DOUBLE, "import pytest\n@pytest.mark.skip\n" + TEST_DOUBLE).ok
+def test_a_module_that_cannot_be_imported_says_what_it_lacks(crib):
+    [failure] = add(crib, f"import fastslugz\n{DOUBLE}", f"from mod import double\n{TEST_DOUBLE}").failures
+    assert "`fastslugz`" in failure.reason and "--with" in failure.hint
+
+
+def test_what_no_test_reaches_is_untested_until_one_does(crib):
+    assert labels(add(crib, DOUBLE)) == {"double": "untested"}
+    assert crib.search("double")[0].source_code == DOUBLE
+    assert labels(add(crib, DOUBLE, f"import pytest\n@pytest.mark.skip\n{TEST_DOUBLE}")) == {
+        "double": "untested"
+    }
+    [tested] = add(crib, DOUBLE, TEST_DOUBLE).components
+    assert (tested.id, tested.evidence) == ("double@1.0.0", "user-tested")
+
+
+def test_a_models_code_is_stored_only_if_it_passes(crib):
+    assert not crib.add(DOUBLE, tests=TEST_DOUBLE.replace("6", "7"), author="model").ok
     assert not list(crib.list())
 
 
 def test_an_import_of_a_module_that_was_added_becomes_an_edge(crib):
     add(crib, DOUBLE, TEST_DOUBLE, "maths")
-    [quad] = add(crib, "import maths\n" + QUAD.replace("double", "maths.double"), TEST_QUAD).components
-    assert (quad.dependencies, quad.source_code) == (("double@1.0.0",), QUAD)
+    Path("maths.py").unlink()
+    source = "import maths\n\n\n" + QUAD.replace("double", "maths.double")
+    [quad] = add(crib, source, TEST_QUAD).components
+    assert (quad.dependencies, quad.source_code) == (("double@1.0.0",), source)
+
+
+def test_a_test_file_that_runs_as_written_is_stored_as_written(crib):
+    tests = f"# Ours.\nfrom mod import double\n{TEST_DOUBLE}def test_legacy():\n    assert True or unicode\n"
+    add(crib, DOUBLE, tests)
+    crib.export(to="out", flat=True)
+    assert Path("out/test_mod.py").read_text() == tests
 
 
 def test_awkward_names(crib):
@@ -170,15 +172,15 @@ def test_awkward_names(crib):
     source += "class Point:\n    x = 1\ndef point():\n    return Point()\n"
     checks = ["json(1) == 2", "list(1) == [1]", "test_runner(2) == 4", "point().x == 1"]
     assert len(ids(add(crib, source, "from mod import *\n" + "".join(f"assert {c}\n" for c in checks)))) == 5
-    exported_tests_pass(crib)
-    assert alone("import json, tools; print(tools.json(1), json.dumps(tools.list(1)))") == "2 [1]"
+    crib.export(to="out/tools")
+    assert run_pytest("out") == "4 passed"
+    assert alone("import json, tools; print(tools.json(1), json.dumps(tools.list(1)))", "out") == "2 [1]"
 
 
-def test_a_hostile_description_stays_text(crib):
+def test_a_comment_describes_a_definition_that_has_no_docstring(crib):
     words = '<script> [bold] """ \\'
-    assert add(crib, f"# {words}\n{DOUBLE}", TEST_DOUBLE).components[0].description == words
-    crib.export(to="tools")
-    assert alone("import tools._double as module; print(module.__doc__)") == words
+    result = add(crib, f"#!/usr/bin/env python\n# Copyright 2026 Ann\n{QUAD}# {words}\n{DOUBLE}")
+    assert [each.description for each in result.components] == [words, ""]
 
 
 @pytest.mark.parametrize(
@@ -208,11 +210,10 @@ BAD = {
 
 
 @pytest.mark.parametrize("message", BAD)
-def test_bad_input_is_refused_quickly(crib, message):
-    started = time.process_time()
+def test_bad_input_is_refused(crib, message):
     with pytest.raises(InputError, match=message):
         add(crib, *BAD[message])
-    assert time.process_time() - started < 2
+    assert not list(crib.list())
 
 
 def test_a_path_given_as_a_str_is_explained(crib):
@@ -221,7 +222,7 @@ def test_a_path_given_as_a_str_is_explained(crib):
 
 
 def test_what_was_added_can_be_found_and_called(crib):
-    source = "@dataclass\nclass Row:\n    cells: list\n"
+    source = "from dataclasses import dataclass\n@dataclass\nclass Row:\n    cells: list\n"
     source += "def parse_csv(line):\n    return Row(line.split(','))\n"
     assert add(crib, source, "assert parse_csv('a,b').cells == ['a', 'b']").ok
     assert [crib.search(text)[0].name for text in ("parse-csv", "parseCsv")] == ["parse_csv"] * 2

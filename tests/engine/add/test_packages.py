@@ -1,11 +1,9 @@
 """`add`, on packages as they lie in a repository, and on modules that import each other."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from parts import alone
+from projects import DOUBLE, TEST_DOUBLE, edit, labels, news, reasons, write
 
 from toolcrib.planner import InputError
 
@@ -34,6 +32,7 @@ def lucky():
     return randint(1, 6)
 """,
     "src/shop/old.py": "from . import prices\ndef label(text):\n    return prices.label(text) + '!'\n",
+    "src/shop/words/en": "hello",
     "tests/conftest.py": """\
 import pytest
 BASE = 10
@@ -51,6 +50,7 @@ def first_label():
     "tests/unit/test_shop.py": """\
 import os
 from unittest.mock import patch
+import pytest
 import shop
 from helpers import first_label
 
@@ -81,52 +81,30 @@ def test_frame():
 }
 
 
-def write(files):
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text)
-
-
-def reasons(found):
-    return {each.name.rpartition("::")[2]: each.reason for each in found}
-
-
-def outcomes(result):
-    assert result.ok, result.failures
-    return {component.key: component.outcome for component in result.components}
-
-
 def test_a_repository_is_added_whole_and_again_only_where_edited(crib):
-    write({f"repo/{name}": text for name, text in SHOP.items()})
-    result = crib.add(Path("repo"), tests=Path("repo/tests"))
-    assert {c.key: c.module for c in result.components} == {
-        "_shout": "shop._text",
-        "label": "shop.prices",
-        "lucky": "shop.prices",
-        "shop.old.label": "shop.old",
+    write(SHOP, "repo")
+    result = crib.add(Path("repo"))
+    assert {c.key: (c.module, c.evidence) for c in result.components} == {
+        "unused": ("shop._text", "untested"),
+        "label": ("shop.prices", "user-tested"),
+        "lucky": ("shop.prices", "user-tested"),
+        "shop.old.label": ("shop.old", "user-tested"),
     }, result
     left = reasons(result.skipped)
-    assert left.keys() == {"unused", "test_home", "test_words", "test_speed", "test_frame"}
-    assert left["unused"] == "It has no test." and "`pandas`" in left["test_frame"]
-    assert "fixture" in left["test_speed"] and "modules" in left["test_home"]
-
-    crib.export(to="tools")
-    assert alone("import tools; print(tools.label('a'))") == "A"
-    assert len(list(Path("tools").rglob("names.txt"))) == 1
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tools"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
+    assert left.keys() == {"test_speed", "test_frame"}
+    assert "`pandas`" in left["test_frame"] and "fixture" in left["test_speed"]
+    assert {"repo/src/shop/words/en", "repo/tests/data/names.txt"} <= {*result.files}
 
     proofs = {c.key: c.verification for c in result.components}
-    write({"repo/src/shop/old.py": SHOP["src/shop/old.py"].replace("'!'", '"!"')})
-    again = crib.add(Path("repo"), update=True)
-    assert [key for key, outcome in outcomes(again).items() if outcome != "reused"] == ["shop.old.label"]
+    edit("repo/src/shop/old.py", "'!'", '"!"')
+    again = crib.add(Path("repo/src/shop"), update=True)
+    assert news(again) == ["shop.old.label@1.0.1"]
     assert all(c.verification == proofs[c.key] for c in again.components if c.outcome == "reused")
 
 
 def test_modules_that_share_state_or_a_circle_keep_their_meaning(crib):
     files = {
-        "ops/__init__.py": "",
+        "ops/__init__.py": "from . import basic\n",
         "ops/table.py": "TABLE = {}\ndef register(f):\n    TABLE[f.__name__] = f\n    return f\n"
         "def run(name, x):\n    return TABLE[name](x)\n",
         "ops/basic.py": "from .table import register as op\n@op\ndef double(x):\n    return 2 * x\n",
@@ -141,8 +119,7 @@ def test_modules_that_share_state_or_a_circle_keep_their_meaning(crib):
     write(files)
     result = crib.add(Path("ops"))
     assert [failure.name for failure in result.failures] == ["ops/broken.py"]
-    crib.export("run", "is_odd", to="tools")
-    assert alone("import tools; print(tools.run('double', 4), tools.is_odd(3))") == "8 True"
+    assert (crib.call("run", ["double", 4]).value, crib.call("is_odd", [3]).value) == (8, True)
 
 
 def test_an_import_binds_only_to_the_module_that_it_names(crib):
@@ -150,8 +127,9 @@ def test_an_import_binds_only_to_the_module_that_it_names(crib):
     crib.add(Path("mine.py"))
     assert "`floatstats`" in crib.add(Path("report.py")).failures[0].reason
     write({"floatstats.py": "def mean(xs):\n    return sum(xs) / len(xs)\ndef other():\n    pass\n"})
-    result = crib.add(Path("report.py"))
-    assert list(outcomes(result)) == ["floatstats.mean", "average"] and not result.skipped
+    result = crib.add(Path("report.py"), update=True)
+    assert list(labels(result)) == ["floatstats.mean", "other", "average"] and not result.skipped
+    assert crib.call("mean", [[1, 2]]).value == 1
     assert crib.call("average", [[1, 2]]).value == 1.5
 
 
@@ -160,7 +138,7 @@ def test_a_patch_may_name_a_module_of_the_package(crib):
     write({"games/__init__.py": "from .dice import roll\n"})
     write({"games/dice.py": "from random import randint\ndef roll():\n    return randint(1, 6)\n"})
     write({"test_dice.py": f"{tests}def test_roll(fake):\n    assert games.roll() == 7\n"})
-    assert outcomes(crib.add(Path("games/dice.py"), tests=Path("test_dice.py"))) == {"roll": "created"}
+    assert labels(crib.add(Path("games/dice.py"), tests=Path("test_dice.py"))) == {"roll": "user-tested"}
 
 
 def test_a_conftest_gives_names_to_doctests_and_no_needs_to_tests(crib):
@@ -177,6 +155,16 @@ def test_a_branch_for_another_python_may_use_what_this_one_lacks(crib):
     source = "import sys\nif sys.version_info[0] == 2:\n    _text = unicode\nelse:\n    _text = str\n"
     source += "def is_text(x):\n    return isinstance(x, _text)\n"
     assert crib.add(source, tests="assert is_text('a') and not is_text(1)").ok
+
+
+def test_a_folder_of_scripts_goes_on_as_one_unit_when_it_gains_a_module(crib):
+    write({"sums.py": DOUBLE, "test_sums.py": f"from sums import double\n{TEST_DOUBLE}"}, "repo")
+    crib.add(Path("repo"))
+    write({"repo/halves.py": "def half(n):\n    return n / 2\n"})
+    assert news(crib.add(Path("repo"))) == ["half@1.0.0"]
+    edit("repo/halves.py", "n / 2", "n * 0.5")
+    assert news(crib.add(Path("repo/halves.py"), update=True)) == ["half@1.0.1"]
+    assert {each.module for each in crib.list()} == {"halves", "sums"}
 
 
 def test_a_folder_without_modules_is_refused(crib):

@@ -7,6 +7,7 @@ from toolcrib.registry.source.binding import draft
 
 DATA = "@dataclass\nclass C:\n    x: int\n"
 ENUM = "class C(Enum):\n    A = 1\n"
+PAD = "_W = 8\ndef f(s, width=_W): pass\n"
 CLASS = "class C:\n    def m(self, a): pass\n"
 
 
@@ -56,6 +57,8 @@ def test_signatures(old, new, reason):
         (DATA, DATA.replace("dataclass", "dataclass(frozen=True)"), "major: it is now frozen"),
         (ENUM, ENUM.replace("1", "2"), "major: `C.A` changed from `1` to `2`"),
         (ENUM, ENUM + "    B = 2", "minor: `C.B` was added"),
+        (PAD, PAD.replace("8", "4"), "major: the default of parameter `width` changed from `8` to `4`"),
+        (PAD, PAD.replace("_W", "_WIDTH"), "patch: the code changed, and its interface did not"),
         ("C = 1", "C = 'one'", "major: the type changed from `int` to `str`"),
         ("C = 1", "C = 2", "patch: the code changed, and its interface did not"),
     ],
