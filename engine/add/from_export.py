@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 from ...registry.component import DRAFT, Component
 from ...registry.errors import ConflictError, InputError
+from ...registry.requirements import merge_requirements
 from ...registry.snapshot import Snapshot
 from ...registry.source.parsing import check_file
 from ...registry.units.index import read_modules
 from ...registry.units.merge import merge_files
 from ..admission.changeset import Changeset, Edit
 from ..admission.commit import apply
-from ..admission.linking import merge_requirements
 from ..admission.placing import choose_unit, latest
 from ..events import Listener
 from ..export import backup, exporter, folders, trust
@@ -115,7 +115,7 @@ class _RefusedError(Exception):
 
 
 class _Intake:
-    """Turns a working copy into a changeset. `_units` and `_edits` are by the manifest's name for each unit."""
+    """Turns a working copy into a changeset. Its units go by the names that the manifest gives them."""
 
     def __init__(
         self, store: Store, folder: Path, manifest: Manifest, allowed: Sequence[str], mine: bool
@@ -130,11 +130,17 @@ class _Intake:
         self._units, self._edits = read_units(self._store, self._folder, self._manifest), {}
         present = {name: held for name, held in self._units.items() if not held.is_gone}
         changed: set[str] = set()
+        news = [held for held in present.values() if not held.position]
+        if not update and (edited := [held for held in news if held.edited or not held.is_ahead]):
+            path = (edited[0].edited or list(map(edited[0].record.place, edited[0].changed_paths)))[0]
+            problem = f"{self._folder / path} was edited, and the registry does not have that."
+            raise ConflictError(problem, "Pass --update to store the edit as the next version.")
+        update = update or bool(news)
         for name in _sort_units(present):
             held = present[name]
             head = held.lineage.head if held.lineage else None
             if head is None or held.position is None:
-                self._check_files(held, update)
+                self._check_files(held)
                 self._edits[name] = self._make_edit(held, head)
                 changed.update(held.record.tops)
             elif self._mine or (
@@ -161,20 +167,24 @@ class _Intake:
 
     def refresh(self, verifier: Verifier, result: Result) -> Result:
         """Syncs the folder. What was taken from it is now in its units' heads."""
+        written = dict(self._written.units)
         for name, held in self._units.items():
             edit = self._edits.get(name)
             if edit and (not held.lineage or not held.position or held.position.id == edit.snapshot.parent):
                 held.position = self._store.units.head(edit.snapshot.unit)
             elif held.is_gone:
-                held.position, held.is_dropped = None, True
+                # It leaves the export. Of its tests, those that were edited stay as the user's own files.
+                files = [path for path in held.record.files if held.record.place(path) not in held.edited]
+                held.position, written[name] = None, replace(held.record, files=dict.fromkeys(files, ""))
         units = read_units(self._store, self._folder, self._manifest)
         for name, held in self._units.items():
             held.lineage = held.lineage or units[name].lineage
-        site = exporter.make_site(self._folder, self._written, list(self._units.values()))
+        site = exporter.make_site(
+            self._folder, replace(self._written, units=written), list(self._units.values())
+        )
         site.written = {
             each.record.place(path) for each in site.held if not each.is_gone for path in each.record.files
         }
-        site.force = any(each.is_gone for each in site.held)
         try:
             exporter.update(self._store, verifier, site)
         except InputError as error:
@@ -186,14 +196,7 @@ class _Intake:
             return replace(result, failures=(*result.failures, failure))
         return result
 
-    def _check_files(self, held: Held, update: bool) -> None:
-        if (
-            not update
-            and (held.edited or held.lineage)
-            and (paths := held.edited or list(map(held.record.place, held.changed_paths)))
-        ):
-            problem = f"{self._folder / paths[0]} was edited, and the registry does not have that."
-            raise ConflictError(problem, "Pass --update to store the edit as the next version.")
+    def _check_files(self, held: Held) -> None:
         for path in held.changed_paths:
             file, text = (
                 self._folder / held.record.place(path),
@@ -262,8 +265,8 @@ class _Intake:
                 Failure(
                     str(self._folder / held.record.place(conflicts[0])),
                     "Nothing was stored: the registry has a newer change of the same lines.",
-                    f"`toolcrib sync {shlex.quote(str(self._folder))} --force` brings the registry's version, and "
-                    "keeps yours beside it as NAME.orig. Then make your edit again.",
+                    f"`toolcrib sync {shlex.quote(str(self._folder))} --force` brings the registry's "
+                    "version, and keeps yours beside it as NAME.orig. Then make your edit again.",
                 )
             )
         is_renamed = not any(name_top(path) in head.tops for path in files)
@@ -309,7 +312,7 @@ class _Intake:
                 )
 
     def _choose_key(self, entry: Entry, snapshot: Snapshot, *, is_stray: bool) -> str:
-        """Its own, unless another component has that here. A definition that was alone in its file may move."""
+        """Its own, unless another component has it here. One that was alone in its file may move."""
         for key in dict.fromkeys([entry.key, f"{entry.module}.{entry.names[0]}".lstrip(".")]):
             holder = latest(self._store, key)
             if holder is None or holder.unit == snapshot.unit or is_stray:

@@ -1,4 +1,4 @@
-"""Backups: every snapshot and version of a registry as lines of a manifest, and their return under the same ids."""
+"""Backups: all of a registry's versions as lines of a manifest, and restoring them under the same ids."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ def renew_archive(store: Store, old: Mapping[str, Any], folder: str) -> dict[str
 
 
 def read_archive(archive: Mapping[str, Any], *, mine: bool) -> tuple[list[Revision], set[str]]:
-    """Its snapshots, oldest first, and the ids of the heads. Raises ValueError, TypeError or KeyError if it is damaged."""
+    """Its snapshots, oldest first, and the ids of the heads. Damage raises a built-in error."""
     revisions, heads = [], set()
     for line in (facts for key, facts in archive.items() if key.startswith("snapshot ")):
         files = {
@@ -133,7 +133,7 @@ def pick_missing(store: Store, revisions: Sequence[Revision]) -> list[Revision]:
 def restore(
     store: Store, verifier: Verifier, versions: Sequence[Revision], heads: Collection[str], listener: Listener
 ) -> Result:
-    """Runs each snapshot's tests, and stores them all under the ids that they have. `versions` come oldest first."""
+    """Runs each snapshot's tests, and stores all under their own ids. `versions` come oldest first."""
     # A snapshot with a serial counts as stored, so each runs on exactly what it imports.
     staged = {
         each.snapshot.id: replace(each.snapshot, serial=10**12 + at) for at, each in enumerate(versions)

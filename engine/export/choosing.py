@@ -25,7 +25,7 @@ def choose_for(store: Store, asked: Sequence[Component]) -> dict[str, Snapshot]:
 
 
 def complete(store: Store, roots: Snapshots) -> Program:
-    """The roots with all that they and their tests import. A root moves on if another needs it to, in its major."""
+    """The roots with all that they and their tests import. A root moves up to a compatible pin on it."""
     load, fixed = store.units.snapshot, dict(roots)
     queue, seen = list(roots.values()), set()
     for snapshot in queue:
@@ -59,7 +59,7 @@ def fit(
 
 
 def add_others(store: Store, roots: Snapshots, present: Snapshots, *, advance: bool) -> Program:
-    """Adds the units that nobody chose. One that is `present` stays if it can, since the project may import it."""
+    """Adds the units that nobody chose. One that is `present` stays if it can: the project may use it."""
     roots, tried = dict(roots), set(roots)
     while True:
         program = complete(store, roots)
@@ -85,7 +85,7 @@ def add_others(store: Store, roots: Snapshots, present: Snapshots, *, advance: b
 
 
 def find_newest(store: Store, start: Snapshot, keys: Collection[str]) -> Snapshot:
-    """The last snapshot of the unit in which `keys` keep their majors, and nothing is yanked or has begun to fail."""
+    """The unit's last snapshot in which `keys` keep their majors, and nothing is yanked or newly failing."""
     history = {each.id: each for each in store.units.history(start.unit)}
     main_line, step = set(), store.units.head(start.unit)
     while step:

@@ -36,7 +36,7 @@ def export(
     flat: bool = False,
     remove: Sequence[str] = (),
 ) -> Shipment:
-    """Makes `folder` a package of these components or modules, or adds them to it. Naming nothing makes a backup."""
+    """Makes `folder` a package of these components or modules, or adds them to it. None means all."""
     with folders.hold(folder):
         if remove or (folder / FILE_NAME).exists():
             site = _open(store, folder)
@@ -62,8 +62,10 @@ def export(
 def sync(
     store: Store, verifier: Verifier, folder: Path, *, check: bool = False, force: bool = False
 ) -> Shipment:
-    """Brings each unit up to date, within the chosen members' majors. With `check`, nothing is run or written."""
+    """Brings each unit up to date, within the chosen members' majors. `check` runs and writes nothing."""
     with folders.hold(folder, lock=not check):
+        if check and is_old_export(folder) and (edited := inspect_old_export(store, folder).edited):
+            return Shipment(folder, (), (), "", (), edited)
         site = _open(store, folder, force=force)
         if check and (edited := _list_unstored(site)):
             # Until the edits are stored, there is no telling what the package will be.
@@ -107,7 +109,7 @@ def update(store: Store, verifier: Verifier, site: Site, *, check: bool = False)
 def _open(store: Store, folder: Path, *, force: bool = False) -> Site:
     folders.check_is_export(folder)
     if is_old_export(folder):
-        return _open_old(store, folder, force)
+        return _open_old(store, folder)
     manifest = read_manifest(folder)
     held = list(read_units(store, folder, manifest).values())
     for each in (each for each in held if force and each.lineage and not each.position):
@@ -117,9 +119,9 @@ def _open(store: Store, folder: Path, *, force: bool = False) -> Site:
     return replace(make_site(folder, manifest, held), force=force)
 
 
-def _open_old(store: Store, folder: Path, force: bool) -> Site:
+def _open_old(store: Store, folder: Path) -> Site:
     old = inspect_old_export(store, folder)
-    if old.refusal and not force:
+    if old.refusal:
         raise old.refusal
     present = choose_for(store, list(old.members.values()))
     entries = [
@@ -128,9 +130,7 @@ def _open_old(store: Store, folder: Path, force: bool) -> Site:
     ]
     archive = backup.make_archive(store) if old.is_backup else {}
     manifest = Manifest("nested", folders.name_package(folder), {}, tuple(entries), archive)
-    return Site(
-        folder, manifest, [], set(old.chosen), present, set(old.written).difference(old.edited), force
-    )
+    return Site(folder, manifest, [], set(old.chosen), present, set(old.written))
 
 
 def _list_unstored(site: Site) -> list[str]:
@@ -180,14 +180,16 @@ def _add(store: Store, verifier: Verifier, site: Site, asked: Sequence[Component
             breaks := [key for key in list_breaks(old, new, site.chosen - keys) if key in new.members]
         ):
             if not all(old.holds(each) for each in asked if each.unit == unit):
+                refs = shlex.join([*(each.id for each in asked), *breaks])
                 raise ConflictError(
                     f"That would also change the major version of {', '.join(breaks)}, in the same module.",
-                    f"If you want that: toolcrib export {shlex.join([*(each.id for each in asked), *breaks])} --to {site.spelt}",
+                    f"If you want that: toolcrib export {refs} --to {site.spelt}",
                 )
             wanted[unit] = old
     site.chosen -= keys
     roots = _list_roots(site) | wanted
     site.chosen |= keys
+    site.asked = keys
     try:
         program = add_others(store, roots, site.present, advance=False)
     except ConflictError as error:
@@ -246,7 +248,7 @@ def _remove(site: Site, refs: Sequence[str]) -> Iterator[str]:
     wanted = {unit for unit, each in site.present.items() if site.chosen & each.members.keys()}
     kept = reach(wanted | (site.present.keys() - reach(named)))
     for unit in sorted(named & kept):
-        yield f"{site.present[unit].tops[0]} stays in {site.folder}, since other members are in it or import it."
+        yield f"{site.present[unit].tops[0]} stays, since other members are in it or import it."
     site.present = {unit: each for unit, each in site.present.items() if unit in kept}
 
 
@@ -311,7 +313,8 @@ def _ship(
     except NestingError as error:
         names = sorted({each.module.partition(".")[0] + ".*" if each.module else each.key for each in asked})
         names = names or sorted(key for unit in error.ids for key in program.snapshots[unit].members)[:1]
-        hint = f"Nothing was written. It works under its own name: toolcrib export {shlex.join(names)} --flat --to NEW_FOLDER"
+        hint = "Nothing was written. It works under its own name: "
+        hint += f"toolcrib export {shlex.join(names)} --flat --to NEW_FOLDER"
         if not asked:
             hint += f". Then take it out here: toolcrib export --remove {shlex.join(names)} --to {site.spelt}"
         raise NestingError(error.message, hint, ids=error.ids) from None
@@ -328,8 +331,9 @@ def _refuse_new_meanings(site: Site, new: Manifest, is_asked: bool) -> None:
                 if name in each.names and name not in each.hidden and "." in each.key
             ):
                 raise ConflictError(
-                    f"In {site.folder}, `{name}` means {holder.key}, and {entry.key}@{entry.version} has that name.",
-                    "Nothing was written. Export to another folder. If a new folder is to hold both, import each from its module.",
+                    f"In {site.folder}, `{name}` means {holder.key}, and a newcomer has that name.",
+                    "Nothing was written. Export to another folder. If a new folder is to hold both, "
+                    "import each from its module.",
                 )
 
 
@@ -342,11 +346,13 @@ def _list_news(store: Store, site: Site, shipment: Shipment) -> Iterator[str]:
         later = [each for each in history if number(each.version) > number(member.version)]
         if later and major(later[0]) != major(member):
             reason = later[0].reason.removeprefix("major: ")
-            yield f"{later[0].id} is a new major version ({reason}). To move to it, export {member.key} again."
+            advice = f"To move to it, export {member.key} again."
+            yield f"{later[0].id} is a new major version ({reason}). {advice}"
         for each in [each for each in later if major(each) == major(member) and each.evidence == "failing"][
             :1
         ]:
             yield f"{each.id} was passed over: its last verification failed."
         head = store.units.head(member.unit)
         if member.yanked and member.key in site.chosen and head and member.key not in head.members:
-            yield f"Newer versions of its module lack {member.key}. To move on: toolcrib export --remove {member.key} --to {site.spelt}"
+            command = f"toolcrib export --remove {member.key} --to {site.spelt}"
+            yield f"Newer versions of its module lack {member.key}. To move on: {command}"

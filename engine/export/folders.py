@@ -1,4 +1,4 @@
-"""An export's place on the disk: what it may be called, who may write there, and how its files would change."""
+"""An export's place on the disk: what it may be called, who may write there, and its diff."""
 
 import difflib
 import errno

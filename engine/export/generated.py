@@ -148,7 +148,7 @@ def _wrap(line: str) -> str:
 
 
 def _write_conftest(manifest: Manifest, files: Mapping[str, bytes]) -> str:
-    """In the sandbox, async tests need no plugin, marks need no declaring, and the current folder is scratch."""
+    """The sandbox runs async tests, allows any mark and starts in a scratch folder. pytest does not."""
     is_async, writes, marks = False, False, set()
     for record in manifest.units.values():
         texts = {path: files.get(record.place(path), b"").decode(errors="replace") for path in record.files}

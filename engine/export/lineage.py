@@ -38,7 +38,7 @@ class Lineage:
         return [snapshot for snapshot in shared if marks[snapshot] == marks[shared[-1]]]
 
     def extend(self, history: Sequence[str], shipped: Snapshot) -> tuple[str, ...]:
-        """An export's history once it holds `shipped`. Going back to an older version forgets the later ones."""
+        """An export's history once it holds `shipped`. Going back forgets the later states."""
         own = self.list_marks(shipped)
         later = {self.list_marks(each)[-1] for each in self.snapshots if each.serial > shipped.serial}
         ahead = later.union(self.list_marks(self.head)).difference(own)

@@ -72,7 +72,7 @@ class Record:
     files: dict[FilePath, str]
     """By path in the unit, the digest of the file as it lies in the export."""
     beside: tuple[FolderPath, FolderPath] = ("", "")
-    """The folder that holds its tests and what else Python does not import: in the unit, and in the export."""
+    """The folder that holds its tests and their helpers: in the unit, and in the export."""
     history: tuple[str, ...] = ()
     """The marks of the states that its files come from. See lineage.py."""
     module: Name = ""

@@ -47,7 +47,7 @@ class Nesting:
             name = each.name or target.pop()
             module = ".".join(target)
             if self._manifest.layout == "nested":
-                # An import of a unit climbs to the export's folder, so that it can be told from the author's own.
+                # It climbs to the export's folder, which tells it from a relative import of the author's.
                 here = [*self._package, *record.place(path).split("/")[:-1]]
                 shared = len(self._package) if top in self._names else _count_shared(here, target)
                 module = "." * (len(here) - shared + 1) + ".".join(target[shared:])
@@ -91,7 +91,7 @@ class Nesting:
         return self._rewrite(data, path, convert, retarget if is_test else str)
 
     def check_strings(self, snapshot: Snapshot, path: str) -> None:
-        """Raises NestingError if the code names, in a string, a module that has another name in the export."""
+        """Raises NestingError if a string in the code names a module that the export renames."""
         moved = {top for top, name in self._names.items() if name or self._package != [top]}
         if self._manifest.layout == "flat" or not (tree := _parse(snapshot.files[path], path)[1]):
             return

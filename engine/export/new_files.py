@@ -63,7 +63,7 @@ class _Adoption:
         return bool(owners)
 
     def _take_module(self, path: str) -> bool:
-        """A new top-level module is a unit's file under another name, or else a new unit if something imports it."""
+        """A new top-level module is a renamed unit, or else a new unit if something imports it."""
         top = name_top(path)
         if not (path.endswith(".py") and top.isidentifier()):
             return False
@@ -96,7 +96,7 @@ class _Adoption:
         return bool(readers)
 
     def _find_owners(self, path: str) -> list[str]:
-        """A test file goes to the unit that it is named for or is most about, and a helper to all that mention it."""
+        """A test file goes to the unit that it is most about, and a helper to all that mention it."""
         near = {
             name: each
             for name, each in self.units.items()

@@ -60,9 +60,9 @@ def prove(
         failed = [case for case in cases if case.failed and case.id not in snapshot.not_passing]
         if failed and swaps:
             raise UnverifiedError(
-                f"A test of {snapshot.module or unit.strip('_')} fails with {', '.join(swaps)}.\n{report_failures(failed)}",
-                "Nothing was written. Update the component whose test fails, yank the version that breaks it, "
-                "or ship them apart.",
+                f"A test of {unit.strip('_')} fails with {', '.join(swaps)}.\n{report_failures(failed)}",
+                "Nothing was written. Update the component whose test fails, yank the version that breaks "
+                "it, or ship them apart.",
                 ids=[unit],
             )
         if broken := [

@@ -93,6 +93,8 @@ class Site:
     """The snapshots that it holds, by unit."""
     written: set[str] = field(default_factory=set)
     """The paths that toolcrib may write over, beyond those that the manifest accounts for."""
+    asked: set[str] = field(default_factory=set)
+    """The keys that this command names. Their descriptions and doubts are written afresh."""
     force: bool = False
     """Whether to write over the user's edits, which are then kept as NAME.orig."""
 
@@ -134,8 +136,8 @@ class Shipper:
         if not check:
             if in_the_way and not site.force:
                 raise ConflictError(
-                    f"{site.folder / in_the_way[0]} has lines of your own, and toolcrib needs to write that file.",
-                    f"Nothing was written. Move them to another file, or `toolcrib sync {site.spelt} --force` "
+                    f"{site.folder / in_the_way[0]} has lines of your own, and toolcrib writes that file.",
+                    f"Nothing was written. Move them elsewhere, or `toolcrib sync {site.spelt} --force` "
                     "writes over it and keeps yours as NAME.orig.",
                 )
             self._prove(verifier, components)
@@ -168,7 +170,7 @@ class Shipper:
         self._program.check_tops()
 
     def _list_entries(self, snapshot: Snapshot) -> Iterator[Entry]:
-        """The same code can have another number in a teammate's registry. The folder's stays until the code changes."""
+        """A teammate may have the same code under another number. Their line stays until it changes."""
         held = self._held.get(snapshot.unit)
         if held and not snapshot.serial:
             yield from (replace(entry, chosen=entry.key in self._site.chosen) for entry in held.entries)
@@ -178,14 +180,10 @@ class Shipper:
             new = make_entry(snapshot, component)
             old = held.find_entry(component.path, component.name) if held else None
             old = old or next((each for each in self._site.manifest.entries if each.key == new.key), None)
-            if (
-                held
-                and old
-                and held.position
-                and held.position.holds(component)
-                and old.code == new.code
-                and old.key not in held.known
-            ):
+            is_unmoved = held and held.position and held.position.holds(component)
+            is_theirs = old and held and old.key not in held.known
+            is_as_written = old and old.version == new.version and new.key not in self._site.asked
+            if old and old.code == new.code and is_unmoved and (is_theirs or is_as_written):
                 new = replace(old, unit=new.unit, path=new.path, names=new.names, module=new.module)
             elif old is None or (old.version, old.code) != (new.version, new.code):
                 is_later = old is not None and number(new.version) > number(old.version)
@@ -227,7 +225,7 @@ class Shipper:
         )
 
     def _list_changes(self) -> tuple[dict[str, bytes | None], list[str]]:
-        """The new content of each path that changes, and those of the paths that hold something of the user's."""
+        """The new content of each path that changes, and the paths where that would lose the user's work."""
         site, old = self._site, self._site.manifest
         placed = {record.place(path) for record in old.units.values() for path in record.files}
         was_generated = generated.generate(old, dict.fromkeys(placed, b"")) if old.units else {}
@@ -289,7 +287,7 @@ class Shipper:
             held for held in self._held.values() if not held.lineage and held.list_imported() & tops
         ):
             raise ConflictError(
-                f"{next(iter(held.record.tops))} in {site.folder} imports what would change, and is not in this registry.",
+                f"{min(held.record.tops)} imports what would change, and is not in this registry.",
                 f"Nothing was written. Take it in with `toolcrib add {site.spelt} --update`.",
             )
         prove(verifier, self._program, self.manifest, self._files | self._generated, changed)

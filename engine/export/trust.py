@@ -30,7 +30,7 @@ def refuse_requirements(
 
 
 def assign_authors(claimed: Snapshot, head: Snapshot | None, vouched: Collection[str]) -> dict[str, Author]:
-    """A test that `head` has keeps its author. A user's new one is the export's, unless its path is `vouched` for."""
+    """A stored test keeps its author. A user's new one is the export's, unless its path is in `vouched`."""
     authors: dict[str, Author] = {}
     for path in (path for path in claimed.files if path.endswith(".py")):
         known = _describe_tests(head, path) if head else {}

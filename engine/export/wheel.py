@@ -62,7 +62,7 @@ def wheel(
         prove(verifier, program, *build_package(store, program, module), needed)
     except NestingError as error:
         top = program.snapshots[min(error.ids)].tops[0]
-        hint = f"Nothing was written. Build it alone and under its own name, with --name {top.strip('_')}; or export it with --flat."
+        hint = f"Nothing was written. Build it under its own name, with --name {top}, or use `export --flat`."
         raise NestingError(error.message, hint, ids=error.ids) from None
 
     stem = f"{canonicalize_name(name).replace('-', '_')}-{version}"

@@ -55,6 +55,11 @@ class Held:
             if not is_same(self.base.get(path), self.files.get(path))
         ]
 
+    @property
+    def is_ahead(self) -> bool:
+        """Whether the registry has not changed the unit since the base."""
+        return self.lineage is not None and _holds(self.lineage.head, self.base)
+
     def find_entry(self, path: str, name: str) -> Entry | None:
         """A definition may have another key in a teammate's registry, and may have moved to another file."""
         named = [entry for entry in self.entries if entry.names[0] == name]

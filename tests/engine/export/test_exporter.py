@@ -15,7 +15,7 @@ from toolcrib.engine.export.proving import UnverifiedError
 from toolcrib.registry.errors import ConflictError
 
 SHOP = {
-    "shop/__init__.py": '"""A shop."""\n\nfrom shop.prices import gross\n\n__version__ = "3"\n__all__ = ["gross"]\n',
+    "shop/__init__.py": '"""A shop."""\n\nfrom shop.prices import gross\n\n__version__ = "3"\n',
     "shop/__main__.py": "from shop import gross\n\nprint(gross(100))\n",
     "shop/config.py": "RATE = 0.2  # By law.\r\n",
     "shop/banner.bin": b"\xff\0\r\n",
@@ -66,7 +66,7 @@ SHOP = {
 }
 INVOICING = {
     "invoicing.py": "def total(amounts: list[int]) -> int:\n    return sum(amounts)\n",
-    "test_invoicing.py": "from invoicing import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n",
+    "test_invoicing.py": "from invoicing import total\n\n\ndef test_total():\n    assert total([1]) == 1\n",
 }
 
 
@@ -300,7 +300,8 @@ def test_a_member_leaves_with_what_only_it_needed(crib):
 
 
 def test_data_stays_beside_the_module_that_reads_it(crib, other):
-    code = "from pathlib import Path\n\n\ndef {}():\n    return (Path(__file__).parent / 'rate.txt').read_text()\n"
+    code = "from pathlib import Path\n\n\ndef {}():\n"
+    code += "    return (Path(__file__).parent / 'rate.txt').read_text()\n"
     add_files(crib, {"a/tolls.py": code.format("toll"), "a/rate.txt": "7"}, "a/tolls.py")
     add_files(crib, {"b/fares.py": code.format("fare"), "b/rate.txt": "9"}, "b/fares.py")
     crib.export("toll", to=TOOLS)

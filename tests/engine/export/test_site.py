@@ -10,7 +10,6 @@ import pytest
 from exports import define
 from parts import TOOLS, alone, shipped, snapshot
 
-from toolcrib.planner import Move
 from toolcrib.registry.errors import ConflictError, InputError, SurroundingsError
 
 
@@ -144,7 +143,7 @@ def test_an_interrupted_update_in_place_is_no_edit(crib, monkeypatch):
     with pytest.raises(ConflictError, match="interrupted"):
         crib.sync(TOOLS, check=True)
     double(crib, "2 * n")
-    assert crib.sync(TOOLS).changes == (Move("double", "1.0.1", "1.0.2"),)
+    assert [(move.old, move.new) for move in crib.sync(TOOLS).changes] == [("1.0.1", "1.0.2")]
     assert alone("from tools import double; print(double(1))") == "2"
 
 

@@ -122,6 +122,13 @@ def test_a_teammates_number_stays_in_the_folder(ann, bob):
     assert (ann.crib.get("ant").version, bob.crib.get("ant").version) == ("1.0.1", "1.0.2")
 
 
+def test_a_later_version_needs_no_update_and_the_folder_is_only_read(ann, bob):
+    ann.change("ant", "n + 1", "1 + n")
+    bob.pull(ann)
+    assert bob.crib.add(bob.tools).ok and bob.crib.get("ant").version == "1.0.1"
+    assert not bob.git("status", "--short")
+
+
 def test_conflict_markers_are_named(ann, bob):
     ann.change("ant", "n + 1", "1 + n")
     bob.change("ant", "n + 1", "n - -1")
