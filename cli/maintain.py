@@ -68,15 +68,17 @@ def _compare_updates(crib: Toolcrib, result: Result) -> list[Comparison]:
 
 def verify(refs: Refs = None, db: Db = None, as_json: Json = False) -> None:
     """Run stored tests again, and mark what now fails."""
-    passed, failures, rows = 0, [], []
+    passed, untested, failures, rows = 0, 0, [], []
     with open_crib(db) as crib:
         for component in crib.verify(*refs or ()):
             failing = component.evidence == "failing"
             report = component.verification.report if component.verification else ""
             if failing:
                 failures.append({"name": component.name, "id": component.id, "reason": report})
-            else:
+            elif component.is_proven:
                 passed += 1
+            else:
+                untested += 1
             if as_json:
                 rows.append(component.to_json())
             elif failing or refs or component.doubts:
@@ -88,10 +90,9 @@ def verify(refs: Refs = None, db: Db = None, as_json: Json = False) -> None:
     if as_json:
         show_json({"components": rows, "failures": failures})
     else:
-        show(
-            f"{count(passed + len(failures), 'version')} verified: "
-            f"{passed:,} passed, {len(failures):,} failed."
-        )
+        tally = f"{passed:,} passed, {len(failures):,} failed."
+        rest = f" No test reaches {count(untested, 'other')}." if untested else ""
+        show(f"{count(passed + len(failures), 'version')} verified: {tally}{rest}")
     if failures:
         raise typer.Exit(1)
 
