@@ -17,7 +17,7 @@ from verify_speed import component, mbpp
 from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.verifier import Verdict, Verifier
 from toolcrib.registry.component import Component
-from toolcrib.registry.package.render import module_name
+from toolcrib.registry.naming import module_name
 
 TARGET = 0.98
 
@@ -28,7 +28,7 @@ def humaneval(folder: Path, solution: str) -> Iterator[Component]:
         name = row["entry_point"]
         # Some tests call a helper from the prompt. It is not the subject, so the gates leave it whole.
         defined = [node.name for node in ast.parse(row["prompt"]).body if isinstance(node, ast.FunctionDef)]
-        imports = [f"from ..{module_name(name)} import {other}" for other in defined if other != name]
+        imports = [f"from {module_name(name)} import {other}" for other in defined if other != name]
         yield component(name, row["prompt"] + row[solution], [row["test"]], imports)
 
 
@@ -39,7 +39,8 @@ def passes_its_tests(verdict: Verdict) -> bool:
 def tally(verifier: Verifier, label: str, solutions: Iterable[Component], *, good: bool) -> tuple[int, int]:
     """How many pass their own tests, and how many are accepted. Each surprise is named on standard error."""
     total = passing = accepted = 0
-    for subject, verdict in verifier.check_each((([each], each) for each in solutions), measure=False):
+    jobs = (([each], each) for each in solutions)
+    for subject, verdict in verifier.check_each(jobs, measure=lambda each: False):
         total += 1
         passing += passes_its_tests(verdict)
         accepted += verdict.passed

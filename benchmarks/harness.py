@@ -48,11 +48,12 @@ class Trial:
             ) as crib:
                 yield crib
 
-    def judge(self, closure: Sequence[Component]) -> Json:
-        """An empty closure is a refusal."""
+    def judge(self, closure: Sequence[Component], crib: Toolcrib | None = None) -> Json:
+        """An empty closure is a refusal. One that is stored needs its `crib`."""
         if not closure:
             return {"outcome": "refused"}
-        right, report = passes(self.verifier, closure, self.task.name, self.task.hidden)
+        verifier = self.verifier.using(crib._store) if crib else self.verifier
+        right, report = passes(verifier, closure, self.task.name, self.task.hidden)
         outcome = "right" if right else "wrong"
         doubted = any(component.doubts for component in closure)
         row = {"outcome": outcome, f"{outcome}_with_doubt" if doubted else f"{outcome}_without_doubt": True}

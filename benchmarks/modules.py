@@ -17,7 +17,7 @@ def attempt(trial: harness.Trial, host: str) -> Json:
         return trial.judge(arms.plain(trial, host, room=1024))
     with trial.crib(host, token_budget=trial.options.budget) as crib:
         closure, failure = harness.build(crib, trial.task.text, examples=[trial.task.examples])
-    return trial.judge(closure) | failure
+        return trial.judge(closure, crib) | failure
 
 
 def main() -> None:

@@ -24,7 +24,7 @@ def attempt(trial: harness.Trial, host: str) -> Json:
     effort = "high" if trial.arm == "product-high" else "normal"
     with trial.crib(host, effort=effort, token_budget=budget) as crib:
         closure, failure = harness.build(crib, task.text, tests=task.examples or None)
-    return trial.judge(closure) | failure
+        return trial.judge(closure, crib) | failure
 
 
 def main() -> None:

@@ -125,11 +125,8 @@ def attempt(trial: harness.Trial) -> Json:
     tests = task.examples if trial.arm == "examples" else None
     with serve(model.answer) as host, trial.crib(host, choose=choose) as crib:
         closure, failure = harness.build(crib, task.text, tests=tests, plan=False)
-    return (
-        trial.judge(closure)
-        | failure
-        | {"replies": model.replies, "asked": user.asked, "answered": user.answered}
-    )
+        row = trial.judge(closure, crib) | failure
+    return row | {"replies": model.replies, "asked": user.asked, "answered": user.answered}
 
 
 def main() -> None:

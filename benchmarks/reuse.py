@@ -68,8 +68,8 @@ def attempt(trial: harness.Trial, host: str) -> Json:
     with trial.crib(host, token_budget=trial.options.budget) as crib:
         has_first = trial.arm == "stored" and store_base(crib, pair)
         closure, failure = harness.build(crib, pair.text, tests=pair.examples)
-    reuse = {"first_stored": has_first, "calls_first": has_first and calls(closure, pair.base_name)}
-    return trial.judge(closure) | failure | reuse
+        reuse = {"first_stored": has_first, "calls_first": has_first and calls(closure, pair.base_name)}
+        return trial.judge(closure, crib) | failure | reuse
 
 
 def main() -> None:

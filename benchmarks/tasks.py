@@ -41,10 +41,10 @@ def passes(verifier: Verifier, closure: Sequence[Component], name: str, checks: 
     If nothing is called `name`, the last component stands for it.
     """
     subject = closure[-1]
-    names = sorted({each for component in closure for each in component.names})
-    if name and name not in names:
-        names.append(f"{subject.name} as {name}")
-    code = f"from .. import {', '.join(names)}\n\ndef test_it():\n{textwrap.indent(checks, '    ')}\n"
+    imports = [f"from {each.import_name} import {', '.join(each.names)}\n" for each in closure]
+    if name and not any(name in each.names for each in closure):
+        imports.append(f"from {subject.import_name} import {subject.name} as {name}\n")
+    code = f"{''.join(imports)}\ndef test_it():\n{textwrap.indent(checks, '    ')}\n"
     subject = replace(subject, suites=(Suite(code, "user"),))
     try:
         run = verifier.run([*closure[:-1], subject], [subject])

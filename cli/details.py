@@ -29,6 +29,9 @@ def show_component(crib: Toolcrib, component: Component, as_json: bool) -> None:
     for suite in component.suites:
         if suite.code:
             _section(f"{_TEST_HEADINGS[suite.author]}, in {suite.path}", suite.code)
+    if indirect := [f"{suite.path}::{test}" for suite in component.suites for test in suite.indirect]:
+        show("\n", ("Tests that reach it through other code", "bold"))
+        show_wrapped(some(indirect), indent=4)
     exact = component.id if newer or component.yanked else component.key
     arguments = "" if component.kind == "constant" or "()" in component.signature else " ARG..."
     show("\n", ("Use it", "bold"))

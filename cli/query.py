@@ -279,7 +279,7 @@ def _draw(branches: Iterable[graphs.Branch]) -> None:
         warnings = ["yanked"] if component.yanked else []
         if component.evidence == "failing":
             warnings.append("failing")
-        marks = list(warnings)
+        marks = [*warnings, *(["untested"] if component.evidence == "untested" else [])]
         if component.doubts:
             marks.append(count(len(component.doubts), "doubt"))
         if branch.remark:

@@ -255,6 +255,7 @@ class Component:
         data["doubts"] = [doubt.to_json() for doubt in self.doubts]
         if full:
             rest = (
+                "path",
                 "source_code",
                 "test_code",
                 "language",

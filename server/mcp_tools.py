@@ -87,9 +87,9 @@ class _Tools:
         return {"modules": self._crib.modules()}
 
     def show(self, ref: RefOrModule) -> dict[str, Any]:
-        """A component's source, tests, evidence, doubts, versions and dependents, or a module's members.
+        """A component's file, source, tests, evidence, doubts, versions and dependents, or a module's members.
 
-        `notes` tells of dependencies that are doubted, failing, yanked or out of date.
+        `notes` tells of dependencies that are doubted, untested, failing, yanked or out of date.
         """
         crib = self._crib
         members = crib.expand(ref)

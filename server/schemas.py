@@ -126,8 +126,9 @@ class Verification(BaseModel):
 
 
 class FullComponent(Component):
-    source_code: str
-    test_code: str
+    path: str = Field(description="The file that defines it, from the folder that goes on `sys.path`.")
+    source_code: str = Field(description="Its definition, with the imports and private helpers that it uses.")
+    test_code: str = Field(description="The tests that are about it, out of their files.")
     language: str
     hash: str
     model: str

@@ -47,7 +47,7 @@ def find_differences(
         answers = [answers_of(verifier, *side, calls) for side in ((old, before), (new, after))]
         for call, was, now in zip(calls, *answers, strict=True):
             # A call that names what only the newer tests have says nothing about the older code.
-            if was != "raises NameError":
+            if not was.startswith("raises NameError"):
                 tried += 1
                 same = was == now or (comparable(was) is not None and comparable(was) == comparable(now))
                 found += [] if same else [Difference(call, in_words(was), in_words(now))]

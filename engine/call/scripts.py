@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import random
+import sys
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -104,11 +105,11 @@ def _scripts(tests: tuple[str, ...], name: str, stateful: bool) -> tuple[str, ..
 
 
 def _standing_alone(code: str, name: str) -> Iterator[str]:
-    """The scripts that need no fixture, no helper and no package, and see nothing private."""
+    """The scripts that need no fixture, no helper and no module of the test's, and see nothing private."""
     local = {
         bound
         for statement in syntax.statements(code)
-        if not getattr(statement.node, "level", 0)
+        if not _may_import_components(statement.node)
         for bound in statement.binds
         if not (isinstance(statement.node, syntax.Import) and import_for(bound, code))
     }
@@ -118,6 +119,13 @@ def _standing_alone(code: str, name: str) -> Iterator[str]:
             for look in looks(test):
                 if _involves(_tree(look.script), name, barred=local | given | {"pytest"}):
                     yield look.script
+
+
+def _may_import_components(node: ast.stmt) -> bool:
+    """If what it imports is no component after all, the script raises NameError, which nobody counts."""
+    return isinstance(node, ast.ImportFrom) and (
+        bool(node.level) or (node.module or "").partition(".")[0] not in sys.stdlib_module_names
+    )
 
 
 def _involves(tree: ast.Module, name: str, barred: Collection[str]) -> bool:

@@ -169,7 +169,8 @@ class SuiteRunner:
     def _add(self, owners: Sequence[Target], name: str, outcome: Message) -> None:
         error, words = self._payload.problem(outcome)
         timed_out = error == "time"
-        if error and outcome.get("needs") in self._refused:
+        # Code that cannot even be imported without metadata is not excused.
+        if error and outcome.get("needs") in self._refused + ("metadata",) * (name != IMPORT):
             error, words = SANDBOX, render_template(f"gates.needs_{outcome['needs']}")
         skip = "" if error else str(outcome.get("skip", ""))
         parts = [str(part or "") for part in (outcome.get("test"), words, outcome.get("code"))]

@@ -4,6 +4,7 @@ import errno
 import socket
 import sys
 import traceback
+from importlib.metadata import PackageNotFoundError
 from typing import Any
 
 from . import package
@@ -25,7 +26,9 @@ def watch() -> None:
 
 
 def behind(error: BaseException | None) -> str:
-    """What a test that ended so had needed: "process", "network", "move", or nothing."""
+    """What a test that ended so had needed: "process", "network", "move", "metadata", or nothing."""
+    if isinstance(error, PackageNotFoundError):
+        return "metadata"
     if isinstance(error, OSError):
         if error.errno == errno.EXDEV:
             return "move"

@@ -3,6 +3,7 @@ import os
 import shutil
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from parts import double, part
@@ -26,21 +27,21 @@ def requirement(tmp_path):
     return make_wheel(tmp_path, "gadget", {"gadgetry.py": "SIZE = 7", "packaging/__init__.py": "MINE = True"})
 
 
-def test_a_package_goes_to_the_code_that_imports_it_by_statement_or_by_name(crib, requirement):
-    source = """\
-from importlib import import_module
-def stated():
-    import gadgetry
-    return gadgetry.SIZE
-def named(name):
-    return import_module(name).SIZE
-def plain():
-    return 7
-"""
-    tests = "assert stated() == 7\nassert named('gadgetry') == 7\nassert plain() == 7"
-    result = crib.add(source, tests=tests, requirements=[requirement])
+def test_a_package_goes_to_the_file_that_imports_it_by_statement_or_by_name(crib, requirement, tmp_path):
+    files = {
+        "__init__.py": "",
+        "a.py": "def stated():\n    import gadgetry\n    return gadgetry.SIZE\n",
+        "b.py": "from importlib import import_module\ndef named(name):\n    return import_module(name).SIZE\n",
+        "c.py": "def plain():\n    return 7\n",
+    }
+    Path("shop").mkdir()
+    for name, text in files.items():
+        Path("shop", name).write_text(text)
+    unnamed = make_wheel(tmp_path, "widget", {"widgetry.py": "SIZE = 8"})
+    result = crib.add(Path("shop"), requirements=[requirement, unnamed])
     shares = {component.name: component.requirements for component in result.components}
-    assert shares == {"stated": (requirement,), "named": (requirement,), "plain": ()}
+    assert (requirement in shares["stated"], shares["named"], shares["plain"]) == (True, (unnamed,), ())
+    assert (crib.call("stated").value, crib.call("named", "widgetry").value) == (7, 8)
 
 
 def test_a_requirement_is_installed_once_and_only_for_those_who_name_it(requirement):

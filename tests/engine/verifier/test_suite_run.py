@@ -234,6 +234,7 @@ def test_got_is_the_subjects_value_on_either_side(shared_verifier):
         ("import os\nassert os.system('true') == 0", "start a process"),
         ("import multiprocessing\nmultiprocessing.Pool(1)", "start a process"),
         ("import socket\ntry: socket.socket()\nexcept OSError: raise KeyError from None", "the network"),
+        ("import importlib.metadata\nimportlib.metadata.version('half')", "not installed"),
     ],
 )
 def test_a_test_that_needs_what_the_sandbox_refuses_cannot_run_here(shared_verifier, body, words):
