@@ -96,8 +96,10 @@ def judge(
     left: Mapping[str, str] = {}
     if old:
         carried = carry(verifier, closure, old, draft, retire)
-        if carried.refusing and not old.yanked:
-            return refuse_failing(old, carried.refusing)
+        # A model's test gives way to new code, but not to new pins under the same code.
+        refusing = carried.refusing + (carried.outdated if draft.source_code == old.source_code else ())
+        if refusing and not old.yanked:
+            return refuse_failing(old, refusing)
         left = carried.left
         if old.yanked:
             left = carry(verifier, closure, old, draft, list(dict(carried.refusing))).left

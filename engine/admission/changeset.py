@@ -13,7 +13,7 @@ class Edit:
     """What one unit's files should be."""
 
     snapshot: Snapshot
-    """An `edit` of the snapshot that it was made from, or a new one. Its members are worked out by `check`."""
+    """An `edit` of the snapshot that it was made from, or a new one. `check` works out its members."""
     drafts: tuple[Component, ...] = ()
     """What is known of some definitions beyond their code, found by `home` and `name`.
 
@@ -42,7 +42,7 @@ class Changeset:
     retire: tuple[str, ...] = ()
     """The names of the user's old tests that the new code need not pass."""
     must_pass: bool = False
-    """Whether a failing test refuses it, as for a model's code. Otherwise its component is stored as failing."""
+    """Whether a failing test refuses it, as for a model's code. Otherwise it is stored as failing."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Checks a changeset: indexes its files, runs their tests, compares them with what is stored, numbers them."""
+"""Checks a changeset: indexes and tests its files, compares them with what is stored, and numbers them."""
 
 from __future__ import annotations
 
@@ -142,7 +142,7 @@ def _find_changed(
 def _refuse_updates(
     work: Revising, changed: Sequence[Indexed], known: Mapping[Place, Component], gone: Collection[Component]
 ) -> None:
-    """Without leave to update, a stored component may only move, as it is, into the file that it came from."""
+    """Without leave to update, a stored component may only move, as it is, into the file it came from."""
     clashes = [old for old in gone if not old.yanked]
     for entry in changed:
         if entry.place in known and (old := latest(work.store, known[entry.place].key)):

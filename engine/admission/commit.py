@@ -28,7 +28,7 @@ def apply(
     listener: Listener = lambda event: None,
     step: StepRef | None = None,
 ) -> Result:
-    """Checks and commits what `make` gives. If another writer gets there first, it is made and checked again."""
+    """Checks and commits what `make` gives. If another writer gets there first, both are done again."""
     for _ in range(_TRIES):
         checked = check(store, verifier, make(), listener)
         try:

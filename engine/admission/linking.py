@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from ...registry.errors import InputError
+from ...registry.requirements import name_package
 from ...registry.snapshot import Snapshot
 from ...registry.source import syntax
 from ...registry.source.imports import read_imports
@@ -50,20 +50,6 @@ def link(
                 found[for_tests][other.unit] = other.id
     test_imports = {unit: id_ for unit, id_ in found[True].items() if unit not in found[False]}
     return snapshot.edit(imports=found[False], test_imports=test_imports)
-
-
-def name_package(requirement: str) -> str:
-    try:
-        return canonicalize_name(Requirement(requirement).name)
-    except InvalidRequirement:
-        raise InputError(
-            f"{requirement!r} is not a requirement.", 'Write it as "attrs" or "attrs>=23".'
-        ) from None
-
-
-def merge_requirements(given: Sequence[str], earlier: Sequence[str]) -> tuple[str, ...]:
-    """An update keeps the earlier requirements, except those that are given anew."""
-    return tuple(sorted({name_package(each): each for each in (*earlier, *given)}.values()))
 
 
 def share_requirements(

@@ -1,4 +1,4 @@
-"""Gives a snapshot's components their versions. One that is unchanged, in all that it reaches, keeps its id."""
+"""Gives a snapshot's components their versions. One that reaches nothing that changed keeps its id."""
 
 from __future__ import annotations
 
@@ -109,7 +109,7 @@ def _compare_places(old: Component, new: Component) -> list[Change]:
 
 
 def _compare_doctests(old: Component, new: Component) -> list[Change]:
-    """A doctest changes with its code, so the old one is not run. That it wanted something else says enough."""
+    """A doctest changes with its code, so the old one is not run. That it wanted otherwise says enough."""
     was, now = ({}, {})
     for examples, source in ((was, old.source_code), (now, new.source_code)):
         for name, doctest in find_doctests("", source).items():

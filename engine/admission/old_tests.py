@@ -188,7 +188,7 @@ def _edits_tests(base: Snapshot, new: Snapshot) -> bool:
 
 
 def _with_old_tests(base: Snapshot, new: Snapshot) -> Snapshot:
-    """The new code under the old tests. What it no longer defines is None, so that their imports still work."""
+    """The new code under the old tests. What it no longer defines is None, so their imports still work."""
     code = {path: data for path, data in new.files.items() if not new.is_for_tests(path)}
     mixed = replace(new, files=base.files | code, test_paths=base.test_paths)
     now = read_modules(new)

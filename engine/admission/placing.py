@@ -65,7 +65,7 @@ def name_module(snapshot: Snapshot, path: str) -> str:
 
 
 def find_known(edit: Edit, entries: Sequence[Indexed], olds: Sequence[Component]) -> dict[Place, Component]:
-    """For each entry that has a key already, its draft or its version in the parent, perhaps from another file."""
+    """For each entry with a key, its draft or its version in the parent, perhaps from another file."""
     by_place = {(*each.home, each.name): each for each in (*olds, *edit.drafts)}
     known = {entry.place: by_place.pop(entry.place) for entry in entries if entry.place in by_place}
     moved = {each.name: each for each in by_place.values() if not each.qualified and each in olds}
@@ -80,7 +80,7 @@ def find_known(edit: Edit, entries: Sequence[Indexed], olds: Sequence[Component]
 def claim_names(
     store: Store, edit: Edit, entries: Sequence[Indexed], taken: set[str], is_minor: Callable[[Indexed], bool]
 ) -> Iterator[tuple[Indexed, bool]]:
-    """Says of each new entry whether it is a namesake. `taken` are the bare names that the changeset has used.
+    """Says of each new entry whether it is a namesake. `taken` are the bare names that the changeset uses.
 
     Something that `is_minor`, such as a constant or an untested function, is never worth a conflict.
     """
@@ -124,9 +124,10 @@ def refuse_clash(stored: Collection[Component]) -> ConflictError:
     ids = [f"{old.id} (yanked)" if old.yanked else old.id for old in stored]
     listed = ", ".join(ids[:10]) + (f" and {len(ids) - 10} more" if len(ids) > 10 else "")
     hint = "Pass --update to store the new code as the next version, or --module NAME to keep both."
-    error = ConflictError(
-        f"{listed} {'is' if len(ids) == 1 else 'are'} already stored, with other code.", hint
-    )
+    if yanked := [old.id for old in stored if old.yanked]:
+        hint += f" To bring the stored version back: toolcrib yank --undo {yanked[0]}"
+    how = "" if len(yanked) == len(ids) else ", with other code"
+    error = ConflictError(f"{listed} {'is' if len(ids) == 1 else 'are'} already stored{how}.", hint)
     return error.advising(Advice("keep_both"))
 
 

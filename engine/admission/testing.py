@@ -97,7 +97,8 @@ def _test_mixed(work: Revising, program: Program) -> None:
         run = work.verifier.run_unit(mix, other.unit, doctests=False)
         if failed := [case for case in run.cases if case.failed and case.id not in other.not_passing]:
             names = ", ".join(member.id for member in list(other.members.values())[:5])
-            reason = f"Here {names} would run on other versions than it pins, and fails:\n{report_failures(failed)}"
+            report = report_failures(failed)
+            reason = f"Here {names} would run on other versions than it pins, and fails:\n{report}"
             raise RefusedError(Failure(work.name, reason, f"Update {names} so that it works with them."))
 
 

@@ -1,1 +1,1 @@
-"""Working with a unit's files: indexing, editing and merging them, and choosing which snapshots run together."""
+"""A unit's files: indexing, editing and merging them, and choosing which snapshots run together."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..component import DRAFT, Component, Pin
 from ..errors import ConflictError
+from ..requirements import merge_requirements
 from ..snapshot import Snapshot
 from ..source import syntax
 from ..source.imports import Imported, add_imports, read_imports, remove_imports
@@ -99,7 +100,7 @@ class Drafting:
             snapshot.text(path), draft.source_code, draft.names, old, local=local, used_elsewhere=words
         )
         text = self._import_pins(text, draft, local)
-        requirements = tuple(sorted({*snapshot.requirements, *draft.requirements}))
+        requirements = merge_requirements(draft.requirements, snapshot.requirements)
         before = {name: each.examples for name, each in find_doctests(path, snapshot.text(path)).items()}
         fresh = [
             name for name, each in find_doctests(path, text).items() if each.examples != before.get(name)

@@ -101,7 +101,7 @@ def assemble(
 def _walk(
     load: Load, starts: Iterable[Snapshot], chosen: dict[str, Snapshot]
 ) -> tuple[dict[str, Snapshot], dict[str, list[Snapshot]]]:
-    """For each unit that is reached: the snapshot whose imports were followed, and all that were asked for."""
+    """For each unit reached: the snapshot whose imports were followed, and all that were asked for."""
     walked: dict[str, Snapshot] = {}
     asked: dict[str, list[Snapshot]] = {}
     queue = list(starts)

@@ -65,13 +65,16 @@ def find_free_name(name: str, text: str) -> str:
 
 
 def insert_block(lines: list[str], at: int, block: str) -> None:
-    """Inserts top-level code before the line with index `at`, two blank lines away from its neighbours."""
+    """Inserts top-level code before the line with index `at`, spaced as black and isort would have it."""
     start = at
     while start and not lines[start - 1].strip():
         start -= 1
     is_last = not any(line.strip() for line in lines[at:])
+    above = syntax.outline("\n".join(lines[:start])).body[-1:]
+    is_definition = re.match(r"\n*(#.*\n)*(@|def |async |class )", block)
+    gap = 1 if above and isinstance(above[0], Import) and not is_definition else 2
     lines[start : None if is_last else at] = [
-        *["", ""] * bool(start),
+        *[""] * (gap if start else 0),
         *block.strip("\n").split("\n"),
         *[""] * (2 - is_last),
     ]
@@ -170,7 +173,7 @@ def _remove_orphans(text: str, dropped: set[str], before: Iterable[Statement], k
 
 
 def _hoist_needs(text: str, names: Collection[str]) -> str:
-    """Moves up what the definitions need as they are defined, such as a base class or an annotation's type."""
+    """Moves up what the definitions need as they are defined, such as a base class or a hinted type."""
     found = syntax.statements(text)
     own = [each for each in found if not each.binds.isdisjoint(names)]
     if not own:

@@ -90,7 +90,7 @@ def index_tests(text: str) -> TestIndex:
 
 
 def list_tests(text: str) -> dict[str, Definition]:
-    """The tests that are written in a file. Of several with one name Python keeps the last, and so does this."""
+    """The tests that are written in a file. Of several with one name, the last counts, as in Python."""
     found: dict[str, Definition] = {}
     for node in syntax.outline(text).body:
         if isinstance(node, ast.ClassDef):
@@ -142,11 +142,11 @@ def add_tests(snapshot: Snapshot, module_path: str, suite: Suite, local: Collect
     text = snapshot.text(path)
     code = _rename_namesakes(code, text)
     incoming = _list_new(code, text)
-    lines = text.split("\n")
+    lines = add_imports(text, read_imports(syntax.outline(code).body), local).split("\n")
     banner = _MODELS if suite.author == "model" else _YOURS
     at = lines.index(_MODELS) if banner == _YOURS and _MODELS in lines else len(lines)
     insert_block(lines, at, f"{'' if banner in lines else banner}\n\n\n{syntax.join(incoming, code)}")
-    text = add_imports("\n".join(lines), read_imports(syntax.outline(code).body), local)
+    text = "\n".join(lines)
     support = {join(dirname(path), file.path): file.data for file in suite.files}
     support |= {join(dirname(path), "__init__.py"): b""} if support else {}
     authors: dict[str, Author] = {f"{path}::{name}": suite.author for name in list_tests(code)}

@@ -23,7 +23,7 @@ def stocked(crib):
     return crib
 
 
-def test_an_update_cannot_leave_out_code_that_no_test_reaches(stocked):
+def test_a_models_update_cannot_leave_out_code_that_no_test_reaches(stocked):
     emptied = "`Stock.clear` is now empty"
     for body, reason in {
         "# ... existing code unchanged ...\n        ...": emptied,
@@ -32,10 +32,10 @@ def test_an_update_cannot_leave_out_code_that_no_test_reaches(stocked):
         "raise NotImplementedError('later')": emptied,
         "if self.items:\n            ...": "`Stock.clear` has `...`",
     }.items():
-        [failure] = stocked.add(OLD.format("        " + body), update=True).failures
+        [failure] = stocked.add(OLD.format("        " + body), update=True, author="model").failures
         assert reason in failure.reason and "whole body" in failure.reason
     cut = OLD.partition("    def clear")[0] + "    # other methods unchanged\n    size = 0\n"
-    assert "stands in for code" in stocked.add(cut, update=True).failures[0].reason
+    assert "stands in for code" in stocked.add(cut, update=True, author="model").failures[0].reason
     assert len(stocked.history("Stock")) == 1
 
 

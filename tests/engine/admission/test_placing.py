@@ -24,7 +24,10 @@ def add(crib, shared_verifier):
         made = place(store, made, chosen=chosen)
         tests = TestFile.read(f"def test_it():\n    assert {name}() == {result!r}\n", "user", subjects=[name])
         return admit(
-            store, shared_verifier, replace(made, suites=(tests.suite(made, lookup),)), update=update
+            store,
+            shared_verifier.using(store),
+            replace(made, suites=(tests.suite(made, lookup),)),
+            update=update,
         )
 
     return add_
@@ -35,17 +38,17 @@ def test_a_clash_stops_unless_the_module_was_chosen(add):
     with pytest.raises(ConflictError, match="--module"):
         add("b", "code", "2", 2, chosen=False)
     assert add("b", "code", "2", 2).id == "b.code@1.0.0"
-    assert add("b", "code", "1 + 1", 2, chosen=False, update=True).id == "b.code@1.0.1"
-    updated = add("c", "code", "2 - 1", 1, chosen=False, update=True)
-    assert (updated.id, updated.module) == ("code@1.0.1", "a")
+    assert add("b", "code", "1 + 1", 2, update=True).id == "b.code@1.0.1"
+    updated = add("a", "code", "2 - 1", 1, update=True)
+    assert (updated.id, updated.module, updated.path) == ("code@1.0.1", "a", "a.py")
     with pytest.raises(InputError, match="module's name"):
         add("not-a-name", "code", "3", 3)
 
 
-def test_a_component_without_a_module_takes_one_and_keeps_its_version(add):
-    add("", "code", "1", 1)
-    assert add("b", "code", "2", 2).id == "b.code@1.0.0"
-    again = add("a", "code", "1", 1)
+def test_a_component_without_a_module_takes_one_and_keeps_its_version(crib):
+    source, tests = "def code():\n    return 1\n", "assert code() == 1"
+    crib.add(source, tests=tests)
+    [again] = crib.add(source, tests=tests, module="a").components
     assert (again.id, again.module, again.outcome) == ("code@1.0.0", "a", "reused")
 
 
@@ -60,6 +63,7 @@ def test_namesakes_are_called_verified_and_upgraded_in_one_closure(add, crib):
         ("top@1.0.0", "user-tested"),
     ]
     add("a", "code", "2 - 1", 1, update=True)
-    assert [each.id for each in crib.upgrade().components] == ["relay@1.0.1", "b.code@1.0.1", "top@1.0.1"]
+    assert crib.get("relay").id == "relay@1.0.1"
+    assert [each.id for each in crib.upgrade().components] == ["b.code@1.0.1", "top@1.0.1"]
     assert "b.code@1.0.0" in [each.id for each in crib.prune()]
     assert crib.call("top").value == 20

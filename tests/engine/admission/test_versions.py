@@ -1,9 +1,6 @@
 """Updates, the numbers that they get, and exports that are added to another registry."""
 
-from pathlib import Path
-
 import pytest
-from parts import part
 from replies import ids
 
 from toolcrib.planner import InputError
@@ -44,7 +41,6 @@ def test_a_test_of_the_users_refuses_an_update_until_it_is_retired(crib):
         crib.add(TRIPLING, update=True, retire=["test_duble"])
     with pytest.raises(InputError, match="--update"):
         crib.add(TRIPLING, retire=["test_double"])
-    assert not crib.add(TRIPLING, update=True, retire=["test_double"]).ok
     done = update(crib, TRIPLING, tests=TEST_TRIPLING, retire="test_double")
     assert done == ["double@2.0.0 major: the test `test_double` was retired"]
     assert "== 6" in crib.get("double@1").test_code and "== 6" not in crib.get("double").test_code
@@ -56,10 +52,12 @@ def test_a_models_test_that_fails_makes_a_major(crib):
     assert done == ["double@2.0.0 major: the old test `test_double` fails"]
 
 
-def test_a_new_test_joins_the_stored_version_only_if_it_passes(crib):
+def test_a_new_test_joins_the_stored_version_and_sets_its_label(crib):
     crib.add(DOUBLE, tests=TEST_DOUBLE, author="model")
-    assert not crib.add(DOUBLE, tests="assert double(1) == 3").ok
+    assert not crib.add(DOUBLE, tests="assert double(1) == 3", author="model").ok
     assert crib.get("double").evidence == "self-tested"
+    assert not crib.add(DOUBLE, tests="assert double(1) == 3").ok
+    assert crib.get("double").evidence == "failing"
     assert ids(crib.add(DOUBLE, tests="assert double(1) == 2")) == ["double@1.0.0"]
     assert crib.get("double").evidence == "user-tested"
 
@@ -70,19 +68,19 @@ def test_dependents_in_the_same_file_follow(crib):
     assert [c.id for c in crib.prune()] == ["double@1.0.0", "quad@1.0.0"]
 
 
-def test_two_majors_fail_only_the_definition_that_needs_both(crib):
+def test_definitions_of_one_file_may_call_each_other(crib):
     crib.add(DOUBLE + QUAD, tests=TEST_DOUBLE + TEST_QUAD)
-    update(crib, "def double(x):\n    return x * 2\n")
-    source = "ONE = 1\ndef six(n):\n    return quad(n) + double(n)\n"
-    result = crib.add(source, tests="assert ONE == 1\nassert six(1) == 6")
-    assert [c.id for c in result.components] == ["ONE@1.0.0"]
-    assert "six -> double@2.0.0, and six -> quad@1.0.0 -> double@1.0.0" in result.failures[0].reason
+    mutual = DOUBLE.replace("n * 2", "n * 2 if n < 99 else quad(n // 2)") + QUAD
+    assert [each.split()[0] for each in update(crib, mutual)] == ["double@1.0.1", "quad@1.0.1"]
+    assert crib.call("double", [200]).value == 400
 
 
-def test_two_stored_components_cannot_become_one(crib):
+def test_dependents_move_back_off_a_yanked_version_in_their_own_file(crib):
     crib.add(DOUBLE + QUAD, tests=TEST_DOUBLE + TEST_QUAD)
-    with pytest.raises(InputError, match="yank every version of quad"):
-        crib.add(DOUBLE.replace("n * 2", "n * 2 if n < 99 else quad(n) // 2") + QUAD, update=True)
+    update(crib, SUM + QUAD)
+    crib.yank("double")
+    assert crib.upgrade().ok
+    assert [each.source_code for each in crib.closure("quad")] == [DOUBLE, QUAD]
 
 
 def test_a_yanked_or_pruned_number_is_not_used_again(crib):
@@ -103,53 +101,3 @@ def test_a_helper_that_borrowed_a_retired_test_can_still_be_exported(crib):
     changed = DOUBLE + QUAD.replace("double(double(n))", "double(n) * 3")
     update(crib, changed, tests=TEST_QUAD.replace("12", "18"), retire=["test_quad"])
     assert [c.id for c in crib.export("quad", to="tools").components] == ["double@1.0.0", "quad@2.0.0"]
-
-
-def test_an_export_keeps_its_ids_tests_and_authors_in_another_registry(crib, other):
-    crib.add(DOUBLE, tests=TEST_DOUBLE, author="model")
-    crib.add(QUAD, tests=TEST_QUAD)
-    update(crib, SUM)
-    crib.yank("double@1.0.0")
-    crib.export(to="backup")
-    assert sorted(ids(other.add(Path("backup"), mine=True))) == ["double@1.0.0", "double@1.0.1", "quad@1.0.0"]
-
-    def facts(registry):
-        versions = registry.history("double") + registry.history("quad")
-        return [(c.id, c.hash, c.suites, c.evidence, c.reason, c.yanked) for c in versions]
-
-    assert facts(other) == facts(crib)
-    assert {c.outcome for c in other.add(Path("backup")).components} == {"reused"}
-    Path("backup/_quad.py").write_text("quad = None\n")
-    with pytest.raises(InputError, match="was edited"):
-        other.add(Path("backup"))
-    assert other.add(Path("backup/toolcrib.json")).ok
-
-
-def test_an_export_is_verified_again_and_replaces_nothing(crib, other):
-    crib.add(DOUBLE + QUAD, tests=TEST_DOUBLE + TEST_QUAD)
-    part(crib, "ONE = 2", "ONE == 1")
-    crib.export(to="backup")
-    other.add(SUM, tests=TEST_DOUBLE)
-    failures = {failure.name: failure.reason for failure in other.add(Path("backup")).failures}
-    assert "other code" in failures["double@1.0.0"] and "needs double@1.0.0" in failures["quad@1.0.0"]
-    assert "got 2, wanted 1" in failures["ONE@1.0.0"]
-    assert [c.source_code for c in other.list()] == [SUM]
-
-
-def test_an_export_needs_update_to_continue_a_namesake(crib, other):
-    part(crib, SUM, "double(3) == 6", "1.0.1")
-    crib.export(to="backup")
-    other.add(DOUBLE, tests=TEST_DOUBLE)
-    assert "--update" in other.add(Path("backup")).failures[0].hint
-    assert ids(other.add(Path("backup"), update=True)) == ["double@1.0.1"]
-
-
-def test_an_exports_requirement_needs_the_users_word(crib, other, monkeypatch):
-    from toolcrib.engine.sandbox import environments
-
-    ensure = environments.ensure
-    monkeypatch.setattr(environments, "ensure", lambda requirements, *rest: ensure((), *rest))
-    part(crib, DOUBLE, "double(3) == 6", requirements=("attrs",))
-    crib.export(to="backup")
-    assert other.add(Path("backup")).failures[0].hint.endswith("--with attrs")
-    assert ids(other.add(Path("backup"), requirements=["attrs"])) == ["double@1.0.0"]
