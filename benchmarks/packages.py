@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -27,7 +28,8 @@ class Cost:
 
     def compare(self, plain: "Cost", start_up: "Cost") -> str:
         wall, cpu = (self.wall - start_up.wall) / plain.wall, (self.cpu - start_up.cpu) / plain.cpu
-        return f"{self.cpu:.1f} s of CPU against {plain.cpu:.1f}; less start-up {cpu:.1f}x, wall {wall:.1f}x"
+        whole = f"{self.cpu:.1f} s of CPU against {plain.cpu:.1f} s, {self.cpu / plain.cpu:.1f}x"
+        return f"{whole}; less start-up, {cpu:.1f}x the CPU and {wall:.1f}x the wall time"
 
 
 def run(folder: Path, *arguments: str | Path, **variables: str) -> Cost:
@@ -46,18 +48,14 @@ def run_toolcrib(folder: Path, *arguments: str | Path) -> Cost:
     return run(folder, "toolcrib.cli", *arguments, "--db", "registry.db")
 
 
-def run_pytest(folder: Path, *arguments: str, path: str = ".") -> tuple[Cost, set[str]]:
-    """Gives the names of the tests that pass too. They start at the file, as an export may move folders."""
+def run_pytest(folder: Path, *arguments: str, path: str = ".") -> tuple[Cost, Counter[str]]:
+    """Gives the names of the tests that pass too. They leave out folders, which an export may move."""
     with tempfile.NamedTemporaryFile() as report:
         options = ["-q", "-pno:cacheprovider", "-oaddopts=", "--tb=no", "--continue-on-collection-errors"]
-        options += [f"--junitxml={report.name}", "-ojunit_family=xunit1", *arguments]
+        options += [f"--junitxml={report.name}", *arguments]
         cost = run(folder, "pytest", *options, PYTHONPATH=path, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
         cases = [case.attrib for case in ElementTree.parse(report.name).iter("testcase") if not len(case)]
-    stems = [Path(case.get("file", "")).stem for case in cases]
-    classes = [case["classname"].rpartition(stem)[2] for case, stem in zip(cases, stems, strict=True)]
-    return cost, {
-        f"{stem}{cls}::{case['name']}" for stem, cls, case in zip(stems, classes, cases, strict=True)
-    }
+    return cost, Counter(f"{case['classname'].rpartition('.')[2]}::{case['name']}" for case in cases)
 
 
 def measure_project(project: Path, requirements: list[str], work: Path, start_up: Cost) -> None:
@@ -65,12 +63,19 @@ def measure_project(project: Path, requirements: list[str], work: Path, start_up
     environments.vouch(requirements)
     libraries = environments.ensure(requirements, lambda event: None) or work
     root, modules = list_modules(project)
-    top = modules[0].relative_to(root).parts[0].removesuffix(".py")
+    tops = Counter(path.relative_to(root).parts[0].removesuffix(".py") for path in modules)
+    top = max(tops, key=tops.__getitem__)
     plain, before = run_pytest(project, "--ignore=docs", path=f"{root}{os.pathsep}{libraries}")
     added = run_toolcrib(work, "add", project, *(f"--with={each}" for each in requirements))
-    run_toolcrib(work, "export", f"{top}.*", "--to", f"out/{top}")
-    lost = sorted(before - run_pytest(work / "out", path=f".{os.pathsep}{libraries}")[1])
-    print(f"{project.name}: {len(lost)} of {len(before)} tests lost {lost[:5] or ''}")
+    # A project with several top-level packages keeps their names only in a flat export.
+    run_toolcrib(
+        work, "export", f"{top}.*", "--to", *(["out", "--flat"] if len(tops) > 1 else [f"out/{top}"])
+    )
+    after = run_pytest(work / "out", path=f".{os.pathsep}{libraries}")[1] if (work / "out").exists() else None
+    lost = list((before - (after or Counter())).elements())
+    print(
+        f"{project.name}: {len(lost)} of {before.total()} tests lost", *lost[:5] if after else ["(no export)"]
+    )
     print(f"  add: {added.compare(plain, start_up)}", flush=True)
 
 

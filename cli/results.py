@@ -5,7 +5,8 @@ from __future__ import annotations
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 import typer
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _MOST_IN_FULL = 20
 _MOST_FAILURES = 5
+_MOST_FILES = 10
 
 
 def finish(
@@ -44,9 +46,9 @@ def describe(result: Result, code: bool = False) -> None:
         _describe_component(component, code)
     for skipped in result.skipped:
         show(("note ", "yellow"), (skipped.name, "bold"), f": {skipped.reason} {skipped.hint}".rstrip())
-    for failure in result.failures:
+    for failure in _merge_alike(result.failures):
         _describe_failure(failure)
-    _describe_support(result)
+    _describe_data(result)
     _describe_doubts(result)
     if code and result.components:
         _describe_use(result.components)
@@ -59,21 +61,25 @@ def _summarize(result: Result) -> None:
         counted = outcomes.setdefault(component.module, Counter())
         counted.update([component.outcome, *([] if component.is_proven else [component.evidence])])
     for module, counted in sorted(outcomes.items()):
+        if not counted["created"] and not counted["updated"]:
+            continue
         amounts = ", ".join(f"{number:,} {outcome}" for outcome, number in sorted(counted.items()))
         show((module or "(no module)", "bold"), f": {amounts}")
     for component in result.components:
         if component.outcome == "updated":
             show(("updated ", "green"), (component.id, "bold"), f"  {component.reason}")
     _describe_by_reason(("note ", "yellow"), result.skipped)
-    for failure in result.failures[:_MOST_FAILURES]:
+    failures = _merge_alike(result.failures)
+    for failure in failures[:_MOST_FAILURES]:
         _describe_failure(failure)
-    _describe_by_reason(("failed ", "red"), result.failures[_MOST_FAILURES:])
-    _describe_support(result)
+    _describe_by_reason(("failed ", "red"), failures[_MOST_FAILURES:])
+    _describe_data(result)
     _describe_doubts(result)
+    new = sum(each.outcome != "reused" for each in result.components)
     untested = sum(each.evidence == "untested" for each in result.components)
     show(
-        f"{count(len(result.components), 'component')} stored, of which {untested:,} untested; "
-        f"{len(result.failures):,} failed. --json gives each in full."
+        f"{count(len(result.components), 'component')} stored: {new:,} new, {untested:,} untested. "
+        f"{count(len(result.failures), 'failure')}. --json gives each in full."
     )
 
 
@@ -88,10 +94,28 @@ def _describe_by_reason(label: tuple[str, str], failures: Sequence[Failure]) -> 
         show(textwrap.indent(reason, "  "))
 
 
-def _describe_support(result: Result) -> None:
-    """Names every file that is not Python, since an export will carry it."""
-    if paths := sorted(path for path in result.files if not path.endswith(".py")):
-        show(("stored with it: ", "green"), ", ".join(paths))
+def _merge_alike(failures: Sequence[Failure]) -> list[Failure]:
+    """One test may fail several components, and is shown once."""
+    names: dict[Failure, list[str]] = {}
+    for failure in failures:
+        names.setdefault(replace(failure, name=""), []).append(failure.name)
+    return [replace(failure, name=some(group)) for failure, group in names.items()]
+
+
+def _describe_data(result: Result) -> None:
+    """Names the files that are not Python, as an export will carry them. Many in a folder are counted."""
+    paths = sorted(PurePath(path) for path in result.files if not path.endswith(".py"))
+    sizes = Counter(folder for path in paths for folder in path.parents)
+    groups: dict[PurePath, list[str]] = {}
+    for path in paths:
+        crowded = (folder for folder in path.parents if sizes[folder] > _MOST_FILES)
+        groups.setdefault(next(crowded, path), []).append(str(path))
+    names = [
+        f"{len(group):,} files in {folder}" if len(group) > _MOST_FILES else ", ".join(group)
+        for folder, group in groups.items()
+    ]
+    if names:
+        show(("stored with it: ", "green"), ", ".join(names))
 
 
 def _describe_doubts(result: Result) -> None:

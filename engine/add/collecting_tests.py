@@ -26,7 +26,7 @@ class TestCollector:
         self._unit, self._given, self._is_other_unit = unit, layout.full(given), is_other_unit
         self._project = layout.project_root(self._given if given.is_dir() else self._given.parent)
         unit.settings = read_settings(self._project)
-        self._testpaths = [self._project / each for each in unit.settings.pop("testpaths", "").split()]
+        self._testpaths = unit.settings.pop("testpaths", "").split()
         self._patterns = unit.settings.pop("python_files", "").split()
 
     def take_files(self, paths: Iterable[Path]) -> None:
@@ -43,13 +43,9 @@ class TestCollector:
     def take_folder(self, *, holds_the_code: bool) -> None:
         """Takes the test files in the folder, and all else that is in a folder such as `tests`."""
         given = self._given
-        folders = (
-            list(filter(Path.exists, self._testpaths)) if holds_the_code and given == self._project else []
-        )
-        files = (path for each in folders or [given] for path in layout.python_files(each))
-        tests = [path for path in files if self._is_test_file(path)]
+        tests = list(filter(self._is_test_file, layout.python_files(given)))
         if holds_the_code:
-            tests = [path for path in tests if not layout.is_beside_the_code(path, given)]
+            tests = [path for path in tests if self._is_searched(path)]
         elif not tests:
             raise InputError(f"{layout.shown(given)} has no test file.", "Name them test_*.py or *_test.py.")
         above = {each for path in tests for each in path.parents if each.is_relative_to(given)}
@@ -61,6 +57,14 @@ class TestCollector:
 
     def _is_test_file(self, path: Path) -> bool:
         return layout.is_test_file(path) or any(fnmatch(path.name, each) for each in self._patterns)
+
+    def _is_searched(self, path: Path) -> bool:
+        """Whether a test file belongs to the code, and not to the project's examples or the like."""
+        if self._testpaths and self._given == self._project:
+            places = (path, *path.parents)
+            patterns = [str(self._project / each) for each in self._testpaths]
+            return any(fnmatch(str(place), pattern) for place in places for pattern in patterns)
+        return not layout.is_beside_the_code(path, self._given)
 
     def _take_support(self, tests: Sequence[Path]) -> None:
         unit, project = self._unit, self._project

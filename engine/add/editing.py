@@ -6,13 +6,13 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ...registry.requirements import merge_requirements
 from ...registry.snapshot import Snapshot
 from ...registry.source import syntax
 from ...registry.units.merge import is_same
 from ...registry.units.splice import splice
 from ...registry.units.test_files import add_tests
 from ..admission.changeset import Edit
-from ..admission.linking import merge_requirements
 from ..admission.placing import choose_unit, list_groups
 from ..results import Failure
 from .binding import Binder

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from ...registry.component import Author, check_module
 from ...registry.errors import InputError
+from ...registry.requirements import merge_requirements
 from ..admission.changeset import Changeset, Edit
 from ..admission.commit import apply
-from ..admission.linking import merge_requirements
 from ..events import Listener, Progress
 from ..results import Failure, Result
 from . import layout
@@ -73,7 +73,8 @@ def add(
 
 def _add_files(store: Store, verifier: Verifier, request: Request, listener: Listener) -> Result:
     verifier.warm(request.requirements)
-    listener(Progress("Reading the files", 0, None, "files"))
+    if not isinstance(request.source, str) and Path(request.source).is_dir():
+        listener(Progress(f"Reading {request.source}", 0, None, "files"))
     units = read_units(store, request, Binder(store, verifier.provided_modules(request.requirements)))
     notes: list[Failure] = []
 

@@ -18,8 +18,6 @@ from ..verifier import Case, TestRun
 from ..verifier.results import IMPORT, SANDBOX
 from .reach import Reach
 
-_NOT_INSTALLED = "This test cannot run here: it reads the metadata of a package that is not installed."
-
 
 def select_tests(
     base: Snapshot,
@@ -66,9 +64,7 @@ def set_aside(snapshot: Snapshot, run: TestRun) -> tuple[TestRun, list[Failure]]
     )
     illustrates = has_tests and "--doctest-modules" not in snapshot.pytest_settings.get("addopts", "")
     kept, notes = [], {}
-    for case in run.cases:
-        if case.error == "PackageNotFoundError" and case.name != IMPORT:
-            case = replace(case, error=SANDBOX, report=_NOT_INSTALLED)
+    for case in (_excuse(snapshot, case) for case in run.cases):
         is_doctest = case.path not in snapshot.test_paths
         if is_doctest and case.failed and snapshot.author_of(case.id) == "model":
             continue
@@ -83,6 +79,21 @@ def set_aside(snapshot: Snapshot, run: TestRun) -> tuple[TestRun, list[Failure]]
         elif case.skipped and case.report.startswith("it ended"):
             notes[case.id] = Failure(_name_case(case), f"This test does not count: {case.report}.")
     return replace(run, cases=tuple(kept)), [*notes.values(), *_list_hidden(snapshot)]
+
+
+def _excuse(snapshot: Snapshot, case: Case) -> Case:
+    """A test that needs the project around the code says nothing of the code."""
+    if case.error == "PackageNotFoundError":
+        why = "it reads the metadata of a package that is not installed"
+    elif case.error == "FileNotFoundError" and any(f"src/{top}" in case.report for top in snapshot.tops):
+        why = "it opens the code by its path in `src`, and a unit has no such folder"
+    else:
+        return case
+    return (
+        case
+        if case.name == IMPORT
+        else replace(case, error=SANDBOX, report=f"This test cannot run here: {why}.")
+    )
 
 
 def _name_case(case: Case) -> str:

@@ -12,4 +12,11 @@ def test_a_long_result_is_summed_up_by_module_and_by_reason(capsys):
     lines = capsys.readouterr().out.splitlines()
     assert lines[:2] == ["pack.m0: 150 created", "pack.m1: 150 created"]
     assert lines[2].endswith("s19 and 180 more") and lines[3:5] == ["  It has no test.", "  Give it one."]
-    assert lines[-1].startswith("300 components stored, 200 left out, 50 failed.") and len(lines) < 20
+    assert lines[5].endswith("x19 and 30 more") and lines[6] == "  It needs numpy."
+    assert lines[7].startswith("300 components stored: 300 new, 0 untested. 50 failures.")
+
+
+def test_data_is_named_unless_a_folder_has_many_files(capsys):
+    files = ("shop/keys.json", "shop/tax.py", *(f"shop/locale/{n}/words.mo" for n in range(40)))
+    describe(Result(files=files))
+    assert capsys.readouterr().out == "stored with it: shop/keys.json, 40 files in shop/locale\n"

@@ -151,19 +151,23 @@ def test_process():
     assert subprocess.run([sys.executable, "-V"]).returncode == half(0)
 def test_version():
     assert importlib.metadata.version("mod")
+def test_layout():
+    assert "half" in open("src/mod.py").read() and half(2)
 """
     result = add(crib, "def half(n):\n    return n / 2\n", tests)
     left = reasons(result.skipped)
     assert result.ok and "process" in left["test_process"] and "not installed" in left["test_version"]
+    assert "`src`" in left["test_layout"]
 
 
 def test_a_long_run_shows_progress_and_runs_each_test_once(crib, seen):
     source = "".join(f"def add{n}(x):\n    return x + {n}\n" for n in range(30))
     tests = "".join(f"def test_{n}():\n    assert mod.add{n}(1) == {n + 1}\n" for n in range(30))
-    result = add(crib, source, f"import mod\n{tests}")
+    write({"mod.py": source, "test_mod.py": f"import mod\n{tests}"}, "repo")
+    result = crib.add(Path("repo"))
     assert set(labels(result).values()) == {"user-tested"}
     progress = [(each.label, each.done) for each in seen if isinstance(each, Progress)]
-    assert progress[0] == ("Reading the files", 0)
+    assert progress[0] == ("Reading repo", 0)
     assert list(dict.fromkeys(progress[1:])) == [("Testing mod", done) for done in range(31)]
     assert not any(each.verification.mutants for each in result.components)
     assert next(crib.verify("add3")).verification.mutants

@@ -167,6 +167,13 @@ def test_a_folder_of_scripts_goes_on_as_one_unit_when_it_gains_a_module(crib):
     assert {each.module for each in crib.list()} == {"halves", "sums"}
 
 
+@pytest.mark.parametrize("testpaths", ["test_sums.py", "test_s*.py docs"])
+def test_only_the_tests_in_the_projects_testpaths_are_taken(crib, testpaths):
+    write({"sums.py": DOUBLE, "test_sums.py": f"from sums import double\n{TEST_DOUBLE}"}, "repo")
+    write({"pytest.ini": f"[pytest]\ntestpaths = {testpaths}\n", "test_live.py": "assert False\n"}, "repo")
+    assert crib.add(Path("repo")).files == ("repo/sums.py", "repo/test_sums.py")
+
+
 def test_a_folder_without_modules_is_refused(crib):
     write({"empty/notes.txt": ""})
     with pytest.raises(InputError, match="has no Python module"):
