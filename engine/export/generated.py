@@ -72,7 +72,9 @@ def list_offers(manifest: Manifest) -> dict[str, dict[str, Entry]]:
     if manifest.layout == "flat":
         return {}
     offers: dict[str, dict[str, Entry]] = {"": {}} if manifest.layout == "nested" else {}
-    placed = {each for record in manifest.units.values() for each in record.tops.values()}
+    placed = {
+        each for record in manifest.units.values() for each in (*record.tops.values(), *record.idle_tops)
+    }
     placed |= {top for record in manifest.units.values() for top, name in record.tops.items() if not name}
     for entry in manifest.entries:
         if "" in offers:

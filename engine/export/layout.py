@@ -11,8 +11,8 @@ from ...registry.snapshot import Snapshot, module_of
 from ...registry.store.store import Store
 from ...registry.units.program import Program
 from .generated import RESERVED, generate
-from .manifest import Entry, Manifest, Record, digest
-from .nesting import Nesting
+from .manifest import Entry, Manifest, Record, digest, name_top
+from .nesting import Nesting, list_imported
 
 
 def make_entry(snapshot: Snapshot, component: Component) -> Entry:
@@ -47,9 +47,11 @@ def plan_layout(old: Manifest, snapshots: Sequence[Snapshot], entries: Sequence[
     for snapshot in sorted(
         snapshots, key=lambda each: (root not in each.tops, each.tops[0] not in old.units, each.tops)
     ):
+        idle = _list_idle(snapshot, root) if root in snapshot.tops else ()
         record = Record(
-            {top: names[top] for top in snapshot.tops},
+            {top: names[top] for top in snapshot.tops if top not in idle},
             dict.fromkeys(sorted(snapshot.files), ""),
+            idle_tops=idle,
             module=snapshot.module,
             test_paths=snapshot.test_paths,
             data_paths=snapshot.data_paths,
@@ -98,6 +100,12 @@ def format_import(manifest: Manifest, entry: Entry) -> str:
         module = (entry.module or module) if name in entry.hidden else ""
     package = "" if manifest.layout == "flat" else manifest.package
     return f"from {'.'.join(filter(None, [package, module]))} import {name}"
+
+
+def _list_idle(snapshot: Snapshot, root: str) -> tuple[str, ...]:
+    own = (path for path in snapshot.code_paths if name_top(path) == root)
+    imported = {root}.union(*(list_imported(path, snapshot.files[path]) for path in own))
+    return tuple(top for top in snapshot.tops if top not in imported)
 
 
 def _hide_namesakes(old: Manifest, entries: Sequence[Entry]) -> list[Entry]:

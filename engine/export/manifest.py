@@ -73,6 +73,8 @@ class Record:
     """By path in the unit, the digest of the file as it lies in the export."""
     beside: tuple[FolderPath, FolderPath] = ("", "")
     """The folder that holds its tests and their helpers: in the unit, and in the export."""
+    idle_tops: tuple[Name, ...] = ()
+    """Where it is the export itself: its other top-level modules that it does not import."""
     history: tuple[str, ...] = ()
     """The marks of the states that its files come from. See lineage.py."""
     module: Name = ""

@@ -17,6 +17,9 @@ from .manifest import Entry, Manifest, Record
 
 _PATCHERS = ("patch", "dict", "multiple", "setattr", "delattr", "import_module")
 _LOADERS = re.compile(r"import_module|__import__|find_spec|run_module|files|get_data|resource_\w+")
+# `import a.b` has no relative form. In a test file it becomes an import of `a`, and a call that loads `b`.
+_DOTTED_IMPORT = re.compile(rb"(?m)^([ \t]*)import (\w+)((?:\.\w+)+)(?=[ \t]*(?:#.*)?\r?$)")
+_LOADED_BY_NAME = re.compile(rb'import (\w+)(?:; |\s+)__import__\(\1\.__name__ \+ "([\w.]+)"\)')
 
 
 class NestingError(ConflictError):
@@ -31,6 +34,8 @@ class Nesting:
         self._package = manifest.package.split(".")
         self._names = {top: name for record in manifest.units.values() for top, name in record.tops.items()}
         self._tops = {name: top for top, name in self._names.items()}
+        renamed = (top for top, name in self._names.items() if name or self._package != [top])
+        self._moved = set(renamed if manifest.layout != "flat" else ())
 
     def nest(self, record: Record, snapshot: Snapshot, path: str) -> bytes:
         """Raises NestingError for what cannot be rewritten."""
@@ -61,8 +66,13 @@ class Nesting:
                 else text
             )
 
-        is_test = snapshot.is_for_tests(path)
-        return self._rewrite(snapshot.files[path], path, convert, retarget if is_test else str)
+        def load_by_name(found: re.Match[bytes]) -> bytes:
+            is_moved = found[2].decode() in self._moved and path.endswith(".py")
+            return found.expand(rb'\1import \2; __import__(\2.__name__ + "\3")') if is_moved else found[0]
+
+        if not snapshot.is_for_tests(path):
+            return self._rewrite(snapshot.files[path], path, convert, str)
+        return self._rewrite(_DOTTED_IMPORT.sub(load_by_name, snapshot.files[path]), path, convert, retarget)
 
     def unnest(self, record: Record, path: str, data: bytes) -> bytes:
         """Raises InputError for an import of the export that has no meaning outside it."""
@@ -88,12 +98,12 @@ class Nesting:
             return self._find_origin(record, self._strip_package(text.split("."))) or text
 
         is_test = Snapshot("", tuple(record.tops), test_paths=record.test_paths).is_for_tests(path)
-        return self._rewrite(data, path, convert, retarget if is_test else str)
+        data = self._rewrite(data, path, convert, retarget if is_test else str)
+        return _LOADED_BY_NAME.sub(rb"import \1\2", data) if is_test else data
 
     def check_strings(self, snapshot: Snapshot, path: str) -> None:
         """Raises NestingError if a string in the code names a module that the export renames."""
-        moved = {top for top, name in self._names.items() if name or self._package != [top]}
-        if self._manifest.layout == "flat" or not (tree := _parse(snapshot.files[path], path)[1]):
+        if not self._moved or not (tree := _parse(snapshot.files[path], path)[1]):
             return
         loggers = {
             arg
@@ -106,7 +116,7 @@ class Nesting:
             if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in loggers:
                 top, dot, rest = node.value.partition(".")
                 is_module = dot and find_module(snapshot.files, f"{top}.{re.split('[.:]', rest)[0]}")
-                if top in moved and (node in loaded or is_module):
+                if top in self._moved and (node in loaded or is_module):
                     problem = f"{path}, line {node.lineno}, names the module {node.value!r} in a string."
                     raise NestingError(problem, ids=[snapshot.unit])
 

@@ -320,6 +320,8 @@ class Shipper:
                 yield f"{each.id} is yanked. `toolcrib history {each.key}` shows the other versions."
             if each.evidence == "failing":
                 yield f"{each.id} failed when last verified. `toolcrib show {each.id}` says why."
+        for top in (top for record in self.manifest.units.values() for top in record.idle_tops):
+            yield f"`import {top}` does not find it inside {self._site.folder}. In a --flat export it does."
         unknown = [
             each.id for s in self._program.snapshots.values() if not s.serial for each in s.members.values()
         ]

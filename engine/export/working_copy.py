@@ -179,7 +179,7 @@ def as_snapshot(held: Held, unit: str) -> Snapshot:
     record = held.record
     return Snapshot(
         unit,
-        tuple(record.tops),
+        (*record.tops, *record.idle_tops),
         held.files,
         module=record.module,
         test_paths=tuple(path for path in record.test_paths if path in held.files),

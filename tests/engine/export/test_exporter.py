@@ -50,7 +50,7 @@ SHOP = {
 
         from helpers import near
 
-        import shop
+        import shop.config
         from shop.prices import Money
 
 
@@ -311,3 +311,11 @@ def test_data_stays_beside_the_module_that_reads_it(crib, other):
     write({TOOLS / "rate.txt": "8"})
     assert take(crib, TOOLS) == ["toll@1.0.1"] and take(other, TOOLS)
     assert other.call("toll").value == "8"
+
+
+def test_a_projects_second_package_comes_along_unchanged(crib, other):
+    files = {"kit/__init__.py": "ONE = 1\n", "kt/__init__.py": "__import__('kt')\nTWO = 2\n"}
+    add_files(crib, files | {"pyproject.toml": "[project]\nname = 'kit'\n"}, ".")
+    assert "--flat" in crib.export("ONE", to="kit").notes[0]
+    assert Path("kit/kt/__init__.py").read_text() == files["kt/__init__.py"]
+    assert take(other, "kit") == ["ONE@1.0.0", "TWO@1.0.0"]
