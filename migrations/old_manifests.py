@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .old_versions import Pin, Suite, Version, digest, digest_code, name_old_module, parse_number
-from .syntax import parse
+from .syntax import Definition, parse
 
 Json = Mapping[str, Any]
 
@@ -187,8 +187,7 @@ def strip_module(module: str, heading: str) -> str:
 
 
 def _read_summary(source: str, name: str) -> str:
-    kinds = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-    found = [node for node in ast.walk(parse(source)) if isinstance(node, kinds) and node.name == name]
+    found = [node for node in ast.walk(parse(source)) if isinstance(node, Definition) and node.name == name]
     outermost = min(reversed(found), key=lambda node: node.col_offset, default=None)
     return " ".join(((outermost and ast.get_docstring(outermost)) or "").partition("\n\n")[0].split())
 

@@ -141,7 +141,7 @@ def _check_record(record: Record) -> None:
 
 def _is_intact(folder: Path, path: str, record: Record) -> bool:
     contents = read_bytes(folder, path) or b"", read_text(folder, path)
-    return record.digests.get(path) in (digest(content)[:10] for content in contents)
+    return record.digests.get(path) in [digest(content)[:10] for content in contents]
 
 
 def _is_our_line(line: str, folder: Path, owners: Mapping[str, Record]) -> bool:

@@ -128,7 +128,7 @@ class Intake:
                 # A pin that this registry has moved on does not go back.
                 load, ours = self._store.units.snapshot, base.imports
                 imports = {
-                    unit: max(id_, ours.get(unit, id_), key=lambda each: load(each).serial)
+                    unit: max(load(id_), load(ours.get(unit) or id_), key=lambda each: each.serial).id
                     for unit, id_ in snapshot.imports.items()
                 }
                 merged = holdings.merge(record, stored) or snapshot.files[stored.path]

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from alembic import op
 
 # Alembic loads this file by its path, so it has no package to import from.
-from toolcrib.migrations.old_rows import convert_rows
+from toolcrib.migrations.old_rows import convert_rows  # pyright: ignore[reportMissingImports]
 
 revision = "0004"
 down_revision = "0003"

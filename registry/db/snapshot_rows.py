@@ -26,7 +26,16 @@ from .tables import (
     units,
 )
 
-_FACTS = ("tops", "module", "test_paths", "data_paths", "authors", "requirements", "pytest_settings", "not_passing")
+_FACTS = (
+    "tops",
+    "module",
+    "test_paths",
+    "data_paths",
+    "authors",
+    "requirements",
+    "pytest_settings",
+    "not_passing",
+)
 
 
 def load(connection: Connection, ids: Collection[str]) -> list[Snapshot]:
@@ -41,7 +50,7 @@ def load(connection: Connection, ids: Collection[str]) -> list[Snapshot]:
     for row in among(connection, targets, imports.c.snapshot, parts):
         parts[row.snapshot]["imports" if row.runtime else "test_imports"][row.unit] = row.id
     held = select(
-        definitions.c.snapshot, definitions.c.path, components.c["id", "names", "pins", "requirements"]
+        definitions.c.snapshot, definitions.c.path, *components.c["id", "names", "pins", "requirements"]
     )
     held = held.join_from(definitions, components).order_by(components.c.serial)
     for row in among(connection, held, definitions.c.snapshot, parts):
