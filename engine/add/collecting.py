@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +18,9 @@ from .git_ignore import find_ignored
 
 # Python cannot load UTF-16, a repeated byte-order mark, doubled line ends or the end-of-file mark of DOS.
 _UNLOADABLE = re.compile(rb"\A(\xff\xfe|\xfe\xff|\0\0\xfe\xff|(\xef\xbb\xbf){2})|\r\r\n|\x1a\Z")
+
+ListUnits = Callable[[Path, set[str]], Iterable[tuple[str, ...]]]
+"""Is given a folder and some modules in it. Gives the `tops` of each unit that they were added as."""
 
 
 @dataclass
@@ -55,7 +59,7 @@ class Found:
         )
 
 
-def collect_code(source: Path) -> list[Found]:
+def collect_code(source: Path, list_units: ListUnits) -> list[Found]:
     """The modules beside the source that it imports, dependencies first, and then its own unit."""
     whole = layout.full(source)
     if source.is_dir():
@@ -66,7 +70,7 @@ def collect_code(source: Path) -> list[Found]:
         root, named, ignored = layout.import_root(whole.parent), [whole], set()
     if not (named := [path for path in named if path not in ignored]):
         raise InputError(f"{source} has no Python module.", "Check that it is the right folder.")
-    tops, groups = _follow_imports(named, root)
+    tops, groups = _follow_imports(named, root, list_units)
     units = []
     for group in groups:
         unit = Found(root, group, is_folder=source.is_dir() and tops[named[0]] in group)
@@ -79,10 +83,12 @@ def collect_code(source: Path) -> list[Found]:
     return units
 
 
-def _follow_imports(named: list[Path], root: Path) -> tuple[dict[Path, str], list[tuple[str, ...]]]:
+def _follow_imports(
+    named: list[Path], root: Path, list_units: ListUnits
+) -> tuple[dict[Path, str], list[tuple[str, ...]]]:
     """The top-level name of each file that the named ones load, and those names by unit, dependencies first.
 
-    All that is named is one unit, and so are modules that import each other.
+    All that is named is one unit, and so are modules that import each other or were one before.
     """
     tops = {path: _name_top(path, root) for path in named}
     sizes = Counter(tops.values())
@@ -96,6 +102,8 @@ def _follow_imports(named: list[Path], root: Path) -> tuple[dict[Path, str], lis
                 tops[each] = _name_top(each, root)
                 queue.append(each)
             imports.add_edge(tops[path], tops[each])
+    for stored in list_units(root, set(imports)):
+        networkx.add_cycle(imports, [top for top in stored if top in imports])
     circles = networkx.condensation(imports)
     groups = [circles.nodes[node]["members"] for node in networkx.topological_sort(circles)]
     return tops, [tuple(sorted(group, key=lambda top: (-sizes[top], top))) for group in reversed(groups)]

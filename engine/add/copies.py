@@ -20,15 +20,21 @@ if TYPE_CHECKING:
     from ...registry.store.store import Store
 
 
+def list_copies(store: Store, root: Path, tops: Iterable[str]) -> list[tuple[WorkingCopy, Snapshot]]:
+    """The working copies in `root` that have these modules, with their units' heads, the newest first."""
+    heads = {head.unit: head for top in tops for head in store.units.named(top)}
+    places = {str(root / top) for head in heads.values() for top in head.tops}
+    copies = filter(None, map(store.units.copy_at, places))
+    return sorted(
+        ((each, heads[each.unit]) for each in copies if each.unit in heads), key=lambda m: -m[1].serial
+    )
+
+
 def find_copy(store: Store, found: Found) -> tuple[WorkingCopy, Snapshot] | None:
-    """The working copy that these files are, with its unit's head. None if they span several."""
-    heads = {head.unit: head for top in found.tops for head in store.units.named(top)}
-    matches = []
-    for top in sorted({top for head in heads.values() for top in head.tops}):
-        copy = store.units.copy_at(str(found.root / top))
-        if copy and copy.unit in heads:
-            matches.append((copy, heads[copy.unit]))
-    return matches[0] if len({copy.unit for copy, _ in matches}) == 1 else None
+    """The working copy that these files are, with its unit's head. None if they join several."""
+    matches = list_copies(store, found.root, found.tops)
+    known = {top for _, head in matches for top in head.tops}.intersection(found.tops)
+    return matches[0] if matches and known.issubset(matches[0][1].tops) else None
 
 
 def list_test_files(store: Store, found: Found) -> list[Path]:
@@ -66,7 +72,7 @@ def is_another_projects(store: Store, unit: str, found: Found) -> bool:
     if not copies or _identify_project(found) in filter(None, (copy.project for copy in copies)):
         return False
     locations = [Path(copy.location) for copy in copies]
-    is_namesake = any(each.name == found.tops[0] for each in locations)
+    is_namesake = any(each.name == found.tops[0] and each.parent != found.root for each in locations)
     return is_namesake or layout.project_root(found.root) not in (
         layout.project_root(e.parent) for e in locations
     )

@@ -16,7 +16,7 @@ from ..admission.changeset import Edit
 from ..admission.placing import choose_unit, list_groups
 from ..results import Failure
 from .binding import Binder
-from .copies import merge_with_head, record_copy
+from .copies import list_copies, merge_with_head, record_copy
 from .inputs import read_code
 from .reading import Incoming, Request
 from .takeover import take_over
@@ -79,8 +79,18 @@ class Editor:
             snapshot = self._binder.bind_tests(snapshot, path, snapshot.test_paths, self._request.author)
         unit = head.unit if head else choose_unit(self._store, snapshot.module or snapshot.tops[0])
         copy, lost = (None, []) if self._incoming.is_text else record_copy(self._store, found, snapshot, unit)
-        snapshot = self._merge(snapshot, head, lost) if head else self._name(snapshot, unit)
+        snapshot = self._merge(snapshot, head, lost) if head else self._name(self._catch_up(snapshot), unit)
         return Edit(self._sign(snapshot, brought), copy=copy)
+
+    def _catch_up(self, snapshot: Snapshot) -> Snapshot:
+        """Files that were added one by one, and now become one unit, keep what was stored for them since."""
+        taken = {each.unit for each in self._target.takes}
+        for copy, head in list_copies(self._store, self._incoming.found.root, snapshot.tops):
+            merged = merge_with_head(snapshot, head, copy.files, ()) if head.unit in taken else snapshot
+            snapshot = replace(
+                snapshot, files={path: merged.files.get(path, data) for path, data in snapshot.files.items()}
+            )
+        return snapshot
 
     def _name(self, snapshot: Snapshot, unit: str) -> Snapshot:
         """A new unit's module is named after its file, unless another unit goes on under that name."""

@@ -1,6 +1,7 @@
 """Where a project keeps its modules and its tests."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -73,7 +74,7 @@ def list_modules(folder: Path) -> tuple[Path, list[Path]]:
     """The import root, and the modules of a package, of a `src` folder, or of a repository that has one."""
     if not is_package(folder) and (folder / "src").is_dir() and any(python_files(folder / "src")):
         folder = folder / "src"
-    root = import_root(folder)
+    root = folder.parent if _is_imported_by_name(folder) else import_root(folder)
     beside = _list_folders_beside(root) if folder == root else ()
     found = []
     for path in python_files(folder):
@@ -112,6 +113,18 @@ def is_ignored(folder: Path) -> bool:
         or folder.suffix == ".egg-info"
         or is_environment
         or is_export(folder)
+    )
+
+
+def _is_imported_by_name(folder: Path) -> bool:
+    """Whether a folder with no `__init__.py` is imported as a package: `from src.prices import tax`."""
+    if is_package(folder) or (folder / folder.name).exists() or (folder / f"{folder.name}.py").exists():
+        return False
+    beside = ("test_*.py", *(f"{name}/**/*.py" for name in TEST_FOLDERS))
+    users = (*folder.glob("*.py"), *(path for pattern in beside for path in folder.parent.glob(pattern)))
+    statement = re.compile(rb"^(from|import) %b[. ]" % re.escape(os.fsencode(folder.name)), re.MULTILINE)
+    return any(
+        statement.search(path.read_bytes()) for path in users if os.access(path, os.R_OK) and path.is_file()
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,7 @@ from . import layout
 from .binding import Binder
 from .collecting import Found, collect_code
 from .collecting_tests import TestCollector
-from .copies import list_test_files
+from .copies import list_copies, list_test_files
 from .inputs import Text, read_code
 
 if TYPE_CHECKING:
@@ -67,12 +67,16 @@ def read_units(store: Store, request: Request, binder: Binder) -> list[Incoming]
     if isinstance(source, str):
         units = [_read_text(store, request, source, binder)]
     else:
-        found = collect_code(Path(source))
+        found = collect_code(Path(source), partial(_list_units, store))
         tops = {top for each in found for top in each.tops}
         units = [_read_files(store, request, each, tops, is_sibling=each is not found[-1]) for each in found]
     if not list_groups(units[-1].snapshot, None):
         raise _explain_empty(source, units[-1])
     return units
+
+
+def _list_units(store: Store, root: Path, tops: set[str]) -> list[tuple[str, ...]]:
+    return [head.tops for _, head in list_copies(store, root, tops)]
 
 
 def _read_files(

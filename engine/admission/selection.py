@@ -82,18 +82,12 @@ def set_aside(snapshot: Snapshot, run: TestRun) -> tuple[TestRun, list[Failure]]
 
 
 def _excuse(snapshot: Snapshot, case: Case) -> Case:
-    """A test that needs the project around the code says nothing of the code."""
-    if case.error == "PackageNotFoundError":
-        why = "it reads the metadata of a package that is not installed"
-    elif case.error == "FileNotFoundError" and any(f"src/{top}" in case.report for top in snapshot.tops):
-        why = "it opens the code by its path in `src`, and a unit has no such folder"
-    else:
-        return case
-    return (
-        case
-        if case.name == IMPORT
-        else replace(case, error=SANDBOX, report=f"This test cannot run here: {why}.")
+    """A unit has no `src` folder, so a test that opens the code by such a path says nothing of it."""
+    is_missed = case.error == "FileNotFoundError" and any(
+        f"src/{top}" in case.report for top in snapshot.tops
     )
+    report = "This test cannot run here: it opens the code by its path in `src`."
+    return replace(case, error=SANDBOX, report=report) if is_missed and case.name != IMPORT else case
 
 
 def _name_case(case: Case) -> str:

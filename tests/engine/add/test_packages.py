@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from projects import DOUBLE, TEST_DOUBLE, edit, labels, news, reasons, write
+from projects import DOUBLE, QUAD, TEST_DOUBLE, edit, labels, news, reasons, write
 
 from toolcrib.planner import InputError
 
@@ -172,6 +172,27 @@ def test_only_the_tests_in_the_projects_testpaths_are_taken(crib, testpaths):
     write({"sums.py": DOUBLE, "test_sums.py": f"from sums import double\n{TEST_DOUBLE}"}, "repo")
     write({"pytest.ini": f"[pytest]\ntestpaths = {testpaths}\n", "test_live.py": "assert False\n"}, "repo")
     assert crib.add(Path("repo")).files == ("repo/sums.py", "repo/test_sums.py")
+
+
+def test_files_that_were_added_one_by_one_go_on_as_a_folder(crib):
+    write({"sums.py": DOUBLE, "fours.py": f"from sums import double\n{QUAD}"})
+    crib.add(Path("fours.py"))
+    crib.add(DOUBLE.replace("n * 2", "n + n"), update=True)
+    assert [each.key for each in crib.add(Path("."), update=True).components] == ["double", "quad"]
+    edit("fours.py", "double(double(n))", "2 * double(n)")
+    assert news(crib.add(Path("fours.py"), update=True)) == ["quad@1.0.2"]
+    assert "n + n" in crib.get("double").source_code
+    assert {each.module for each in crib.list()} == {"fours", "sums"}
+
+
+@pytest.mark.parametrize("module", ["sums", "src.sums"])
+def test_src_is_a_package_if_the_tests_import_it(crib, module):
+    write(
+        {"src/sums.py": DOUBLE, "tests/test_sums.py": f"from {module} import double\n{TEST_DOUBLE}"}, "repo"
+    )
+    write({"repo/pyproject.toml": ""})
+    [double] = crib.add(Path("repo")).components
+    assert (double.module, double.evidence) == (module, "user-tested")
 
 
 def test_a_folder_without_modules_is_refused(crib):
