@@ -61,6 +61,8 @@ def weaknesses(components: Iterable[Component]) -> Iterator[str]:
             yield f"{component.id} is yanked."
         if component.evidence == "failing":
             yield f"{component.id} failed when last verified."
+        if component.evidence == "untested":
+            yield f"{component.id} is reached by no test."
         for doubt in component.doubts:
             yield f"{component.id} has a doubt: {doubt.text}"
 
