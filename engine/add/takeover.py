@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from ...registry.store.store import Store
     from ..verifier import Verifier
 
+_GONE = "ImportError: cannot import name"
+
 
 class RefusedError(Exception):
     """A component that is taken over fails an old test of the user's."""
@@ -46,22 +48,28 @@ def take_over(
     program = assemble(lambda id_: by_id.get(id_) or store.units.snapshot(id_), [snapshot])
     entries = index(program, snapshot, list_groups(snapshot, None))
     drafts, changes, result = [], {}, edit.snapshot
+    found = {}
     for old in olds:
         namesakes = [each for each in entries if each.names[0] == old.name]
-        entry = max(namesakes, key=lambda each: name_module(snapshot, each.path) == old.module)
+        found[old.key] = max(namesakes, key=lambda each: name_module(snapshot, each.path) == old.module)
+    moves = {old.home: found[old.key].path for old in olds}
+    for old in olds:
+        entry = found[old.key]
         is_same = fingerprint(old) == fingerprint(replace(old, source_code=entry.source))
         draft = _make_draft(old, snapshot, entry, is_same=is_same)
         drafts.append(draft)
         suites = () if old.yanked else [suite for suite in old.suites if suite.tests]
+        # The tests of a module that was added before come again with it.
+        has_own_tests = edit.snapshot.test_paths and old.module == draft.module
         if retire is not None and not is_same and not old.yanked:
-            trial = verifier.running(_forward(store, program, old, entry.path))
+            trial = verifier.running(_forward(store, program, old, moves | {old.home: entry.path}))
             carried = carry(trial, lambda each: [each], old, old, retire)
-            if carried.refusing:
-                raise RefusedError(refuse_failing(old, carried.refusing))
+            # Format 3 joined modules that import each other, and its tests took the names of all from one.
+            if refusing := [each for each in carried.refusing if not (has_own_tests and _GONE in each[1])]:
+                raise RefusedError(refuse_failing(old, refusing))
             suites = carried.suites
             changes[old.key] = tuple(Change("major", why) for why in carried.left.values())
-        # The tests of a module that was added before come again with it.
-        if not (edit.snapshot.test_paths and old.module == draft.module):
+        if not has_own_tests:
             result = _copy_tests(store, result, entry.path, old, suites)
     return replace(edit, snapshot=result, drafts=tuple(drafts), changes=changes)
 
@@ -94,12 +102,16 @@ def _copy_tests(
     return snapshot
 
 
-def _forward(store: Store, program: Program, old: Component, path: str) -> Program:
-    """A program in which the component's old file passes everything on to the new one."""
+def _forward(store: Store, program: Program, old: Component, moves: dict[tuple[str, str], str]) -> Program:
+    """A program in which each old file passes everything on to its new one, so that no state is split."""
     before = assemble(store.units.snapshot, [store.units.snapshot(old.snapshot)], tested=[old.unit])
-    alias = f"import importlib, sys\n\nsys.modules[__name__] = importlib.import_module({module_of(path)!r})\n"
-    shell = before.snapshots[old.unit].with_text(old.path, alias)
+    shells: dict[str, Snapshot] = {}
+    for (unit, old_path), path in moves.items():
+        if unit in before.snapshots:
+            alias = "import importlib, sys\n"
+            alias += f"sys.modules[__name__] = importlib.import_module({module_of(path)!r})"
+            shells[unit] = shells.get(unit, before.snapshots[unit]).with_text(old_path, alias)
     others = {
         unit: each for unit, each in before.snapshots.items() if program.by_top.keys().isdisjoint(each.tops)
     }
-    return Program(others | program.snapshots | {old.unit: shell})
+    return Program(others | program.snapshots | shells)

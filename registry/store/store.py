@@ -266,7 +266,7 @@ class Store:
             return writes.yank(connection, refs.resolve(connection, ref, yanked=undo), undo=undo)
 
     def prunable(self) -> builtins.list[Component]:
-        """All but the newest unyanked version of each major, and what the snapshots of those hold and import."""
+        """All but the newest unyanked version of each major, and what their snapshots hold and import."""
         return self._select(pruning.prunable())
 
     def prune(self, ids: Sequence[str]) -> None:

@@ -11,9 +11,11 @@ from pathlib import Path
 
 import pytest
 from parts import alone
+from stored import part, put
 
 from toolcrib.migrations.lone_units import convert
 from toolcrib.migrations.old_versions import Pin, Suite, Version, name_unit
+from toolcrib.registry import component
 from toolcrib.registry.naming import module_name
 
 
@@ -74,3 +76,16 @@ def test_code_that_this_python_cannot_read_is_migrated_all_the_same():
     )
     assert unit.files["test_a.py"].startswith(b"from _a import a\n")
     assert unit.suites[0]["tests"] == ("test_a",)
+
+
+def test_components_that_share_a_constant_move_into_their_file_together(crib):
+    checks = "def test_it():\n    SEEN.add(1)\n    assert is_seen(1) and not is_seen(2)\n"
+    function = "def is_seen(n):\n    return n in SEEN\n"
+    old_tests = f"from _is_seen import is_seen\nfrom _seen_const import SEEN\n\n\n{checks}"
+    seen = part("SEEN", kind="constant", source_code="SEEN = set()\n", suites=(), module="memo")
+    source, suites = f"from _seen_const import SEEN\n\n\n{function}", (component.Suite(old_tests, "user"),)
+    put(crib._store, [seen, part("is_seen", seen.id, source_code=source, suites=suites, module="memo")])
+    Path("memo.py").write_text(f"SEEN = set()\n\n\n{function.replace('n in SEEN', 'bool(SEEN & {n})')}")
+    Path("test_memo.py").write_text(f"from memo import SEEN, is_seen\n\n\n{checks}")
+    assert crib.add(Path("memo.py"), tests=Path("test_memo.py"), update=True).ok
+    assert (crib.get("is_seen").id, crib.get("is_seen").unit) == ("is_seen@1.0.1", "memo")
