@@ -9,8 +9,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from packaging.utils import canonicalize_name
-
 from ...registry.errors import InputError
 from ...registry.requirements import name_package
 from ...registry.snapshot import Snapshot
@@ -62,9 +60,7 @@ def share_requirements(
     if not snapshot.requirements:
         return {entry.place: () for entry in entries}
     folder = str(verifier.install(snapshot.requirements))
-    installed = {
-        canonicalize_name(each.name): each for each in importlib.metadata.distributions(path=[folder])
-    }
+    installed = {name_package(each.name): each for each in importlib.metadata.distributions(path=[folder])}
     imported = {
         path: _list_modules(data, path) for path, data in snapshot.files.items() if path.endswith(".py")
     }
