@@ -49,7 +49,11 @@ class Revising:
     @property
     def name(self) -> str:
         """What to call it in a failure."""
-        return self.edit.drafts[-1].key if self.edit.drafts else self.snapshot.unit
+        return (
+            self.edit.drafts[-1].key
+            if self.edit.drafts
+            else self.snapshot.module or self.snapshot.unit.removeprefix("_")
+        )
 
     def assemble(self, staged: dict[str, Snapshot]) -> Program:
         """The program in which its tests run. `staged` has the changeset's other snapshots."""
