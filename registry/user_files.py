@@ -22,6 +22,7 @@ _MARKS = {
 }
 _CODING_LINE = re.compile(r"\A((?:[ \t\f]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*)([-\w.]+)", re.ASCII)
 _NOT_TEXT = re.compile(r"[\x00-\x06\x0e-\x19\ud800-\udfff]")
+_NOT_PYTHON = re.compile(r"[\x00\ud800-\udfff]")  # A string in it may hold any other control character.
 _PYTHON_SUFFIXES = ("", ".py", ".pyi", ".pyw")
 _LIMIT = 2_000_000
 _SAVE_AS_UTF8 = "Save it as UTF-8 text and try again."
@@ -110,7 +111,7 @@ def _decode(data: bytes, name: str, *, is_python: bool) -> Decoded:
     except (SyntaxError, LookupError, UnicodeError):
         cause = "it is not valid UTF-8, or its coding line names no text encoding"
         raise InputError(f"{name}, line 1 or 2: {cause}.", _SAVE_AS_UTF8) from None
-    if odd := _NOT_TEXT.search(text):
+    if odd := (_NOT_PYTHON if is_python else _NOT_TEXT).search(text):
         cause = f"U+{ord(odd[0]):04X} is not text; the file is binary, or UTF-16 with no byte-order mark"
         raise InputError(f"{name}, line {_line_after(text[: odd.start()])}: {cause}.", _SAVE_AS_UTF8)
     return Decoded(text, encoding, mark)

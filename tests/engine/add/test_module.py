@@ -196,6 +196,11 @@ def test_files_read_the_same_however_they_are_saved(crib, encoding, ending, head
     assert (stored.source_code, stored.evidence) == (source, "user-tested")
 
 
+def test_a_string_may_hold_a_control_character(crib):
+    tests = "from mod import double\ndef test_it():\n    assert double('\x0e') == '\\x0e\\x0e'\n"
+    assert labels(add(crib, DOUBLE, tests)) == {"double": "user-tested"}
+
+
 BAD = {
     r"mod\.py, line 2": ("def f():\nreturn 1\n", TEST_DOUBLE),
     r"test_mod\.py, line 2": (DOUBLE, "def test_it():\n    assert (\n"),
