@@ -32,7 +32,8 @@ IMPORTS = [(module, other) for module in SOURCES for other in imported(module)]
 
 
 def test_the_source_imports_itself_only_relatively():
-    for module, tree in SOURCES.items():
+    # Alembic loads a migration by its path, with no package around it.
+    for module, tree in ((name, tree) for name, tree in SOURCES.items() if "versions" not in name[:-1]):
         lines = [
             ast.unparse(node) for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)
         ]

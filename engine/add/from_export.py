@@ -17,16 +17,17 @@ from ...registry.source.parsing import check_file
 from ...registry.units.index import read_modules
 from ...registry.units.merge import merge_files
 from ..admission.changeset import Changeset, Edit
-from ..admission.commit import apply
+from ..admission.check import check
+from ..admission.commit import apply, commit
 from ..admission.placing import choose_unit, latest
 from ..events import Listener
 from ..export import backup, exporter, folders, trust
 from ..export.manifest import CONFLICT_MARKER, Entry, Manifest, digest, name_top, read_manifest, report_damage
 from ..export.nesting import list_imported
-from ..export.new_files import adopt_new_files
 from ..export.old_exports import add_old_export, is_old_export
 from ..export.working_copy import Held, as_snapshot, read_units
-from ..results import Failure, Result, delivered
+from ..results import Delivered, Failure, Result, delivered
+from .new_files import adopt_new_files
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -74,6 +75,8 @@ def add_export(
         except _RefusedError as refusal:
             result = Result(failures=refusal.failures)
         is_stored = result.ok or bool(result.components)
+        if is_stored and mine:
+            result = replace(result, components=result.components + intake.claim_tests(verifier, listener))
         result = (
             intake.complete(restored, result)
             if is_stored
@@ -143,16 +146,23 @@ class _Intake:
                 self._check_files(held)
                 self._edits[name] = self._make_edit(held, head)
                 changed.update(held.record.tops)
-            elif self._mine or (
-                update and any(changed & list_imported(path, head.files[path]) for path in head.code_paths)
-            ):
+            elif any(changed & list_imported(path, head.files[path]) for path in head.code_paths):
                 # It is verified again, on the new versions of what it imports.
-                snapshot = head.edit(authors=trust.claim_tests(head) if self._mine else head.authors)
-                self._edits[name] = Edit(
-                    snapshot, tuple(self._list_drafts(held, snapshot, head)), allows_namesakes=True
-                )
+                snapshot = head.edit()
+                drafts = tuple(self._list_drafts(held, snapshot, head))
+                self._edits[name] = Edit(snapshot, drafts, allows_namesakes=True)
                 changed.update(held.record.tops)
         return Changeset(tuple(self._edits.values()), update, tuple(retire))
+
+    def claim_tests(self, verifier: Verifier, listener: Listener) -> tuple[Delivered, ...]:
+        """Makes the export's tests that were stored earlier the user's. Each unit keeps its pins."""
+        claimed = []
+        for unit in (held.lineage.head.unit for held in self._units.values() if held.lineage):
+            head = self._store.units.head(unit)
+            if head and "export" in head.authors.values():
+                changeset = Changeset((Edit(head.edit(authors=trust.claim_tests(head))),))
+                claimed += commit(self._store, check(self._store, verifier, changeset, listener)).components
+        return tuple(claimed)
 
     def complete(self, restored: Result, result: Result) -> Result:
         """The result, with the members that the registry had already."""

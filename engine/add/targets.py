@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...registry.component import Component
 from ...registry.snapshot import Snapshot
-from ..admission.placing import latest, list_groups, name_module
+from ..admission.placing import find_home, latest, list_groups, name_module
 from .copies import find_closest, find_copy, is_another_projects
 from .reading import Incoming, Request
 
@@ -49,10 +49,15 @@ def find_target(store: Store, request: Request, incoming: Incoming) -> Target:
         if is_on_disk or head.unit in covered:
             takes = tuple(each for each in holders if each.unit in covered and each.unit != head.unit)
             return Target(head, find_closest(store, head, snapshot) if may_be_stale else None, takes=takes)
+    takes = tuple(each for each in holders if each.unit in covered)
+    if incoming.is_text and is_chosen and not any(each.module for each in holders):
+        unit, path = find_home(store, request.module, chosen=True)
+        head = store.units.head(unit)
+        return Target(head, splice_into=path if head else "", takes=takes)
     is_one_file = len(snapshot.code_paths) == len({each.home for each in holders}) == len(heads) == 1
     if is_one_file and (incoming.is_text or not covered):
         return Target(heads[0], splice_into=holders[0].path)
-    return Target(takes=tuple(each for each in holders if each.unit in covered), has_stranger=bool(strangers))
+    return Target(takes=takes, has_stranger=bool(strangers))
 
 
 def _list_holders(store: Store, request: Request, incoming: Incoming) -> list[Component]:

@@ -96,8 +96,9 @@ def judge(
     left: Mapping[str, str] = {}
     if old:
         carried = carry(verifier, closure, old, draft, retire)
-        # A model's test gives way to new code, but not to new pins under the same code.
-        refusing = carried.refusing + (carried.outdated if draft.source_code == old.source_code else ())
+        # A model's test gives way to new code or new tests, but not to new pins alone.
+        is_repinned = draft.source_code == old.source_code and all(suite.path for suite in draft.suites)
+        refusing = carried.refusing + (carried.outdated if is_repinned else ())
         if refusing and not old.yanked:
             return refuse_failing(old, refusing)
         left = carried.left

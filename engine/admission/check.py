@@ -96,7 +96,8 @@ def _revise(work: Revising, staged: dict[str, Snapshot], numbered: dict[str, Com
 
     for each in components if not work.changeset.must_pass else ():
         if each.verification and not each.verification.passed:
-            work.failures.append(Failure(each.key, each.verification.report))
+            hint = "Correct the code or the test, and add it with --update. --retire TEST drops a test."
+            work.failures.append(Failure(each.key, each.verification.report, hint))
     removed = [old.key for old in gone.values() if (latest(store, old.key) or old).unit == work.snapshot.unit]
     work.skipped += [Failure(key, "It is no longer in the files, so it was yanked.") for key in removed]
     news = tuple(each for each in components if _is_news(work, each))
@@ -167,7 +168,7 @@ def _name_newcomers(
     taken = {name for each in (*known.values(), *others) if not each.qualified for name in each.names}
     fresh = [entry for entry in entries if entry.place not in known]
     named = {}
-    for entry, is_namesake in claim_names(work.store, work.edit, fresh, taken, is_minor):
+    for entry, is_namesake in claim_names(work, fresh, taken, is_minor):
         module = name_module(work.snapshot, entry.path)
         named[entry.place] = Component(
             entry.names[0], "function", "", "", "", entry.names, module=module, qualified=is_namesake

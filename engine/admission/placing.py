@@ -16,6 +16,7 @@ from .changeset import Edit
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
+    from .revising import Revising
 
 Group = tuple[str, tuple[str, ...]]
 """A component's path and its names."""
@@ -78,12 +79,13 @@ def find_known(edit: Edit, entries: Sequence[Indexed], olds: Sequence[Component]
 
 
 def claim_names(
-    store: Store, edit: Edit, entries: Sequence[Indexed], taken: set[str], is_minor: Callable[[Indexed], bool]
+    work: Revising, entries: Sequence[Indexed], taken: set[str], is_minor: Callable[[Indexed], bool]
 ) -> Iterator[tuple[Indexed, bool]]:
     """Says of each new entry whether it is a namesake. `taken` are the bare names that the changeset uses.
 
     Something that `is_minor`, such as a constant or an untested function, is never worth a conflict.
     """
+    store, edit = work.store, work.edit
     snapshot, modules = edit.snapshot, read_modules(edit.snapshot)
     offered = {
         each.resolve(path) + f".{each.name}"
@@ -114,10 +116,16 @@ def claim_names(
             or (rival and (rival.kind == "constant" or rival.evidence == "untested"))
         )
         if rival and (not module or rival.module == module or not (namesake or gives_way)):
-            raise refuse_clash([rival])
+            raise _refuse_partial_move(rival) if work.changeset.update else refuse_clash([rival])
         is_namesake = bool(namesake or rival or taken.intersection(entry.names))
         taken.update(() if is_namesake else entry.names)
         yield entry, is_namesake
+
+
+def _refuse_partial_move(stored: Component) -> ConflictError:
+    problem = f"{stored.id} is stored in {stored.path}, with other code that cannot come along."
+    hint = f"Update {stored.name} by itself, or pass --module NAME to keep both."
+    return ConflictError(problem, hint).advising(Advice("keep_both"))
 
 
 def refuse_clash(stored: Collection[Component]) -> ConflictError:
@@ -144,7 +152,7 @@ def place(store: Store, draft: Component, *, chosen: bool) -> Component:
         holders = filter(None, (latest(store, draft.name), *map(store.find, draft.names[1:])))
         is_namesake = any(each.module != draft.module for each in holders)
         draft = replace(draft, qualified=is_namesake or bool(latest(store, f"{draft.module}.{draft.name}")))
-    unit, path = _find_home(store, draft.module, chosen)
+    unit, path = find_home(store, draft.module, chosen=chosen)
     below = store.closure([store.get(pin.id) for pin in draft.pins if pin.version != DRAFT])
     inside = {member.key for member in below if member.unit == unit}
     # Its file cannot import one that imports it in turn.
@@ -158,8 +166,8 @@ def choose_unit(store: Store, name: str) -> str:
     return next(key for key in keys if store.units.head(key) is None)
 
 
-def _find_home(store: Store, module: str, chosen: bool) -> tuple[str, str]:
-    """Empty for a module that is only a label on lone components."""
+def find_home(store: Store, module: str, *, chosen: bool) -> tuple[str, str]:
+    """The unit and the file that new code of a module goes into. Empty if the module is only a label."""
     members = store.members(module)
     for member in members:
         head = store.units.head(member.unit)

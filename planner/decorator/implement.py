@@ -71,12 +71,12 @@ def implement(stub: Any = None, /, *, db: str | PathLike[str] | None = None, **s
 def _resolve(
     stub: Callable[..., Any], db: str | PathLike[str] | None, settings: dict[str, Any]
 ) -> Callable[..., Any]:
-    from ...engine.call.in_process import load
     from ...engine.config.settings import load_settings
     from ...engine.generate.reuse import stored_for
     from ..plans.from_stubs import read_stub
     from ..plans.request import Request
     from ..runs.lifecycle import carry_out, queue
+    from .in_process import load
     from .user_imports import Neighbours
 
     name, filename = stub.__name__, stub.__code__.co_filename

@@ -29,9 +29,11 @@ def step(crib, chance, folder):
     action = chance.choice(["add"] * 5 + ["upgrade", "cross", "yank", "prune", "export"]) if known else "add"
     if action == "add":
         names = chance.sample(NAMES, chance.choice([1, 1, 1, 2]))
-        # Two that called each other would be one component, which cannot take over two stored names.
         source = "".join(definition(chance, name, [k for k in known if k != names[0]]) for name in names)
-        crib.add(source, tests="".join(f"assert {name}(7) == 7\n" for name in names), update=True)
+        try:
+            crib.add(source, tests="".join(f"assert {name}(7) == 7\n" for name in names), update=True)
+        except InputError as error:
+            assert any(cause in error.message for cause in ("cannot come along", "each other", "majors"))
     elif action == "upgrade":
         crib.upgrade()
     elif action == "cross":

@@ -45,11 +45,11 @@ def test_a_clash_stops_unless_the_module_was_chosen(add):
         add("not-a-name", "code", "3", 3)
 
 
-def test_a_component_without_a_module_takes_one_and_keeps_its_version(crib):
+def test_a_component_without_a_module_takes_one_and_its_numbers_go_on(crib):
     source, tests = "def code():\n    return 1\n", "assert code() == 1"
     crib.add(source, tests=tests)
     [again] = crib.add(source, tests=tests, module="a").components
-    assert (again.id, again.module, again.outcome) == ("code@1.0.0", "a", "reused")
+    assert (again.id, again.module, again.outcome) == ("code@1.0.1", "a", "updated")
 
 
 def test_namesakes_are_called_verified_and_upgraded_in_one_closure(add, crib):

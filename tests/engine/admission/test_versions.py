@@ -58,7 +58,8 @@ def test_a_new_test_joins_the_stored_version_and_sets_its_label(crib):
     assert crib.get("double").evidence == "self-tested"
     assert not crib.add(DOUBLE, tests="assert double(1) == 3").ok
     assert crib.get("double").evidence == "failing"
-    assert ids(crib.add(DOUBLE, tests="assert double(1) == 2")) == ["double@1.0.0"]
+    mended = crib.add(DOUBLE, tests="assert double(1) == 2", update=True, retire=["test_statement_1"])
+    assert ids(mended) == ["double@1.0.0"]
     assert crib.get("double").evidence == "user-tested"
 
 
@@ -70,9 +71,9 @@ def test_dependents_in_the_same_file_follow(crib):
 
 def test_definitions_of_one_file_may_call_each_other(crib):
     crib.add(DOUBLE + QUAD, tests=TEST_DOUBLE + TEST_QUAD)
-    mutual = DOUBLE.replace("n * 2", "n * 2 if n < 99 else quad(n // 2)") + QUAD
+    mutual = DOUBLE.replace("n * 2", "n * 2 if n != 99 else quad(0) + 198") + QUAD
     assert [each.split()[0] for each in update(crib, mutual)] == ["double@1.0.1", "quad@1.0.1"]
-    assert crib.call("double", [200]).value == 400
+    assert crib.call("double", [99]).value == 198
 
 
 def test_dependents_move_back_off_a_yanked_version_in_their_own_file(crib):

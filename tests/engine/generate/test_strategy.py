@@ -132,6 +132,7 @@ def test_bad_input_is_refused_before_any_model_call(crib, server, task, given, m
 
 def test_a_small_context_keeps_what_is_needed_and_names_what_is_left_out(open_crib, server, seen):
     from stored import part as component
+    from stored import put
 
     crib = open_crib(context=2048)
     wide = ", ".join(f"option_{n}: int = {n}" for n in range(40))
@@ -141,7 +142,7 @@ def test_a_small_context_keeps_what_is_needed_and_names_what_is_left_out(open_cr
         )
         for n in range(300)
     ]
-    crib._store.put(many)
+    put(crib._store, many)
     crib.add(DOUBLE, tests=DOUBLE_TESTS)
     server.add(reply("def quad(n):\n    return double(double(n))", "assert quad(3) == 12"))
     assert crib.build("Create a function to scale a price by four, using `double`").ok

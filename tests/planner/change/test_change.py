@@ -261,7 +261,7 @@ def test_a_test_that_was_added_since_the_proposal_is_not_left_behind(crib, serve
     server.add(reply(FIXED))
     proposal = crib.change("parse_amount", examples=EXAMPLE, dry_run=True)
     crib.add(AMOUNT, tests="assert parse_amount('0,5') == 0.5")
-    with pytest.raises(InputError, match="more tests of parse_amount"):
+    with pytest.raises(InputError, match="new code or tests"):
         crib.accept(proposal.run)
 
 
@@ -289,9 +289,10 @@ def test_an_example_of_a_dependent_waits_for_all_that_it_stands_on(crib, server,
     assert len(crib.change("bank", "refuse mixed transfers", examples=[example]).versions) == 3
 
 
-def test_a_name_to_retire_that_several_members_use_retires_nothing_unasked(crib, server):
-    crib.add(WRONG_DOUBLE, tests="def test_one():\n    assert double(5) == 7\n", module="pair")
-    crib.add(AMOUNT, tests="def test_one():\n    assert parse_amount('2') == 2\n", module="pair")
+def test_a_name_to_retire_that_several_members_use_retires_nothing_unasked(crib, server, tmp_path):
+    for code, check in ((WRONG_DOUBLE, "double(5) == 7"), (AMOUNT, "parse_amount('2') == 2")):
+        (path := tmp_path / f"{check[:5]}.py").write_text(code)
+        crib.add(path, tests=f"def test_one():\n    assert {check}\n", module="pair")
     server.add(steps("double", "parse_amount"), reply(DOUBLE), reply(FIXED))
     proposal = crib.change("pair", examples=["double(5) == 10", *EXAMPLE], retire=["test_one"])
     assert [conflict.component for conflict in proposal.conflicts] == ["double"]
@@ -306,14 +307,15 @@ def test_a_dependent_that_an_upgrade_left_behind_needs_only_new_tests(crib, serv
     crib.add(f"{ACCOUNT}    currency: str\n", tests="assert Account(5, 'EUR').currency == 'EUR'", update=True)
     assert "toolcrib change worth" in crib.upgrade("Account").failures[0].hint
     server.responder = lambda body: reply(code, "assert worth(Account(5, 'EUR')) == 5")
-    assert crib.change("worth", "use `Account` as it is now").versions[0].dependencies == ("Account@2.0.0",)
+    proposal = crib.change("worth", "use `Account` as it is now")
+    assert proposal.ok, proposal.failures
+    assert proposal.versions[0].dependencies == ("Account@2.0.0",)
 
 
 @pytest.mark.parametrize(
-    ("field", "versions"),
-    [("currency: str = ''", ["Account@1.1.0"]), ("currency: str", ["Account@2.0.0", "check@2.0.0"])],
+    ("field", "version"), [("currency: str = ''", "Account@1.1.0"), ("currency: str", "Account@2.0.0")]
 )
-def test_a_function_with_no_type_hints_is_tested_with_the_changed_type(crib, server, field, versions):
+def test_a_function_with_no_type_hints_is_tested_with_the_changed_type(crib, server, field, version):
     crib.add(ACCOUNT, tests=BANK_TESTS["Account"], module="bank", author="model")
     crib.add(CHECK, tests=BANK_TESTS["check"], module="bank", author="model")
     fresh = {"test_code": "assert check(Account(5, 'EUR'), Account(0, 'EUR'), 5)"}
@@ -321,4 +323,5 @@ def test_a_function_with_no_type_hints_is_tested_with_the_changed_type(crib, ser
         reply(f"{ACCOUNT}    {field}\n") if "Change this code" in str(body) else fresh
     )
     crib.change("Account", examples=["Account(5, 'EUR').currency == 'EUR'"])
-    assert ids(crib.accept()) == versions
+    assert ids(crib.accept()) == [version]
+    assert ("EUR" in crib.get("check@1.0.0").test_code) == (version == "Account@2.0.0")

@@ -108,7 +108,7 @@ def test_a_right_draft_costs_three_replies_and_is_never_paid_for_again(crib, ser
     bank(CHECK, TRANSFER)
     result = crib.build(TASK)
     assert ids(result) == NAMES and "check@1.0.0" in result.components[-1].dependencies
-    assert "Overdrawn" in crib.get("Overdrawn").test_code and "check(" in crib.get("Overdrawn").test_code
+    assert "test_check" in crib.get("Overdrawn").suites[0].indirect
     assert ids(crib.build(TASK.replace("source, and", "source and"))) == NAMES and len(server.requests) == 3
 
 

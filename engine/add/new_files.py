@@ -5,10 +5,10 @@ import re
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from ..add.git_ignore import find_ignored, ignored_file
+from ..export.generated import CONFTEST_HEADING, RESERVED, generate, has_own_lines, name_conftest
+from ..export.manifest import FILE_NAME, Manifest, Record, name_top, read_file
 from ..results import Failure
-from .generated import CONFTEST_HEADING, RESERVED, generate, has_own_lines, name_conftest
-from .manifest import FILE_NAME, Manifest, Record, name_top, read_file
+from .git_ignore import find_ignored, ignored_file
 
 _TEST_FILE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py")
 

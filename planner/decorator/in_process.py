@@ -11,12 +11,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 
+from ...engine.export import replacing
+from ...engine.export.layout import build_package
 from ...registry.component import Component
 from ...registry.snapshot import module_of
 from ...registry.store.store import Store
 from ...registry.units.program import assemble
-from ..export import replacing
-from ..export.layout import build_package
 
 
 def load(store: Store, closure: Sequence[Component], callers: Mapping[str, object]) -> ModuleType:
