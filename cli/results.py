@@ -42,8 +42,11 @@ def describe(result: Result, code: bool = False) -> None:
     if total > _MOST_IN_FULL and not code:
         _summarize(result)
         return
-    for component in result.components:
+    news = [each for each in result.components if code or each.outcome != "reused"] or result.components
+    for component in news:
         _describe_component(component, code)
+    if same := [each.id for each in result.components if each not in news]:
+        show(("unchanged ", "green"), ", ".join(same))
     for skipped in result.skipped:
         show(("note ", "yellow"), (skipped.name, "bold"), f": {skipped.reason} {skipped.hint}".rstrip())
     for failure in _merge_alike(result.failures):
@@ -126,6 +129,9 @@ def _describe_doubts(result: Result) -> None:
 
 def _describe_use(components: Sequence[Delivered]) -> None:
     keys = " ".join(component.key for component in components)
+    module = components[0].module
+    if module and components[1:] and all(each.module == module != each.key for each in components):
+        keys = module
     show(("Use it: ", "bold"), f"{command()} export {keys} --to mytools")
     if names := [component.name for component in components if not component.qualified]:
         show(f"        from mytools import {', '.join(names)}")

@@ -25,7 +25,7 @@ def delivered(component: Component, outcome: Outcome) -> Delivered:
 
 @dataclass(frozen=True)
 class Failure:
-    """Something that was not stored, or is stored as failing: why, the best code that was tried, and what to try next.
+    """What was not stored, or is stored as failing: why, the best code that was tried, and what to try.
 
     `hint` says that in the words of the command line, and `advice` as data.
     """
