@@ -77,7 +77,7 @@ def list_doubted(service: Served) -> Response:
 
 @router.post("/components", response_model=schemas.Result)
 def add_components(service: Served, body: schemas.AddRequest) -> Response:
-    """Verifies a module's definitions, and stores those that pass. The rest are listed as `failures`."""
+    """Tests a module and stores it, with a label for each definition. `failures` lists the failed tests."""
     service.check_requirements(body.requirements)
     with service.sandbox_job():
         result = service.crib.add(**dict(body), author="user")

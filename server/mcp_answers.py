@@ -23,7 +23,7 @@ _ADVICE = {
     "change": "To mend {}, call `change`, or `add` with `update`.",
     "allow": "Use the standard library, or name {} in `requirements`. "
     "For that the user must have started this server with --allow-requirements.",
-    "keep_both": "To keep both, give a new `module`.",
+    "keep_both": "`update` stores the next version. To keep both, give a new `module`.",
 }
 _TOOLS_FOR_COMMANDS = {
     r"If you trust that, run (`toolcrib allow .*`) and try again": r"Only the user may agree, with \1",

@@ -87,7 +87,7 @@ class _Tools:
         return {"modules": self._crib.modules()}
 
     def show(self, ref: RefOrModule) -> dict[str, Any]:
-        """A component's file, source, tests, evidence, doubts, versions and dependents, or a module's members.
+        """A component's code, tests, evidence, doubts, versions and dependents, or a module's members.
 
         `notes` tells of dependencies that are doubted, untested, failing, yanked or out of date.
         """

@@ -1,4 +1,4 @@
-"""Turns components into files: the snapshots that hold them, with drafts spliced in and new tests beside them."""
+"""Turns components into files: their snapshots, with drafts spliced in and new tests beside them."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def lay_out(store: Store | None, closure: Sequence[Component], subjects: Sequence[Component] = ()) -> Program:
-    """The program in which the closure runs, with the subjects' tests. A subject outranks its own key there."""
+    """The program in which the closure runs, with the subjects' tests. A subject replaces its namesake."""
     members = list({member.key: member for member in (*closure, *subjects)}.values())
     try:
         drafting = Drafting(store, members)

@@ -102,7 +102,7 @@ def report_failures(failures: Sequence[Case]) -> str:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`fault` is empty, "code", "tests" (the model's prove too little, or pass by luck), "sandbox" (some test
+    """`fault` is empty, "code", "tests" (the model's prove too little, or are flaky), "sandbox" (some test
     cannot run here) or the name of a limit. `doubts` says why the user's own code passes only sometimes.
     """
 

@@ -9,7 +9,7 @@ from ..sandbox.process import Child, ForkServer, StoppedError
 from ..sandbox.wire import Message
 from ..templates.text import render_template
 from .payload import Payload, Seconds, last_outcome, number
-from .results import IMPORT, LIMITS, SANDBOX, Case, TestRun, summarize
+from .results import IMPORT, SANDBOX, Case, TestRun, summarize
 
 PRIMER = "verifier.confined.suites:prime"
 
@@ -61,7 +61,10 @@ class SuiteRun:
 
 
 class SuiteRunner:
-    """With `first_failure` it stops there. `trace` and `record` switch on the probes."""
+    """With `first_failure` it stops there. `trace` and `record` switch on the probes.
+
+    Once more than `spare_timeouts` tests have run out of time, the rest get less of it.
+    """
 
     def __init__(
         self,
@@ -69,6 +72,7 @@ class SuiteRunner:
         targets: Sequence[Target],
         *,
         first_failure: bool = False,
+        spare_timeouts: int = 0,
         trace: Sequence[str] = (),
         record: tuple[str, Sequence[str]] | None = None,
         on_progress: OnProgress = lambda done, total: None,
@@ -79,6 +83,7 @@ class SuiteRunner:
             self._targets.setdefault(target.path, []).append(target)
         self._refused: tuple[str, ...] = ()
         self._first_failure = first_failure
+        self._spare_timeouts = spare_timeouts
         self._probes = {"trace": list(trace), "record": record}
         self._on_progress = on_progress
         self._done: list[str] = []
@@ -128,32 +133,22 @@ class SuiteRunner:
             self._targets.clear()
 
     def _follow_collection(self, child: Child) -> list[str] | None:
-        """The ids of the tests to come, or None if the child is gone. A file that fails is not tried again."""
-        paths: list[str] = []
+        """The ids of the tests to come, or None if the child is gone. A file that fails is dropped."""
         size = len(self._targets)
         while True:
-            outcome = self._receive(child, self._payload.import_seconds)
+            outcome, paths = self._receive(child, self._payload.import_seconds), []
             if isinstance(names := outcome.get("names"), list):
                 return list(map(str, names))
-            if "file" in outcome:
-                paths = [str(outcome["file"])]
-            elif "folder" in outcome:
-                paths = [path for path in self._targets if path.startswith(str(outcome["folder"]))]
-            else:
-                if (
-                    outcome.get("last")
-                    and self._targets.keys().isdisjoint(paths)
-                    and len(self._targets) == size
-                ):
-                    paths = list(
-                        self._targets
-                    )  # No file is to blame, so another child would end the same way.
-                if outcome.get("last") or outcome.get("error") or outcome.get("skip"):
-                    for path in paths:
-                        self._add(self._targets.pop(path, []), IMPORT, outcome)
-                if outcome.get("last") or self._has_enough:
-                    return None
-                paths = []
+            while "file" in outcome or "folder" in outcome:
+                paths = [path for path in self._targets if _is_announced(path, outcome)]
+                outcome = self._receive(child, self._payload.import_seconds)
+            if outcome.get("last") and not paths and len(self._targets) == size:
+                paths = list(self._targets)  # No file is to blame, so another child would end the same way.
+            if outcome.get("last") or outcome.get("error") or outcome.get("skip"):
+                for path in paths:
+                    self._add(self._targets.pop(path), IMPORT, outcome)
+            if outcome.get("last") or self._has_enough:
+                return None
 
     def _receive(self, child: Child, seconds: Seconds) -> Message:
         try:
@@ -192,10 +187,14 @@ class SuiteRunner:
             )
             self._run.cases.append(case)
             self._run.outcomes.append(outcome)
-        # A traced run is of a whole unit, in which a slow test or two say nothing of the others.
-        if timed_out and (not self._probes["trace"] or sum(c.error in LIMITS for c in self._run.cases) > 2):
+        if timed_out and sum(case.error == "time" for case in self._run.cases) > self._spare_timeouts:
             # The run has failed already, and one endless loop tends to hang every test.
             self._payload = self._payload.hurried(1, 2)
+
+
+def _is_announced(path: str, message: Message) -> bool:
+    """Whether the step that the child is starting is about this file."""
+    return path.startswith(str(message["folder"])) if "folder" in message else path == message["file"]
 
 
 def _read_places(outcome: Message, key: str) -> list[tuple[str, int, str]]:

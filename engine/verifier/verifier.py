@@ -14,7 +14,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...registry.component import Component, Verification
 from ...registry.errors import InputError, ToolcribError
@@ -24,8 +24,7 @@ from ..config.settings import Settings
 from ..events import Consent, Listener
 from ..sandbox import environments
 from ..sandbox.pool import ServerPool, cores
-from ..sandbox.process import ForkServer
-from . import evaluation, gates, luck, measures, suite_run
+from . import evaluation, flakiness, gates, measures, suite_run
 from .evaluation import Lent, Session
 from .layout import lay_out, list_targets
 from .payload import Payload, newer_python
@@ -135,13 +134,13 @@ class Verifier:
         targets = [Target(path, tuple(names)) for path, names in chosen.items()]
         if tests is None:
             targets = [Target(path) for path in dict.fromkeys(paths)]
-        run = self._run(payload, targets, snapshot.code_paths if trace else (), on_progress)
+        start = partial(self._run, payload, targets, spare_timeouts=2, on_progress=on_progress)
+        run = start(trace=snapshot.code_paths if trace else ())
         if not trace or all(case.unable or case.error in LIMITS for case in run.cases if case.failed):
             return run
         # Probes can fail a test of code that reads or compiles its own bytecode, so a plain run decides.
         entered = {(case.path, case.name): case.entered for case in run.cases}
-        plain = self._run(payload, targets).cases
-        cases = [replace(case, entered=entered.get((case.path, case.name), ())) for case in plain]
+        cases = [replace(case, entered=entered.get((case.path, case.name), ())) for case in start().cases]
         return summarize(cases, run.lines, run.seconds)
 
     def check(self, closure: Sequence[Component], subject: Component, *, measure: bool = True) -> Verdict:
@@ -197,32 +196,25 @@ class Verifier:
         """Confined code can call the `lent` functions by name; they run here, on JSON arguments."""
         return Session(self._pool, self._load, closure, lent or {})
 
-    def _run(
-        self,
-        payload: Payload,
-        targets: Sequence[Target],
-        trace: Sequence[str] = (),
-        on_progress: OnProgress | None = None,
-    ) -> TestRun:
-        def run(server: ForkServer) -> TestRun:
-            tell = on_progress or (lambda done, total: None)
-            return SuiteRunner(payload, targets, trace=trace, on_progress=tell).run(server).summary()
-
-        return self._pool.use(run) if targets else summarize(())
+    def _run(self, payload: Payload, targets: Sequence[Target], **options: Any) -> TestRun:
+        """The `options` are those of `SuiteRunner`."""
+        if not targets:
+            return summarize(())
+        return self._pool.use(lambda server: SuiteRunner(payload, targets, **options).run(server)).summary()
 
     def _verdict(self, trial: gates.Trial, measure: bool) -> Verdict:
         subject, server = trial.subject, trial.server
-        lucky = None
-        if trial.run.failures and not subject.model and (passing := luck.passing_by_chance(trial)):
-            trial, lucky = passing, luck.Luck("chance", trial.run.failures[0])
+        flake = None
+        if trial.run.failures and not subject.model and (passing := flakiness.find_passing_seed(trial)):
+            trial, flake = passing, flakiness.Flake("chance", trial.run.failures[0])
         fault, report, user_tested = gates.judge(trial)
         doubts = ()
-        if not fault and (lucky := lucky or luck.find(trial, self._pool)):
-            fault, user_tested = lucky.fault(trial), False
+        if not fault and (flake := flake or flakiness.find(trial, self._pool)):
+            fault, user_tested = flake.fault(trial), False
             if fault:
-                report = lucky.report(trial)
+                report = flake.report(trial)
             else:
-                doubts = (lucky.doubt(),)
+                doubts = (flake.doubt(),)
 
         tests = sum(not case.skipped for case in trial.run.cases)
         record = replace(
@@ -252,7 +244,7 @@ class Verifier:
         )
 
     def _load(self, closure: Sequence[Component], words: Collection[str] | None = None) -> Payload:
-        """The closure's names are in scope. Given some `words`, those among them are, and their units' too."""
+        """The closure's names are in scope. With `words`, only those, from anywhere in its units."""
         program = self._lay_out(closure)
         beside = [member for each in program.snapshots.values() for member in each.members.values()]
         names = {name: module_of(each.path) for each in (beside if words else ()) for name in each.names}

@@ -10,12 +10,10 @@ MODULE = 'def double(n):\n    """\n    >>> double(2)\n    4\n    """\n    return
 def test_add(cli):
     Path("mod.py").write_text(MODULE + "def spare():\n    pass\n")
     ran = cli("add", "mod.py")
-    assert ran.status == 0 and "created double@1.0.0" in ran.out and "left out spare: It has no" in ran.out
+    assert ran.status == 0 and "created double@1.0.0" in ran.out and "untested: no test reaches it" in ran.out
     Path("mod.py").write_text(MODULE.replace("n * 2", "n * 3").replace("4", "6"))
     assert cli("add", "mod.py").status == 2
-    ran = cli("add", "mod.py", "--update")
-    assert ran.status == 1 and "--retire test_double_doc_1" in ran.out
-    [new] = cli("add", "mod.py", "--update", "--retire", "test_double_doc_1", "--json").json["components"]
+    new = cli("add", "mod.py", "--update", "--json").json["components"][0]
     assert (new["id"], new["outcome"]) == ("double@2.0.0", "updated")
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 from parts import double, fail, geometry, part
+from stored import put
 from typer.testing import CliRunner
 
 from toolcrib.cli.app import _application
@@ -28,10 +29,12 @@ def ask(crib):
 def chain(crib, length):
     first = part(crib, "c0 = 0")
     links = [
-        replace(first, name=f"c{n}", names=(f"c{n}",), suites=(), pins=(Pin(f"c{n - 1}", "1.0.0", ()),))
+        replace(
+            first, name=f"c{n}", names=(f"c{n}",), unit="", suites=(), pins=(Pin(f"c{n - 1}", "1.0.0", ()),)
+        )
         for n in range(1, length)
     ]
-    crib._store.put(links)
+    put(crib._store, links)
 
 
 def test_an_empty_registry_says_what_to_do(ask):
@@ -54,6 +57,20 @@ def test_list_is_aligned_and_filtered(ask, crib):
     assert len(json.loads(ask("list", "--limit", "1", "--json").stdout)) == 1
     assert "No component matches" in ask("list", "--evidence", "failing").stderr
     assert ask("list", "--kind", "nonsense").exit_code == 2
+
+
+def test_untested_code_is_labelled_everywhere_and_files_are_named(ask, crib):
+    source = "def spare():\n    return 1\n\n\ndef low(n):\n    return n or spare()\n\n\n"
+    crib.add(f"{source}def high(n):\n    return low(n) + 1\n", tests="assert high(2) == 3", module="picks")
+    for query in (["list"], ["search", "spare"]):
+        found = json.loads(ask(*query, "--evidence", "untested", "--json").stdout)
+        assert [each["name"] for each in found] == ["spare"]
+    assert "untested: no test reaches it" in ask("show", "spare").stdout
+    assert "spare@1.0.0 (untested)" in ask("graph", "high").stdout
+    assert "File        picks.py" in ask("show", "high").stdout
+    assert "Your tests, in test_picks.py" in ask("show", "high").stdout
+    assert "through other code\n    test_picks.py::test_" in ask("show", "low").stdout
+    assert ask("verify").stdout == "2 versions verified: 2 passed, 0 failed. No test reaches 1 other.\n"
 
 
 def test_on_a_terminal_no_line_wraps(crib):
@@ -212,7 +229,7 @@ def test_an_unknown_name_is_bad_input(cli, crib):
 
 def test_queries_take_a_modules_name(ask, crib):
     first = double(crib, module="plain")
-    crib._store.put([replace(first, module="fast.bits", qualified=True)])
+    put(crib._store, [replace(first, module="fast.bits", qualified=True, unit="")])
     part(crib, "def quad(n):\n    return double(double(n))", module="fast.bits")
 
     def ids(*arguments):

@@ -35,8 +35,16 @@ def http(start):
 
 @pytest.fixture
 def stocked(crib):
-    """`slugify`, which depends on `words`."""
+    """`slugify`, which depends on `words`, in one file."""
     assert crib.add(f"{WORDS}\n\n{SLUGIFY}", tests=TESTS).ok
+    return crib
+
+
+@pytest.fixture
+def stocked_apart(crib):
+    """The same, in two files, so that `slugify` keeps its pin when `words` changes."""
+    for source, tests in zip((WORDS, SLUGIFY), TESTS.split("\n\n"), strict=True):
+        assert crib.add(source, tests=tests).ok
     return crib
 
 

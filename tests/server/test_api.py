@@ -37,12 +37,20 @@ def test_what_is_added_counts_as_user_tested_and_can_be_called(http):
     assert "TypeError" in http.post("/api/v1/components/double/call", json={}).json()["error"]
 
 
-def test_code_that_fails_its_tests_is_reported_and_not_stored(http):
+def test_code_that_fails_its_tests_is_reported_and_labelled(http):
     answer = http.post(
         "/api/v1/components", json=DOUBLE | {"source": "def double(n):\n    return n\n"}
     ).json()
-    assert ([each["name"] for each in answer["failures"]], answer["components"]) == (["double"], [])
-    assert http.get("/api/v1/components/double").status_code == 404
+    assert [each["name"] for each in answer["failures"]] == ["double"]
+    assert http.get("/api/v1/components/double").json()["evidence"] == "failing"
+
+
+def test_code_that_no_test_reaches_is_labelled_and_can_be_listed(http, stocked):
+    added = http.post("/api/v1/components", json={"source": DOUBLE["source"], "module": "sums"}).json()
+    assert (added["failures"], added["components"][0]["evidence"]) == ([], "untested")
+    listed = http.get("/api/v1/components", params={"evidence": "untested"}).json()
+    assert ([each["name"] for each in listed["components"]], listed["total"]) == (["double"], 1)
+    assert http.get("/api/v1/components/double").json()["path"] == "sums.py"
 
 
 def test_look_ups(http, stocked):

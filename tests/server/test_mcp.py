@@ -95,7 +95,7 @@ def test_an_export_stays_inside_the_project(use, stocked, project, tmp_path):
 def test_an_agent_cannot_overrule_the_users_tests(use, stocked):
     source = "def words(text: str) -> list[str]:\n    return text.split()\n"
     result = use("add", source=source, tests="def test_it():\n    assert words('A') == ['A']\n", update=True)
-    assert [each["name"] for each in result.structured_content["failures"]] == ["words"]
+    assert [each["name"] for each in result.structured_content["failures"]] == ["words", "slugify"]
     assert stocked.get("words").version == "1.0.0"
 
 
@@ -210,7 +210,7 @@ def notes(result):
     return " ".join(result.structured_content["notes"])
 
 
-def test_an_agents_own_fix_of_a_helper_arrives(use, stocked, project):
+def test_an_agents_own_fix_of_a_helper_arrives(use, stocked_apart, project):
     added = use("add", source=FIXED_WORDS, tests=f"assert {COMMA}", update=True)
     assert "slugify. Call `upgrade` with words" in notes(added)
     assert "there is words@1.0.1" in notes(use("export", refs=["slugify"], to="early"))
@@ -268,6 +268,24 @@ def test_doubts_are_shown_also_from_a_dependent(use, stocked):
     assert "words@1.0.0 has a doubt: What of commas?" in notes(use("show", ref="slugify"))
 
 
+def test_untested_code_is_labelled_and_named_under_its_dependents(use, crib):
+    source = "def spare():\n    return 1\n\n\ndef pick(n):\n    return n or spare()\n"
+    crib.add(source, tests="assert pick(2) == 2", module="picks")
+    assert use("search", query="spare").structured_content["components"][0]["evidence"] == "untested"
+    shown = use("show", ref="pick")
+    assert (shown.structured_content["path"], notes(shown)) == (
+        "picks.py",
+        "spare@1.0.0 is reached by no test.",
+    )
+
+
+def test_an_agents_code_is_stored_only_if_it_passes(use, crib):
+    wrong = use("add", **DOUBLE | {"source": DOUBLE["source"].replace("2 *", "3 *")})
+    assert [each["name"] for each in wrong.structured_content["failures"]] == ["double"]
+    use("add", source=DOUBLE["source"])
+    assert list(crib.list()) == []
+
+
 def test_no_answer_advises_a_flag(use, stocked, server):
     server.responder = lambda body: "No."
     breaking = "def words(text: str) -> list[str]:\n    return text.split()\n"
@@ -278,7 +296,7 @@ def test_no_answer_advises_a_flag(use, stocked, server):
         "Ask the user": with_no_model,
         "only they can retire": use("add", source=breaking, tests="assert words('A') == ['A']", update=True),
         "`update`": use("add", source=FIXED_WORDS, tests=f"assert {COMMA}"),
-        "`tests`": use("add", source=DOUBLE["source"]),
+        "Give it tests": use("add", source=DOUBLE["source"]),
         "`examples`": use("change", ref="words"),
         "`modules`": use("show", ref="nowhere.*"),
         "`add` it": use("build", task=adder_task(1)),

@@ -5,9 +5,10 @@ import re
 from dataclasses import replace
 
 import pytest
-from parts import PASSED, alone, double, fail, part
+from parts import alone, double, fail, part
 from replies import reply, steps
 from scripted import Status
+from stored import put
 
 from toolcrib.registry.component import Doubt
 from toolcrib.registry.errors import ModelError
@@ -41,9 +42,9 @@ def test_a_refused_form_keeps_what_was_typed(http):
     assert "\none and one make two</textarea>" in response.text
 
 
-def test_versions_are_shown_with_their_diffs(http, stocked):
+def test_versions_are_shown_with_their_diffs(http, stocked_apart):
     changed = "def words(text: str) -> list[str]:\n    return text.casefold().split()\n"
-    assert stocked.add(changed, update=True).ok
+    assert stocked_apart.add(changed, update=True).ok
     newest = http.get("/components/words").text
     assert '<span class="gi">+    return text.casefold().split()' in newest
     assert "pins version 1.0.0" in newest
@@ -51,6 +52,17 @@ def test_versions_are_shown_with_their_diffs(http, stocked):
         'The current version is <a href="/components/words@1.0.1">'
         in http.get("/components/words@1.0.0").text
     )
+
+
+def test_a_page_names_the_files_and_what_no_test_reaches(http, crib):
+    source = "def spare():\n    return 1\n\n\ndef low(n):\n    return n or spare()\n\n\n"
+    crib.add(f"{source}def high(n):\n    return low(n) + 1\n", tests="assert high(2) == 3", module="picks")
+    spare, low, high = (words_of(http.get(f"/components/{name}")) for name in ("spare", "low", "high"))
+    assert "No test reaches it" in spare and "tests pass" not in spare and "Written bythe user" in spare
+    assert "Reached through other code by 1 test in test_picks.py" in low
+    assert "Filepicks.py" in high and "The user's tests, in test_picks.py" in high
+    assert "It stands on code that no test reaches: spare@1.0.0" in high
+    assert re.findall(r'name="ref" value="(\w+)"', http.get("/?evidence=untested").text) == ["spare"]
 
 
 def test_a_doubt_is_shown_as_text_and_coverage_is_not_rounded_up(http, stocked, crib):
@@ -99,7 +111,7 @@ def test_a_version_is_compared_with_the_one_that_it_was_made_from(http, crib):
 @pytest.mark.parametrize("first", ["/", "/?q=counts", "/?module=tally&kind=function"])
 def test_a_long_list_is_counted_and_paged_both_ways(http, crib, first):
     one = part(crib, "def f(): pass", description="Counts.", module="tally")
-    crib._store.put([replace(one, name=f"f{n}", names=(f"f{n}",), verification=PASSED) for n in range(64)])
+    put(crib._store, [replace(one, name=f"f{n}", names=(f"f{n}",), unit="") for n in range(64)])
     pages = [http.get(first)]
     while 'rel="next"' in pages[-1].text:
         pages.append(http.get(link_of(pages[-1], "next")))

@@ -35,7 +35,7 @@ class Collection:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Generator[None, Any, Any]:
-        """pytest takes any file on its command line for a test file, but some are there for their doctests."""
+        """pytest takes each file that it is given for a test file, but some only have doctests."""
         found = yield
         kept = [each for each in found if not isinstance(each, DoctestModule)]
         kept = kept if package.is_suite(str(file_path)) else []

@@ -1,11 +1,9 @@
 """Runs pytest on a unit's files, and reports each file and each test as it ends."""
 
 import contextlib
-import doctest
 import importlib
 import os
 import random
-import re
 import sys
 import types
 import unittest
@@ -18,6 +16,7 @@ import pytest
 
 from ...sandbox.wire import Message, Wire
 from . import asserts, clock, collection, dates, describe, needs, package, recording, startup, tracing
+from .failures import describe_failure
 
 _COMMON_MODULES = ("decimal", "fractions", "statistics", "csv", "string", "heapq", "hashlib", "uuid", "pdb")
 
@@ -52,7 +51,7 @@ def run(wire: Wire) -> None:
 
 
 class _Reporter:
-    """A pytest plugin. It sends one message for each step: a file that is collected, or a test that is run."""
+    """A pytest plugin. It sends one message for each step: a file collected, or a test run."""
 
     def __init__(self, wire: Wire, job: Message) -> None:
         self._wire = wire
@@ -72,7 +71,7 @@ class _Reporter:
             self._wire.send(folder=path.removesuffix("conftest.py"))
 
     def give_up(self, error: BaseException) -> NoReturn:
-        self._wire.send(**_describe_failure(error), last=True)
+        self._wire.send(**describe_failure(error), last=True)
         self._wire.leave()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -89,7 +88,11 @@ class _Reporter:
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
         if not isinstance(collector, pytest.File | pytest.Class):
-            return (yield)
+            report = yield
+            if report.failed:  # A hook failed on a folder. pytest would only say that it found no file there.
+                self._wire.send(folder=os.path.join(collector.path, "").removeprefix(package.locate("")))
+                self.give_up(report.call.excinfo.value)
+            return report
         self._wire.send(file=collector.nodeid.partition("::")[0])
         with self._step(*self._job["import_seconds"]), tracing.set_apart() as self._shared_hits[collector]:
             report = yield
@@ -169,7 +172,7 @@ class _Reporter:
 
     @contextlib.contextmanager
     def _step(self, cpu: float, wall: float) -> Iterator[None]:
-        """Sends exactly one message, whatever the body does. An error that pytest lets by ends the process."""
+        """Sends exactly one message, whatever the body does. An error that escapes ends the process."""
         self._problems, self._skip = [], ""
         asserts.observed.clear()
         needs.noticed.clear()
@@ -185,7 +188,7 @@ class _Reporter:
             self._problems.append(error)
             broken = True
         if self._problems:
-            outcome |= _describe_failure(self._problems[0])
+            outcome |= describe_failure(self._problems[0])
         elif asserts.observed.failures:
             outcome["swallowed"] = asserts.observed.failures[0]
         elif asserts.observed.has_checks and not asserts.observed.checked:
@@ -213,45 +216,3 @@ class _Reporter:
         found = {"test": test, "code": code, "needs": needs.behind(None), **tracing.take_news()}
         self._wire.send(limit="time", seconds=seconds, last=True, **found)
         self._wire.leave()
-
-
-def _describe_failure(error: BaseException) -> Message:
-    error = next(iter(getattr(error, "failures", ())), error)
-    if isinstance(error, doctest.DocTestFailure):
-        got, wanted = (describe.clip(text.strip() or "nothing") for text in (error.got, error.example.want))
-        example = f">>> {error.example.source.strip()}"
-        return {"error": "AssertionError", "test": example, "text": f"got {got}, wanted {wanted}"}
-    if isinstance(error, doctest.UnexpectedException):
-        return _describe_failure(error.exc_info[1]) | {"test": f">>> {error.example.source.strip()}"}
-    is_wrapped = (
-        isinstance(error, pytest.Collector.CollectError) or type(error).__name__ == "ConftestImportFailure"
-    )
-    if is_wrapped and error.__cause__:
-        error = error.__cause__
-    limit = describe.limit_behind(error)
-    if limit == "memory":
-        _free_locals(error)
-    test, code = describe.places(error)
-    found = {"test": test, "code": code, "needs": needs.behind(error)}
-    if limit:
-        return found | {"limit": limit}
-    text = describe.headline(error)
-    if explanation := vars(error).get("explanation"):
-        found["test"], text = "", explanation
-    elif isinstance(error, pytest.FixtureLookupError):
-        text = f"there is no fixture {error.argname!r}"
-    elif isinstance(error, pytest.fail.Exception):
-        text = re.sub(r"<class '(?:[\w.]+\.)?(\w+)'>", r"\1", text.removeprefix("Failed: "))
-    elif isinstance(error, AssertionError) and "assertEqual" in test and asserts.observed.failures:
-        text = asserts.observed.failures[-1]
-    elif isinstance(error, ModuleNotFoundError) and (error.name or "").partition(".")[0] not in package.tops:
-        found["missing"] = error.name or ""
-    return found | {"error": type(error).__name__, "text": text}
-
-
-def _free_locals(error: BaseException) -> None:
-    trace = error.__traceback__
-    while trace:
-        with contextlib.suppress(RuntimeError):
-            trace.tb_frame.clear()
-        trace = trace.tb_next

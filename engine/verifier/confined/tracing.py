@@ -32,7 +32,7 @@ def follow(paths: list[str]) -> None:
     if not paths:
         return
     _paths.update({package.locate(path): path for path in paths})
-    vars(builtins)[_HITS] = _hits
+    setattr(builtins, _HITS, _hits)
     compile_plainly, execute = SourceFileLoader.source_to_code, SourceFileLoader.exec_module
 
     def source_to_code(loader: Any, data: bytes, path: str, *more: Any, **options: Any) -> CodeType:

@@ -31,7 +31,7 @@ def test_a_package_goes_to_the_file_that_imports_it_by_statement_or_by_name(crib
     files = {
         "__init__.py": "",
         "a.py": "def stated():\n    import gadgetry\n    return gadgetry.SIZE\n",
-        "b.py": "from importlib import import_module\ndef named(name):\n    return import_module(name).SIZE\n",
+        "b.py": "from importlib import import_module\ndef named(n):\n    return import_module(n).SIZE\n",
         "c.py": "def plain():\n    return 7\n",
     }
     Path("shop").mkdir()
@@ -41,7 +41,7 @@ def test_a_package_goes_to_the_file_that_imports_it_by_statement_or_by_name(crib
     result = crib.add(Path("shop"), requirements=[requirement, unnamed])
     shares = {component.name: component.requirements for component in result.components}
     assert (requirement in shares["stated"], shares["named"], shares["plain"]) == (True, (unnamed,), ())
-    assert (crib.call("stated").value, crib.call("named", "widgetry").value) == (7, 8)
+    assert (crib.call("stated").value, crib.call("named", ["widgetry"]).value) == (7, 8)
 
 
 def test_a_requirement_is_installed_once_and_only_for_those_who_name_it(requirement):

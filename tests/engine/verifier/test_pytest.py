@@ -187,7 +187,7 @@ def test_a_file_that_cannot_be_collected_hides_no_other(impatient, path, code, e
     }
 
 
-@pytest.mark.parametrize("hook", ["configure", "sessionstart", "collection_modifyitems"])
+@pytest.mark.parametrize("hook", ["configure", "sessionstart", "collect_file", "collection_modifyitems"])
 @pytest.mark.parametrize("action", ["raise KeyError('closed')", "pytest.exit('closed')"])
 def test_a_hook_that_fails_is_reported_for_every_file(run, hook, action):
     conftest = f"import pytest\ndef pytest_{hook}(): {action}"

@@ -40,7 +40,7 @@ _CIRCUMSTANCES: dict[Cause, str] = {
 
 
 @dataclass(frozen=True)
-class Luck:
+class Flake:
     """A test that passed in one run, as it failed in another."""
 
     cause: Cause
@@ -67,13 +67,13 @@ class Luck:
         return f"{self.case.name[:80]} {_CIRCUMSTANCES[self.cause]}"
 
 
-def find(trial: Trial, pool: ServerPool) -> Luck | None:
+def find(trial: Trial, pool: ServerPool) -> Flake | None:
     """Changes one thing at a time. Chance goes first, as it could fail any of the later runs."""
     names = _names_in(trial)
     for cause, conditions in _variations(trial, names):
         runner = SuiteRunner(trial.payload.under(conditions), trial.suites, first_failure=True)
         if failures := runner.run(trial.server).failures:
-            return Luck(cause, failures[0])
+            return Flake(cause, failures[0])
     # Each seed takes a server of its own, so code that shows no set meets just one.
     seeds = trial.affordable_runs(2, _MOST_HASH_SEEDS) if names & _HASHING else 1
     for seed in range(1, seeds + 1):
@@ -81,11 +81,11 @@ def find(trial: Trial, pool: ServerPool) -> Luck | None:
             lambda server: SuiteRunner(trial.payload, trial.suites, first_failure=True).run(server), seed
         )
         if run.failures:
-            return Luck("hashing", run.failures[0])
+            return Flake("hashing", run.failures[0])
     return None
 
 
-def passing_by_chance(failed: Trial) -> Trial | None:
+def find_passing_seed(failed: Trial) -> Trial | None:
     """A trial that passes with other random numbers, so a coin toss gets one verdict however it falls."""
     is_hopeless = any(case.error in (*LIMITS, SANDBOX) for case in failed.run.failures)
     if is_hopeless or not _names_in(failed) & _CHANCE:
