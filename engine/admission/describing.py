@@ -30,10 +30,12 @@ def describe(
     """
     members = list_members(program)
     blank = make_record(work.verifier.sandbox_name(), "")
+    stored = work.store.filter_taken({known[place].key for place in changed})
     components = []
     for entry in entries:
-        draft = work.drafts.get(entry.place)
-        old = latest(work.store, known[entry.place].key) if entry.place in changed else work.olds[entry.place]
+        draft, old = work.drafts.get(entry.place), work.olds.get(entry.place)
+        if entry.place in changed:
+            old = latest(work.store, key) if (key := known[entry.place].key) in stored else None
         if old and (entry.place not in changed or _is_restored(work, entry, old, members)):
             component = with_facts(old, draft) if draft else old
             work.outcomes[component.id] = "reused"
