@@ -16,7 +16,7 @@ from ...registry.versions import major, number
 from . import backup, folders
 from .choosing import add_others, choose_for, complete, find_newest, fit, list_breaks
 from .layout import make_entry
-from .manifest import FILE_NAME, Manifest, read_manifest
+from .manifest import FILE_NAME, Manifest, name_package, read_manifest
 from .nesting import NestingError
 from .old_exports import inspect_old_export, is_old_export
 from .shipping import Shipment, Shipper, Site
@@ -46,9 +46,7 @@ def export(
             folders.check_is_empty(folder)
             site = Site(
                 folder,
-                Manifest("flat", "")
-                if flat
-                else Manifest("own" if refs else "nested", folders.name_package(folder)),
+                Manifest("flat", "") if flat else Manifest("own" if refs else "nested", name_package(folder)),
             )
         _refuse_edits(store, site)
         notes = list(_remove(site, remove))
@@ -129,7 +127,7 @@ def _open_old(store: Store, folder: Path) -> Site:
         for key, each in old.members.items()
     ]
     archive = backup.make_archive(store) if old.is_backup else {}
-    manifest = Manifest("nested", folders.name_package(folder), {}, tuple(entries), archive)
+    manifest = Manifest("nested", name_package(folder), {}, tuple(entries), archive)
     return Site(folder, manifest, [], set(old.chosen), present, set(old.written))
 
 
@@ -345,7 +343,8 @@ def _list_news(store: Store, site: Site, shipment: Shipment) -> Iterator[str]:
         )
         later = [each for each in history if number(each.version) > number(member.version)]
         if later and major(later[0]) != major(member):
-            reason = later[0].reason.removeprefix("major: ")
+            first = [each for each in later if major(each) == major(later[0])][-1]
+            reason = first.reason.removeprefix("major: ")
             advice = f"To move to it, export {member.key} again."
             yield f"{later[0].id} is a new major version ({reason}). {advice}"
         for each in [each for each in later if major(each) == major(member) and each.evidence == "failing"][

@@ -14,18 +14,11 @@ from ...registry.errors import ConflictError, InputError, SurroundingsError, Too
 from ...registry.snapshot import Snapshot
 from ..config.paths import cache_dir
 from . import replacing
-from .manifest import FILE_NAME, read_file
+from .manifest import FILE_NAME, name_package, read_file
 from .nesting import list_imported
 
 # Those that only some of the supported versions of Python have, and what runs an export's tests.
 _ALSO_TAKEN = {"annotationlib", "compression", "test", "tests", "pytest", "py", "pluggy", "packaging"}
-
-
-def name_package(folder: Path) -> str:
-    """How the project imports the folder, which may lie inside a package."""
-    whole = Path(os.path.abspath(folder))
-    is_inside = os.path.isfile(whole.parent / "__init__.py") and whole.parent.name.isidentifier()
-    return f"{name_package(whole.parent)}.{whole.name}" if is_inside else whole.name
 
 
 def check_package_name(package: str, snapshots: Iterable[Snapshot] = ()) -> None:

@@ -102,6 +102,15 @@ def format_import(manifest: Manifest, entry: Entry) -> str:
     return f"from {'.'.join(filter(None, [package, module]))} import {name}"
 
 
+def list_stranded(manifest: Manifest, files: Mapping[str, bytes]) -> list[str]:
+    """Where the export is a package itself: the ones that lay beside it, and are imported by name."""
+    for record in (record for record in manifest.units.values() if not all(record.tops.values())):
+        beside = [path for path in record.files if path.endswith(".py") and not record.is_inside(path)]
+        imported = {top for path in beside for top in list_imported(path, files[record.place(path)])}
+        return sorted({*record.idle_tops, *imported.intersection(name_top(p) for p in beside if "/" in p)})
+    return []
+
+
 def _list_idle(snapshot: Snapshot, root: str) -> tuple[str, ...]:
     own = (path for path in snapshot.code_paths if name_top(path) == root)
     imported = {root}.union(*(list_imported(path, snapshot.files[path]) for path in own))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -109,6 +110,13 @@ class Manifest:
     archive: dict[str, Any] = field(default_factory=dict)
 
 
+def name_package(folder: Path) -> str:
+    """How the project imports the folder, which may lie inside a package."""
+    whole = Path(os.path.abspath(folder))
+    is_inside = os.path.isfile(whole.parent / "__init__.py") and whole.parent.name.isidentifier()
+    return f"{name_package(whole.parent)}.{whole.name}" if is_inside else whole.name
+
+
 def name_top(path: str) -> str:
     return path.partition("/")[0].removesuffix(".py")
 
@@ -162,7 +170,13 @@ def read_manifest(folder: Path) -> Manifest:
     chosen = {(entry.unit, entry.key) for entry in entries if entry.chosen}
     highest = {(each.unit, each.key): each for each in sorted(entries, key=lambda each: number(each.version))}
     kept = (replace(entry, chosen=at in chosen) for at, entry in highest.items() if entry.unit in units)
-    return replace(manifest, units=units, entries=tuple(kept), archive=archive)
+    return replace(
+        manifest,
+        package=manifest.package or name_package(folder),
+        units=units,
+        entries=tuple(kept),
+        archive=archive,
+    )
 
 
 def report_damage(folder: Path, error: Exception) -> InputError:

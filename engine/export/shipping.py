@@ -17,9 +17,9 @@ from ...registry.units.merge import is_same
 from ...registry.units.program import Program
 from ...registry.versions import number
 from . import folders, generated, replacing
-from .layout import format_import, make_entry, nest_unit, plan_layout
+from .layout import format_import, list_stranded, make_entry, nest_unit, plan_layout
 from .lineage import Lineage
-from .manifest import FILE_NAME, Entry, Manifest, Record, digest, format_manifest, read_file
+from .manifest import FILE_NAME, Entry, Manifest, Record, digest, format_manifest, name_package, read_file
 from .nesting import Nesting
 from .proving import prove, refuse_failing, warn_of_python
 from .working_copy import Held
@@ -118,7 +118,7 @@ class Shipper:
         self._note_removals(entries)
         self.manifest = plan_layout(site.manifest, snapshots, entries)
         if self.manifest.layout != "flat":
-            self.manifest = replace(self.manifest, package=folders.name_package(site.folder))
+            self.manifest = replace(self.manifest, package=name_package(site.folder))
             folders.check_package_name(self.manifest.package, snapshots)
         self._files: dict[str, bytes] = {}
         nesting = Nesting(self.manifest)
@@ -302,7 +302,12 @@ class Shipper:
         return kept
 
     def _list_bookkeeping(self) -> dict[str, bytes]:
-        wanted = {FILE_NAME: format_manifest(self.manifest)}
+        # Unless its files use the folder's name, an export is the same under any.
+        name = self.manifest.package.rpartition(".")[2].encode()
+        is_named = self.manifest.layout != "flat" and any(name in data for data in self._files.values())
+        wanted = {
+            FILE_NAME: format_manifest(self.manifest if is_named else replace(self.manifest, package=""))
+        }
         attributes = read_file(self._site.folder, ".gitattributes") or b""
         if self.manifest.layout == "nested" and b"/toolcrib.json" not in attributes:
             wanted[".gitattributes"] = _ATTRIBUTES + _OLD_ATTRIBUTES.sub(b"", attributes)
@@ -320,7 +325,7 @@ class Shipper:
                 yield f"{each.id} is yanked. `toolcrib history {each.key}` shows the other versions."
             if each.evidence == "failing":
                 yield f"{each.id} failed when last verified. `toolcrib show {each.id}` says why."
-        for top in (top for record in self.manifest.units.values() for top in record.idle_tops):
+        for top in list_stranded(self.manifest, self._files):
             yield f"`import {top}` does not find it inside {self._site.folder}. In a --flat export it does."
         unknown = [
             each.id for s in self._program.snapshots.values() if not s.serial for each in s.members.values()

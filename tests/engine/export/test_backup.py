@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from exports import add_files, define, edit, take
-from parts import TOOLS, fail, shipped, snapshot
+from parts import TOOLS, fail, part, shipped, snapshot
 
 from toolcrib.registry.component import Doubt
 from toolcrib.registry.errors import ConflictError, InputError
@@ -90,3 +90,30 @@ def test_a_damaged_backup_stores_nothing(crib, other):
     with pytest.raises(InputError, match="not a sound manifest"):
         other.add(Path(TOOLS))
     assert not list(other.list())
+
+
+@pytest.mark.parametrize("was_added", [False, True])
+def test_claiming_a_backups_tests_moves_no_pin(crib, other, was_added):
+    define(crib, "double", "n * 2", "double(2) == 4")
+    define(crib, "quadruple", "double(double(n))", "quadruple(1) == 4")
+    define(crib, "double", "n + n")
+    crib.yank("double@1.0.0")
+    crib.export(to=TOOLS)
+    assert not was_added or other.add(TOOLS).ok
+    assert other.add(TOOLS, mine=True).ok
+    assert other.get("quadruple").dependencies == ("double@1.0.0",) and other.get("double@1.0.0").yanked
+    assert other.get("quadruple").evidence == "user-tested"
+
+
+def test_a_backup_replaces_no_namesake(crib, other):
+    define(crib, "double", "n * 2", "double(2) == 4")
+    define(other, "double", "n + n", "double(2) == 4")
+    crib.export(to=TOOLS)
+    assert "other code" in other.add(TOOLS, update=True).failures[0].reason
+    assert ["n + n" in each.source_code for each in other.history("double")] == [True]
+
+
+def test_a_backups_requirement_needs_the_users_word(crib, other):
+    part(crib, "LIMIT = 1", requirements=("left-pad",))
+    crib.export(to=TOOLS, flat=True)
+    assert other.add(TOOLS).failures[0].hint.endswith("--with left-pad") and not list(other.list())

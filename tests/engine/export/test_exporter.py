@@ -202,11 +202,11 @@ def test_the_same_components_give_the_same_bytes(crib, other):
     for each in (crib, other):
         double(each)
         add_files(each, INVOICING, "invoicing.py", "test_invoicing.py")
-    crib.export("total", "double", to="first/tools")
-    other.export("double", to="second/tools")
-    other.export("total", to="second/tools")
+    crib.export("total", "double", to="first")
+    other.export("double", to="second")
+    other.export("total", to="second")
     assert snapshot(Path("first")) == snapshot(Path("second"))
-    assert crib.export("double", to="first/tools").was_current
+    assert crib.export("double", to="first").was_current
 
 
 def test_awkward_names_shadow_nothing(crib):
@@ -319,3 +319,12 @@ def test_a_projects_second_package_comes_along_unchanged(crib, other):
     assert "--flat" in crib.export("ONE", to="kit").notes[0]
     assert Path("kit/kt/__init__.py").read_text() == files["kt/__init__.py"]
     assert take(other, "kit") == ["ONE@1.0.0", "TWO@1.0.0"]
+
+
+def test_a_helper_folder_that_only_a_flat_export_keeps_importable_is_named(crib):
+    tests = "from aids.cases import WANTED\nfrom kit import one\n\n\n"
+    tests += "def test_it():\n    assert one() == WANTED\n"
+    files = {"kit/__init__.py": "def one():\n    return 1\n", "aids/cases.py": "WANTED = 1\n"}
+    add_files(crib, files | {"test_kit.py": tests}, "kit", "test_kit.py")
+    assert "`import aids` does not find it" in crib.export("kit", to="kit").notes[0]
+    assert not crib.export("kit", to=TOOLS).notes and "1 passed" in run_pytest(TOOLS)
