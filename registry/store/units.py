@@ -16,7 +16,7 @@ from ..snapshot import Snapshot, WorkingCopy
 class Units:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._load = lru_cache(maxsize=64)(self._load_now)
+        self._load = lru_cache(maxsize=1024)(self._load_now)
 
     def snapshot(self, id_: str) -> Snapshot:
         return self._load(id_)
