@@ -502,7 +502,7 @@ class Toolcrib:
     ) -> Shipment:
         """Makes the folder `to` a package that holds these components, or adds them to it.
 
-        With `flat`, the folder goes on `sys.path` and each file keeps its own path. `remove` takes members out.
+        With `flat`, each file keeps its own path, for a folder on `sys.path`. `remove` takes members out.
         """
         from ..engine.export.exporter import export
 
