@@ -81,5 +81,6 @@ def _stored(proposal: Proposal) -> None:
     if any(each.id.rsplit(".", 2)[0] not in majors for each in proposal.components):
         names = " ".join(each.key for each in proposal.components)
         show(f"To bring an export up to date: {command()} export {names} --to DIR")
+        show(f"For files that you added: {command()} sync DIR")
     else:
-        show(f"To bring an export up to date: {command()} sync DIR")
+        show(f"To bring an export, or files that you added, up to date: {command()} sync DIR")

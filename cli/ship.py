@@ -86,7 +86,7 @@ def export(
 
 
 def sync(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `export` wrote.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="An export, or files that you added.")],
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing; exit with 1 if it is out of date or edited.")
     ] = False,
@@ -96,7 +96,7 @@ def sync(
     as_json: Json = False,
     db: Db = None,
 ) -> None:
-    """Bring an export up to date, within compatible versions."""
+    """Bring an export, or the files that you added, up to date with what is stored."""
     with _shipping(db) as crib:
         shipment = crib.sync(folder, check=check, force=force)
         if as_json:

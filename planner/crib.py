@@ -510,12 +510,17 @@ class Toolcrib:
         return export(self._store, self._services.verifier, refs, Path(to), flat=flat, remove=remove)
 
     def sync(self, folder: str | PathLike[str], *, check: bool = False, force: bool = False) -> Shipment:
-        """Brings an export up to date within compatible versions; `check` only says what would change.
+        """Brings an export up to date within compatible versions, or added files to their newest.
 
-        `force` writes over edits that are not stored, and keeps each such file as NAME.orig.
+        `check` only says what would change. `force` writes over edits that stand in the way, and keeps each
+        such file as NAME.orig.
         """
+        from ..engine.add.layout import is_export
         from ..engine.export.exporter import sync
+        from ..engine.export.origin import find_origins, sync_origins
 
+        if not is_export(Path(folder)) and find_origins(self._store, Path(folder)):
+            return sync_origins(self._store, Path(folder), check=check, force=force)
         return sync(self._store, self._services.verifier, Path(folder), check=check, force=force)
 
     def wheel(self, *refs: str, name: str, to: str | PathLike[str], version: str = "1.0.0") -> Path:

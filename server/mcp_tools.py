@@ -11,6 +11,7 @@ from mcp.server import MCPServer
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from ..engine.add.layout import is_export
 from ..planner import Toolcrib
 from ..registry.component import proof
 from ..registry.errors import Advice, InputError
@@ -186,7 +187,11 @@ class _Tools:
         check: Annotated[bool, Field(description="Only say what would change.")] = False,
     ) -> dict[str, Any]:
         """Brings a package that `export` wrote up to the newest compatible versions. This delivers a fix."""
-        return mcp_answers.shipment_json(self._crib.sync(self._inside(folder), check=check))
+        place = self._inside(folder)
+        # Only the user has stored code written into the files that it was added from.
+        if not is_export(place):
+            raise InputError(f"{folder} is not an export.", "Name a folder that `export` wrote.")
+        return mcp_answers.shipment_json(self._crib.sync(place, check=check))
 
     def resume(self, run: int) -> dict[str, Any]:
         """Goes on with a `build` or `change` of yours that was stopped, from its last finished step."""

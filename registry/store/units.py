@@ -57,6 +57,9 @@ class Units:
     def copies(self, unit: str) -> list[WorkingCopy]:
         return self._select_copies(copies.c.unit == unit)
 
+    def copies_under(self, prefix: str) -> list[WorkingCopy]:
+        return self._select_copies(copies.c.location.startswith(prefix, autoescape=True))
+
     def _select_copies(self, condition: ColumnElement[Any]) -> list[WorkingCopy]:
         with self._database.read() as connection:
             found = []

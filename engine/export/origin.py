@@ -1,0 +1,127 @@
+"""`sync` for the place that code was added from: stored changes are merged into the user's own files."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from posixpath import basename, dirname
+from typing import TYPE_CHECKING
+
+from ...registry.compatibility.changes import diff_files
+from ...registry.errors import ConflictError
+from ...registry.snapshot import Revision, Snapshot, WorkingCopy
+from ...registry.units.merge import is_same, merge_files
+from ..admission.changeset import Checked
+from ..admission.commit import commit
+from .folders import explain_unwritable
+from .nesting import list_imported
+from .shipping import Shipment
+
+if TYPE_CHECKING:
+    from ...registry.store.store import Store
+
+
+def find_origins(store: Store, path: Path) -> list[tuple[WorkingCopy, Snapshot]]:
+    """The working copies in a folder, or the one that is this file, each with its unit's head."""
+    whole = Path(os.path.abspath(path))
+    place = whole.with_suffix("") if whole.is_file() else whole
+    copies = (
+        each for each in store.units.copies_under(str(place)) if Path(each.location).is_relative_to(place)
+    )
+    present = (each for each in copies if any(map(os.path.isfile, each.places.values())))
+    return [(copy, head) for copy in present if (head := store.units.head(copy.unit))]
+
+
+def sync_origins(store: Store, path: Path, *, check: bool, force: bool) -> Shipment:
+    """Edits that are not stored yet stay. With `force`, a file in conflict is kept as NAME.orig."""
+    writes: dict[Path, bytes | None] = {}
+    revisions = []
+    for copy, head in find_origins(store, path):
+        places = {name: _find_place(copy, name) for name in {*copy.files, *head.files}}
+        found = {name: place.read_bytes() for name, place in places.items() if place.is_file()}
+        merged, conflicts = merge_files(copy.files, found, head.files)
+        if conflicts and not force:
+            raise ConflictError(
+                f"{os.path.relpath(places[conflicts[0]])} was edited where the stored file has changed too.",
+                f"Nothing was written. `toolcrib sync {shlex.quote(str(path))} --force` brings the stored "
+                "file, and keeps yours as NAME.orig.",
+            )
+        merged = {name: head.files.get(name) if name in conflicts else merged.get(name) for name in places}
+        changed = {name: data for name, data in merged.items() if not is_same(data, found.get(name))}
+        # A test file that only toolcrib made comes along with a change, and is none by itself.
+        if any(name in copy.files or not head.is_for_tests(name) for name in changed):
+            _check_imports(store, copy, head, found, changed)
+            writes |= {_name_backup(places[name]): found[name] for name in conflicts if name in found}
+            writes |= {places[name]: data for name, data in changed.items()}
+            kept = {name: str(places[name]) for name in head.files}
+            revisions.append(Revision(head, copy=replace(copy, files=head.files, places=kept)))
+    before = {os.path.relpath(place): place.read_bytes() for place in writes if place.is_file()}
+    after = {os.path.relpath(place): data for place, data in writes.items() if data is not None}
+    if not check:
+        try:
+            _write(writes)
+        except OSError as error:
+            raise explain_unwritable(path, error) from None
+        commit(store, Checked(tuple(revisions)))
+    heads = (head for _, head in find_origins(store, path))
+    components = tuple(each for head in heads for each in store.units.components(head))
+    return Shipment(path, components, (), diff_files(before, after), ())
+
+
+def _find_place(copy: WorkingCopy, name: str) -> Path:
+    """A new file goes beside the others of its folder."""
+    siblings = (place for other, place in copy.places.items() if dirname(other) == dirname(name))
+    if name not in copy.places and (sibling := next(siblings, None)):
+        return Path(sibling).with_name(basename(name))
+    return Path(copy.places.get(name) or Path(copy.location).parent / name)
+
+
+def _check_imports(
+    store: Store,
+    copy: WorkingCopy,
+    head: Snapshot,
+    found: Mapping[str, bytes],
+    changed: Mapping[str, bytes | None],
+) -> None:
+    """A change may call a stored component that the user's project does not have."""
+    root = Path(copy.location).parent
+    others = {
+        top for id_ in (head.test_imports | head.imports).values() for top in store.units.snapshot(id_).tops
+    }
+    for name, data in changed.items():
+        fresh = list_imported(name, data or b"") - list_imported(name, found.get(name, b""))
+        for top in sorted(fresh & others):
+            if not ((root / top).is_dir() or (root / f"{top}.py").is_file()):
+                raise ConflictError(
+                    f"{name} now imports the stored {top.strip('_')}, which is not in {root}.",
+                    f"Nothing was written. For both: toolcrib export {head.module} --flat --to NEW",
+                )
+
+
+def _name_backup(place: Path) -> Path:
+    while os.path.lexists(place):
+        place = place.with_name(f"{place.name}.orig")
+    return place
+
+
+def _write(writes: Mapping[Path, bytes | None]) -> None:
+    """Each file is replaced in one step, once all are on the disk. A later `sync` finishes a killed one."""
+    staged: dict[Path, Path] = {}
+    try:
+        for place, data in ((place.resolve(), data) for place, data in writes.items() if data is not None):
+            staged[place] = place.with_name(f".{place.name}.toolcrib-partial")
+            place.parent.mkdir(parents=True, exist_ok=True)
+            staged[place].write_bytes(data)
+            if place.exists():
+                shutil.copymode(place, staged[place])
+        for place, partial in staged.items():
+            partial.replace(place)
+    finally:
+        for partial in staged.values():
+            partial.unlink(missing_ok=True)
+    for place in (place for place, data in writes.items() if data is None):
+        place.unlink()
