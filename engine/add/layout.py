@@ -101,7 +101,7 @@ def files_under(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not is_ignored(Path(parent, name)))
         for path in (Path(parent, name) for name in sorted(names)):
-            if not path.name.startswith((".", "registry.db")) and path.is_file():
+            if not path.name.startswith((".", "registry.db")) and path.suffix != ".orig" and path.is_file():
                 yield path
 
 

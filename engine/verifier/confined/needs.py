@@ -4,7 +4,8 @@ import errno
 import socket
 import sys
 import traceback
-from importlib.metadata import PackageNotFoundError
+from collections.abc import Iterator
+from importlib.metadata import Distribution, DistributionFinder, PackageNotFoundError
 from typing import Any
 
 from . import package
@@ -21,8 +22,29 @@ _MAKE_DO = ("platform", "uuid", "ctypes.util")
 noticed: set[str] = set()
 
 
+class _OwnMetadata(Distribution):
+    """Stands in while a package loads that asks for its own version, as it is not installed here."""
+
+    def find_spec(self, *arguments: Any) -> None:
+        return None
+
+    def find_distributions(self, context: DistributionFinder.Context) -> Iterator[Distribution]:
+        codes = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
+        loading = (code.co_filename for code in codes if code.co_name == "<module>")
+        is_own = (context.name or "").replace("-", "_") in package.tops
+        if is_own and any(package.owns(file) and not package.is_suite(file) for file in loading):
+            yield self
+
+    def read_text(self, filename: str) -> str | None:
+        return "Version: 0\n" if filename == "METADATA" else None
+
+    def locate_file(self, path: Any) -> Any:
+        return path
+
+
 def watch() -> None:
     sys.addaudithook(_on_event)
+    sys.meta_path.append(_OwnMetadata())
 
 
 def behind(error: BaseException | None) -> str:

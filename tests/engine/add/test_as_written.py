@@ -171,3 +171,10 @@ def test_a_long_run_shows_progress_and_runs_each_test_once(crib, seen):
     assert list(dict.fromkeys(progress[1:])) == [("Testing mod", done) for done in range(31)]
     assert not any(each.verification.mutants for each in result.components)
     assert next(crib.verify("add3")).verification.mutants
+
+
+def test_a_package_may_ask_for_its_own_version_as_it_loads(crib):
+    source = f"from importlib.metadata import version\n__version__ = version('my-shop')\n{DOUBLE}"
+    write({"my_shop/__init__.py": source, "my_shop/__init__.py.orig": ""})
+    result = crib.add(Path("my_shop"), tests=TEST_DOUBLE)
+    assert labels(result) == {"double": "user-tested"} and result.files == ("my_shop/__init__.py",)
