@@ -11,6 +11,7 @@ from ..results import Failure
 from .git_ignore import find_ignored, ignored_file
 
 _TEST_FILE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py")
+_DEFINITION = re.compile(r"^(?:async def |def |class |(?=\w+ *[:=]))(\w+)", re.MULTILINE)
 
 
 def adopt_new_files(folder: Path, manifest: Manifest) -> tuple[Manifest, list[Failure]]:
@@ -26,7 +27,8 @@ def adopt_new_files(folder: Path, manifest: Manifest) -> tuple[Manifest, list[Fa
         found = [path for path in found if path != name_conftest(manifest)]
     adoption = _Adoption(manifest, {path: data.decode(errors="replace") for path, data in texts.items()})
     left = [path for path in found if folder / path not in ignored]
-    # A file that is taken may mention another.
+    # Modules come first, so that their tests find them. A file that is taken may mention another.
+    left.sort(key=lambda path: name_top(path) in RESERVED)
     while len(rest := [path for path in left if not adoption.take(path)]) < len(left):
         left = rest
     hint = (
@@ -67,7 +69,7 @@ class _Adoption:
         top = name_top(path)
         if not (path.endswith(".py") and top.isidentifier()):
             return False
-        defined = set(re.findall(r"^(?:async def |def |class )?(\w+)", self._texts[path], re.MULTILINE))
+        defined = set(_DEFINITION.findall(self._texts[path]))
         for name, record in self.units.items():
             is_gone = not any(
                 self._texts.get(record.place(each)) for each in record.files if name_top(each) in record.tops
@@ -77,14 +79,13 @@ class _Adoption:
                 self.units[name] = replace(record, tops={top: top}, module=module, files=_drop_code(record))
                 return self._add(name, path)
         pattern = re.compile(rf"^\s*(from|import)\b.*\b{top}\b", re.MULTILINE)
-        users = [
-            record
-            for record in self.units.values()
-            if pattern.search(self._read(record, inside=not self._is_nested))
-        ]
-        if users and top not in self.units:
+        is_used = any(pattern.search(self._read(each, inside=True)) for each in self.units.values())
+        is_used |= self._is_nested and any(
+            pattern.search(text) for name, text in self._texts.items() if name.startswith("tests/")
+        )
+        if is_used and top not in self.units:
             self.units[top] = Record({top: top}, {}, ("", "tests" * self._is_nested), module=top)
-        return bool(users) and self._add(top, path)
+        return is_used and self._add(top, path)
 
     def _take_data(self, path: str) -> bool:
         """A file beside the modules goes to those whose code names it."""
@@ -122,7 +123,7 @@ class _Adoption:
         words = re.findall(r"\w+", self._texts[path])
 
         def rank(name: str) -> tuple[bool, int]:
-            names = {*self._list_names(name), *near[name].tops.values()}
+            names = {*_DEFINITION.findall(self._read(near[name], inside=True)), *near[name].tops.values()}
             return stem.removeprefix("test_") in {each.strip("_") for each in names}, sum(
                 word in names for word in words
             )

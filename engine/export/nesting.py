@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import takewhile
 from pathlib import PurePosixPath
@@ -13,7 +13,7 @@ from ...registry.source import syntax
 from ...registry.source.imports import Imported, format_imports, read_imports
 from ...registry.user_files import decode_text, encode_like
 from .generated import list_offers
-from .manifest import Entry, Manifest, Record
+from .manifest import Manifest, Record
 
 _PATCHERS = ("patch", "dict", "multiple", "setattr", "delattr", "import_module")
 _LOADERS = re.compile(r"import_module|__import__|find_spec|run_module|files|get_data|resource_\w+")
@@ -27,10 +27,13 @@ class NestingError(ConflictError):
 
 
 class Nesting:
-    """A dotted name is handled as the list of its parts, counted from the export's folder."""
+    """A dotted name is handled as the list of its parts, counted from the export's folder.
 
-    def __init__(self, manifest: Manifest) -> None:
-        self._manifest = manifest
+    `homes` gives the path in its unit of each name that an edited file defines.
+    """
+
+    def __init__(self, manifest: Manifest, homes: Mapping[str, str] | None = None) -> None:
+        self._manifest, self._homes = manifest, homes or {}
         self._package = manifest.package.split(".")
         self._names = {top: name for record in manifest.units.values() for top, name in record.tops.items()}
         self._tops = {name: top for top, name in self._names.items()}
@@ -83,8 +86,8 @@ class Nesting:
             level = len(each.module) - len(each.module.lstrip("."))
             if target is None or (0 < level <= _measure_depth(record, path) and not self._is_guest(target)):
                 return each
-            if entry := self._offers.get(".".join(target[:-1]), {}).get(each.name):
-                return _make_import(module_of(entry.path), each.name, each)
+            if home := self._offers.get(".".join(target[:-1]), {}).get(each.name):
+                return _make_import(module_of(home), each.name, each)
             found = self._find_origin(record, target)
             if found == each.module and not each.name:
                 return each
@@ -121,8 +124,17 @@ class Nesting:
                     raise NestingError(problem, ids=[snapshot.unit])
 
     @cached_property
-    def _offers(self) -> dict[str, dict[str, Entry]]:
-        return list_offers(self._manifest)
+    def _offers(self) -> dict[str, dict[str, str]]:
+        """As `list_offers`, with paths. The package is about to offer what is new or has moved, too."""
+        offers = {
+            module: {name: entry.path for name, entry in offered.items()}
+            for module, offered in list_offers(self._manifest).items()
+        }
+        files = {path for record in self._manifest.units.values() for path in record.files}
+        for name, path in self._homes.items() if "" in offers else ():
+            if offers[""].get(name) not in files and name not in self._tops:
+                offers[""][name] = path
+        return offers
 
     def _locate(self, record: Record, path: str, top: str) -> list[str] | None:
         """Where a top-level module lies: a unit, or a helper that pytest lets the tests import."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ...registry.errors import InputError
 from ...registry.snapshot import Member, Snapshot
+from ...registry.units.index import read_modules
 from ...registry.units.merge import is_same, merge_files
 from .lineage import Lineage, digest_files
 from .manifest import FILE_NAME, Entry, Manifest, Record, digest, name_top, read_file
@@ -67,7 +68,7 @@ class Held:
 
     def list_chosen(self, snapshot: Snapshot) -> list[Member]:
         """Where a whole module was chosen, so are its new members."""
-        is_whole = bool(self.entries) and all(entry.chosen for entry in self.entries)
+        is_whole = all(entry.chosen for entry in self.entries)
         entries = ((each, self.find_entry(each.path, each.names[0])) for each in snapshot.members.values())
         return [member for member, entry in entries if (entry.chosen if entry else is_whole)]
 
@@ -77,17 +78,25 @@ class Held:
 
 def read_units(store: Store, folder: Path, manifest: Manifest) -> dict[str, Held]:
     """By the manifest's name for each."""
-    nesting, entries = Nesting(manifest), {name: [] for name in manifest.units}
+    entries, raws, homes = {name: [] for name in manifest.units}, {}, {}
     for entry in manifest.entries:
         entries[entry.unit].append(entry)
+    for name, record in manifest.units.items():
+        found = ((path, read_file(folder, record.place(path))) for path in record.files)
+        raws[name] = {path: data for path, data in found if data is not None}
+        edited = {path: data for path, data in raws[name].items() if digest(data) != record.files[path]}
+        for path, module in read_modules(Snapshot("", tuple(record.tops), edited)).items():
+            homes |= dict.fromkeys(module.defined, path)
+    nesting = Nesting(manifest, homes)
     return {
-        name: _read_unit(store, folder, nesting, record, entries[name])
+        name: _read_unit(store, nesting, record, entries[name], raws[name])
         for name, record in manifest.units.items()
     }
 
 
-def _read_unit(store: Store, folder: Path, nesting: Nesting, record: Record, entries: list[Entry]) -> Held:
-    raw = {path: data for path in record.files if (data := read_file(folder, record.place(path))) is not None}
+def _read_unit(
+    store: Store, nesting: Nesting, record: Record, entries: list[Entry], raw: dict[str, bytes]
+) -> Held:
     edited = [path for path in record.files if path not in raw or digest(raw[path]) != record.files[path]]
     versions = {entry.key: store.history(entry.key) for entry in entries}
     known = {

@@ -219,3 +219,18 @@ def test_a_damaged_folder_is_explained(crib, path, old, new, message):
     edit(TOOLS / path, old, new)
     with pytest.raises(InputError, match=message):
         crib.add(TOOLS, update=True)
+
+
+def test_new_tests_may_import_new_names_from_the_package_or_a_new_module(crib):
+    define(crib, "double", "n * 2", "double(2) == 4")
+    crib.export("double", to=TOOLS)
+    edit(CODE, "def label", "def gross(net):\n    return net + tax(net)\n\n\ndef label")
+    files = {
+        "tests/test_new.py": "from tools import gross\ndef test_gross():\n    assert gross(100) == 119\n",
+        "tests/test_extra.py": "from tools.extra import five\ndef test_five():\n    assert five() == 5\n",
+        "extra.py": "def five():\n    return 5\n",
+    }
+    write(files, TOOLS)
+    assert sorted(take(crib, TOOLS, mine=True)) == ["five@1.0.0", "gross@1.0.0"]
+    assert {crib.get(name).evidence for name in ("five", "gross")} == {"user-tested"}
+    assert alone("from tools import five, gross; print(gross(100) + five())") == "124"
