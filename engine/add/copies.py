@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import difflib
 import os
+import shlex
 import subprocess
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...registry.errors import ConflictError
 from ...registry.snapshot import Snapshot, WorkingCopy
 from ...registry.units.merge import count_changes, merge_files
+from ...registry.units.test_files import list_tests, remove_tests
 from . import layout
 from .collecting import Found
 
@@ -91,9 +94,14 @@ def find_closest(store: Store, head: Snapshot, snapshot: Snapshot) -> dict[str, 
 
 
 def merge_with_head(
-    snapshot: Snapshot, head: Snapshot, base: dict[str, bytes], lost: Iterable[str]
+    snapshot: Snapshot, head: Snapshot, base: dict[str, bytes], lost: Iterable[str], copy: WorkingCopy | None
 ) -> Snapshot:
-    """The head with the edits that the files have had since `base`. A file that was not read is as it was."""
+    """The head with the edits that the files have had since `base`. A file that was not read is as it was.
+
+    `copy` is None if the files were never added from where they are.
+    """
+    for path in set(snapshot.test_paths).intersection(head.test_paths).difference(base):
+        head = _make_way(head, path, snapshot)
     deleted = set(lost) - snapshot.files.keys()
     ours = {path: data for path, data in (base | snapshot.files).items() if path not in deleted}
     files, conflicts = merge_files(base, ours, head.files)
@@ -101,9 +109,14 @@ def merge_with_head(
         path = conflicts[0]
         was, now = (each.get(path, b"").decode(errors="replace").splitlines() for each in (base, head.files))
         change = "\n".join(list(difflib.unified_diff(was, now, lineterm="", n=1))[2:40])
+        hint = "Make that change in your file and add it; then edit those lines again."
+        if copy:
+            places = (copy.location, f"{copy.location}.py", os.path.dirname(copy.location))
+            place = shlex.quote(layout.shown(Path(next(filter(os.path.exists, places)))))
+            hint = f"`toolcrib sync {place} --force` brings the stored file, and keeps yours as NAME.orig."
         raise ConflictError(
             f"{path} is stale: it was edited where the stored file has changed too.\n{change}",
-            "Nothing was stored. Make that change in your file and add it; then edit those lines again.",
+            f"Nothing was stored. {hint}",
         )
     test_paths = {*snapshot.test_paths, *(path for path in head.test_paths if path not in snapshot.files)}
     tops = dict.fromkeys((*head.tops, *snapshot.tops))
@@ -114,6 +127,24 @@ def merge_with_head(
         data_paths=tuple(sorted({*head.data_paths, *snapshot.data_paths} & files.keys())),
         pytest_settings=snapshot.pytest_settings if snapshot.test_paths else head.pytest_settings,
     )
+
+
+def _make_way(head: Snapshot, path: str, snapshot: Snapshot) -> Snapshot:
+    """Renames a test file that toolcrib made, if the user brings their own. Only its other tests stay."""
+    if not any(test.startswith(f"{path}::") for test in head.authors):
+        return head
+    names = (f"{path.removesuffix('.py')}_{n}.py" for n in count(2))
+    free = next(name for name in names if name not in head.files and name not in snapshot.files)
+
+    def move(name: str) -> str:
+        return free + name.removeprefix(path) if name.partition("::")[0] == path else name
+
+    head = head.edit(
+        files={move(name): data for name, data in head.files.items()},
+        test_paths=tuple(map(move, head.test_paths)),
+        authors={move(test): author for test, author in head.authors.items()},
+    )
+    return remove_tests(head, [f"{free}::{name}" for name in list_tests(snapshot.text(path))])
 
 
 def _identify_project(found: Found) -> str:

@@ -86,10 +86,9 @@ class Editor:
         """Files that were added one by one, and now become one unit, keep what was stored for them since."""
         taken = {each.unit for each in self._target.takes}
         for copy, head in list_copies(self._store, self._incoming.found.root, snapshot.tops):
-            merged = merge_with_head(snapshot, head, copy.files, ()) if head.unit in taken else snapshot
-            snapshot = replace(
-                snapshot, files={path: merged.files.get(path, data) for path, data in snapshot.files.items()}
-            )
+            if head.unit in taken:
+                merged = merge_with_head(snapshot, head, copy.files, (), copy).files
+                snapshot = replace(snapshot, files={p: merged.get(p, d) for p, d in snapshot.files.items()})
         return snapshot
 
     def _name(self, snapshot: Snapshot, unit: str) -> Snapshot:
@@ -104,14 +103,14 @@ class Editor:
         return replace(snapshot, unit=unit, module=unit)
 
     def _merge(self, snapshot: Snapshot, head: Snapshot, lost: list[str]) -> Snapshot:
-        found = self._incoming.found
-        base = head.files if self._target.base is None else self._target.base
+        found, copy = self._incoming.found, self._target.copy
+        base = copy.files if copy else self._target.base or head.files
         if found.is_folder:
             lost = [
                 *lost,
                 *(path for path in base if head.is_inside(path) and not (found.root / path).exists()),
             ]
-        merged = merge_with_head(snapshot, head, base, lost)
+        merged = merge_with_head(snapshot, head, base, lost, copy)
         reason = "The stored file has newer changes, which this one lacks. They were kept."
         behind = (path for path, data in snapshot.files.items() if not is_same(merged.files.get(path), data))
         self.notes += [Failure(path, reason) for path in behind]

@@ -19,7 +19,7 @@ from ...registry.units.merge import merge_files
 from ..admission.changeset import Changeset, Edit
 from ..admission.check import check
 from ..admission.commit import apply, commit
-from ..admission.placing import choose_unit, latest
+from ..admission.placing import choose_unit, latest, refuse_clash
 from ..events import Listener
 from ..export import backup, exporter, folders, trust
 from ..export.manifest import CONFLICT_MARKER, Entry, Manifest, digest, name_top, read_manifest, report_damage
@@ -28,6 +28,7 @@ from ..export.old_exports import add_old_export, is_old_export
 from ..export.working_copy import Held, as_snapshot, read_units
 from ..results import Delivered, Failure, Result, delivered
 from .new_files import adopt_new_files
+from .takeover import RefusedError, take_over
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -69,20 +70,20 @@ def add_export(
         restored = _restore(store, verifier, folder, manifest, listener, requirements, mine)
         if restored.failures and not restored.components:
             return restored
-        intake = _Intake(store, folder, manifest, requirements, mine)
+        intake = _Intake(store, verifier, folder, manifest, requirements, mine)
         try:
             result = apply(store, verifier, lambda: intake.make_changeset(update, retire), listener)
-        except _RefusedError as refusal:
-            result = Result(failures=refusal.failures)
+        except RefusedError as refusal:
+            result = Result(failures=(refusal.failure,))
         is_stored = result.ok or bool(result.components)
         if is_stored and mine:
-            result = replace(result, components=result.components + intake.claim_tests(verifier, listener))
+            result = replace(result, components=result.components + intake.claim_tests(listener))
         result = (
             intake.complete(restored, result)
             if is_stored
             else replace(result, components=restored.components)
         )
-        return intake.refresh(verifier, result) if update and is_stored else result
+        return intake.refresh(result) if update and is_stored else result
 
 
 def _restore(
@@ -112,19 +113,20 @@ def _restore(
     return backup.restore(store, verifier, missing, heads, listener)
 
 
-class _RefusedError(Exception):
-    def __init__(self, *failures: Failure) -> None:
-        self.failures = failures
-
-
 class _Intake:
     """Turns a working copy into a changeset. Its units go by the names that the manifest gives them."""
 
     def __init__(
-        self, store: Store, folder: Path, manifest: Manifest, allowed: Sequence[str], mine: bool
+        self,
+        store: Store,
+        verifier: Verifier,
+        folder: Path,
+        manifest: Manifest,
+        allowed: Sequence[str],
+        mine: bool,
     ) -> None:
         self._store, self._folder, self._allowed, self._mine = store, folder, allowed, mine
-        self._written = manifest
+        self._verifier, self._written = verifier, manifest
         self._manifest, self._skipped = adopt_new_files(folder, manifest)
         self._units: dict[str, Held] = {}
         self._edits: dict[str, Edit] = {}
@@ -138,13 +140,12 @@ class _Intake:
             path = (edited[0].edited or list(map(edited[0].record.place, edited[0].changed_paths)))[0]
             problem = f"{self._folder / path} was edited, and the registry does not have that."
             raise ConflictError(problem, "Pass --update to store the edit as the next version.")
-        update = update or bool(news)
         for name in _sort_units(present):
             held = present[name]
             head = held.lineage.head if held.lineage else None
             if head is None or held.position is None:
                 self._check_files(held)
-                self._edits[name] = self._make_edit(held, head)
+                self._edits[name] = self._continue_lone(held, self._make_edit(held, head), update, retire)
                 changed.update(held.record.tops)
             elif any(changed & list_imported(path, head.files[path]) for path in head.code_paths):
                 # It is verified again, on the new versions of what it imports.
@@ -152,16 +153,18 @@ class _Intake:
                 drafts = tuple(self._list_drafts(held, snapshot, head))
                 self._edits[name] = Edit(snapshot, drafts, allows_namesakes=True)
                 changed.update(held.record.tops)
-        return Changeset(tuple(self._edits.values()), update, tuple(retire))
+        return Changeset(tuple(self._edits.values()), update or bool(news), tuple(retire))
 
-    def claim_tests(self, verifier: Verifier, listener: Listener) -> tuple[Delivered, ...]:
+    def claim_tests(self, listener: Listener) -> tuple[Delivered, ...]:
         """Makes the export's tests that were stored earlier the user's. Each unit keeps its pins."""
         claimed = []
         for unit in (held.lineage.head.unit for held in self._units.values() if held.lineage):
             head = self._store.units.head(unit)
             if head and "export" in head.authors.values():
                 changeset = Changeset((Edit(head.edit(authors=trust.claim_tests(head))),))
-                claimed += commit(self._store, check(self._store, verifier, changeset, listener)).components
+                claimed += commit(
+                    self._store, check(self._store, self._verifier, changeset, listener)
+                ).components
         return tuple(claimed)
 
     def complete(self, restored: Result, result: Result) -> Result:
@@ -175,7 +178,7 @@ class _Intake:
             tuple(found.values()), restored.failures + result.failures, (*self._skipped, *result.skipped)
         )
 
-    def refresh(self, verifier: Verifier, result: Result) -> Result:
+    def refresh(self, result: Result) -> Result:
         """Syncs the folder. What was taken from it is now in its units' heads."""
         written = dict(self._written.units)
         for name, held in self._units.items():
@@ -196,7 +199,7 @@ class _Intake:
             each.record.place(path) for each in site.held if not each.is_gone for path in each.record.files
         }
         try:
-            exporter.update(self._store, verifier, site)
+            exporter.update(self._store, self._verifier, site)
         except InputError as error:
             failure = Failure(
                 str(self._folder),
@@ -233,7 +236,7 @@ class _Intake:
         if refusal := trust.refuse_requirements(
             top, snapshot.requirements, head.requirements if head else (), self._allowed
         ):
-            raise _RefusedError(refusal)
+            raise RefusedError(refusal)
         if head:
             snapshot = self._merge(held, head, snapshot)
         # What the user has typed into this folder is theirs. A file that git has merged has no digest.
@@ -264,6 +267,21 @@ class _Intake:
         is_as_listed = not head and not held.edited and len(drafts) == len(held.entries)
         return Edit(snapshot, drafts, only_drafts=is_as_listed, allows_namesakes=True)
 
+    def _continue_lone(self, held: Held, edit: Edit, update: bool, retire: Sequence[str]) -> Edit:
+        """Lone components that move into the unit with other code must pass their old tests."""
+        codes = {entry.key: entry.code for entry in held.entries}
+        holders = filter(None, (latest(self._store, each.key) for each in edit.drafts if each.key in codes))
+        moving = (old for old in holders if old.unit != edit.snapshot.unit and self._is_lone(old))
+        if not (olds := [old for old in moving if _digest_code(old) != codes[old.key]]):
+            return edit
+        if not update:
+            raise refuse_clash(olds)
+        staged = {each.snapshot.unit: each.snapshot for each in self._edits.values()}
+        return replace(take_over(self._store, self._verifier, edit, olds, staged, retire), drafts=edit.drafts)
+
+    def _is_lone(self, component: Component) -> bool:
+        return not self._store.units.snapshot(component.snapshot).module
+
     def _merge(self, held: Held, head: Snapshot, theirs: Snapshot) -> Snapshot:
         files, conflicts = merge_files(held.base, head.files, theirs.files)
         shared = held.lineage.find_shared(held.record.history) if held.lineage else []
@@ -271,7 +289,7 @@ class _Intake:
             # The edit mends the very lines that were yanked.
             files = theirs.files
         elif conflicts:
-            raise _RefusedError(
+            raise RefusedError(
                 Failure(
                     str(self._folder / held.record.place(conflicts[0])),
                     "Nothing was stored: the registry has a newer change of the same lines.",
@@ -327,17 +345,19 @@ class _Intake:
             holder = latest(self._store, key)
             if holder is None or holder.unit == snapshot.unit or is_stray:
                 return key
-            is_lone = not self._store.units.snapshot(holder.snapshot).module
-            if is_lone and any(
-                digest(each.source_code.encode(errors="replace")) == entry.code
-                for each in self._store.history(key)
-            ):
+            is_same_module = bool(entry.module) and holder.module == entry.module
+            codes = map(_digest_code, self._store.history(key))
+            if self._is_lone(holder) and (is_same_module or entry.code in codes):
                 return key
             if holder.module == entry.module or not entry.module:
                 reason = f"This registry has other code as {holder.id}, with no ancestor in common."
                 hint = "Rename it in the folder, or add the export to another registry with --db."
-                raise _RefusedError(Failure(f"{entry.key}@{entry.version}", reason, hint))
+                raise RefusedError(Failure(f"{entry.key}@{entry.version}", reason, hint))
         return ""
+
+
+def _digest_code(component: Component) -> str:
+    return digest(component.source_code.encode(errors="replace"))
 
 
 def _sort_units(units: dict[str, Held]) -> list[str]:

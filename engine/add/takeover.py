@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 
 from ...registry.compatibility.changes import Change
 from ...registry.component import DRAFT, Component, Suite
+from ...registry.errors import ConflictError
 from ...registry.snapshot import Snapshot, module_of
 from ...registry.source.rewrite import fingerprint
 from ...registry.units.index import Indexed, index
 from ...registry.units.program import Program, assemble
 from ...registry.units.test_files import add_tests
+from ...registry.versions import number
 from ..admission.changeset import Edit
 from ..admission.linking import link
 from ..admission.old_tests import carry, refuse_failing, reread
@@ -28,7 +30,7 @@ _GONE = "ImportError: cannot import name"
 
 
 class RefusedError(Exception):
-    """A component that is taken over fails an old test of the user's."""
+    """Nothing is stored, as when a component that is taken over fails an old test of the user's."""
 
     def __init__(self, failure: Failure) -> None:
         self.failure = failure
@@ -62,6 +64,7 @@ def take_over(
         # The tests of a module that was added before come again with it.
         has_own_tests = edit.snapshot.test_paths and old.module == draft.module
         if retire is not None and not is_same and not old.yanked:
+            _refuse_stale(store, old, entry)
             trial = verifier.running(_forward(store, program, old, moves | {old.home: entry.path}))
             carried = carry(trial, lambda each: [each], old, old, retire)
             # Format 3 joined modules that import each other, and its tests took the names of all from one.
@@ -72,6 +75,18 @@ def take_over(
         if not has_own_tests:
             result = _copy_tests(store, result, entry.path, old, suites)
     return replace(edit, snapshot=result, drafts=tuple(drafts), changes=changes)
+
+
+def _refuse_stale(store: Store, old: Component, entry: Indexed) -> None:
+    """There is no base to merge from, but the code of an earlier version would undo the later ones."""
+    code = fingerprint(replace(old, source_code=entry.source))
+    versions = (each for each in store.history(old.key) if number(each.version) < number(old.version))
+    if earlier := next((each for each in versions if fingerprint(each) == code), None):
+        raise ConflictError(
+            f"{entry.path} is stale: it has the code of {earlier.id}, and {old.id} is newer.",
+            f"Nothing was stored. Make the change that `toolcrib diff {earlier.id} {old.id}` shows in "
+            f"your file, or drop it with `toolcrib yank {old.id}`.",
+        )
 
 
 def _make_draft(old: Component, snapshot: Snapshot, entry: Indexed, *, is_same: bool) -> Component:
@@ -111,6 +126,11 @@ def _forward(store: Store, program: Program, old: Component, moves: dict[tuple[s
             alias = "import importlib, sys\n"
             alias += f"sys.modules[__name__] = importlib.import_module({module_of(path)!r})"
             shells[unit] = shells.get(unit, before.snapshots[unit]).with_text(old_path, alias)
+    # Where the new files have the old ones' names, only the old tests are left.
+    for unit, shell in shells.items():
+        if not program.by_top.keys().isdisjoint(shell.tops):
+            tests = {path: data for path, data in shell.files.items() if not shell.is_inside(path)}
+            shells[unit] = replace(shell, files=tests, tops=(f"_old_{unit}",))
     others = {
         unit: each for unit, each in before.snapshots.items() if program.by_top.keys().isdisjoint(each.tops)
     }

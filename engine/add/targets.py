@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...registry.component import Component
-from ...registry.snapshot import Snapshot
+from ...registry.snapshot import Snapshot, WorkingCopy
 from ..admission.placing import find_home, latest, list_groups, name_module
 from .copies import find_closest, find_copy, is_another_projects
 from .reading import Incoming, Request
@@ -21,7 +21,9 @@ class Target:
 
     head: Snapshot | None = None
     base: dict[str, bytes] | None = None
-    """What the files held when they were last in step with the unit. None if they replace the head's."""
+    """The stored files that they are taken to come from. None if they replace the head's."""
+    copy: WorkingCopy | None = None
+    """What they held when they were last added from this place, which is the better base."""
     splice_into: str = ""
     """The file of the head to which they only bring some definitions."""
     takes: tuple[Component, ...] = ()
@@ -35,7 +37,7 @@ def find_target(store: Store, request: Request, incoming: Incoming) -> Target:
     is_chosen = bool(request.module) and not incoming.is_sibling
     match = None if incoming.is_text else find_copy(store, found)
     if match and (not is_chosen or match[1].module == snapshot.module):
-        return Target(match[1], match[0].files)
+        return Target(match[1], copy=match[0])
     may_be_stale = not is_chosen and not incoming.is_text
     holders = _list_holders(store, request, incoming)
     units = dict.fromkeys(each.unit for each in holders)
@@ -44,7 +46,10 @@ def find_target(store: Store, request: Request, incoming: Incoming) -> Target:
     heads = list(filter(None, (store.units.head(unit) for unit in units if unit not in strangers)))
     names = {name for _, group in list_groups(snapshot, None) for name in group}
     covered = {head.unit for head in heads if _is_covered(store, head, names)}
-    for head in (head for head in heads if set(head.tops) == set(snapshot.tops)):
+    related = [head for head in heads if set(head.tops) & set(snapshot.tops)]
+    # A folder that was moved or cloned may have gained or lost a module.
+    is_moved = found.is_folder and len(related) == 1
+    for head in (head for head in related if is_moved or set(head.tops) == set(snapshot.tops)):
         is_on_disk = not incoming.is_text and (found.is_folder or store.units.copies(head.unit))
         if is_on_disk or head.unit in covered:
             takes = tuple(each for each in holders if each.unit in covered and each.unit != head.unit)

@@ -43,6 +43,13 @@ def dice(location, tmp_path, unpack, server):
 
 
 @pytest.fixture
+def ann(tmp_path, server):
+    """A teammate's registry, which holds the same as `dice`."""
+    with Toolcrib(load_dump("format_3_dice.sql", str(tmp_path / "ann.db"), tmp_path)) as crib:
+        yield crib
+
+
+@pytest.fixture
 def old(format_3, server):
     with Toolcrib(format_3) as crib:
         yield crib

@@ -16,6 +16,7 @@ from stored import part, put
 from toolcrib.migrations.lone_units import convert
 from toolcrib.migrations.old_versions import Pin, Suite, Version, name_unit
 from toolcrib.registry import component
+from toolcrib.registry.errors import ConflictError
 from toolcrib.registry.naming import module_name
 
 
@@ -46,6 +47,17 @@ def test_adding_the_original_file_makes_one_module_and_the_numbers_go_on(dice):
     dice.prune()
     assert {each.evidence for each in dice.verify()} == {"user-tested"}
     assert dice.call("test_port", [80]).value is True
+
+
+def test_a_teammates_migrated_registry_takes_the_file_that_came_back_edited(dice, ann):
+    file = Path("project/dice.py")
+    file.write_text(file.read_text().replace("def roll_twice():\n", "def roll_twice():\n    assert roll\n"))
+    assert ann.add(file, tests=Path("project/tests"), update=True).ok
+    ann.export("dice", to="tools")
+    with pytest.raises(ConflictError, match="Pass --update"):
+        dice.add(Path("tools"))
+    assert dice.add(Path("tools"), update=True).ok and "assert roll" in dice.get("roll_twice").source_code
+    assert dice.sync("tools", check=True).was_current
 
 
 @pytest.mark.parametrize(

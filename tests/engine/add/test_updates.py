@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from projects import DOUBLE, QUAD, TEST_DOUBLE, TEST_QUAD, add, edit, labels, news, reasons, write
+from projects import DOUBLE, QUAD, TEST_DOUBLE, TEST_QUAD, add, edit, labels, news, reasons, run_pytest, write
 
 from toolcrib.engine.events import Progress
 from toolcrib.planner import InputError
@@ -105,7 +105,9 @@ def test_a_stale_file_never_undoes_a_newer_fix(crib):
     with pytest.raises(InputError, match=r"(?s)stale.*\+    return n \+ n"):
         update(crib)
     assert "n + n" in crib.get("double").source_code
-    edit("mod.py", "2 * n", "n + n")
+    with pytest.raises(InputError, match=r"`toolcrib sync mod\.py --force`"):
+        update(crib)
+    crib.sync("mod.py", force=True)
     assert news(update(crib)) == []
     edit("mod.py", "n + n", "2 * n")
     assert news(update(crib)) == ["double@1.0.2", "quad@1.0.2"]
@@ -143,3 +145,43 @@ def test_a_file_with_some_of_a_units_names_is_spliced_into_it(crib):
     assert news(update(crib, "fix.py")) == ["half@1.0.1"]
     crib.export(to="out", flat=True)
     assert Path("out/mod.py").read_text() == SUMS.replace("n / 2", "n * 0.5")
+
+
+def test_a_file_with_a_lone_components_earlier_code_does_not_undo_its_fix(crib):
+    crib.add(DOUBLE, tests=TEST_DOUBLE)
+    crib.add(HALF)
+    crib.add(DOUBLE.replace("n * 2", "n + n"), update=True)
+    write({"mod.py": f"{DOUBLE}\n\n{HALF}"})
+    with pytest.raises(InputError, match=r"(?s)stale.*toolcrib yank double@1\.0\.1"):
+        update(crib)
+    crib.yank("double@1.0.1")
+    assert news(update(crib)) == ["double@1.0.2", "half@1.0.1"]
+
+
+def test_the_users_test_file_takes_the_name_of_one_that_toolcrib_made(crib):
+    write({"mod.py": SUMS})
+    crib.add(Path("mod.py"), tests=TEST_DOUBLE + TEST_QUAD)
+    mine = f"from mod import double\n{TEST_DOUBLE}"
+    assert add(crib, SUMS, mine).ok
+    crib.export("mod", to="out", flat=True)
+    assert Path("out/test_mod.py").read_text() == mine and run_pytest("out") == "2 passed"
+
+
+def test_a_moved_folder_may_have_gained_a_module_and_undoes_no_fix(crib):
+    write({"mod.py": SUMS, "test_mod.py": TESTS}, "one")
+    crib.add(Path("one"))
+    crib.add(DOUBLE.replace("n * 2", "n + n"), update=True)
+    shutil.move("one", "two")
+    edit("two/mod.py", "n / 2", "n * 0.5")
+    write({"two/more.py": "def third(n):\n    return n / 3\n"})
+    assert sorted(news(update(crib, "two"))) == ["half@1.0.1", "third@1.0.0"]
+
+
+def test_files_that_were_added_apart_may_be_edited_as_they_become_a_folder(crib):
+    write({"a.py": DOUBLE, "b.py": HALF, "test_a.py": f"from a import double\n{TEST_DOUBLE}"}, "code")
+    crib.add(Path("code/a.py"), tests=Path("code/test_a.py"))
+    crib.add(Path("code/b.py"))
+    edit("code/a.py", "n * 2", "n * 3")
+    assert "got 9, wanted 6" in update(crib, "code").failures[0].reason
+    edit("code/a.py", "n * 3", "n + n")
+    assert "double@1.0.1" in news(update(crib, "code"))
