@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ...registry.compatibility.changes import Change
 from ...registry.component import DRAFT, Component, Doubt, Pin, Suite
 from ...registry.errors import ConflictError
+from ...registry.snapshot import Snapshot
 from ...registry.units.drafts import Drafting
 from ...registry.units.test_files import remove_tests
 from ..results import Delivered, Failure, Result
@@ -40,8 +41,12 @@ def admit(
     update: bool = False,
     step: tuple[int, str] | None = None,
     below: Sequence[Component] = (),
+    layout: str = "",
 ) -> Delivered | Failure:
-    """Stores a draft that passes, with the drafts `below` that it needs. A taken name needs `update`."""
+    """Stores a draft that passes, with the drafts `below` that it needs. A taken name needs `update`.
+
+    Its module's file is arranged as the `layout` is, if there is one.
+    """
 
     def closure(subject: Component) -> list[Component]:
         return store.closure([subject, *below], tests=True)
@@ -57,7 +62,7 @@ def admit(
 
     def make() -> Changeset:
         check_names()
-        return make_changeset(store, [*map(Judged, below), judged])
+        return make_changeset(store, [*map(Judged, below), judged], layout if draft.unit else "")
 
     return _pick(apply(store, verifier, make, step=step and (*step, draft.key)), draft.key)
 
@@ -126,13 +131,16 @@ def judge(
     return Judged(with_verdict(replace(draft, doubts=draft.doubts + kept), verdict), left)
 
 
-def make_changeset(store: Store, judged: Sequence[Judged]) -> Changeset:
+def make_changeset(store: Store, judged: Sequence[Judged], layout: str = "") -> Changeset:
     """Splices the drafts and their tests into their units. They come dependencies first."""
     drafts = [each.draft for each in judged]
     drafting = Drafting(store, store.closure(drafts, tests=True))
+    if layout:
+        drafting.arrange(drafts[-1], layout)
     for each in judged:
         unit = each.draft.home[0]
-        drafting.edited[unit] = remove_tests(drafting.edited[unit], each.left)
+        left = {*each.left, *_list_withdrawn(store, drafting.edited[unit], each.draft)}
+        drafting.edited[unit] = remove_tests(drafting.edited[unit], left)
     for draft in drafts:
         drafting.add_suites(draft)
     edits = []
@@ -141,6 +149,17 @@ def make_changeset(store: Store, judged: Sequence[Judged]) -> Changeset:
         changes = {each.draft.key: tuple(Change("major", why) for why in each.left.values()) for each in own}
         edits.append(Edit(snapshot, tuple(each.draft for each in own), only_drafts=True, changes=changes))
     return Changeset(tuple(edits), update=True, must_pass=True)
+
+
+def _list_withdrawn(store: Store, snapshot: Snapshot, draft: Component) -> set[str]:
+    """The tests that came with a yanked version, which the draft replaces in its file. They stay with it."""
+
+    def list_ids(component: Component) -> set[str]:
+        suites = (suite for suite in component.suites if suite.path in snapshot.test_paths)
+        return {f"{suite.path}::{test}" for suite in suites for test in suite.tests}
+
+    held = store.get(snapshot.members[draft.key].id) if draft.key in snapshot.members else None
+    return list_ids(held) - list_ids(draft) if held and held.yanked else set()
 
 
 def check_free(store: Store, draft: Component) -> None:

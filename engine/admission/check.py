@@ -144,13 +144,16 @@ def _refuse_updates(
     work: Revising, changed: Sequence[Indexed], known: Mapping[Place, Component], gone: Collection[Component]
 ) -> None:
     """Without leave to update, a stored component may only move, as it is, into the file it came from."""
-    clashes = [old for old in gone if not old.yanked]
+    clashes, dependents = [old for old in gone if not old.yanked], []
     for entry in changed:
         if entry.place in known and (old := latest(work.store, known[entry.place].key)):
             is_same_code = fingerprint(old) == fingerprint(replace(old, source_code=entry.source))
-            clashes += [] if is_same_code and old.unit != work.snapshot.unit and not old.yanked else [old]
-    if clashes:
-        raise refuse_clash(clashes)
+            if old.yanked or not is_same_code:
+                clashes.append(old)
+            elif old.unit == work.snapshot.unit:
+                dependents.append(old)
+    if clashes or dependents:
+        raise refuse_clash(clashes or dependents)
 
 
 def _name_newcomers(

@@ -42,7 +42,8 @@ def describe(
         else:
             component = _read_component(entry, known[entry.place], old, draft)
             component = replace(component, pins=list_pins(entry, members), requirements=changed[entry.place])
-            component = give_number(work.store, component, old, work.changes.get(component.key, ()))
+            before = _without_split_names(old, entry, entries) if old and len(old.names) > 1 else old
+            component = give_number(work.store, component, before, work.changes.get(component.key, ()))
             work.outcomes[component.id] = "updated" if old else "created"
         work.previous[component.id] = old
         component = replace(component, suites=evidence.list_suites(entry))
@@ -58,6 +59,12 @@ def with_facts(stored: Component, draft: Component) -> Component:
     return replace(
         stored, request=draft.request or stored.request, doubts=doubts, module=stored.module or draft.module
     )
+
+
+def _without_split_names(old: Component, entry: Indexed, entries: Sequence[Indexed]) -> Component:
+    """A name that is now a component of its own, in the same file, has not been removed."""
+    split = {name for each in entries if each.path == entry.path and each is not entry for name in each.names}
+    return replace(old, names=tuple(name for name in old.names if name not in split))
 
 
 def _is_restored(work: Revising, entry: Indexed, old: Component, members: Mapping[Place, Member]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING
 
 from ...registry.component import DRAFT, Component
 from ...registry.graph import explore
+from ...registry.source import syntax
+from ...registry.units.splice import splice
 from ..results import Failure
 from .admit import Judged, as_draft, check_free, judge, make_changeset
 from .changeset import Checked
@@ -25,16 +28,28 @@ class Pending:
     def __init__(self, store: Store, verifier: Verifier) -> None:
         self._store, self._verifier = store, verifier
         self.entries: dict[str, Judged] = {}
+        self._helpers: list[tuple[Component, set[str]]] = []
+        """Each draft that was written again, with the private helpers that it has changed."""
 
     @property
     def drafts(self) -> dict[str, Component]:
         return {key: entry.draft for key, entry in self.entries.items()}
 
     def moves(self, component: Component) -> bool:
-        return self._pins_one(component) or any(_handles(component, each) for each in self.drafts.values())
+        return self._reaches_one(component) or any(_handles(component, each) for each in self.drafts.values())
 
-    def _pins_one(self, component: Component) -> bool:
-        return any(pin.name in self.entries for pin in component.pins)
+    def _reaches_one(self, component: Component) -> bool:
+        is_pinned = any(pin.name in self.entries for pin in component.pins)
+        return is_pinned or self.with_new_helpers(component) != component
+
+    def with_new_helpers(self, component: Component) -> Component:
+        """The component as it now reads, given that it shares its file's helpers with the drafts."""
+        code = component.source_code
+        for draft, changed in self._helpers:
+            if draft.home == component.home and (shared := changed & _list_helpers(component).keys()):
+                found = [s for s in syntax.statements(draft.source_code) if s.binds.isdisjoint(draft.names)]
+                code = splice(code, syntax.join(syntax.reachable(found, shared), draft.source_code), shared)
+        return replace(component, source_code=code)
 
     def repinned(self, component: Component) -> Component:
         """The component as a draft that stands on the pending ones."""
@@ -56,6 +71,10 @@ class Pending:
         if isinstance(judged, Failure):
             return judged
         self.entries[draft.key] = Judged(judged.draft, {**gone, **judged.left})
+        before, now = _list_helpers(old) if old else {}, _list_helpers(draft)
+        self._helpers.append(
+            (draft, {name for name in before if now.get(name, before[name]) != before[name]})
+        )
         return None
 
     def add_unproven(self, draft: Component) -> None:
@@ -75,7 +94,7 @@ class Pending:
             self._store.closure([*drafts, *needed_drafts(drafts, self.drafts)], tests=True) if drafts else []
         )
         failing = {case.owner for case in self._verifier.run(closure, drafts).cases if case.failed}
-        moved = [draft for draft in drafts if draft.key not in failing and self._pins_one(draft)]
+        moved = [draft for draft in drafts if draft.key not in failing and self._reaches_one(draft)]
         self.entries |= {draft.key: Judged(replace(draft, verification=None)) for draft in moved}
         return [each for each in components if each.key in failing]
 
@@ -99,6 +118,16 @@ def needed_drafts(roots: Sequence[Component], drafts: Mapping[str, Component]) -
     return [draft for key, draft in drafts.items() if draft.id in reached and key not in own]
 
 
+def list_sharers(store: Store, components: Sequence[Component]) -> list[Component]:
+    """The others that use a private helper of these. A change to one may rewrite it."""
+    helpers = {(each.home, name) for each in components for name in _list_helpers(each)}
+    heads = filter(None, map(store.units.head, sorted({home[0] for home, _ in helpers})))
+    keys = {each.key for each in components}
+    others = (each for head in heads for each in store.units.components(head) if each.key not in keys)
+    sharers = (each for each in others if any((each.home, name) in helpers for name in _list_helpers(each)))
+    return [each for each in sharers if not each.yanked]
+
+
 def dependents_of(store: Store, components: Iterable[Component]) -> dict[str, Component]:
     """These, and the newest version of all that stands on them. What keeps to an older major stays."""
 
@@ -117,6 +146,12 @@ def dependents_of(store: Store, components: Iterable[Component]) -> dict[str, Co
     reached = explore(components, above)
     found = [reached.nodes[id_]["component"] for id_ in reached]
     return {component.key: component for component in found}
+
+
+def _list_helpers(component: Component) -> dict[str, str]:
+    """What its source defines beside the component itself, by name, in a form that ignores layout."""
+    found = [s for s in syntax.statements(component.source_code) if not isinstance(s.node, syntax.Import)]
+    return {name: ast.dump(s.node) for s in found for name in s.binds if name not in component.names}
 
 
 def _handles(function: Component, type_: Component) -> bool:

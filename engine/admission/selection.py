@@ -75,7 +75,7 @@ def set_aside(snapshot: Snapshot, run: TestRun) -> tuple[TestRun, list[Failure]]
             continue
         kept.append(case)
         if case.unable:
-            notes[case.id] = _explain_unable(case)
+            notes[case.id] = explain_unable(case)
         elif case.skipped and case.report.startswith("it ended"):
             notes[case.id] = Failure(_name_case(case), f"This test does not count: {case.report}.")
     return replace(run, cases=tuple(kept)), [*notes.values(), *_list_hidden(snapshot)]
@@ -94,7 +94,7 @@ def _name_case(case: Case) -> str:
     return case.path if case.name == IMPORT else case.id
 
 
-def _explain_unable(case: Case) -> Failure:
+def explain_unable(case: Case) -> Failure:
     if case.missing:
         reason = f"It imports `{case.missing}`, which is not available."
         return Failure(

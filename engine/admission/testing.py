@@ -14,7 +14,7 @@ from ..verifier.results import IMPORT, report_failures
 from .evidence import Evidence, read_reaches
 from .old_tests import find_regressions, names_test, refuse_failing
 from .revising import RefusedError, Revising
-from .selection import select_tests, set_aside
+from .selection import explain_unable, select_tests, set_aside
 
 
 def run_tests(
@@ -48,7 +48,10 @@ def run_tests(
         binding = {
             id_: each.owners for id_, each in reaches.items() if not (each.owners | each.others) & gone
         }
-        run = _hold_to_old_tests(work, program, run, binding if changed or gone else {}, changed)
+        is_edited = any(
+            work.base.files[path] != work.snapshot.files.get(path) for path in work.base.code_paths
+        )
+        run = _hold_to_old_tests(work, program, run, binding if changed or is_edited else {}, changed)
     if not work.base or work.base.imports != work.snapshot.imports:
         _test_mixed(work, program)
     earlier = {id_: reach for id_, reach in reaches.items() if chosen is not None and id_ not in chosen}
@@ -76,6 +79,8 @@ def _hold_to_old_tests(
     regressions = find_regressions(work.verifier, program, base, run, owners)
     for id_, case in regressions.items():
         test, places = id_.partition("::")[2], sorted(owners[id_] or work.olds)
+        if case.missing and not is_retired(test):
+            raise RefusedError(explain_unable(case))
         if not is_retired(test) and not (base.author_of(id_) == "model" and changed.issuperset(places)):
             refusing.setdefault(places[0], []).append((test, case.report))
             continue

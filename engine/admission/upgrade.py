@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from ...registry.component import Component, Pin
@@ -39,6 +40,12 @@ def upgrade(store: Store, verifier: Verifier, refs: Sequence[str], listener: Lis
                 upgraded += outcome
                 for each in outcome:
                     pins.carry(each)
+    for component in _list_displaced(store, named.values() or store.list()):
+        result = apply(store, verifier, partial(make_changeset, store, [Judged(as_draft(component, {}))]))
+        upgraded += [
+            each for each in result.components if each.outcome != "reused" or each.key == component.key
+        ]
+        failures += result.failures
     listener(Progress("Upgrading", len(affected), len(affected)))
     held = () if named else _held_back(store)
     return Result(tuple(upgraded), tuple(failures), tuple(held))
@@ -77,6 +84,18 @@ class _Pins:
         if target.yanked or target.key != pin.name or target.version == pin.version:
             return False
         return number(target.version) > number(pin.version) or self._store.get(pin.id).yanked
+
+
+def _list_displaced(store: Store, components: Iterable[Component]) -> list[Component]:
+    """Those whose file still has a yanked version in their place, which nothing else in it uses."""
+    find_head, displaced = cache(store.units.head), []
+    for component in components:
+        head = find_head(component.unit)
+        if head and component.key in head.members and not head.holds(component) and len(head.members) > 1:
+            is_used = any(pin.name == component.key for each in head.members.values() for pin in each.pins)
+            if not is_used and store.get(head.members[component.key].id).yanked:
+                displaced.append(component)
+    return displaced
 
 
 def _with_dependents(store: Store, starts: Iterable[Component]) -> dict[str, Component]:

@@ -15,6 +15,7 @@ from ...registry.source.signatures import definition
 from ...registry.source.syntax import Definition
 from ...registry.store.store import Store
 from ...registry.suites.testfile import TestFile, aliased
+from ...registry.units.splice import with_own_state
 from ..admission.admit import admit
 from ..admission.placing import place
 from ..results import Delivered, Failure
@@ -41,7 +42,15 @@ def commit(
         if obstacle := spec.context.obstacle(below):
             return obstacle
         try:
-            outcome = admit(store, env.verifier, subject, update=bool(spec.current), step=step, below=below)
+            outcome = admit(
+                store,
+                env.verifier,
+                subject,
+                update=bool(spec.current),
+                step=step,
+                below=below,
+                layout=spec.layout,
+            )
         except ConflictError:
             # Only a name that another run took meanwhile is worth another round.
             if _free_name(store, spec, draft.name) == name:
@@ -73,7 +82,7 @@ def finished(draft: Component, name: str, scope: Scope, spec: StepSpec) -> Compo
             draft, name=name, names=again.names, source_code=again.source_code, signature=again.signature
         )
     # A task may be private, and code is exported, so the task never becomes a docstring.
-    written = documented(named, one_line(spec.docstring or draft.description))
+    written = _with_docstring(named, one_line(spec.docstring or ("" if spec.current else draft.description)))
     return replace(written, description=_description(draft, spec), request=spec.request)
 
 
@@ -84,15 +93,23 @@ def placed(env: StepEnvironment, spec: StepSpec, draft: Component) -> Component:
             draft, module=current.module, qualified=current.qualified, unit=current.unit, path=current.path
         )
     in_module = replace(draft, module=spec.module, qualified=False, unit="", path="")
-    return place(env.finder.store, in_module, chosen=spec.module_chosen or spec.proposes)
+    draft = place(env.finder.store, in_module, chosen=spec.module_chosen or spec.proposes)
+    head = env.finder.store.units.head(draft.unit) if draft.unit else None
+    # The steps of one task may mean to share a variable. Code that was written apart does not.
+    if head and not spec.goal:
+        return replace(
+            draft, source_code=with_own_state(draft.source_code, head.text(draft.path), draft.names)
+        )
+    return draft
 
 
 def _description(draft: Component, spec: StepSpec) -> str:
     node = definition(draft.source_code, draft.name)
     if written := ast.get_docstring(node) if isinstance(node, Definition) else None:
         return one_line(written)
-    if spec.current and spec.current.description:
-        return spec.current.description
+    if spec.current:
+        # The task of a change does not say what the code is for.
+        return spec.current.description or one_line(draft.description)
     if spec.signature:
         # A plan adds the user's own clause in brackets, for the model.
         return one_line(re.sub(r"(?<=\.) \([^()]*\)$", "", spec.task))
@@ -108,8 +125,8 @@ def _free_name(store: Store, spec: StepSpec, name: str) -> str:
     return next(other for other in names if not store.taken(prefix + other))
 
 
-def documented(component: Component, description: str) -> Component:
-    """Gives the component its description, as a docstring too if the definition has none."""
+def _with_docstring(component: Component, description: str) -> Component:
+    """A docstring that the definition has already stays."""
     node, code = definition(component.source_code, component.name), component.source_code
     if isinstance(node, Definition) and description and ast.get_docstring(node) is None:
         lines, at = code.split("\n"), syntax.first_line(node.body[0]) - 1
@@ -120,7 +137,7 @@ def documented(component: Component, description: str) -> Component:
             gap = [""] * (isinstance(node, ast.ClassDef) and bool(lines[at].strip()))
             lines[at:at] = [indent + docstring(description), *gap]
             code = "\n".join(lines)
-    return replace(component, description=description, source_code=code)
+    return replace(component, source_code=code)
 
 
 def remarks(

@@ -128,7 +128,7 @@ class Step:
         text = fields.get("test_code") or fields["source_code"]
         tests = tests_for_draft(text, draft, drafted.own_name, scope.lookup, spec.modules)
         file, left_out = tests.file, tests.left_out
-        shape = shape_test(draft) if spec.goal or spec.current else None
+        shape = shape_test(draft) if spec.goal or (spec.current and not spec.tests) else None
         if shape and spec.goal and spec.current:
             # The model's tests are of the whole change, and a plain type is proven by its users' tests.
             file, left_out = shape, ()

@@ -15,11 +15,11 @@ def shape_test(draft: Component) -> TestFile | None:
     if not isinstance(node, ast.ClassDef) or not is_plain(node):
         return None
     name, fields = node.name, _fields(node)
-    made = f"{name}({', '.join(f'{field}={field!r}' for field in fields)})"
-    reads = [f"assert made.{field} == {field!r}" for field in fields if field in _attributes(node)]
+    made = f"{name}({', '.join(f'{field}={value}' for field, value in fields.items())})"
+    reads = [f"assert made.{field} == {fields[field]}" for field in fields if field in _attributes(node)]
     if any(base.endswith(("Enum", "Flag")) for base in bases(node)):
         members = [ast.unparse(line.targets[0]) for line in node.body if isinstance(line, ast.Assign)]
-        lines = [f"assert list({name}.__members__) == {members!r}"]
+        lines = [f"assert set({name}.__members__).issuperset({members!r})"]
     elif name.endswith(("Error", "Exception")) or any(
         b.endswith(("Error", "Exception")) for b in bases(node)
     ):
@@ -29,18 +29,28 @@ def shape_test(draft: Component) -> TestFile | None:
     else:
         return None
     code = f"def test_{name.lower()}_has_its_shape():\n" + "".join(f"    {line}\n" for line in lines)
+    code = f"from unittest.mock import sentinel\n\n\n{code}" if "sentinel." in code else code
     return TestFile.read(code, "model", subjects=draft.names)
 
 
-def _fields(node: ast.ClassDef) -> list[str]:
-    """The constructor's parameters."""
-    for member in node.body:
-        if isinstance(member, ast.FunctionDef):
-            return [each.name for each in syntax.parameters(member.args)[1:] if "*" not in each.kind]
-    if "dataclass" not in decorators(node) and "NamedTuple" not in bases(node):
-        return []
-    declared = [line for line in node.body if isinstance(line, ast.AnnAssign)]
-    return [ast.unparse(line.target) for line in declared if syntax.last_name(line.annotation) != "ClassVar"]
+def _fields(node: ast.ClassDef) -> dict[str, str]:
+    """The constructor's parameters, each with a value that a type checker accepts for it."""
+    hints: dict[str, ast.expr | None] = {}
+    if constructor := next((each for each in node.body if isinstance(each, ast.FunctionDef)), None):
+        given = constructor.args
+        hints = {
+            each.arg: each.annotation for each in (*given.posonlyargs, *given.args, *given.kwonlyargs)[1:]
+        }
+    elif "dataclass" in decorators(node) or "NamedTuple" in bases(node):
+        hints = {
+            ast.unparse(each.target): each.annotation for each in node.body if isinstance(each, ast.AnnAssign)
+        }
+    kinds = {name: syntax.last_name(hint) if hint else "str" for name, hint in hints.items()}
+    return {
+        name: repr(name) if kind == "str" else f"sentinel.{name}"
+        for name, kind in kinds.items()
+        if kind != "ClassVar"
+    }
 
 
 def _attributes(node: ast.ClassDef) -> set[str]:

@@ -31,6 +31,7 @@ class StepSpec:
     fails the user's stored tests may win for want of better. The result goes into `module`, in which it
     may be a namesake if that is `module_chosen`.
     `fitting` are stored components of other names that pass the `tests`. `docstring` is the stub's own.
+    `layout` is the draft of a new module, whose order and comments the module's file follows.
     `tried` counts the replies that the same request has had before, which are not to be drawn again.
     """
 
@@ -59,3 +60,4 @@ class StepSpec:
     module_chosen: bool = False
     fitting: tuple[Component, ...] = ()
     docstring: str = ""
+    layout: str = ""

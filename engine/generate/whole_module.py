@@ -13,7 +13,7 @@ from ..models.protocol import Messages, size
 from ..replies.model_tests import tests_for_module
 from ..replies.reading import UnusableReplyError, read_component, read_tests
 from ..replies.repair import parsable
-from ..replies.trimming import without_demos
+from ..replies.trimming import left_out, only_what_matters, without_demos
 from ..replies.truncation import finished_code, tests_are_over
 from ..templates.text import render_template, template
 from .environment import StepEnvironment
@@ -39,23 +39,24 @@ class Outline:
     modules: Collection[str]
 
 
-def first_drafts(outline: Outline, reply: Reply, model: str) -> dict[str, FirstDraft]:
-    """Each step's part of the draft, where it has one that can stand apart."""
+def read_draft(reply: Reply) -> str:
+    """Empty if the reply has no code that can be used."""
     try:
-        code = parsable(read_component(reply, fenced=True)["source_code"])
+        return syntax.one_per_line(parsable(read_component(reply, fenced=True)["source_code"]))
     except (UnusableReplyError, SyntaxError):
-        return {}
-    found = [s for s in without_demos(code, outline.lines) if not isinstance(s.node, syntax.Import)]
+        return ""
+
+
+def split_draft(env: StepEnvironment, code: str, names: Collection[str]) -> dict[str, FirstDraft]:
+    """Each step's part of the draft, with the helpers that it needs. In the file, they share those again."""
+    found, model = without_demos(code, names), env.clients[0].connect().name
     drafts = {}
-    for name in outline.lines:
-        others = outline.lines.keys() - {name}
-        own = [s for s in without_demos(code, outline.lines) if s.binds.isdisjoint(others)]
-        defined = any(name in s.binds for s in found)
-        # Copies of a variable that several steps use would each go their own way.
-        variables = {n for s in syntax.reachable(own, [name]) if _is_variable(s) for n in s.binds}
-        shared = any(s.binds & others and s.reads & variables for s in found)
-        if defined and not shared:
-            drafts[name] = FirstDraft(syntax.join(own, code), model)
+    for name in names:
+        own = [s for s in found if isinstance(s.node, syntax.Import) or not s.binds & {*names} - {name}]
+        if any(name in s.binds and not isinstance(s.node, syntax.Import) for s in own):
+            drafts[name] = FirstDraft(only_what_matters(syntax.join(own, code), [name]), model)
+    if drafts and (gone := left_out(code, *(each.code for each in drafts.values()))):
+        env.listener(Notice(f"Left out of the module's draft: {'; '.join(gone)}"))
     return drafts
 
 
@@ -85,11 +86,6 @@ def ask(env: StepEnvironment, outline: Outline, what: str, tried: int) -> Reply 
     reply = client.ask(prompt, what, 1)
     client.report(what, 1, prompt, reply, True, "")
     return reply
-
-
-def _is_variable(statement: syntax.Statement) -> bool:
-    is_code = isinstance(statement.node, syntax.Definition | syntax.Import)
-    return not is_code and not all(name.isupper() for name in statement.binds)
 
 
 def _messages(env: StepEnvironment, outline: Outline, field: str, *, terse: bool, fenced: bool) -> Messages:

@@ -2,9 +2,10 @@
 
 import ast
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from ...registry.source import syntax
+from ...registry.source.imports import remove_imports
 from ...registry.source.stdlib import import_for
 from ...registry.source.syntax import Definition, Function, Import, Statement
 from ...registry.suites.normalize import checks, is_test, is_test_class
@@ -51,12 +52,13 @@ def only_what_matters(code: str, names: Collection[str]) -> str:
     acting = [s for s in found if not all(map(is_standard, _run_at_once(s)))]
     roots = {*names, "annotations"}.union(*(s.reads | s.binds for s in acting))
     needed = syntax.reachable(found, roots)
-    return syntax.join([s for s in found if s in needed or s in acting], code)
+    kept = [s for s in found if s in needed or s in acting]
+    return remove_imports(syntax.join(kept, code), standard - roots.union(*(s.reads for s in kept)))
 
 
-def left_out(before: str, after: str) -> list[str]:
+def left_out(before: str, *after: str) -> list[str]:
     """The first line of each statement that is gone, apart from imports and tests."""
-    kept: Sequence[Statement] = syntax.statements(after)
+    kept = [statement for code in after for statement in syntax.statements(code)]
     names, texts = {name for s in kept for name in s.binds}, {ast.dump(s.node) for s in kept}
     gone = []
     for statement in syntax.statements(before):

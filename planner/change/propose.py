@@ -251,7 +251,7 @@ class Proposer:
             later_tests=lasting,
             model_tests=lasting if is_repair else (),
             needed=tuple(each for each in needed if each.key not in above),
-            current=base,
+            current=base and self._pending.with_new_helpers(base),
             requirements=tuple(dict.fromkeys((*target.requirements, *(base.requirements if base else ())))),
             modules=target.modules.union(imported_modules(base.source_code) if base else ()),
             tried=self._tried[name],

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...engine.add.user_modules import UserModules
 from ...engine.admission.old_tests import check_retired, holds_test, reread
 from ...engine.admission.placing import latest
-from ...engine.admission.proposals import dependents_of
+from ...engine.admission.proposals import dependents_of, list_sharers
 from ...engine.call.probes import expectations
 from ...engine.verifier import Verifier
 from ...registry.component import DRAFT, Component
@@ -20,7 +20,8 @@ from ..plans.request import Request
 class Target:
     """Raises InputError for whatever is wrong with the request.
 
-    `members` is the component, or those of the module. `affected` adds their dependents, dependencies first.
+    `members` is the component, or those of the module. `affected` adds those that share a helper with
+    them, and the dependents of both, dependencies first.
     `tests` are the request's, unless they are given: a stub brings its own.
     """
 
@@ -35,7 +36,8 @@ class Target:
             if (latest(store, member.key) or member).id != member.id:
                 hint = f"Name {member.key} without a version."
                 raise InputError(f"A change follows the newest version, and {member.id} is not that.", hint)
-        ordered = dependencies_first(dependents_of(store, self.members), lenient=True)
+        starts = [*self.members, *list_sharers(store, self.members)]
+        ordered = dependencies_first(dependents_of(store, starts), lenient=True)
         # A function may handle a type that it does not pin.
         self.affected = sorted(ordered, key=lambda each: each.kind != "type" or bool(each.pins))
         check_retired(self.affected, request.retire)

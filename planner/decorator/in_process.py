@@ -26,7 +26,9 @@ def load(store: Store, closure: Sequence[Component], callers: Mapping[str, objec
     comes back would not be an instance of the caller's own `Point`.
     """
     package = f"_toolcrib_loaded_{uuid.uuid4().hex[:12]}"
-    program = assemble(store.units.snapshot, members=closure)
+    # What has come into its file since this version was stored was not taken with it.
+    program = assemble(store.units.snapshot, [store.units.snapshot(store.units.find_first(closure[-1]))])
+    homes = {key: snapshot for snapshot in program.snapshots.values() for key in snapshot.members}
     manifest, files = build_package(store, program, package, tests=False)
     folder = Path(tempfile.mkdtemp(prefix="toolcrib-"), package)
     atexit.register(shutil.rmtree, folder.parent, ignore_errors=True)
@@ -36,8 +38,9 @@ def load(store: Store, closure: Sequence[Component], callers: Mapping[str, objec
     module = sys.modules[package] = importlib.util.module_from_spec(spec)
     plain = {name for member in closure if not member.qualified for name in member.names}
     for member in closure:
-        record = manifest.units[program.snapshots[member.unit].tops[0]]
-        module = importlib.import_module(f"{package}.{module_of(record.place(member.path))}")
+        home = homes[member.key]
+        path = manifest.units[home.tops[0]].place(home.members[member.key].path)
+        module = importlib.import_module(f"{package}.{module_of(path)}")
         is_meant = not (member.qualified and plain.intersection(member.names))
         if (
             member is not closure[-1]

@@ -29,6 +29,7 @@ class WholeModule:
         self._env, self._specs, self._plan, self._tried = env, specs, plan, tried
         self._lock = threading.Lock()
         self._drafts: dict[str, FirstDraft] | None = None
+        self._layout = ""
         self._tested: Outline | None = None
         self._tests: dict[int, list[TestFile]] = {}
 
@@ -36,7 +37,7 @@ class WholeModule:
         """The spec with the step's part of the draft, and the module's tests that can first run there."""
         with self._lock:
             if self._drafts is None:
-                self._drafts = self._ask_for_draft(self._outline(made))
+                self._drafts = self._ask_for_draft(self._outline(made), spec.module)
         first = self._drafts.get(step.name)
         # The draft may know better than the plan what a step calls.
         called = syntax.reads(syntax.parse(first.code)) & made.keys() if first else set()
@@ -44,6 +45,7 @@ class WholeModule:
         return replace(
             spec,
             first=first and self._specs.as_stored(first, made),
+            layout=self._layout,
             needed=tuple(needed.values()),
             model_tests=self.tests_of(step, made),
             other_tests=partial(self.tests_of, step, made, again=1),
@@ -57,9 +59,12 @@ class WholeModule:
         unbuilt = {other.name for other in self._plan.steps} - {step.name, *made}
         return due_at(step, self._plan, self._tests[again], made, without=unbuilt)
 
-    def _ask_for_draft(self, outline: Outline) -> dict[str, FirstDraft]:
+    def _ask_for_draft(self, outline: Outline, module: str) -> dict[str, FirstDraft]:
         reply = len(outline.lines) > 1 and whole_module.ask(self._env, outline, DRAFT, self._tried[DRAFT])
-        return whole_module.first_drafts(outline, reply, self._env.clients[0].connect().name) if reply else {}
+        code = whole_module.read_draft(reply) if reply else ""
+        # A file that is there already keeps its own layout.
+        self._layout = code if module and not self._env.finder.store.members(module) else ""
+        return whole_module.split_draft(self._env, code, outline.lines) if code else {}
 
     def _ask_for_tests(self, outline: Outline, tried: int) -> list[TestFile]:
         """One request, and another for any step that the first left without a test."""

@@ -55,9 +55,7 @@ class StepSpecs:
             self._files += self._doctests(step, subjects) if step.description != request.task else []
         self._files += self._context.tests_of(self._planned, request.author) if self._planned else []
         self._tested = sorted({name for file in self._files for name in file.needs})
-        self._missing = [
-            name for name in self._tested if not (self._context.find(name) or self._known_stored(name))
-        ]
+        self._missing = self._list_missing()
         headers = [header for step in given if (header := read_header(step.signature))]
         self._context.check_imported({*self._missing}.union(*map(reads, headers)) - subjects)
         if self._files and not self._tested:
@@ -187,6 +185,15 @@ class StepSpecs:
             if stored := self._known_stored(name):
                 hint = f"To change it: {change_command(stored.key, request)}\nFor something new, pass --new."
                 raise ChangeMeantError(f"This task is about {stored.id}, which is stored.", hint, stored.key)
+
+    def _list_missing(self) -> list[str]:
+        """The tested names to build. A new function's tests may use the types of another module."""
+        missing = [
+            name for name in self._tested if not (self._context.find(name) or self._known_stored(name))
+        ]
+        functions = [name for name in missing if name[0].islower()]
+        wanted = {*functions, self.request.stated_name, *self._planned}
+        return [name for name in missing if name in wanted or not (functions and self._store.find(name))]
 
     def _known_stored(self, name: str) -> Component | None:
         module = self.request.module

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, select
 from ..component import Component
 from ..db import rows, snapshot_rows
 from ..db.database import Database
-from ..db.tables import copies, definitions, snapshots, tops, units
+from ..db.tables import components, copies, definitions, snapshots, tops, units
 from ..errors import NotFoundError
 from ..snapshot import Snapshot, WorkingCopy
 
@@ -50,6 +50,15 @@ class Units:
         held = select(definitions.c.component).where(definitions.c.snapshot == snapshot.serial)
         with self._database.read() as connection:
             return rows.load(connection, sorted(connection.scalars(held)), snapshot.serial)
+
+    def find_first(self, component: Component) -> str:
+        """The id of the oldest snapshot of its unit that holds this version."""
+        query = select(snapshots.c.id).where(
+            snapshots.c.serial == definitions.c.snapshot, components.c.serial == definitions.c.component
+        )
+        query = query.where(components.c.id == component.id, snapshots.c.unit == component.unit)
+        with self._database.read() as connection:
+            return connection.scalar(query.order_by(snapshots.c.serial).limit(1)) or component.snapshot
 
     def copy_at(self, location: str) -> WorkingCopy | None:
         return next(iter(self._select_copies(copies.c.location == location)), None)

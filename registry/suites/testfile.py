@@ -102,7 +102,7 @@ class TestFile:
                 while lines[start - 1].startswith(" " * method.col_offset + "#"):
                     start -= 1
                 lines[start:end] = ["\0"] * (end - start)
-        code = re.sub(r"\n*(\0\n)+", "\n", syntax.join(kept, "\n".join(lines)))
+        code = re.sub(r"(\n*\0)+\n", "\n", syntax.join(kept, "\n".join(lines)))
         return replace(self, code=code)
 
     def suite(self, owner: Component, lookup: Lookup) -> Suite:

@@ -15,7 +15,7 @@ from ..snapshot import Snapshot
 from ..source import syntax
 from ..source.imports import Imported, add_imports, read_imports, remove_imports
 from .doctests import find_doctests
-from .splice import splice
+from .splice import arrange, splice
 from .test_files import add_tests
 
 if TYPE_CHECKING:
@@ -51,6 +51,13 @@ class Drafting:
         except CycleError as error:
             problem = f"The files of {' and '.join(error.args[1][1:])} would import each other."
             raise ConflictError(problem, "Keep the definitions that use each other in one module.") from None
+
+    def arrange(self, draft: Component, layout: str) -> None:
+        """Gives the draft's file the order, the docstring and the comments of the `layout`."""
+        unit, path = draft.home
+        snapshot = self.edited[unit]
+        text = arrange(snapshot.text(path), layout, self._list_local(snapshot))
+        self.edited[unit] = snapshot.with_text(path, text)
 
     def add_suites(self, owner: Component) -> None:
         """Adds the owner's unstored tests to its unit's test file."""

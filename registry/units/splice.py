@@ -1,16 +1,17 @@
 """Edits a file by splicing: a definition replaces its namesake or is appended, and every other line stays."""
 
 import ast
-import contextlib
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 
 from ..source import syntax
 from ..source.imports import Imported, add_imports, read_imports, remove_imports
 from ..source.rewrite import renamed
-from ..source.syntax import Function, Import, Statement
+from ..source.syntax import Definition, Function, Import, Statement
+
+_CONTAINER = re.compile(r"[\[{].*[\]}]|[\w.]*(dict|Dict\w*|list|set|deque|Counter|count|Queue|Random)\(.*\)")
 
 
 def splice(
@@ -39,23 +40,98 @@ def splice(
     return _hoist_needs(_remove_orphans(text, dropped, before, {*names, *used_elsewhere}), names)
 
 
-def avoid_clashes(source: str, text: str, owned: Collection[str] = ()) -> str:
-    """`source`, with another name for each thing that `text` binds otherwise, unless that is `owned`."""
-    theirs = _describe_bindings(text)
-    for name, meaning in _describe_bindings(source).items():
-        if name in owned or theirs.get(name, meaning) >= meaning:
-            continue
-        fresh = find_free_name(name, f"{text}\n{source}")
-        imports = [each for each in read_imports(syntax.outline(source).body) if each.bound == name]
-        # A placeholder, since only a name that is defined here can be renamed.
-        source = f"{remove_imports(source, [name])}\n{name} = None\n" if imports else source
-        with contextlib.suppress(NameError):
-            source = renamed(source, name, fresh)
-        if imports:
-            source = add_imports(
-                source.removesuffix(f"\n{fresh} = None\n"), [replace(imports[0], alias=fresh)]
-            )
+def arrange(text: str, layout: str, local: Collection[str] = ()) -> str:
+    """The code of `text` in the order of `layout`, and with its docstring and the comments between its parts.
+
+    What `layout` lacks stays before the statement that follows it. If that order cannot run, `text` stays.
+    """
+    present = [each for each in syntax.statements(text) if not isinstance(each.node, Import)]
+    planned = syntax.statements(layout)
+    places = {old: new for new, old in _match(present, planned).items()}
+    blocks, waiting = {}, []
+    for statement in present:
+        waiting.append(statement)
+        if statement in places:
+            blocks[places[statement]], waiting = syntax.join(waiting, text), []
+    lines = [*layout.split("\n")[: max((each.last for each in blocks), default=0)], ""]
+    for statement in reversed([each for each in planned if each.last < len(lines)]):
+        if statement in blocks:
+            lines[statement.first - 1 : statement.last] = blocks[statement].split("\n")[:-1]
+        elif statement is not planned[0] or not syntax.is_text(statement.node):
+            remove_lines(lines, statement.first, statement.last)
+    if waiting:
+        insert_block(lines, len(lines), syntax.join(waiting, text))
+    arranged = add_imports("\n".join(lines).lstrip("\n"), read_imports(syntax.outline(text).body), local)
+    return text if _needs_later(arranged) else arranged
+
+
+def _needs_later(text: str) -> bool:
+    """Whether a statement may need, as the file loads, a name that is bound only further down."""
+    found = syntax.statements(text)
+    is_lazy = "from __future__ import annotations" in text
+    unbound = {name for each in found for name in each.binds}
+    for statement in found:
+        unbound -= statement.binds
+        if isinstance(statement.node, Definition):
+            needed = set(_read_early(statement.node, hints=not is_lazy)) & statement.reads
+        else:
+            needed = statement.reads.union(*(each.reads for each in syntax.reachable(found, statement.reads)))
+        if needed & unbound:
+            return True
+    return False
+
+
+def avoid_clashes(
+    source: str, text: str, owned: Collection[str] = (), rename: Callable[[str, str, str], str] | None = None
+) -> str:
+    """`source`, with another name for each thing that `text` binds otherwise, unless that is `owned`.
+
+    If `text` has the same thing under a numbered name already, that name is taken.
+    """
+    theirs, settled = _describe_bindings(text), set(owned)
+
+    def list_clashes(code: str) -> list[str]:
+        return [
+            name for name, meaning in _describe_bindings(code).items() if meaning - theirs.get(name, meaning)
+        ]
+
+    # What uses a renamed thing now differs from its namesake too.
+    while name := next((each for each in list_clashes(source) if each not in settled), None):
+        settled.add(name)
+        words = set(re.findall(r"\w+", source))
+        twins = [each for each in theirs if re.fullmatch(rf"{name}_\d+", each) and each not in words]
+        for fresh in (*twins, find_free_name(name, f"{text}\n{source}")):
+            changed = (rename or rename_binding)(source, name, fresh)
+            if fresh not in list_clashes(changed):
+                source = changed
+                break
     return source
+
+
+def with_own_state(source: str, text: str, names: Collection[str]) -> str:
+    """`source`, with another name for each variable that `text` has too, such as `_cache = {}`."""
+    taken = _describe_bindings(text).keys() - {*names}
+    state = syntax.declared_global(syntax.parse(source))
+    for statement in syntax.statements(source):
+        value = getattr(statement.node, "value", None)
+        if value and _CONTAINER.fullmatch(ast.unparse(value)):
+            state |= statement.binds
+    for name in sorted(state & taken):
+        source = rename_binding(source, name, find_free_name(name, f"{text}\n{source}"))
+    return source
+
+
+def rename_binding(source: str, name: str, fresh: str) -> str:
+    """Renames a definition or an import, where that can be done safely."""
+    imports = [each for each in read_imports(syntax.outline(source).body) if each.bound == name]
+    # A placeholder, since only a name that is defined here can be renamed.
+    code = f"{remove_imports(source, [name])}\n{name} = None\n" if imports else source
+    try:
+        code = renamed(code, name, fresh)
+    except NameError:
+        return source
+    aliased = [replace(each, alias=fresh) for each in imports[:1]]
+    return add_imports(code.removesuffix(f"\n{fresh} = None\n") if imports else code, aliased)
 
 
 def find_free_name(name: str, text: str) -> str:
@@ -190,9 +266,10 @@ def _hoist_needs(text: str, names: Collection[str]) -> str:
     return "\n".join(lines)
 
 
-def _read_early(node: ast.AST) -> Iterable[str]:
+def _read_early(node: ast.AST, *, hints: bool = True) -> Iterable[str]:
     if isinstance(node, ast.Name):
         yield node.id
+    skipped = () if hints else (getattr(node, "annotation", None), getattr(node, "returns", None))
     for child in ast.iter_child_nodes(node):
-        if not (isinstance(node, Function) and isinstance(child, ast.stmt)):
-            yield from _read_early(child)
+        if not (isinstance(node, Function) and isinstance(child, ast.stmt)) and child not in skipped:
+            yield from _read_early(child, hints=hints)

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import count
 from posixpath import dirname, join
 
@@ -15,7 +15,7 @@ from ..source.syntax import Definition, Function, Import, Statement
 from ..suites import fixtures
 from ..suites.normalize import is_test, is_test_class
 from .doctests import find_doctests, remove_doctest
-from .splice import avoid_clashes, find_free_name, insert_block, remove_lines
+from .splice import avoid_clashes, find_free_name, insert_block, remove_lines, rename_binding
 
 _YOURS, _MODELS = "# --- Your tests ---", "# --- Tests that a model wrote ---"
 
@@ -35,6 +35,7 @@ class TestIndex:
         imports = read_imports(syntax.walk_statements(syntax.outline(text)))
         self._aliases = {each.alias: each.name for each in imports if each.alias and each.name}
         self._words: dict[ast.AST, set[str]] = {}
+        self.describe = cache(self._describe)
 
     def find_words(self, test: str) -> set[str]:
         """The names and attributes that the test, its helpers and its fixtures mention."""
@@ -54,6 +55,11 @@ class TestIndex:
                 first, last = ranges[-1][0], max(last, ranges.pop()[1])
             ranges.append((first, last))
         return tuple(ranges)
+
+    def _describe(self, test: str) -> frozenset[str]:
+        """The test with its helpers and fixtures, in a form that ignores layout and the test's own name."""
+        nodes = (node for node, _, _ in self._select([test]) if node and not isinstance(node, Import))
+        return frozenset(re.sub(r"\bdef test\w*", "def test", ast.unparse(node)) for node in nodes)
 
     def _select(self, tests: Iterable[str]) -> list[tuple[ast.AST | None, int, int]]:
         """Nodes with their lines. Of a class, only the header, the chosen tests and what is no test."""
@@ -134,10 +140,7 @@ def add_tests(snapshot: Snapshot, module_path: str, suite: Suite, local: Collect
         return snapshot
     path = _choose_path(snapshot, module_path, code, has_support=bool(suite.files))
     if suite.author != "model":
-        bodies = set(map(_describe_test, list_tests(code).values()))
-        copies = [
-            name for name, node in list_tests(snapshot.text(path)).items() if _describe_test(node) in bodies
-        ]
+        copies = _find_copies(snapshot.text(path), code)
         snapshot = remove_tests(snapshot, [f"{path}::{name}" for name in copies])
     text = snapshot.text(path)
     code = _rename_namesakes(code, text)
@@ -191,51 +194,48 @@ def _can_share(code: str) -> bool:
     return True
 
 
-def _describe_test(node: Definition) -> str:
-    return re.sub(r"\bdef \w+", "def", ast.unparse(node), count=1)
+def _find_copies(text: str, other: str) -> list[str]:
+    """The tests of `text` that `other` has too, under any name."""
+    known = set(map(index_tests(other).describe, list_tests(other)))
+    return [test for test in list_tests(text) if index_tests(text).describe(test) in known]
 
 
 def _drop_known(snapshot: Snapshot, code: str, author: Author) -> str:
     """Leaves out the tests that the snapshot has already. A model's copy does not stand in for the user's."""
-
-    def describe(text: str, name: str, node: Definition) -> tuple[str, ...]:
-        helpers = syntax.reachable(syntax.statements(text, outlined=True), syntax.reads(node) - {name})
-        return _describe_test(node), *sorted(
-            ast.dump(s.node) for s in helpers if not isinstance(s.node, Import)
-        )
-
-    wanted = {_describe_test(node) for node in list_tests(code).values()}
-    known = set()
+    original, known = code, set()
     for path in snapshot.test_paths:
-        text = snapshot.text(path)
-        for name, node in list_tests(text).items():
-            is_as_good = author == "model" or snapshot.author_of(f"{path}::{name}") in (author, "user")
-            if is_as_good and _describe_test(node) in wanted:
-                known.add(describe(text, name, node))
-    original = code
-    for name, node in list_tests(original).items():
-        if describe(original, name, node) in known:
-            code = remove_test(code, name)
+        for test in _find_copies(text := snapshot.text(path), code):
+            if author == "model" or snapshot.author_of(f"{path}::{test}") in (author, "user"):
+                known.add(index_tests(text).describe(test))
+    for test in list_tests(original):
+        if index_tests(original).describe(test) in known:
+            code = remove_test(code, test)
     unused = syntax.reads(syntax.outline(original)) - syntax.reads(syntax.outline(code))
     return remove_imports(code, unused)
 
 
 def _rename_namesakes(code: str, text: str) -> str:
-    """A fixture is asked for by a parameter's name, so all that is spelt like it is renamed with it."""
-    theirs = {
-        each.node.name: ast.dump(each.node)
-        for each in syntax.statements(text)
-        if isinstance(each.node, Definition)
-    }
-    for statement in map(fixtures.wired, syntax.statements(code)):
-        node = statement.node
-        if not isinstance(node, Definition) or node.name not in theirs:
-            continue
-        is_other_fixture = f"fixture {node.name}" in statement.binds and theirs[node.name] != ast.dump(node)
-        if is_other_fixture or is_test(node) or is_test_class(node):
-            fresh = find_free_name(node.name, f"{text}\n{code}")
-            code = re.sub(rf"(?<![\w.'\"]){node.name}\b(?!['\"])", fresh, code)
-    return avoid_clashes(code, text)
+    """A test gets a name of its own even if it reads like its namesake, since it has another author."""
+    taken = {name for each in syntax.statements(text, outlined=True) for name in each.binds}
+    for node in syntax.parse(code).body:
+        if isinstance(node, Definition) and node.name in taken and (is_test(node) or is_test_class(node)):
+            code = _rename(code, node.name, find_free_name(node.name, f"{text}\n{code}"))
+    return avoid_clashes(code, text, rename=_rename)
+
+
+def _rename(code: str, name: str, fresh: str) -> str:
+    """A fixture is asked for by a parameter's name, so parameters are renamed with it."""
+    if not any(f"fixture {name}" in fixtures.wired(each).binds for each in syntax.statements(code)):
+        return rename_binding(code, name, fresh)
+    edits: list[syntax.Edit] = []
+    for node in ast.walk(syntax.parse(code)):
+        if isinstance(node, ast.Name) and node.id == name:
+            edits.append((node, fresh))
+        elif isinstance(node, ast.arg) and node.arg == name:
+            edits.append((node, fresh + ast.unparse(node).removeprefix(name)))
+        elif isinstance(node, ast.Call) and syntax.called_name(node) in ("usefixtures", "getfixturevalue"):
+            edits += [(each, f'"{fresh}"') for each in node.args if getattr(each, "value", None) == name]
+    return re.sub(rf"\bdef {name}\(", f"def {fresh}(", syntax.replace(code, edits))
 
 
 def _list_new(code: str, text: str) -> Sequence[Statement]:
