@@ -239,7 +239,7 @@ def _remove_orphans(text: str, dropped: set[str], before: Iterable[Statement], k
             used = kept.union(*(each.reads for each in others))
             is_superseded = statement.binds <= {name for each in others for name in each.binds}
             if is_superseded or statement.binds.isdisjoint(used):
-                lines = text.split("\n")
+                lines: list[str] = text.split("\n")
                 remove_lines(lines, statement.first, statement.last)
                 text = "\n".join(lines)
                 break

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import count
 from posixpath import dirname, join
@@ -138,7 +139,7 @@ def add_tests(snapshot: Snapshot, module_path: str, suite: Suite, local: Collect
     code = _drop_known(snapshot, code, suite.author)
     if list_tests(suite.code) and not list_tests(code):
         return snapshot
-    path = _choose_path(snapshot, module_path, code, has_support=bool(suite.files))
+    path = _choose_path(snapshot, module_path, replace(suite, code=code))
     if suite.author != "model":
         copies = _find_copies(snapshot.text(path), code)
         snapshot = remove_tests(snapshot, [f"{path}::{name}" for name in copies])
@@ -156,7 +157,7 @@ def add_tests(snapshot: Snapshot, module_path: str, suite: Suite, local: Collect
     return snapshot.with_text(path, text).edit(
         files=support | snapshot.with_text(path, text).files,
         test_paths=tuple(sorted({*snapshot.test_paths, path})),
-        authors=snapshot.authors | ({path: suite.author} if not _can_share(code) else authors),
+        authors=snapshot.authors | ({path: suite.author} if _list_setup(code) else authors),
     )
 
 
@@ -166,16 +167,18 @@ def name_test_file(module_path: str) -> str:
     return f"test_{stem.strip('_')}.py"
 
 
-def _choose_path(snapshot: Snapshot, module_path: str, code: str, *, has_support: bool) -> str:
-    """A file that the user wrote is never added to."""
+def _choose_path(snapshot: Snapshot, module_path: str, suite: Suite) -> str:
+    """A file that the user wrote is never added to, nor is one that would set its tests up otherwise."""
+    setup = _list_setup(suite.code)
     name = name_test_file(module_path)
-    folder = f"{name[5:-3]}_tests" if has_support else ""
+    folder = f"{name[5:-3]}_tests" if suite.files else ""
     if not folder and (beside := [path for path in snapshot.test_paths if "_tests/" not in path]):
         folder = dirname(beside[0])
     paths = (join(folder, name if n == 1 else f"{name[:-3]}_{n}.py") for n in count(1))
     for path in paths:
         text = snapshot.text(path)
-        if path not in snapshot.files or (_is_ours(text) and _can_share(text) and _can_share(code)):
+        is_open = _is_ours(text) and snapshot.authors.get(path, suite.author) == suite.author
+        if path not in snapshot.files or (is_open and _list_setup(text) == setup):
             return path
     raise AssertionError
 
@@ -184,14 +187,15 @@ def _is_ours(text: str) -> bool:
     return _YOURS in text or _MODELS in text
 
 
-def _can_share(code: str) -> bool:
-    """Whether nothing in it acts on the other tests of a file, as an autouse fixture or a plain call does."""
+def _list_setup(code: str) -> list[str]:
+    """The statements that act on the other tests of a file, as an autouse fixture or a plain call does."""
+    setup = []
     for statement in map(fixtures.wired, syntax.statements(code, outlined=True)):
         acts_on_all = statement.binds & (fixtures.ALWAYS - {"annotations"})
         is_inert = statement.binds or syntax.is_text(statement.node)
         if acts_on_all or not is_inert or isinstance(statement.node, ast.If | ast.Try):
-            return False
-    return True
+            setup.append(ast.dump(statement.node))
+    return setup
 
 
 def _find_copies(text: str, other: str) -> list[str]:

@@ -137,6 +137,14 @@ def test_a_models_fixture_that_has_the_name_of_yours_is_stored_once(crib, server
     assert tests.count("Line(3, 4)") == 1 and "subtotal(line=line_2)" in tests
 
 
+def test_tests_with_an_autouse_fixture_stay_in_one_file(crib, server):
+    server.whole_modules = True
+    server.add(DESIGN, reply(TILL))
+    setup = "import pytest\n\n@pytest.fixture(autouse=True)\ndef shop():\n    print()\n"
+    assert crib.build(TASK, tests=f"{setup}\n{TESTS}", module="till").ok
+    assert len({suite.path for name in ("subtotal", "total") for suite in crib.get(name).suites}) == 1
+
+
 def test_functions_that_were_built_apart_do_not_share_a_cache(crib, server):
     for name, power in (("square", 2), ("cube", 3)):
         server.add(reply(f"_seen = {{}}\n\ndef {name}(n):\n    return _seen.setdefault(n, n**{power})\n"))
