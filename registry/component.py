@@ -101,11 +101,6 @@ class Suite:
                 f"At most {MOST_SUPPORT_FILES:,} files and {MOST_SUPPORT_BYTES:,} bytes are stored with it.",
             )
 
-    @property
-    def exported_author(self) -> Author:
-        """The author that a manifest gives it."""
-        return "model" if self.author == "model" else "user"
-
 
 @dataclass(frozen=True)
 class Verification:

@@ -104,10 +104,6 @@ def _header(method: Function) -> str:
     return "".join(f"@{kind} " for kind in kinds) + signature(method)
 
 
-def parameter_names(node: Function) -> list[str]:
-    return sorted(declared_names(node))
-
-
 def _answers(given: Function, wanted: Function) -> bool:
     kinds = {"property", "classmethod", "staticmethod"}
     if type(given) is not type(wanted) and not streams(given, wanted):
