@@ -1,5 +1,6 @@
 """Decides where each unit's files lie in an export, and what each name means there."""
 
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -36,6 +37,7 @@ def make_entry(snapshot: Snapshot, component: Component) -> Entry:
 
 def plan_layout(old: Manifest, snapshots: Sequence[Snapshot], entries: Sequence[Entry]) -> Manifest:
     """What `old` becomes with these units in it. The records have no digests and no history yet."""
+    _check_standard_names(snapshots)
     entries = _hide_namesakes(old, entries)
     roots = [top for record in old.units.values() for top, name in record.tops.items() if not name]
     root = "" if old.layout != "own" else roots[0] if roots else old.package.rpartition(".")[2]
@@ -109,6 +111,20 @@ def list_stranded(manifest: Manifest, files: Mapping[str, bytes]) -> list[str]:
         imported = {top for path in beside for top in list_imported(path, files[record.place(path)])}
         return sorted({*record.idle_tops, *imported.intersection(name_top(p) for p in beside if "/" in p)})
     return []
+
+
+def _check_standard_names(snapshots: Sequence[Snapshot]) -> None:
+    """Raises ConflictError if a unit would take the place of a standard module that another one imports."""
+    for holder, top in ((s, top) for s in snapshots for top in s.tops if top in sys.stdlib_module_names):
+        for user in (
+            s for s in snapshots if s.serial and holder.unit not in {s.unit, *s.imports, *s.test_imports}
+        ):
+            if any(top in list_imported(path, data) for path, data in user.files.items()):
+                raise ConflictError(
+                    f"{user.tops[0].strip('_')} imports Python's own {top}, and yours would hide it.",
+                    "Nothing was written. Export them to two folders, or rename your file and add it again.",
+                    ids=[holder.unit],
+                )
 
 
 def _list_idle(snapshot: Snapshot, root: str) -> tuple[str, ...]:

@@ -328,3 +328,15 @@ def test_a_helper_folder_that_only_a_flat_export_keeps_importable_is_named(crib)
     add_files(crib, files | {"test_kit.py": tests}, "kit", "test_kit.py")
     assert "`import aids` does not find it" in crib.export("kit", to="kit").notes[0]
     assert not crib.export("kit", to=TOOLS).notes and "1 passed" in run_pytest(TOOLS)
+
+
+def test_a_module_never_takes_the_place_of_a_standard_one_that_another_imports(crib):
+    add_files(crib, {"a/calendar.py": "def week():\n    return 7\n"}, "a/calendar.py")
+    add_files(
+        crib, {"b/days.py": "import calendar\ndef leap(n):\n    return calendar.isleap(n)\n"}, "b/days.py"
+    )
+    crib.export("week", to=TOOLS)
+    with pytest.raises(ConflictError, match="days imports Python's own calendar"):
+        crib.export("leap", to=TOOLS)
+    assert "manifest only" in crib.export(to="backup").notes[0]
+    assert alone("from backup import leap; print(leap(2000))") == "True"
