@@ -45,11 +45,14 @@ def list_test_files(store: Store, found: Found) -> list[Path]:
     if not (match := find_copy(store, found)):
         return []
     copy, head = match
-    paths = (path for path in head.test_paths if path in copy.places and head.author_of(path) == "user")
-    places = (
-        Path(copy.places[path]) for path in paths if path not in found.test_paths and head.is_for_tests(path)
-    )
-    return [place for place in places if place.is_file()]
+    places = {path: Path(place) for path, place in copy.places.items() if path not in found.test_paths}
+    return [
+        place
+        for path, place in places.items()
+        # One that was renamed or deleted elsewhere may have been edited here.
+        if path in head.test_paths or (path not in head.files and layout.is_test_file(place))
+        if head.author_of(path) == "user" and head.is_for_tests(path) and place.is_file()
+    ]
 
 
 def record_copy(store: Store, found: Found, snapshot: Snapshot, unit: str) -> tuple[WorkingCopy, list[str]]:

@@ -94,9 +94,8 @@ def find_newest(store: Store, start: Snapshot, keys: Collection[str]) -> Snapsho
     later = (each for each in history.values() if each.serial > start.serial)
     for snapshot in sorted(later, key=lambda each: (each.id in main_line, each.serial), reverse=True):
         shared = start.members.keys() & snapshot.members.keys()
-        is_older = any(
-            number(snapshot.members[key].version) < number(start.members[key].version) for key in shared
-        )
+        older = (k for k in shared if number(snapshot.members[k].version) < number(start.members[k].version))
+        is_older = any(start.holds(each) and not each.yanked for key in older for each in store.history(key))
         if not is_older and not list_breaks(start, snapshot, keys):
             fresh = (each for each in store.units.components(snapshot) if not start.holds(each))
             if not any(each.yanked or (each.evidence == "failing" and each.key in shared) for each in fresh):

@@ -322,7 +322,11 @@ class Shipper:
             yield f"{cause} It may not run here: `toolcrib verify` tells."
         for each in components:
             if each.yanked:
-                yield f"{each.id} is yanked. `toolcrib history {each.key}` shows the other versions."
+                good = self._store.find(each.key)
+                advice = f"`toolcrib history {each.key}` shows the other versions."
+                if good and number(good.version) < number(each.version):
+                    advice = f"To go back to {good.id}, run `toolcrib upgrade {each.key}`, and sync."
+                yield f"{each.id} is yanked. {advice}"
             if each.evidence == "failing":
                 yield f"{each.id} failed when last verified. `toolcrib show {each.id}` says why."
         for top in list_stranded(self.manifest, self._files):

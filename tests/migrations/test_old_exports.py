@@ -84,7 +84,11 @@ def test_one_that_cannot_be_merged_is_refused_with_advice_that_works(old):
 
 def test_it_syncs_after_the_original_file_was_added_again(dice):
     assert dice.add(Path("merged")).ok
-    assert dice.add(Path("project/dice.py"), tests=Path("project/tests"), update=True).ok
+    file = Path("project/dice.py")
+    with pytest.raises(ConflictError, match=r"stale: it has the code of test_port@1\.0\.0"):
+        dice.add(file, update=True)
+    file.write_text(file.read_text().replace("0 < port < 65536", "port in range(1, 2**16)"))
+    assert dice.add(file, tests=Path("project/tests"), update=True).ok
     assert_syncs(dice, Path("merged"))
     assert alone("from merged import roll; from merged.dice import SIDES; print(roll() <= SIDES)") == "True"
 

@@ -234,3 +234,23 @@ def test_new_tests_may_import_new_names_from_the_package_or_a_new_module(crib):
     assert sorted(take(crib, TOOLS, mine=True)) == ["five@1.0.0", "gross@1.0.0"]
     assert {crib.get(name).evidence for name in ("five", "gross")} == {"user-tested"}
     assert alone("from tools import five, gross; print(gross(100) + five())") == "124"
+
+
+def test_a_yanked_version_that_a_newer_neighbour_holds_in_the_file_has_a_way_out(crib):
+    edit(CODE, "str(n)", "repr(n)")
+    take(crib, TOOLS)
+    edit(CODE, "net * RATE", "RATE * net")
+    take(crib, TOOLS)
+    crib.yank("label@1.0.1")
+    assert "`toolcrib upgrade label`" in crib.sync(TOOLS).notes[0]
+    assert crib.upgrade("label").ok and not crib.sync(TOOLS).notes
+    assert "str(n)" in CODE.read_text() and "RATE * net" in CODE.read_text()
+
+
+def test_an_edit_of_an_original_test_file_that_the_export_renamed_is_not_passed_over(crib):
+    TESTS.rename(TESTS.with_name("test_vat.py"))
+    take(crib, TOOLS)
+    assert crib.add(Path("src/tax.py"), update=True).ok
+    edit("src/test_tax.py", "label(1) == '1'", "label(2) == '2'")
+    with pytest.raises(ConflictError, match=r"test_tax\.py is stale"):
+        crib.add(Path("src/tax.py"), update=True)
