@@ -95,12 +95,12 @@ def placed(env: StepEnvironment, spec: StepSpec, draft: Component) -> Component:
     in_module = replace(draft, module=spec.module, qualified=False, unit="", path="")
     draft = place(env.finder.store, in_module, chosen=spec.module_chosen or spec.proposes)
     head = env.finder.store.units.head(draft.unit) if draft.unit else None
-    # The steps of one task may mean to share a variable. Code that was written apart does not.
-    if head and not spec.goal:
-        return replace(
-            draft, source_code=with_own_state(draft.source_code, head.text(draft.path), draft.names)
-        )
-    return draft
+    # One task's steps may mean to share a variable, as may the user's file. Code written apart does not.
+    if not head or spec.goal or spec.first:
+        return draft
+    code = draft.source_code
+    given = re.findall(r"\w+", " ".join(spec.context.imports(re.findall(r"\w+", code))))
+    return replace(draft, source_code=with_own_state(code, head.text(draft.path), [*draft.names, *given]))
 
 
 def _description(draft: Component, spec: StepSpec) -> str:

@@ -108,9 +108,9 @@ def avoid_clashes(
     return source
 
 
-def with_own_state(source: str, text: str, names: Collection[str]) -> str:
-    """`source`, with another name for each variable that `text` has too, such as `_cache = {}`."""
-    taken = _describe_bindings(text).keys() - {*names}
+def with_own_state(source: str, text: str, shared: Collection[str]) -> str:
+    """`source`, with another name for each variable that `text` has too, unless that is to be `shared`."""
+    taken = _describe_bindings(text).keys() - {*shared}
     state = syntax.declared_global(syntax.parse(source))
     for statement in syntax.statements(source):
         value = getattr(statement.node, "value", None)
@@ -239,7 +239,7 @@ def _remove_orphans(text: str, dropped: set[str], before: Iterable[Statement], k
             used = kept.union(*(each.reads for each in others))
             is_superseded = statement.binds <= {name for each in others for name in each.binds}
             if is_superseded or statement.binds.isdisjoint(used):
-                lines: list[str] = text.split("\n")
+                lines: list[str] = [*text.split("\n")]
                 remove_lines(lines, statement.first, statement.last)
                 text = "\n".join(lines)
                 break
