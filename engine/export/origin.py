@@ -26,13 +26,15 @@ if TYPE_CHECKING:
 
 
 def find_origins(store: Store, path: Path) -> list[tuple[WorkingCopy, Snapshot]]:
-    """The working copies in a folder, or the one that is this file, each with its unit's head."""
+    """The working copies in a folder, or the one that has this file, each with its unit's head."""
     whole = Path(os.path.abspath(path))
-    place = whole.with_suffix("") if whole.is_file() else whole
-    copies = (
-        each for each in store.units.copies_under(str(place)) if Path(each.location).is_relative_to(place)
-    )
-    present = (each for each in copies if any(map(os.path.isfile, each.places.values())))
+    if whole.is_file():
+        copies = store.units.copies_under(str(whole.parent))
+        present = [each for each in copies if str(whole) in each.places.values()]
+    else:
+        copies = store.units.copies_under(str(whole))
+        inside = (each for each in copies if Path(each.location).is_relative_to(whole))
+        present = [each for each in inside if any(map(os.path.isfile, each.places.values()))]
     return [(copy, head) for copy in present if (head := store.units.head(copy.unit))]
 
 
