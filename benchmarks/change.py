@@ -73,6 +73,7 @@ def main() -> None:
 
         with open_crib() as crib:
             names = fill(crib, count)
+            verify(crib)  # Only the first `verify` tries mutants.
         verified, verify_cpu, verify_wall = timed(open_crib, verify)
         changed, change_cpu, change_wall = timed(open_crib, change)
     if (verified, changed) != (count, count + 1):
