@@ -290,7 +290,7 @@ def proof(component: Component) -> str:
     if found is None or not found.passed:
         return "its last verification failed"
     if not found.tests:
-        return "no test reaches it"
+        return "no test of its module reaches it"
     text = "1 test passes" if found.tests == 1 else f"{found.tests} tests pass"
     varies = found.unstable or any(doubt.kind == "unstable" for doubt in component.doubts)
     authors = {suite.author for suite in component.suites}

@@ -74,7 +74,7 @@ class _Tools:
         """Finds components by what they do or by name, best first. An empty query lists them by name.
 
         `evidence` is user-tested (the user's tests pass), self-tested (only a model's or an export's do),
-        untested (no test reaches it) or failing.
+        untested (no test of its module reaches it) or failing.
         `doubts` are what nobody has settled about it, such as an input on which it may be wrong.
         """
         if query.strip():

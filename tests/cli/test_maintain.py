@@ -10,7 +10,8 @@ MODULE = 'def double(n):\n    """\n    >>> double(2)\n    4\n    """\n    return
 def test_add(cli):
     Path("mod.py").write_text(MODULE + "def spare():\n    pass\n")
     ran = cli("add", "mod.py")
-    assert ran.status == 0 and "created double@1.0.0" in ran.out and "untested: no test reaches it" in ran.out
+    assert ran.status == 0 and "created double@1.0.0" in ran.out
+    assert "untested: no test of its module reaches it" in ran.out
     Path("mod.py").write_text(MODULE.replace("n * 2", "n * 3").replace("4", "6"))
     assert cli("add", "mod.py").status == 2
     new = cli("add", "mod.py", "--update", "--json").json["components"][0]

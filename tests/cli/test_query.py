@@ -65,7 +65,7 @@ def test_untested_code_is_labelled_everywhere_and_files_are_named(ask, crib):
     for query in (["list"], ["search", "spare"]):
         found = json.loads(ask(*query, "--evidence", "untested", "--json").stdout)
         assert [each["name"] for each in found] == ["spare"]
-    assert "untested: no test reaches it" in ask("show", "spare").stdout
+    assert "untested: no test of its module reaches it" in ask("show", "spare").stdout
     assert "spare@1.0.0 (untested)" in ask("graph", "high").stdout
     assert "File        picks.py" in ask("show", "high").stdout
     assert "Your tests, in test_picks.py" in ask("show", "high").stdout

@@ -58,7 +58,11 @@ def test_a_page_names_the_files_and_what_no_test_reaches(http, crib):
     source = "def spare():\n    return 1\n\n\ndef low(n):\n    return n or spare()\n\n\n"
     crib.add(f"{source}def high(n):\n    return low(n) + 1\n", tests="assert high(2) == 3", module="picks")
     spare, low, high = (words_of(http.get(f"/components/{name}")) for name in ("spare", "low", "high"))
-    assert "No test reaches it" in spare and "tests pass" not in spare and "Written bythe user" in spare
+    assert (
+        "No test of its module reaches it" in spare
+        and "tests pass" not in spare
+        and "Written bythe user" in spare
+    )
     assert "Reached through other code by 1 test in test_picks.py" in low
     assert "Filepicks.py" in high and "The user's tests, in test_picks.py" in high
     assert "It stands on code that no test reaches: spare@1.0.0" in high
