@@ -519,8 +519,8 @@ class Toolcrib:
         from ..engine.export.exporter import sync
         from ..engine.export.origin import find_origins, sync_origins
 
-        if not is_export(Path(folder)) and find_origins(self._store, Path(folder)):
-            return sync_origins(self._store, Path(folder), check=check, force=force)
+        if not is_export(Path(folder)) and (origins := find_origins(self._store, Path(folder))):
+            return sync_origins(self._store, Path(folder), origins, check=check, force=force)
         return sync(self._store, self._services.verifier, Path(folder), check=check, force=force)
 
     def wheel(self, *refs: str, name: str, to: str | PathLike[str], version: str = "1.0.0") -> Path:

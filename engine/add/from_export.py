@@ -20,15 +20,17 @@ from ..admission.changeset import Changeset, Edit
 from ..admission.check import check
 from ..admission.commit import apply, commit
 from ..admission.placing import choose_unit, latest, refuse_clash
+from ..admission.revising import RefusedError
 from ..events import Listener
 from ..export import backup, exporter, folders, trust
-from ..export.manifest import CONFLICT_MARKER, Entry, Manifest, digest, name_top, read_manifest, report_damage
+from ..export.layout import digest_source
+from ..export.manifest import CONFLICT_MARKER, Entry, Manifest, name_top, read_manifest, report_damage
 from ..export.nesting import list_imported
 from ..export.old_exports import add_old_export, is_old_export
 from ..export.working_copy import Held, as_snapshot, read_units
 from ..results import Delivered, Failure, Result, delivered
 from .new_files import adopt_new_files
-from .takeover import RefusedError, take_over
+from .takeover import take_over
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -47,8 +49,6 @@ def add_export(
     mine: bool = False,
 ) -> Result:
     """`path` is an export's folder or its manifest. With `update`, the folder is synced afterwards."""
-    if retire and not update:
-        raise InputError("--retire applies to an update.", "Pass --update too.")
     folder = path if path.is_dir() else path.parent
     if is_old_export(path):
         result = add_old_export(
@@ -74,7 +74,7 @@ def add_export(
         try:
             result = apply(store, verifier, lambda: intake.make_changeset(update, retire), listener)
         except RefusedError as refusal:
-            result = Result(failures=(refusal.failure,))
+            result = Result(failures=refusal.failures)
         is_stored = result.ok or bool(result.components)
         if is_stored and mine:
             result = replace(result, components=result.components + intake.claim_tests(listener))
@@ -272,7 +272,7 @@ class _Intake:
         codes = {entry.key: entry.code for entry in held.entries}
         holders = filter(None, (latest(self._store, each.key) for each in edit.drafts if each.key in codes))
         moving = (old for old in holders if old.unit != edit.snapshot.unit and self._is_lone(old))
-        if not (olds := [old for old in moving if _digest_code(old) != codes[old.key]]):
+        if not (olds := [old for old in moving if digest_source(old) != codes[old.key]]):
             return edit
         if not update:
             raise refuse_clash(olds)
@@ -346,7 +346,7 @@ class _Intake:
             if holder is None or holder.unit == snapshot.unit or is_stray:
                 return key
             is_same_module = bool(entry.module) and holder.module == entry.module
-            codes = map(_digest_code, self._store.history(key))
+            codes = map(digest_source, self._store.history(key))
             if self._is_lone(holder) and (is_same_module or entry.code in codes):
                 return key
             if holder.module == entry.module or not entry.module:
@@ -354,10 +354,6 @@ class _Intake:
                 hint = "Rename it in the folder, or add the export to another registry with --db."
                 raise RefusedError(Failure(f"{entry.key}@{entry.version}", reason, hint))
         return ""
-
-
-def _digest_code(component: Component) -> str:
-    return digest(component.source_code.encode(errors="replace"))
 
 
 def _sort_units(units: dict[str, Held]) -> list[str]:

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import TypedDict
 
 from ...registry.component import MOST_SUPPORT_BYTES, MOST_SUPPORT_FILES
 from ...registry.errors import InputError
@@ -36,14 +36,12 @@ class GivenTests(TypedDict):
 
     `helpers` and `data` (in base64) are by their paths in the project. `unread` says why a file is not
     among the tests.
-    `ignored` are the files that were not taken because git ignores them.
     """
 
     tests: dict[str, str]
     helpers: dict[str, str]
     data: dict[str, str]
     unread: dict[str, list[str]]
-    ignored: NotRequired[list[str]]
 
 
 def no_tests() -> GivenTests:
@@ -93,10 +91,9 @@ class _Gatherer:
         self.found["tests"][str(given)] = code
 
     def drop_ignored(self, paths: Iterable[Path]) -> list[Path]:
-        """The paths that git does not ignore. The others are noted for the user."""
+        """The paths that git does not ignore."""
         paths = list(paths)
-        if ignored := find_ignored(paths, self._given):
-            self.found["ignored"] = sorted({*self.found.get("ignored", ()), *map(layout.shown, ignored)})
+        ignored = find_ignored(paths, self._given)
         return [path for path in paths if path not in ignored]
 
     def _conftest(self, path: Path) -> str:

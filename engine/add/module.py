@@ -12,6 +12,7 @@ from ...registry.errors import InputError
 from ...registry.requirements import merge_requirements
 from ..admission.changeset import Changeset, Edit
 from ..admission.commit import apply
+from ..admission.revising import RefusedError
 from ..events import Listener, Progress
 from ..results import Failure, Result
 from . import layout
@@ -20,7 +21,6 @@ from .editing import Editor
 from .git_ignore import ignored_file
 from .inputs import Text
 from .reading import Request, read_units
-from .takeover import RefusedError
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -44,12 +44,15 @@ def add(
     """Stores the files, and a component for each public definition with what its tests show of it."""
     retire = (retire,) if isinstance(retire, str) else tuple(retire)
     requirements = [requirements] if isinstance(requirements, str) else requirements
-    if not isinstance(source, str) and _is_export(Path(source)):
+    is_export = not isinstance(source, str) and _is_export(Path(source))
+    if is_export and (tests is not None or module):
+        message = f"{source} is taken for an export, which brings its own tests and modules."
+        raise InputError(message, "Name a Python file, or leave out --tests and --module.")
+    if retire and not update:
+        raise InputError("--retire applies to an update.", "Pass --update too.")
+    if is_export:
         from .from_export import add_export
 
-        if tests is not None or module:
-            message = f"{source} is taken for an export, which brings its own tests and modules."
-            raise InputError(message, "Name a Python file, or leave out --tests and --module.")
         return add_export(
             store,
             verifier,
@@ -60,15 +63,13 @@ def add(
             retire=retire,
             mine=mine,
         )
-    if retire and not update:
-        raise InputError("--retire applies to an update.", "Pass --update too.")
     if module:
         check_module(module)
     request = Request(source, tests, update, retire, merge_requirements(requirements, ()), author, module)
     try:
         return _add_files(store, verifier, request, listener)
     except RefusedError as refusal:
-        return Result(failures=(refusal.failure,))
+        return Result(failures=refusal.failures)
 
 
 def _add_files(store: Store, verifier: Verifier, request: Request, listener: Listener) -> Result:

@@ -17,9 +17,8 @@ _DEFINITION = re.compile(r"^(?:async def |def |class |(?=\w+ *[:=]))(\w+)", re.M
 def adopt_new_files(folder: Path, manifest: Manifest) -> tuple[Manifest, list[Failure]]:
     """The manifest with those files in its records, which have no digest for them; and what was left out."""
     placed = {record.place(path) for record in manifest.units.values() for path in record.files}
-    found = [
-        path for path in _list_files(folder) if path not in {*placed, *generate(manifest, {}), FILE_NAME}
-    ]
+    known = {*placed, *generate(manifest, {}), FILE_NAME}
+    found = [path for path in _list_files(folder) if path not in known]
     ignored = find_ignored([folder / path for path in found], folder)
     texts = {path: read_file(folder, path) or b"" for path in (*placed, *found) if path.endswith(".py")}
     conftest = texts.get(name_conftest(manifest), b"")

@@ -19,7 +19,7 @@ from ..admission.changeset import Edit
 from ..admission.linking import link
 from ..admission.old_tests import carry, refuse_failing, reread
 from ..admission.placing import list_groups, name_module
-from ..results import Failure
+from ..admission.revising import RefusedError
 from .binding import describe_file
 
 if TYPE_CHECKING:
@@ -27,13 +27,6 @@ if TYPE_CHECKING:
     from ..verifier import Verifier
 
 _GONE = "ImportError: cannot import name"
-
-
-class RefusedError(Exception):
-    """Nothing is stored, as when a component that is taken over fails an old test of the user's."""
-
-    def __init__(self, failure: Failure) -> None:
-        self.failure = failure
 
 
 def take_over(

@@ -29,7 +29,17 @@ if TYPE_CHECKING:
     from ...registry.store.store import Store
     from ..verifier import Verifier
 
-_FACTS = ("files", "tops", "test_paths", "data_paths", "authors", "requirements", "imports", "test_imports")
+_FACTS = (
+    "files",
+    "tops",
+    "test_paths",
+    "data_paths",
+    "authors",
+    "requirements",
+    "imports",
+    "test_imports",
+    "pytest_settings",
+)
 
 
 def check(
@@ -108,9 +118,7 @@ def _revise(work: Revising, staged: dict[str, Snapshot], numbered: dict[str, Com
 
 def _is_stored(work: Revising, base: Snapshot) -> bool:
     """Whether there is nothing to check. Tests that did not pass are tried again."""
-    is_same = all(
-        getattr(base, fact) == getattr(work.snapshot, fact) for fact in (*_FACTS, "pytest_settings")
-    )
+    is_same = all(getattr(base, fact) == getattr(work.snapshot, fact) for fact in _FACTS)
     is_sound = not base.not_passing and all(old.evidence != "failing" for old in work.olds.values())
     return is_same and is_sound and work.drafts.keys() <= work.olds.keys()
 

@@ -24,7 +24,7 @@ def make_entry(snapshot: Snapshot, component: Component) -> Entry:
         snapshot.tops[0],
         component.path,
         component.names,
-        code=digest(component.source_code.encode(errors="replace")),
+        code=digest_source(component),
         hash=component.hash[-12:],
         module=component.module,
         requirements=component.requirements,
@@ -33,6 +33,11 @@ def make_entry(snapshot: Snapshot, component: Component) -> Entry:
         reason=component.reason,
         doubts=component.doubts,
     )
+
+
+def digest_source(component: Component) -> str:
+    """An entry's `code`."""
+    return digest(component.source_code.encode(errors="replace"))
 
 
 def plan_layout(old: Manifest, snapshots: Sequence[Snapshot], entries: Sequence[Entry]) -> Manifest:

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from ...registry.errors import ConflictError, InputError
 from ...registry.snapshot import Snapshot, find_module, module_of
 from ...registry.source import syntax
-from ...registry.source.imports import Imported, format_imports, read_imports
+from ...registry.source.imports import Imported, find_opening_imports, format_imports, read_imports
 from ...registry.user_files import decode_text, encode_like
 from .generated import list_offers
 from .manifest import Manifest, Record
@@ -191,7 +191,7 @@ class Nesting:
         if not edits:
             return data
         # Imports that were sorted and wrapped as isort wants them stay so.
-        block = _find_opening_imports(tree)
+        block = find_opening_imports(tree.body)
         written = "\n".join(text.split("\n")[block[0].lineno - 1 : block[-1].end_lineno]) if block else ""
         if block and written == format_imports(read_imports(block), self._names):
             imports = format_imports(map(convert, read_imports(block)), self._names)
@@ -229,11 +229,6 @@ def _respell(text: str, node: ast.stmt, old: list[Imported], new: list[Imported]
         return re.sub(r"(?s)from\b.*?\bimport\b", f"from {new[0].module} import", spelt, count=1)
     indent = text.split("\n")[node.lineno - 1][: node.col_offset]
     return ("; " if indent.strip() else f"\n{indent}").join(map(str, new))
-
-
-def _find_opening_imports(tree: ast.Module) -> list[ast.stmt]:
-    body = tree.body[1:] if tree.body and syntax.is_text(tree.body[0]) else tree.body
-    return list(takewhile(lambda node: isinstance(node, syntax.Import), body))
 
 
 def _list_loaded(tree: ast.Module) -> Iterator[ast.AST]:

@@ -16,13 +16,13 @@ from ...registry.user_files import read_text
 from ...registry.versions import major, number
 from ..events import Listener
 from ..results import Result
+from .manifest import FILE_NAME
 
 if TYPE_CHECKING:
     from ...migrations.old_packages import Package
     from ...registry.store.store import Store
     from ..verifier import Verifier
 
-_MANIFEST = "toolcrib.json"
 _LARGEST = 1_000_000_000
 
 
@@ -46,7 +46,7 @@ class OldExport:
 
 def is_old_export(path: Path) -> bool:
     """`path` is a folder or its manifest."""
-    path = path / _MANIFEST if path.is_dir() else path
+    path = path / FILE_NAME if path.is_dir() else path
     text = read_text(path, limit=_LARGEST) if path.is_file() else ""
     try:
         data = json.loads(text)
@@ -111,7 +111,7 @@ def inspect_old_export(store: Store, folder: Path) -> OldExport:
         for e in history
         if not (holdings.is_current(e) or holdings.find_stored(e) or holdings.was_pruned(e))
     ]
-    lacking |= {each.version.id: [_MANIFEST] for each in history if each.version.id not in lacking}
+    lacking |= {each.version.id: [FILE_NAME] for each in history if each.version.id not in lacking}
     obstacles = holdings.list_obstacles() if history else {}
     clashing = [each.version.id for each in history if each in obstacles]
     edited = sorted({*package.edited_lists, *(path for paths in lacking.values() for path in paths)})
@@ -121,7 +121,7 @@ def inspect_old_export(store: Store, folder: Path) -> OldExport:
         {key: record.version.version for key, record in package.current.items() if record.place == "member"},
         frozenset(key for key, record in package.current.items() if record.chosen),
         any(record.archived for record in package.records),
-        frozenset({_MANIFEST, *package.lists, *written}.difference(edited)),
+        frozenset({FILE_NAME, *package.lists, *written}.difference(edited)),
         tuple(edited),
         _refuse_replacing(folder, package, lacking, clashing),
     )
@@ -155,7 +155,7 @@ def _refuse_replacing(
 def _read(path: Path) -> Package:
     from ...migrations.old_packages import DamagedError, EditError, read_package
 
-    manifest = path / _MANIFEST if path.is_dir() else path
+    manifest = path / FILE_NAME if path.is_dir() else path
     text = read_text(manifest, limit=_LARGEST)
     if found := re.search(r"(?m)^<{7} ", text):
         line = text.count("\n", 0, found.start()) + 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from posixpath import basename, dirname
@@ -38,11 +38,13 @@ def find_origins(store: Store, path: Path) -> list[tuple[WorkingCopy, Snapshot]]
     return [(copy, head) for copy in present if (head := store.units.head(copy.unit))]
 
 
-def sync_origins(store: Store, path: Path, *, check: bool, force: bool) -> Shipment:
+def sync_origins(
+    store: Store, path: Path, origins: Sequence[tuple[WorkingCopy, Snapshot]], *, check: bool, force: bool
+) -> Shipment:
     """Edits that are not stored yet stay. With `force`, a file in conflict is kept as NAME.orig."""
     writes: dict[Path, bytes | None] = {}
     revisions = []
-    for copy, head in find_origins(store, path):
+    for copy, head in origins:
         places = {name: _find_place(copy, name) for name in {*copy.files, *head.files}}
         found = {name: place.read_bytes() for name, place in places.items() if place.is_file()}
         merged, conflicts = merge_files(copy.files, found, head.files)
@@ -69,8 +71,7 @@ def sync_origins(store: Store, path: Path, *, check: bool, force: bool) -> Shipm
         except OSError as error:
             raise explain_unwritable(path, error) from None
         commit(store, Checked(tuple(revisions)))
-    heads = (head for _, head in find_origins(store, path))
-    components = tuple(each for head in heads for each in store.units.components(head))
+    components = tuple(each for _, head in origins for each in store.units.components(head))
     return Shipment(path, components, (), diff_files(before, after), ())
 
 

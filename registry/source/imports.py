@@ -55,7 +55,7 @@ def add_imports(text: str, wanted: Iterable[Imported], local: Collection[str] = 
     fresh = [each for each in dict.fromkeys(wanted) if each not in present]
     if not fresh:
         return text
-    lines, block = text.split("\n"), _find_block(body)
+    lines, block = text.split("\n"), find_opening_imports(body)
     if block:
         start, end = block[0].lineno - 1, block[-1].end_lineno or 0
         old, written = list(read_imports(block)), "\n".join(lines[start:end])
@@ -128,7 +128,7 @@ def _natural(text: str) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text.lower())]
 
 
-def _find_block(body: list[ast.stmt]) -> list[ast.stmt]:
+def find_opening_imports(body: list[ast.stmt]) -> list[ast.stmt]:
     """The imports that open a file, below its docstring."""
     code = body[1:] if body and syntax.is_text(body[0]) else body
     return list(takewhile(lambda node: isinstance(node, Import), code))
