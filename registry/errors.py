@@ -9,7 +9,8 @@ from typing import Literal, Self
 class Advice:
     """One thing that may cure a failure, for a front end to put in its own words. Later releases add actions.
 
-    `subjects` are the tests to "retire", the component or module to "change", or the packages to "allow".
+    `subjects` are the tests to "retire", the component or module to "change" or "show", the component whose
+    dependents to "upgrade", the packages to "allow" in the request, or those that only the user can "trust".
     """
 
     action: Literal[
@@ -22,6 +23,10 @@ class Advice:
         "change",
         "allow",
         "keep_both",
+        "trust",
+        "upgrade",
+        "search",
+        "show",
     ]
     subjects: tuple[str, ...] = ()
 

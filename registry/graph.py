@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from .component import DRAFT, Component, Pin
-from .errors import ConflictError
+from .errors import Advice, ConflictError
 from .versions import major, number
 
 if TYPE_CHECKING:
@@ -188,8 +188,8 @@ def _one_major_each(walk: _Walk) -> dict[str, Component]:
             raise _conflict(
                 f"Two majors of {member.key} are needed",
                 [walk.chain(other), walk.chain(member)],
-                "Bring the dependents to one major with `toolcrib upgrade`, or use them apart.",
-            )
+                f"Bring the dependents to one major with `toolcrib upgrade {member.key}`, or use them apart.",
+            ).advising(Advice("upgrade", (member.key,)))
     return members
 
 
@@ -203,7 +203,7 @@ def _check_exports(members: list[Component], walk: _Walk) -> None:
                     f"Two components export {name}",
                     [walk.chain(other), walk.chain(member)],
                     "Bring the dependents up to date with `toolcrib upgrade`, or use them apart.",
-                )
+                ).advising(Advice("upgrade", (min(other, member, key=lambda each: each.created_at).key,)))
 
 
 def _that_fit(members: list[Component], extras: dict[str, Component]) -> list[Component]:
