@@ -17,6 +17,7 @@ from ..engine.events import (
     StepStarted,
     Writing,
 )
+from ..engine.project.patch import Patch
 from ..engine.results import Delivered, Failure, Result
 from ..registry.component import Component, Doubt, Pin, Suite, Verification
 from ..registry.errors import Advice, InputError, SurroundingsError, ToolcribError, UnsolvedError
@@ -49,6 +50,7 @@ __all__ = [
     "InputError",
     "Move",
     "Notice",
+    "Patch",
     "Pin",
     "Plan",
     "PlanStep",

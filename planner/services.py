@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ..engine.config.settings import load_settings
@@ -14,6 +16,7 @@ from ..registry.store.store import Store
 if TYPE_CHECKING:
     from ..engine.events import Choose, Consent, Listener
     from ..engine.models import Model
+    from ..engine.project.reading import Project
     from ..engine.retrieval.finder import Finder
     from ..engine.verifier import Verifier
     from ..registry.search.semantic import Embedder
@@ -62,6 +65,31 @@ class Services:
         with self._starting:
             self._verifier = self._verifier or Verifier(self.settings, self.listener, self._consent)
             return self._verifier.using(self.store)
+
+    @contextmanager
+    def open_project(
+        self,
+        path: Path,
+        tests: Path | None = None,
+        requirements: Sequence[str] = (),
+        *,
+        may_be_new: bool = False,
+    ) -> Iterator[tuple[Project, Verifier]]:
+        """The project of a path, and a sandbox with its virtual environment or else with `requirements`."""
+        from ..engine.project.reading import find_folders, read_project
+        from ..engine.sandbox.environments import vouch
+        from ..engine.sandbox.venvs import find_site_packages
+        from ..engine.verifier import Verifier
+
+        vouch(requirements)
+        packages = None if requirements else find_site_packages(*find_folders(path), self.listener)
+        with ExitStack() as opened:
+            own = packages and Verifier(self.settings, self.listener, self._consent, packages)
+            verifier = opened.enter_context(own) if own else self.verifier
+            verifier.warm(requirements)
+            project = read_project(path, tests, may_be_new=may_be_new)
+            snapshot = project.snapshot.edit(requirements=tuple(requirements))
+            yield replace(project, snapshot=snapshot), verifier
 
     @property
     def embedder(self) -> Embedder | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shlex
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,9 +16,9 @@ from ...registry.snapshot import Revision, Snapshot, WorkingCopy
 from ...registry.units.merge import is_same, merge_files
 from ..admission.changeset import Checked
 from ..admission.commit import commit
-from .folders import explain_unwritable
 from .nesting import list_imported
 from .shipping import Shipment
+from .writing import write_files
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -42,7 +41,7 @@ def sync_origins(
     store: Store, path: Path, origins: Sequence[tuple[WorkingCopy, Snapshot]], *, check: bool, force: bool
 ) -> Shipment:
     """Edits that are not stored yet stay. With `force`, a file in conflict is kept as NAME.orig."""
-    writes: dict[Path, bytes | None] = {}
+    writes: dict[Path, tuple[bytes | None, bytes | None]] = {}
     revisions = []
     for copy, head in origins:
         places = {name: _find_place(copy, name) for name in {*copy.files, *head.files}}
@@ -59,17 +58,14 @@ def sync_origins(
         # A test file that only toolcrib made comes along with a change, and is none by itself.
         if any(name in copy.files or not head.is_for_tests(name) for name in changed):
             _check_imports(store, copy, head, found, changed)
-            writes |= {_name_backup(places[name]): found[name] for name in conflicts if name in found}
-            writes |= {places[name]: data for name, data in changed.items()}
+            writes |= {_name_backup(places[name]): (None, found[name]) for name in conflicts if name in found}
+            writes |= {places[name]: (found.get(name), data) for name, data in changed.items()}
             kept = {name: str(places[name]) for name in head.files}
             revisions.append(Revision(head, copy=replace(copy, files=head.files, places=kept)))
-    before = {os.path.relpath(place): place.read_bytes() for place in writes if place.is_file()}
-    after = {os.path.relpath(place): data for place, data in writes.items() if data is not None}
+    before = {os.path.relpath(place): old for place, (old, _) in writes.items() if old is not None}
+    after = {os.path.relpath(place): new for place, (_, new) in writes.items() if new is not None}
     if not check:
-        try:
-            _write(writes)
-        except OSError as error:
-            raise explain_unwritable(path, error) from None
+        write_files(writes)
         commit(store, Checked(tuple(revisions)))
     components = tuple(each for _, head in origins for each in store.units.components(head))
     return Shipment(path, components, (), diff_files(before, after), ())
@@ -109,22 +105,3 @@ def _name_backup(place: Path) -> Path:
     while os.path.lexists(place):
         place = place.with_name(f"{place.name}.orig")
     return place
-
-
-def _write(writes: Mapping[Path, bytes | None]) -> None:
-    """Each file is replaced in one step, once all are on the disk. A later `sync` finishes a killed one."""
-    staged: dict[Path, Path] = {}
-    try:
-        for place, data in ((place.resolve(), data) for place, data in writes.items() if data is not None):
-            staged[place] = place.with_name(f".{place.name}.toolcrib-partial")
-            place.parent.mkdir(parents=True, exist_ok=True)
-            staged[place].write_bytes(data)
-            if place.exists():
-                shutil.copymode(place, staged[place])
-        for place, partial in staged.items():
-            partial.replace(place)
-    finally:
-        for partial in staged.values():
-            partial.unlink(missing_ok=True)
-    for place in (place for place, data in writes.items() if data is None):
-        place.unlink()

@@ -18,7 +18,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...registry.errors import InputError, SandboxError
+from ...registry.errors import Advice, InputError, SandboxError
 from ..config.paths import cache_dir, config_dir
 from ..events import Consent, Listener, Notice
 
@@ -69,7 +69,7 @@ def confirm(requirements: Iterable[str], consent: Consent | None) -> None:
         raise SandboxError(
             f"Stored code requires {', '.join(pending)}, which you have not agreed to install.",
             f"If you trust that, run `toolcrib allow {shlex.join(pending)}` and try again.",
-        )
+        ).advising(Advice("trust", tuple(pending)))
 
 
 def vouch(requirements: Iterable[str], *, must_save: bool = False) -> None:

@@ -75,12 +75,14 @@ def candidates() -> tuple[str, ...]:
     return {"linux": ("landlock", "bubblewrap"), "darwin": ("sandbox-exec",)}.get(sys.platform, ())
 
 
-def command(means: str, memory_mb: int) -> list[str]:
+def command(means: str, memory_mb: int, borrowed: Path | None = None) -> list[str]:
+    """`borrowed` is one more folder that the children may read."""
     python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
     here = Path(__file__).resolve().parent
     lent = _lent_packages()
     readable = [path for path in (*_python_folders(), *lent.values(), *_SYSTEM) if os.path.exists(path)]
     readable += [str(path) for path in mimetypes.knownfiles if os.path.isfile(path)]
+    readable += [str(borrowed)] if borrowed else []
     config = {
         "means": means,
         "landlock_abi": landlock_abi(),

@@ -27,9 +27,10 @@ class ServerPool:
     Seed 0 does most of the work, and has at most one server a core. Any other has one for four cores.
     """
 
-    def __init__(self, choice: str, memory_mb: int) -> None:
+    def __init__(self, choice: str, memory_mb: int, borrowed: Path | None = None) -> None:
         self._choice = choice
         self._memory_mb = memory_mb
+        self._borrowed = borrowed
         self._means = ""
         self._choosing = threading.Lock()
         self._lock = threading.Lock()
@@ -57,7 +58,7 @@ class ServerPool:
     def start(self, means: str = "", hash_seed: int = 0) -> ForkServer:
         """A server for the caller alone, until `discard`."""
         self._refuse_if_closed()
-        server = ForkServer(means or self.means(), self._memory_mb, hash_seed)
+        server = ForkServer(means or self.means(), self._memory_mb, hash_seed, self._borrowed)
         with self._lock:
             self._all.add(server)
             if self._closed:

@@ -10,6 +10,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from ...registry.errors import SandboxError
 from . import launch, scratch
@@ -36,12 +37,12 @@ class StoppedError(Exception):
 class ForkServer:
     """Serves one thread at a time, except for `close`."""
 
-    def __init__(self, means: str, memory_mb: int, hash_seed: int = 0) -> None:
+    def __init__(self, means: str, memory_mb: int, hash_seed: int = 0, borrowed: Path | None = None) -> None:
         self.means = means
         self._primers: set[str] = set()
         self._closing = threading.Lock()
         self._folder = ""
-        command = launch.command(means, memory_mb)
+        command = launch.command(means, memory_mb, borrowed)
         self._control, theirs = socket.socketpair()
         self._control.settimeout(_SERVER_SECONDS)
         self._answers = self._control.makefile("rb")

@@ -5,11 +5,11 @@ import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from pathlib import Path
 
 from ...registry.component import Component
 from ...registry.snapshot import Snapshot
 from ...registry.units.program import Program
-from ..events import Listener
 from ..sandbox import environments, scratch
 from ..sandbox.process import MAX_OUTPUT, StoppedError
 from ..sandbox.wire import Message
@@ -63,9 +63,10 @@ class Payload:
     names: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, program: Program, unit: str, timeout: float, memory_mb: int, listener: Listener) -> "Payload":
+    def of(
+        cls, program: Program, unit: str, timeout: float, memory_mb: int, folder: Path | None
+    ) -> "Payload":
         program.check_tops()
-        folder = environments.ensure(program.requirements, listener)
         seconds = Seconds(timeout, timeout)
         # A package such as pandas is slow to import, through no fault of the component.
         importing = max(timeout, 30 if folder else 2)

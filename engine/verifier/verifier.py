@@ -42,12 +42,18 @@ class Verifier:
     """Runs closures in the sandbox and judges their tests. Thread-safe; it starts nothing until used."""
 
     def __init__(
-        self, settings: Settings, listener: Listener = lambda event: None, consent: Consent | None = None
+        self,
+        settings: Settings,
+        listener: Listener = lambda event: None,
+        consent: Consent | None = None,
+        borrowed: Path | None = None,
     ) -> None:
+        """`borrowed` is a project's own site-packages, which then stands in for all requirements."""
+        self._borrowed = borrowed
         self._settings = settings
         self._listener = listener
         self._consent = consent
-        self._pool = ServerPool(settings.sandbox, settings.memory_mb)
+        self._pool = ServerPool(settings.sandbox, settings.memory_mb, borrowed)
         self._warming: list[threading.Thread] = []
         self._lay_out: Callable[..., Program] = partial(lay_out, None)
 
@@ -101,7 +107,7 @@ class Verifier:
 
     def install(self, requirements: Sequence[str]) -> Path | None:
         """The folder that holds these packages."""
-        return environments.ensure(requirements, self._listener, self._consent)
+        return self._borrowed or environments.ensure(requirements, self._listener, self._consent)
 
     def run(
         self, closure: Sequence[Component], subjects: Sequence[Component], *, quick: bool = False
@@ -239,9 +245,8 @@ class Verifier:
         self._confirm(program)
         for thread in self._warming:
             thread.join()  # Sooner done than a second server would be.
-        return Payload.of(
-            program, unit, self._settings.test_timeout, self._settings.memory_mb, self._listener
-        )
+        folder = self.install(program.requirements)
+        return Payload.of(program, unit, self._settings.test_timeout, self._settings.memory_mb, folder)
 
     def _load(self, closure: Sequence[Component], words: Collection[str] | None = None) -> Payload:
         """The closure's names are in scope. With `words`, only those, from anywhere in its units."""
