@@ -1,13 +1,32 @@
+import compileall
+import io
 import json
 import os
-import subprocess
+import signal
 import sys
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
 
 import pytest
 from scripted import StepByStep
+from sharing import SharedPool, upgrade_from_dump
 
+from toolcrib.cli.app import main
+from toolcrib.engine.config.settings import Settings
+from toolcrib.engine.sandbox.pool import ServerPool
+from toolcrib.engine.verifier import Verifier
 from toolcrib.planner import Toolcrib
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Many images set PYTHONDONTWRITEBYTECODE, and each process of each run would compile everything."""
+    for package in ("cli", "engine", "migrations", "planner", "registry", "server"):
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=2)
+    with mock.patch.object(sys, "dont_write_bytecode", False):
+        return (yield)
 
 
 @pytest.fixture(autouse=True)
@@ -18,25 +37,33 @@ def isolated(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TOOLCRIB_HOME", str(tmp_path / "toolcrib-home"))
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def server(isolated, monkeypatch):
-    """A script has one reply a step, so second opinions are off unless a test sets `effort`."""
-    monkeypatch.setenv("TOOLCRIB_EFFORT", "low")
-    monkeypatch.setenv("TOOLCRIB_ATTEMPTS", "5")
-    with StepByStep() as scripted:
-        monkeypatch.setenv("OLLAMA_HOST", scripted.url)
-        yield scripted
+    monkeypatch.setattr("toolcrib.migrations.runner.upgrade", upgrade_from_dump)
 
 
 @pytest.fixture(scope="session")
 def shared_verifier():
-    from toolcrib.engine.config.settings import Settings
-    from toolcrib.engine.verifier import Verifier
-
     with Verifier(Settings()) as verifier:
         yield verifier
+
+
+@pytest.fixture(scope="session")
+def shared_pool(shared_verifier):
+    return SharedPool(shared_verifier._pool)
+
+
+@pytest.fixture
+def server(isolated, shared_pool, monkeypatch):
+    """A script has one reply a step, so second opinions are off unless a test sets `effort`."""
+    monkeypatch.setenv("TOOLCRIB_EFFORT", "low")
+    monkeypatch.setenv("TOOLCRIB_ATTEMPTS", "5")
+    usual = (Settings().sandbox, Settings().memory_mb)
+    monkeypatch.setattr(
+        "toolcrib.engine.verifier.verifier.ServerPool",
+        lambda *settings: shared_pool if settings == usual else ServerPool(*settings),
+    )
+    with StepByStep() as scripted:
+        monkeypatch.setenv("OLLAMA_HOST", scripted.url)
+        yield scripted
 
 
 @pytest.fixture
@@ -46,20 +73,12 @@ def seen():
 
 
 @pytest.fixture
-def open_crib(server, seen, shared_verifier, tmp_path):
+def open_crib(server, seen, tmp_path):
     """Opens the test's registry, with any settings."""
-    opened = []
-
-    def open_(**options):
-        opened.append(Toolcrib(tmp_path / "registry.db", listener=seen.append, **options))
-        # Starting a fork server for each test would triple the suite's time.
-        opened[-1]._services._verifier = shared_verifier
-        return opened[-1]
-
-    yield open_
-    for each in opened:
-        each._services._verifier = None
-        each.close()
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(
+            Toolcrib(tmp_path / "registry.db", listener=seen.append, **options)
+        )
 
 
 @pytest.fixture
@@ -68,12 +87,10 @@ def crib(open_crib):
 
 
 @pytest.fixture
-def other(shared_verifier, tmp_path):
+def other(server, tmp_path):
     """A second registry."""
     with Toolcrib(tmp_path / "other.db") as opened:
-        opened._services._verifier = shared_verifier
         yield opened
-        opened._services._verifier = None
 
 
 @dataclass
@@ -89,18 +106,20 @@ class Ran:
 
 @pytest.fixture
 def cli(server, tmp_path):
-    """Runs the command line in a process of its own, on the same registry as `crib`."""
+    """Runs the command line's `main` in this process, on the same registry as `crib`."""
 
     def run(*arguments, stdin=""):
-        done = subprocess.run(
-            [sys.executable, "-m", "toolcrib.cli", *map(str, arguments)],
-            input=stdin,
-            capture_output=True,
-            text=True,
-            env=os.environ | {"TOOLCRIB_DB": str(tmp_path / "registry.db")},
-            timeout=300,
-        )
-        assert "Traceback" not in done.stderr or "--debug" in arguments, done.stderr
-        return Ran(done.returncode, done.stdout, done.stderr)
+        given, out, err = (io.TextIOWrapper(io.BytesIO(data), "utf-8") for data in (stdin.encode(), b"", b""))
+        with ExitStack() as stack, pytest.raises(SystemExit) as ended:
+            stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+            stack.enter_context(mock.patch.dict(os.environ, TOOLCRIB_DB=str(tmp_path / "registry.db")))
+            stack.enter_context(
+                mock.patch.multiple(sys, argv=["toolcrib", *map(str, arguments)], stdin=given)
+            )
+            with redirect_stdout(out), redirect_stderr(err):
+                main()
+        ran = Ran(ended.value.code or 0, *(stream.detach().getvalue().decode() for stream in (out, err)))
+        assert "Traceback" not in ran.err, ran.err
+        return ran
 
     return run

@@ -16,18 +16,9 @@ from toolcrib.registry.errors import ConflictError, InputError
 
 
 @pytest.fixture
-def clone(shared_verifier, tmp_path):
-    opened = []
-
-    def make(name):
-        opened.append(Toolcrib(tmp_path / f"{name}.db"))
-        opened[-1]._services._verifier = shared_verifier
-        return Clone(tmp_path / name, opened[-1])
-
-    yield make
-    for each in opened:
-        each._services._verifier = None
-        each.close()
+def clone(server, tmp_path):
+    with contextlib.ExitStack() as stack:
+        yield lambda name: Clone(tmp_path / name, stack.enter_context(Toolcrib(tmp_path / f"{name}.db")))
 
 
 @pytest.fixture
