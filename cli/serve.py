@@ -43,7 +43,7 @@ def serve(
     db: Db = None,
 ) -> None:
     """Serve the web pages and the HTTP API."""
-    _require("server")
+    require_extra("server")
     from ..server import access, hosting
     from ..server.app import create_app
     from ..server.service import Policy
@@ -65,7 +65,7 @@ def serve(
 
 def worker(model: ModelName = None, yes: Yes = False, db: Db = None) -> None:
     """Build the runs that were submitted to a shared registry."""
-    _require("server")
+    require_extra("server")
     with _unattended(db, model, yes) as crib, _queue(crib, work=True, rest=_WORKERS_REST):
         note(f"Waiting for runs in {crib.location}", "bold")
         threading.Event().wait()
@@ -84,7 +84,7 @@ def mcp(
     db: Db = None,
 ) -> None:
     """Serve a coding agent over MCP, on standard input and output."""
-    _require("mcp")
+    require_extra("mcp")
     from ..server.mcp_jobs import Jobs
     from ..server.mcp_tools import create_server
 
@@ -107,7 +107,7 @@ def _may_be_project(folder: Path) -> bool:
     return not (is_someones_home or home.is_relative_to(folder))
 
 
-def _require(extra: str) -> None:
+def require_extra(extra: str) -> None:
     if missing := [module for module in _EXTRAS[extra] if find_spec(module) is None]:
         raise SurroundingsError(
             f"This command needs the `{extra}` extra: {', '.join(missing)} cannot be imported.",

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ..registry.store.runs import Run
     from .agent.chat import Chat
     from .agent.user_tools import Tools
+    from .listing import SourceFile
     from .plans.from_arguments import Text
     from .plans.plan import Plan
     from .plans.request import Effort
@@ -384,6 +385,24 @@ class Toolcrib:
     def dependents(self, ref: str) -> builtins.list[Component]:
         """The components that depend directly on any version of this one."""
         return self._store.dependents(self.get(ref).key)
+
+    def read_files(self, ref: str) -> builtins.list[SourceFile]:
+        """The file that holds a component, or the files of a module, with the line of each definition."""
+        from .listing import read_files
+
+        return read_files(self._store, ref)
+
+    def find_unreached(self, snapshot: str) -> dict[str, set[int]]:
+        """Runs the tests of a file's `snapshot`, and gives by path the lines that none of them reaches."""
+        from .listing import find_unreached
+
+        return find_unreached(self._store, self._services.verifier, snapshot)
+
+    def list_imports(self, *refs: str, name: str) -> builtins.list[str]:
+        """The statements that import these components or modules from a new export or wheel of this name."""
+        from .listing import list_imports
+
+        return list_imports(self._store, refs, name)
 
     def diff(self, old: str, new: str) -> str:
         """A unified diff of two versions."""

@@ -1,10 +1,13 @@
 """What the API, the pages and MCP say alike."""
 
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, cast
 
+from ..engine.results import Outcome, delivered
 from ..planner import Toolcrib
 from ..registry.component import Component, Evidence, Kind
+from ..registry.errors import NotFoundError
 from ..registry.store.runs import Run
 
 ACTIVE = ("queued", "running", "interrupted")
@@ -50,12 +53,19 @@ def requirements_of(closure: Sequence[Component]) -> list[str]:
     return sorted(set().union(*(member.requirements for member in closure)))
 
 
-def run_json(run: Run) -> dict[str, Any]:
+def run_json(crib: Toolcrib, run: Run) -> dict[str, Any]:
     result = run.result or {}
+    components = result.get("components", [])
+    if run.steps and run.status in ("cancelled", "interrupted"):
+        # A process that was killed wrote no result, but its finished steps are on record.
+        components = []
+        for outcome, id_ in run.steps.values():
+            with suppress(NotFoundError):  # It has been pruned since.
+                components.append(delivered(crib.get(id_), cast(Outcome, outcome)).to_json())
     return {
         **{key: getattr(run, key) for key in ("id", "task", "status", "created_at", "updated_at")},
         # A result is kept as it was written, perhaps by a release that lacked some of these keys.
-        "components": [{"module": "", "doubts": []} | each for each in result.get("components", [])],
+        "components": [{"module": "", "doubts": [], "checks": []} | each for each in components],
         "failures": [{"advice": []} | each for each in result.get("failures", [])],
         "skipped": [{"advice": []} | each for each in result.get("skipped", [])],
         "advice": result.get("advice", []) if run.status == "error" else [],

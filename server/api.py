@@ -144,19 +144,19 @@ def list_runs(
 ) -> Response:
     """Newest first."""
     found, following = answers.recent(service.crib, status, before, limit)
-    return Json({"runs": [answers.run_json(run) for run in found], "next": following})
+    return Json({"runs": [answers.run_json(service.crib, run) for run in found], "next": following})
 
 
 @router.post("/runs", response_model=schemas.Run, status_code=202)
 def submit_run(service: Served, body: schemas.RunRequest) -> Response:
     """Queues a task for the model."""
-    return _queued(service.submit(**dict(body)))
+    return _queued(service, service.submit(**dict(body)))
 
 
 @router.post("/changes", response_model=schemas.Run, status_code=202)
 def submit_change(service: Served, body: schemas.ChangeRequest) -> Response:
     """Queues a change. Its run ends with the status `proposed` while the proposal waits."""
-    return _queued(service.submit_change(**dict(body)))
+    return _queued(service, service.submit_change(**dict(body)))
 
 
 @router.get("/runs/{run}/proposal", response_model=schemas.Proposal)
@@ -169,26 +169,26 @@ def show_proposal(service: Served, run: int) -> Response:
 def accept_proposal(service: Served, run: int, body: schemas.AcceptRequest | None = None) -> Response:
     """Stores all of a proposal's versions. To discard it, cancel the run."""
     service.crib.accept(run, retire=body.retire if body else (), take=False)
-    return Json(answers.run_json(service.crib.run(run)))
+    return _show_run(service, run)
 
 
 @router.post("/runs/{run}/resume", response_model=schemas.Run, status_code=202)
 def resume_run(service: Served, run: int, body: schemas.ResumeRequest | None = None) -> Response:
     """Queues the unfinished steps of a run that failed, broke or was cancelled."""
-    return _queued(service.resume(run, harder=body is not None and body.harder))
+    return _queued(service, service.resume(run, harder=body is not None and body.harder))
 
 
 @router.get("/runs/{run}", response_model=schemas.Run)
 def show_run(service: Served, run: int) -> Response:
     """Its components and failures are there once it has ended."""
-    return Json(answers.run_json(service.crib.run(run)))
+    return _show_run(service, run)
 
 
 @router.post("/runs/{run}/cancel", response_model=schemas.Run)
 def cancel_run(service: Served, run: int) -> Response:
     """A queued run is cancelled at once, a running one in a second or so. Finished steps are kept."""
     service.crib.cancel(run)
-    return Json(answers.run_json(service.crib.run(run)))
+    return _show_run(service, run)
 
 
 @router.get(
@@ -214,7 +214,8 @@ async def _follow(service: Service, number: int, after: int) -> AsyncIterator[st
             yield f"id: {serial}\nevent: {kind}\ndata: {json.dumps(asdict(event))}\n\n"
             after = serial
         if run.status not in answers.ACTIVE:
-            yield f"event: end\ndata: {json.dumps(answers.run_json(run))}\n\n"
+            ended = await run_in_threadpool(answers.run_json, service.crib, run)
+            yield f"event: end\ndata: {json.dumps(ended)}\n\n"
             return
         if time.monotonic() - spoke > KEEP_ALIVE:
             spoke = time.monotonic()
@@ -222,5 +223,9 @@ async def _follow(service: Service, number: int, after: int) -> AsyncIterator[st
         await anyio.sleep(POLL)
 
 
-def _queued(run: Run) -> Response:
-    return Json(answers.run_json(run), 202, {"Location": f"{PREFIX}/runs/{run.id}"})
+def _show_run(service: Service, run: int) -> Response:
+    return Json(answers.run_json(service.crib, service.crib.run(run)))
+
+
+def _queued(service: Service, run: Run) -> Response:
+    return Json(answers.run_json(service.crib, run), 202, {"Location": f"{PREFIX}/runs/{run.id}"})

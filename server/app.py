@@ -16,7 +16,7 @@ from starlette.exceptions import HTTPException
 from ..planner import Toolcrib
 from ..registry.errors import ToolcribError
 from ..registry.store.runs import Run
-from . import api, component_page, downloads, list_pages, run_pages, sign_in, task_form
+from . import api, component_page, downloads, file_page, list_pages, run_pages, sign_in, task_form
 from .access import Access
 from .guard import Guard
 from .rendering import page
@@ -40,7 +40,7 @@ def create_app(crib: Toolcrib, policy: Policy, enqueue: Callable[[Run], None]) -
     app.state.service = Service(crib, policy, enqueue)
     app.state.access = Access(policy.token)
     app.include_router(api.router, dependencies=[api.BEARER])
-    for pages in (list_pages, component_page, task_form, run_pages, downloads, sign_in):
+    for pages in (list_pages, component_page, file_page, task_form, run_pages, downloads, sign_in):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     app.add_middleware(Guard, access=app.state.access, refuse=_answer)

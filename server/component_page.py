@@ -1,6 +1,5 @@
-"""A component's page, and what can be done on it: trying a call, settling a doubt, moving dependents."""
+"""A component's page, and what can be done on it: try a call, settle a doubt, move dependents, compare."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response
@@ -9,14 +8,13 @@ from fastapi.responses import RedirectResponse
 from ..engine.call.answers import can_be_asked
 from ..planner import Toolcrib
 from ..registry.component import Component
-from ..registry.errors import ConflictError, InputError
-from ..registry.versions import forerunner
+from ..registry.errors import ConflictError, InputError, ToolcribError
+from ..registry.versions import forerunner, major, number
 from . import answers, downloads, graph_svg, trial
+from .labels import label_components
 from .one_file import one_file
-from .rendering import address, link, page
+from .rendering import address, link, page, redirect_back
 from .service import Refusal, Served, Service, status_of
-
-MOST_DIFFS = 10
 
 Field = Annotated[str, Form()]
 
@@ -52,13 +50,27 @@ def settle(service: Served, ref: str, doubt: Field = "", answer: Field = "") -> 
 
 
 @router.post("/upgrade")
-def upgrade(service: Served, ref: str) -> Response:
+def upgrade(service: Served, ref: str, back: Field = "") -> Response:
     subject = service.crib.get(ref)
     with service.sandbox_job():
-        result = service.crib.upgrade(subject.key)
+        result = service.crib.upgrade(subject.id)
     if result.ok:
-        return RedirectResponse(f"{link(subject.id)}#graph", 303)
+        return redirect_back(back, f"{link(subject.id)}#graph")
     return _page(service, subject, unmoved=result.failures)
+
+
+@router.get("/compare")
+def compare(service: Served, ref: str, old: str, new: str) -> Response:
+    crib, values = service.crib, dict[str, Any]()
+    before, after = crib.get(old), crib.get(new)
+    try:
+        with service.sandbox_job():
+            values["comparison"] = crib.compare(before.id, after.id)
+    except ToolcribError as error:
+        values["problem"] = error
+    versions = crib.history(crib.get(ref).key)[::-1]
+    diff = crib.diff(before.id, after.id)
+    return page(service, "compare", old=before, new=after, versions=versions, diff=diff, **values)
 
 
 def _page(service: Service, subject: Component, status: int = 200, **news: Any) -> Response:
@@ -68,6 +80,11 @@ def _page(service: Service, subject: Component, status: int = 200, **news: Any) 
         closure, clash = crib.closure(subject.id), None
     except ConflictError as error:
         closure, clash = [subject], error
+    picture = graph_svg.draw(subject, dependents, crib.get)
+    # The closure hides a yanked pin if another member pins a later version.
+    pinned = {id_ for each in closure for id_ in each.dependencies}
+    labels = label_components(crib, [*pinned, *(box.component.id for box in picture.boxes)])
+    yanked = [crib.get(id_) for id_ in sorted({subject.id, *pinned}) if labels[id_] == "yanked"]
     return page(
         service,
         "component",
@@ -75,29 +92,33 @@ def _page(service: Service, subject: Component, status: int = 200, **news: Any) 
         component=subject,
         versions=versions[::-1],
         newest=next((each for each in reversed(versions) if not each.yanked), subject),
-        diffs=_diffs(crib, subject, versions),
+        forerunners={each.id: forerunner(each, versions) for each in versions},
         dependents=dependents,
         behind=[each for each in dependents if subject.id not in each.dependencies],
+        movable=_has_pins_to_move(subject, versions, dependents),
         below=[each for each in closure if each.key != subject.key],
+        yanked=[each for each in yanked if each.id != subject.id],
+        replacements={each.id: _find_replacement(crib, each) for each in yanked},
         clash=clash,
         requirements=answers.requirements_of(closure),
         whole=one_file(closure) if subject.pins and not clash else "",
-        picture=graph_svg.draw(subject, dependents, crib.get),
+        picture=picture,
+        labels=labels,
         askable=[each for each in subject.doubts if can_be_asked(each.call, each.answer)],
-        package=downloads.proposed_package(crib, [subject.id]),
-        suggestion=trial.suggestion(subject),
+        suggestion=trial.suggest_call(subject),
+        back=link(subject.key),
+        **downloads.describe_package(crib, downloads.proposed_package(crib, [subject.id])),
         **news,
     )
 
 
-def _diffs(
-    crib: Toolcrib, subject: Component, versions: Sequence[Component]
-) -> dict[str, tuple[Component, str]]:
-    """For the versions near `subject`: the one that each was made from, and what has changed since."""
-    at = [each.id for each in versions].index(subject.id)
-    diffs = {}
-    for place in range(max(0, at - MOST_DIFFS // 2), min(len(versions), at + MOST_DIFFS // 2 + 1)):
-        new = versions[place]
-        if old := forerunner(new, versions):
-            diffs[new.id] = old, crib.diff(old.id, new.id)
-    return diffs
+def _has_pins_to_move(subject: Component, versions: list[Component], dependents: list[Component]) -> bool:
+    """Whether a dependent pins an earlier version, or a yanked one."""
+    worse = {each.id for each in versions if each.yanked or number(each.version) < number(subject.version)}
+    return not subject.yanked and any(worse.intersection(each.dependencies) for each in dependents)
+
+
+def _find_replacement(crib: Toolcrib, yanked: Component) -> Component | None:
+    """The best version to move its pins to: the newest of its own major, or else of any."""
+    usable = [each for each in crib.history(yanked.key) if not each.yanked and each.evidence != "failing"]
+    return max(reversed(usable), key=lambda each: major(each) == major(yanked), default=None)

@@ -8,16 +8,17 @@ import zipfile
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Query, Response
 from pydantic import BaseModel, Field
 
 from ..planner import Toolcrib
-from ..registry.errors import InputError, ToolcribError
+from ..registry.errors import ConflictError, InputError, NotFoundError, ToolcribError
 from ..registry.naming import module_name
 from . import answers
-from .rendering import page
+from .labels import label_components
+from .rendering import address, page
 from .service import Refusal, Served, Service, status_of
 
 MOST_REFS = 100
@@ -69,23 +70,34 @@ def proposed_package(crib: Toolcrib, refs: list[str]) -> Package:
     return Package(ref=refs, name=name, version=version)
 
 
+def describe_package(crib: Toolcrib, package: Package) -> dict[str, Any]:
+    """What a form for it shows: the statements that will import it, or why it cannot be made."""
+    try:
+        _check_name(package.name)
+        return {"package": package, "imports": crib.list_imports(*package.ref, name=package.name)}
+    except NotFoundError:
+        raise
+    except InputError as error:
+        return {"package": package, "imports": [], "obstacle": error}
+
+
 @router.get("/download")
 def download_form(
-    service: Served, ref: Annotated[list[str] | None, Query(max_length=MOST_REFS)] = None
+    service: Served, ref: Annotated[list[str] | None, Query()] = None, name: str = ""
 ) -> Response:
-    if not ref:
-        raise InputError("Nothing is selected.", "Go back, and tick the components to take away.")
-    return _form(service, proposed_package(service.crib, ref), None)
+    if not ref or len(ref) > MOST_REFS:
+        raise InputError(
+            f"A download takes 1 to {MOST_REFS} components or modules.",
+            "Go back, and tick those that you want.",
+        )
+    package = proposed_package(service.crib, ref)
+    return _form(service, package.model_copy(update={"name": name or package.name}), None)
 
 
 @router.post("/download")
 def download(service: Served, package: Annotated[Package, Form()]) -> Response:
     try:
-        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", package.name):
-            raise InputError(
-                f"{package.name[:64]!r} cannot be a package's name.",
-                "Use at most 64 ASCII letters, digits and underscores, and begin with a letter.",
-            )
+        _check_name(package.name)
         if package.format == "wheel":
             return as_wheel(service, package.ref, package.name, package.version)
         return as_zip(service, package.ref, package.name)
@@ -93,16 +105,27 @@ def download(service: Served, package: Annotated[Package, Form()]) -> Response:
         return _form(service, package, error)
 
 
+def _check_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name):
+        raise InputError(
+            f"{name[:64]!r} cannot be a package's name.",
+            "Use at most 64 ASCII letters, digits and underscores, and begin with a letter.",
+        )
+
+
 def _form(service: Service, package: Package, problem: ToolcribError | None) -> Response:
-    closure = service.crib.closure(*package.ref)
-    status = status_of(problem) if problem else 200
-    requirements = answers.requirements_of(closure)
+    crib = service.crib
+    try:
+        members = crib.closure(*package.ref)
+    except ConflictError:
+        members = [crib.get(ref) for ref in crib.expand(*package.ref)]
     return page(
         service,
         "download",
-        status,
-        package=package,
-        closure=closure,
-        requirements=requirements,
-        problem=problem,
+        status_of(problem) if problem else 200,
+        members=members,
+        labels=label_components(crib, [each.id for each in members]),
+        requirements=answers.requirements_of(members),
+        back=address("/download", ref=package.ref),
+        **describe_package(crib, package) | ({"obstacle": problem} if problem else {}),
     )

@@ -56,7 +56,8 @@ def draw(subject: Component, dependents: Sequence[Component], get: Callable[[str
     places: dict[Slot, tuple[int, int, int]] = {}
     x = _MARGIN
     for column in columns:
-        letters = max(len(labels[key]) for key, n in column if depths[key] == n)
+        own = [key for key, n in column if depths[key] == n]
+        letters = max(max(len(labels[key]), 11 * members[key].yanked) for key in own)
         width = int(max(letters, 8) * _LETTER + _PADDING)
         top = (height - len(column) * _ROW + _ROW - _HEIGHT) // 2
         places |= {slot: (x, top + row * _ROW, width) for row, slot in enumerate(column)}

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 
 from ..planner import Toolcrib
-from ..registry.component import Component, Evidence, Kind
+from ..registry.component import Component, Evidence, Kind, is_module_name
 from ..registry.errors import NotFoundError
+from .labels import label_components
 from .rendering import address, page
 from .service import Served
 
@@ -66,20 +67,26 @@ def components(
         found = hits[paging.start : paging.end]
     else:
         paging = Paging("/", only, number, crib.count(**only))
-        found = _listed(crib, only, paging, after)
+        found = _list_page(crib, only, paging, after)
     return page(
         service,
         "components",
         found=found,
+        labels=label_components(crib, [each.id for each in found]),
+        modules=_find_modules(crib, text),
         paging=paging,
         is_cut=bool(text) and paging.total == MOST_HITS,
         q=text,
-        module_ref=module and module_ref(crib, module),
         **only,
     )
 
 
-def _listed(crib: Toolcrib, only: dict[str, Any], paging: Paging, after: str) -> list[Component]:
+def _find_modules(crib: Toolcrib, text: str) -> list[str]:
+    names = crib.modules() if is_module_name(text) else ()
+    return [name for name in names if f".{text.lower()}." in f".{name.lower()}."][:PAGE]
+
+
+def _list_page(crib: Toolcrib, only: dict[str, Any], paging: Paging, after: str) -> list[Component]:
     """The link to the next page says where that starts, which saves reading all that comes before it."""
     if after:
         return list(crib.list(after=after, limit=PAGE, **only))

@@ -5,6 +5,7 @@ Many MCP clients give up on a call after 60 seconds, whatever progress it report
 
 import inspect
 import itertools
+import json
 import secrets
 import threading
 from collections.abc import Awaitable, Callable
@@ -17,13 +18,13 @@ from typing import Annotated, Any
 import anyio
 from anyio.to_thread import run_sync
 from mcp.server.mcpserver import Context
-from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, TextContent
 from pydantic import Field
 
 from ..engine import events
 from ..planner import Toolcrib
-from ..registry.errors import ToolcribError
-from .mcp_answers import error_text
+from ..registry.errors import NotFoundError, ToolcribError
+from .mcp_answers import error_json
 
 CALL_SECONDS = 45.0
 HEARTBEAT = 2.0
@@ -56,10 +57,10 @@ class Jobs:
     def unfinished(self) -> list[Job]:
         return [job for job in self._jobs if not job.outcome.done()]
 
-    def wrap(self, tool: Callable[..., Answer]) -> Callable[..., Awaitable[Answer]]:
+    def wrap(self, tool: Callable[..., Answer]) -> Callable[..., Awaitable[Any]]:
         """Makes a tool with the same name, description and arguments, which answers within CALL_SECONDS."""
 
-        async def call(context: Context, **arguments: Any) -> Answer:
+        async def call(context: Context, **arguments: Any) -> Any:
             return await self._follow(context, self._start(tool, arguments))
 
         # The SDK reads the arguments from the signature, and finds the context by its annotation.
@@ -75,31 +76,29 @@ class Jobs:
         self,
         context: Context,
         job: Annotated[str, Field(description="By default, the newest whose answer you have not had.")] = "",
-    ) -> Answer:
+    ) -> Annotated[CallToolResult, Answer]:
         """Gives the answer of a call that said `"status": "running"`, or that timed out.
 
         If the work is still going on, it says so again.
         """
-        for each in reversed(self._jobs):
-            if each.id == job or not (job or each.was_answered):
-                return await self._follow(context, each)
-        raise ToolError(
-            "There is no such job: this server may have been restarted. "
-            "Call `resume` with the number of its run, or make the call again."
-        )
+        # A client may give up without saying so, and then it has missed an answer that was sent.
+        meant = [each for each in reversed(self._jobs) if job in ("", each.id)]
+        if meant:
+            return await self._follow(context, min(meant, key=lambda each: each.was_answered))
+        hint = "Call `resume` with the number of its run, or make the call again."
+        return _refuse(NotFoundError("There is no such job: this server may have been restarted.", hint))
 
     def _start(self, tool: Callable[..., Answer], arguments: dict[str, Any]) -> Job:
-        """A call that is repeated while its work goes on joins that work."""
+        """A repeated call joins the first, if that goes on or is a run whose answer nobody has had."""
         job = Job((tool.__name__, arguments))
-        if same := next((each for each in self.unfinished if each.call == job.call), None):
-            return same
+        for each in self._jobs:
+            if each.call == job.call and (not each.outcome.done() or (each.run and not each.was_answered)):
+                return each
 
         def work() -> None:
             current_job.set(job)
             try:
                 job.outcome.set_result(tool(**arguments))
-            except ToolcribError as error:  # The SDK hides the text of any error but its own.
-                job.outcome.set_exception(ToolError(error_text(error)))
             except Exception as error:
                 job.outcome.set_exception(error)
 
@@ -108,13 +107,14 @@ class Jobs:
         threading.Thread(target=work, daemon=True).start()
         return job
 
-    async def _follow(self, context: Context, job: Job) -> Answer:
+    async def _follow(self, context: Context, job: Job) -> Any:
         with anyio.move_on_after(CALL_SECONDS):
             for beat in itertools.count(1):
                 await run_sync(partial(wait, [job.outcome], HEARTBEAT), abandon_on_cancel=True)
                 if job.outcome.done():
                     job.was_answered = True
-                    return job.outcome.result()
+                    error = job.outcome.exception()
+                    return _refuse(error) if isinstance(error, ToolcribError) else job.outcome.result()
                 await run_sync(self._read_progress, job, abandon_on_cancel=True)
                 await context.report_progress(beat, message=job.progress)
         note = f"The work goes on. Call `wait` with the job {job.id!r} for its answer."
@@ -128,3 +128,9 @@ class Jobs:
             elif isinstance(event, events.Attempted):
                 verdict = "passed" if event.passed else "failed"
                 job.progress = f"Run {job.run}: {event.step}: attempt {event.attempt} {verdict}"
+
+
+def _refuse(error: ToolcribError) -> CallToolResult:
+    answer = error_json(error)
+    text = TextContent(type="text", text=json.dumps(answer, indent=2))
+    return CallToolResult(content=[text], structured_content=answer, is_error=True)

@@ -3,13 +3,14 @@
 import re
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
 import jinja2
 import pygments
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup, escape
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
@@ -19,8 +20,9 @@ from .service import Service
 
 # Direction overrides can make code read as other code than what runs.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_BLANK = r"[\s\u200b-\u200d\ufeff]"
 _LONGEST_HIGHLIGHTED = 100_000
-_COMMAND_LINE = re.compile(r"(?<![\w-])--[a-z]|\btoolcrib (?!allow )[a-z]+[ `]")
+_FILE_START = re.compile(r"(?m)^(?:diff --git .*\n(?:[a-z].*\n)*)?--- (.*)\n\+\+\+ (.*)\n(?=@@)")
 
 
 def page(service: Service, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
@@ -38,21 +40,45 @@ def address(path: str, /, **query: Any) -> str:
     return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
 
+def redirect_back(to: str, default: str = "/") -> RedirectResponse:
+    """`to` comes from the request, so it is followed only if it is a path on this server."""
+    return RedirectResponse(to if re.fullmatch(r"/(?![/\\])[!-~]*", to) else default, 303)
+
+
 def _prose(text: str) -> Markup:
     """What stands between backticks becomes code."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def _without_commands(text: str) -> str:
-    """Drops the sentences that advise a flag or a command, except `allow`, for which no page has a button."""
-    sentences = re.split(r"(?<=[.?])\s+", text)
-    return " ".join(sentence for sentence in sentences if not _COMMAND_LINE.search(sentence))
-
-
 @lru_cache(maxsize=256)  # A live page is rendered again and again.
 def _highlight(code: str, language: str = "python") -> Markup:
-    lexer = get_lexer_by_name(language if len(code) <= _LONGEST_HIGHLIGHTED else "text")
+    lexer = get_lexer_by_name(language if len(code) <= _LONGEST_HIGHLIGHTED else "text", stripnl=False)
     return Markup(pygments.highlight(code, lexer, HtmlFormatter(nowrap=True)).rstrip("\n"))
+
+
+def _contrast(text: str, other: str) -> Markup:
+    """Where two texts differ only in blanks, marks that part and makes the blanks visible."""
+    if re.sub(_BLANK, "", text) != re.sub(_BLANK, "", other):
+        return escape(text)
+    start = _count_alike(text, other)
+    end = len(text) - _count_alike(text[start:][::-1], other[start:][::-1])
+    middle = re.sub(_BLANK, lambda match: ascii(match[0])[1:-1].replace(" ", "␣"), text[start:end])
+    return Markup("{}<mark>{}</mark>{}").format(text[:start], middle, text[end:])
+
+
+def _count_alike(text: str, other: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, text, other)))
+
+
+def _split_diff(diff: str) -> list[tuple[str, str]]:
+    """Each file's name, with its hunks."""
+    _, *parts = _FILE_START.split(diff)
+    files = []
+    for old, new, hunks in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        names = [re.sub("^[ab]/", "", name) for name in (old, new) if name != "/dev/null"]
+        fate = " (new)" if old == "/dev/null" else " (deleted)" if new == "/dev/null" else ""
+        files.append((" → ".join(dict.fromkeys(names)) + fate, hunks))
+    return files
 
 
 def _count(number: int, noun: str) -> str:
@@ -89,7 +115,8 @@ _templates.filters |= {
     "link": link,
     "address": address,
     "prose": _prose,
-    "without_commands": _without_commands,
+    "contrast": _contrast,
+    "split_diff": _split_diff,
     "proof": proof,
     "percent": percent,
 }

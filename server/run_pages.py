@@ -8,12 +8,12 @@ from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
 from ..planner import Toolcrib
-from ..registry.errors import Advice, InputError, ToolcribError
+from ..registry.errors import InputError, ToolcribError
 from ..registry.store.runs import Run
 from . import answers
 from .answers import ACTIVE
+from .labels import label_components
 from .list_pages import PAGE, module_ref
-from .remedies import Remedy, remedies
 from .rendering import page
 from .service import Served, Service, status_of
 from .timeline import Timeline
@@ -28,7 +28,7 @@ def runs(service: Served, before: int | None = None, seen: str = "") -> Response
     stamp = f"{found[0].id}:{''.join(each.status[0] for each in found)}" if active else ""
     if stamp and seen == stamp:
         return Response(status_code=204)
-    shown = [answers.run_json(each) for each in found]
+    shown = [_describe(service.crib, each) for each in found]
     return page(service, "runs", runs=shown, before=before, more=following, stamp=stamp)
 
 
@@ -67,14 +67,16 @@ def _state(run: Run) -> str:
     return f"{run.status}-{run.cancel_requested:d}"
 
 
+def _describe(crib: Toolcrib, run: Run) -> dict[str, Any]:
+    """Cancelling a proposal discards it, and the pages say so."""
+    is_discarded = run.status == "cancelled" and "kept" in (run.result or {})
+    return answers.run_json(crib, run) | ({"status": "discarded"} if is_discarded else {})
+
+
 def _page(service: Service, run: Run, problem: ToolcribError | None = None) -> Response:
-    stored, shown, result = service.crib.events(run.id), answers.run_json(run), run.result or {}
-
-    def worded(advice: Sequence[dict[str, Any]]) -> list[Remedy]:
-        return remedies([Advice(each["action"], tuple(each["subjects"])) for each in advice], service.policy)
-
+    stored, shown, result = service.crib.events(run.id), _describe(service.crib, run), run.result or {}
     hint = result.get("hint", "")
-    error = {"reason": shown["error"].removesuffix(hint), "hint": hint, "remedies": worded(shown["advice"])}
+    error = {"message": shown["error"].removesuffix(hint), "hint": hint, "advice": shown["advice"]}
     refs = _refs(service.crib, shown["components"])
     return page(
         service,
@@ -83,14 +85,20 @@ def _page(service: Service, run: Run, problem: ToolcribError | None = None) -> R
         run=shown,
         asked=run.request,
         error=error,
-        failures=[each | {"remedies": worded(each["advice"])} for each in shown["failures"]],
+        labels=label_components(service.crib, [each["id"] for each in shown["components"]]),
         proposal=result.get("proposal") if "kept" in result else None,
+        checks=_merge_checks(shown["components"]),
         problem=problem,
         refs=refs,
         cancelling=run.cancel_requested,
-        timeline=Timeline(stored, run.status),
+        timeline=Timeline(stored, run),
         stamp=f"{_state(run)}-{stored[-1][0] if stored else 0}" if run.status in ACTIVE else "",
     )
+
+
+def _merge_checks(components: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Several components may share a requirement."""
+    return list({repr(check): check for each in components for check in each["checks"]}.values())
 
 
 def _refs(crib: Toolcrib, components: Sequence[dict[str, Any]]) -> list[str]:

@@ -47,6 +47,8 @@ class Service:
         self.crib = crib
         self.policy = policy
         self.closing = threading.Event()
+        self.unreached: dict[str, dict[str, set[int]]] = {}
+        """For each snapshot that has been traced, the lines of each file that no test reaches."""
         self._enqueue = enqueue
         self._admitting = threading.Lock()
         self._sending = threading.Lock()
@@ -91,6 +93,8 @@ class Service:
         found = next((each for each in component.doubts if each.text == doubt), None)
         if found is None:
             raise NotFoundError(f"{component.id} has no such doubt.", "Someone may have settled it already.")
+        if answer.isspace():
+            raise InputError("That answer is blank.", "Write a value, or `raises ValueError`.")
         with self.sandbox_job():
             return self.crib.settle(component.id, found, answer)
 

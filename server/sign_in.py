@@ -1,13 +1,12 @@
 """Signing a browser in and out."""
 
-import re
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from .access import Access, cookie_name
-from .rendering import page
+from .rendering import page, redirect_back
 from .service import Served
 
 router = APIRouter()
@@ -26,8 +25,7 @@ async def login(
     access: Access = request.app.state.access
     if not await access.try_token(request, token):
         return page(service, "login", 403, to=to, wrong=True)
-    is_ours = re.fullmatch(r"/(?![/\\])[!-~]*", to)
-    response = RedirectResponse(to if is_ours else "/", 303)
+    response = redirect_back(to)
     response.set_cookie(
         cookie_name(request),
         access.start_session(request),

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from ..registry.component import Component
 from ..registry.errors import InputError
 from ..registry.store.runs import Run
-from .remedies import remedies
 from .rendering import page
 from .service import Refusal, Served, Service, status_of
 
@@ -105,6 +104,5 @@ def submit(service: Served, amendments: Amended, typed: Annotated[TaskForm, Form
             return page(service, "new", form=form, focus="", problem=None, fitting=fitting)
         run = service.once(repr(form), lambda: form.submit(service))
     except (InputError, Refusal) as error:
-        cures = remedies(error.advice, service.policy)
-        return page(service, "new", status_of(error), form=form, focus="", problem=error, remedies=cures)
+        return page(service, "new", status_of(error), form=form, focus="", problem=error)
     return RedirectResponse(f"/runs/{run}", 303)

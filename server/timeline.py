@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..engine import events
+from ..registry.store.runs import Run
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Attempt:
 
 @dataclass
 class Step:
-    """`state` is waiting, running, stopped, skipped, or the outcome that the step ended with.
+    """`state` is waiting, running, stopped, skipped, kept, or what became of the step.
 
     The state "aside" marks the model's work on no one step, such as a plan or a whole module's draft.
     """
@@ -35,16 +36,21 @@ class Step:
 class Timeline:
     """`writing` is the reply that is under way, if its tokens are known."""
 
-    def __init__(self, stored: Sequence[tuple[int, events.Event]], status: str) -> None:
+    def __init__(self, stored: Sequence[tuple[int, events.Event]], run: Run) -> None:
         self.steps: list[Step] = []
         self.notices: list[str] = []
         self.writing: events.Writing | None = None
         for serial, event in stored:
             self._take(serial, event)
         for step in self.steps:
-            if step.state == "running" and status != "running":
+            if step.name in run.steps and not step.component:
+                # Trying harder takes finished steps over from another run, without their events.
+                step.state, step.component = "kept", run.steps[step.name][1]
+            elif step.state == "proposed" and run.status != "running":
+                step.state = {"done": "accepted", "cancelled": "discarded"}.get(run.status, step.state)
+            elif step.state == "running" and run.status != "running":
                 step.state = "stopped"
-            elif step.state == "waiting" and status not in ("queued", "running"):
+            elif step.state == "waiting" and run.status not in ("queued", "running"):
                 step.state = "skipped"
 
     def _take(self, serial: int, event: events.Event) -> None:

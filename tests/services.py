@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import ssl
 import subprocess
 import sys
 import tempfile
@@ -19,6 +18,7 @@ import httpx
 from sqlalchemy import create_engine, make_url
 
 PATIENCE = 120
+TOKEN = "a-token-for-the-tests"
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -32,7 +32,8 @@ def eventually(condition, what="the condition"):
 
 def client_for(url, token):
     headers = {"Authorization": f"Bearer {token}"}
-    return httpx.Client(base_url=url, headers=headers, timeout=PATIENCE, trust_env=False)
+    # The server speaks plain HTTP, and loading the certificates would take longer than most tests.
+    return httpx.Client(base_url=url, headers=headers, timeout=PATIENCE, trust_env=False, verify=False)
 
 
 class Process:
@@ -52,6 +53,7 @@ class Process:
                 stdout=log,
                 stderr=log,
             )
+        self.token = variables.get("TOOLCRIB_TOKEN")
         self.url = self.link = self.http = None
 
     def __enter__(self):
@@ -74,12 +76,13 @@ class Process:
     def ready(self):
         def announced():
             assert self.popen.poll() is None, self.log
-            return re.search(
-                r"^Sign in: ((\S+)/login\?token=(\S+))\n|^Waiting for runs", self.log, re.MULTILINE
-            )
+            serving = r"^Serving .* at (\S+)\n" + ("" if self.token else r"Sign in: \S+token=(\S+)\n")
+            return re.search(f"{serving}|^Waiting for runs", self.log, re.MULTILINE)
 
-        self.link, self.url, token = eventually(announced, "the process to start").groups()
-        self.http = self.url and client_for(self.url, token)
+        found = eventually(announced, "the process to start")
+        self.url, self.token = found[1], self.token or found[2]
+        self.link = f"{self.url}/login?token={self.token}"
+        self.http = self.url and client_for(self.url, self.token)
         return self
 
     def kill(self):
@@ -154,13 +157,11 @@ def adder(body):
 
 def read_during(front, paths, readers, wait):
     """Has each reader go through `paths` until `wait()` returns, and counts the statuses that they got."""
-    context = ssl.create_default_context()  # Each client would load the certificates again.
     over = threading.Event()
 
     def read(start):
         statuses = Counter()
-        options = {"base_url": front.url, "headers": front.http.headers, "timeout": PATIENCE}
-        with httpx.Client(**options, trust_env=False, verify=context) as client:
+        with client_for(front.url, front.token) as client:
             while not statuses or not over.is_set():
                 try:
                     statuses[client.get(paths[(start + statuses.total()) % len(paths)]).status_code] += 1

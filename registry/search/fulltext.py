@@ -9,8 +9,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select, text
 
+from ..component import is_module_name
 from ..db import modules
-from ..db.tables import AnyText, among, exports, newest, terms
+from ..db.tables import AnyText, among, exports, memberships, newest, terms
 from . import thesaurus, words
 from .index import EVERY
 
@@ -48,9 +49,15 @@ def conditions(only: Filters) -> list[ColumnElement[bool]]:
 
 
 def named(connection: Connection, query: str, only: Filters) -> Sequence[int]:
-    """The components that export exactly this name."""
-    found = select(newest.c.component).join(exports, exports.c.component == newest.c.component)
-    return connection.scalars(found.where(exports.c.name == query.strip(), *conditions(only))).all()
+    """The components that export exactly this name, and then the members of a module that has it."""
+    name, found = query.strip(), select(newest.c.component).where(*conditions(only))
+    exporting = found.join(exports, exports.c.component == newest.c.component).where(exports.c.name == name)
+    serials = list(connection.scalars(exporting))
+    if is_module_name(name):
+        # A range, which the index serves, covers a package's modules: "/" is the character after ".".
+        is_member = memberships.c.module.between(name, f"{name}/") & (memberships.c.name == newest.c.name)
+        serials += connection.scalars(found.where(is_member).order_by(newest.c.name).limit(POSTINGS))
+    return serials
 
 
 def scores(connection: Connection, query: str, only: Filters, limit: int) -> dict[int, float]:

@@ -15,7 +15,7 @@ document.body.classList.toggle("can-copy", Boolean(navigator.clipboard));
 document.addEventListener("click", async ({ target }) => {
   if (!target.matches(".copy")) return;
   const holder = target.dataset.from ? document.getElementById(target.dataset.from) : target.closest("figure");
-  const text = holder.querySelector("pre").textContent;
+  const text = target.dataset.text ?? [...holder.querySelectorAll("pre")].map((pre) => pre.textContent).join("");
   target.dataset.label ??= target.textContent;
   target.textContent = await navigator.clipboard.writeText(text).then(() => "Copied", () => "Not allowed");
   setTimeout(() => (target.textContent = target.dataset.label), 1500);
@@ -26,9 +26,35 @@ document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.matches("form button")) event.preventDefault();
 });
 
-document.querySelector("#use [name=name]")?.addEventListener("input", ({ target }) => {
-  document.querySelector("#use .code .nn").textContent = target.value;
+const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
+
+// How a package is imported depends on its name, in ways that only the server knows.
+document.querySelector("form[action='/download'] [name=name]")?.addEventListener("input", ({ target }) => {
+  const name = target.value;
+  setTimeout(async () => {
+    if (target.value !== name) return;
+    const fresh = await parse(await fetch(`/download?${new URLSearchParams(new FormData(target.form))}`));
+    if (target.value === name) patch(document.getElementById("imports"), fresh.getElementById("imports"));
+  }, 200);
 });
+
+// The selection lasts as long as the tab. What is not listed on this page stays in the form, unseen.
+const picking = document.querySelector(".picking");
+if (picking) {
+  const inputs = () => [...picking.querySelectorAll("[name=ref]")];
+  const remember = () => {
+    const refs = new FormData(picking).getAll("ref");
+    sessionStorage.setItem("picked", JSON.stringify(refs));
+    document.getElementById("picked").textContent = `${refs.length} selected`;
+  };
+  for (const value of JSON.parse(sessionStorage.getItem("picked") ?? "[]")) {
+    const absent = Object.assign(document.createElement("input"), { type: "checkbox", name: "ref", value, hidden: true });
+    (inputs().find((input) => input.value === value) ?? picking.appendChild(absent)).checked = true;
+  }
+  remember();
+  picking.addEventListener("change", remember);
+  picking.addEventListener("reset", () => setTimeout(remember));
+}
 
 const prefilled = document.querySelector("textarea[autofocus]");
 prefilled?.setSelectionRange(prefilled.value.length, prefilled.value.length);
@@ -109,7 +135,7 @@ async function follow() {
     try {
       const response = await fetch(address);
       if (response.redirected) return location.reload(); // The sign-in has expired.
-      if (response.status === 200) show(new DOMParser().parseFromString(await response.text(), "text/html"));
+      if (response.status === 200) show(await parse(response));
       answered = response.ok;
     } catch (error) {
       if (!(error instanceof TypeError)) throw error;

@@ -1,11 +1,10 @@
 import os
-from contextlib import ExitStack
 
 import pytest
-from services import hosted, postgres_database
+from services import TOKEN, client_for, hosted, postgres_database
 
 from toolcrib.server.app import create_app
-from toolcrib.server.service import Policy
+from toolcrib.server.service import Policy, Service
 
 WORDS = 'def words(text: str) -> list[str]:\n    """Splits a text into lower-case words."""\n'
 WORDS += "    return text.lower().split()\n"
@@ -19,13 +18,25 @@ def test_slugify():
 """
 
 
+@pytest.fixture(scope="session")
+def site():
+    """One server for all the tests. Each puts its own registry behind it."""
+    app = create_app(None, Policy(TOKEN), None)
+    with hosted(app) as client:
+        yield app, str(client.base_url)
+
+
 @pytest.fixture
-def start(crib):
+def start(site, crib):
     """Serves `crib` under a policy and gives a client. Runs stay queued until the test resumes them."""
-    with ExitStack() as stack:
-        yield lambda **policy: stack.enter_context(
-            hosted(create_app(crib, Policy(**policy), lambda run: None))
-        )
+    app, url = site
+    with client_for(url, TOKEN) as client:
+
+        def serve(enqueue=lambda run: None, **policy):
+            app.state.service = Service(crib, Policy(TOKEN, **policy), enqueue)
+            return client
+
+        yield serve
 
 
 @pytest.fixture

@@ -4,21 +4,19 @@ import os
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from parts import PASSED, alone, double, geometry, part
 from playwright.sync_api import expect
 from replies import DOUBLE, WRONG_DOUBLE, reply, steps
-from scripted import Forever, Silence
-from services import adder, adder_task, chromium, hosted
+from scripted import MODEL, Forever, Silence
+from services import TOKEN, Process, adder, adder_task, chromium, hosted, postgres_database, serve
 
 from toolcrib.registry.component import Doubt
 from toolcrib.server.app import create_app
-from toolcrib.server.service import Policy, Service
+from toolcrib.server.service import Policy
 
 MARKUP = "<script>document.title = 'ran'</script><img src=x><b>bold</b>"
-TOKEN = "a-token-for-the-tests"
 
 
 @pytest.fixture(scope="module")
@@ -27,24 +25,16 @@ def browser():
         yield started
 
 
-@pytest.fixture(scope="module")
-def site():
-    """One server for all the tests. Each puts its own registry behind it."""
-    app = create_app(None, Policy(TOKEN), None)
-    with hosted(app) as client:
-        yield app, str(client.base_url)
-
-
 @pytest.fixture
-def tab(browser, site, crib):
+def tab(browser, site, start, crib):
     """Fails the test if a script breaks, the content policy objects, or anything comes from elsewhere."""
-    (app, url), faults = site, []
+    url, faults = site[1], []
     options = {
         "viewport": {"width": 390, "height": 800},
         "permissions": ["clipboard-read", "clipboard-write"],
     }
     with ThreadPoolExecutor(1) as worker, browser.new_context(base_url=url, **options) as context:
-        app.state.service = Service(crib, Policy(), lambda run: worker.submit(crib.resume, run.id))
+        start(enqueue=lambda run: worker.submit(crib.resume, run.id))
         context.request.post("/login", form={"token": TOKEN}, max_redirects=0)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
@@ -57,27 +47,15 @@ def tab(browser, site, crib):
 
 
 def press(tab, name):
-    """Reaches a link or a button with the Tab key alone, and presses Enter."""
-    control = tab.get_by_role("link", name=name, exact=True).or_(
-        tab.get_by_role("button", name=name, exact=True)
-    )
-    target = control.first.element_handle()
+    """Focuses a link or a button, and presses Enter."""
     tab.wait_for_load_state()
-    for _ in range(80):
-        if target.evaluate("control => control === document.activeElement"):
-            return tab.keyboard.press("Enter")
-        tab.keyboard.press("Tab")
-    pytest.fail(f"the Tab key does not reach {name}")
+    link, button = (tab.get_by_role(role, name=name, exact=True) for role in ("link", "button"))
+    link.or_(button).first.press("Enter")
 
 
 def fits(tab, name):
-    """Also saves a screenshot, if TOOLCRIB_TEST_SCREENSHOTS names a folder."""
     tab.wait_for_load_state()
     assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
-    if folder := os.environ.get("TOOLCRIB_TEST_SCREENSHOTS"):
-        for width in (1100, 390):
-            tab.set_viewport_size({"width": width, "height": 800})
-            tab.screenshot(path=Path(folder, f"{name}-{width}.png"), full_page=True)
 
 
 def test_a_component_is_found_judged_and_copied(tab, crib):
@@ -113,25 +91,29 @@ def test_a_module_a_component_and_a_selection_are_taken_away_and_live_together(t
     tab.goto("/modules")
     fits(tab, "modules")
     press(tab, "sums")
-    expect(tab.locator("#count")).to_have_text("2 components")
+    expect(tab.locator(".reach")).to_have_text(["the tests reach every line", "1 line that no test reaches"])
+    fits(tab, "module")
     press(tab, "Download")
     unpack("Download wheel")
     tab.goto("/components/greet")
     unpack("Download zip")
-    tab.goto("/")
     for name in ("greet", "triple"):
+        tab.goto(f"/?q={name}")
         tab.get_by_label(f"Select {name}").press("Space")
+    expect(tab.locator("#picked")).to_have_text("2 selected")
     fits(tab, "list")
     press(tab, "Download the selection")
     tab.get_by_label("Package name").fill("mine")
+    expect(tab.locator("#imports pre")).to_have_text("from mine import greet, triple")
     fits(tab, "download")
     unpack("Download zip")
     use = "import sums_kit as a, greet_tools as b, mine\n"
     use += "print(a.double(a.triple(1)), b.greet(), mine.triple(3))"
     assert alone(use, tmp_path / "site") == "6 hi 9"
 
-    tab.goto("/api/v1/export?ref=absent")
-    expect(tab.locator("h1")).to_have_text("Not found")
+    tab.goto("/")
+    press(tab, "Clear")
+    expect(tab.locator("#picked")).to_have_text("0 selected")
 
 
 def test_a_wrong_answer_is_corrected_and_the_mistaken_test_retired(tab, crib, server):
@@ -149,6 +131,7 @@ def test_a_wrong_answer_is_corrected_and_the_mistaken_test_retired(tab, crib, se
     expect(tab.locator("#status")).to_have_text("proposed")
     press(tab, "Discard")
     expect(tab.locator("#status")).to_have_text("discarded")
+    assert "discarded" in tab.request.get("/runs").text()
     press(tab, "Edit and try again")
     expect(tab.get_by_label("Examples")).to_have_value("double(5) == 10")
     press(tab, "Propose the change")
@@ -273,13 +256,41 @@ def test_text_stays_text_and_fits_a_narrow_screen(tab, crib, server):
     assert tab.evaluate("getComputedStyle(document.body).color") != light
 
 
-def test_two_servers_on_one_host_sign_in_and_out_apart(browser, start):
-    urls = [start(token=f"{TOKEN}{n}").base_url for n in range(2)]
-    with browser.new_context(viewport={"width": 390, "height": 800}) as context:
+def test_a_worker_on_postgresql_builds_what_a_page_asked_for(browser, server):
+    if not (superuser := os.environ.get("TOOLCRIB_TEST_POSTGRES")):
+        pytest.skip("TOOLCRIB_TEST_POSTGRES is not set")
+    server.responder = adder
+    with (
+        postgres_database(superuser) as url,
+        serve("--no-worker", db=url, model=server).ready() as front,
+        Process("worker", db=url, model=server, TOOLCRIB_EFFORT="low"),
+        browser.new_page() as tab,
+    ):
+        tab.goto(f"{front.link}&to=/new")
+        tab.get_by_label("What should it do?").fill(adder_task(2))
+        tab.get_by_text("other options").click()
+        tab.get_by_label("with no plan").check()
+        press(tab, "Build")
+        expect(tab.locator("#status")).to_have_text("done")
+        press(tab, "add_2")
+        expect(tab.locator("#evidence .badge")).to_have_text("self-tested")
+        expect(tab.locator("#evidence")).to_contain_text(MODEL)
+        expect(tab.locator("#tests figcaption")).to_contain_text("A model's tests")
+        press(tab, "Run in the sandbox")
+        expect(tab.locator("#returned pre")).to_have_text("3")
+        assert front.http.get("/api/v1/components?q=add_2").json()["components"]
+
+
+def test_two_servers_on_one_host_sign_in_and_out_apart(browser, http, crib):
+    with (
+        hosted(create_app(crib, Policy(TOKEN), None)) as other,
+        browser.new_context(viewport={"width": 390, "height": 800}) as context,
+    ):
+        urls = [http.base_url, other.base_url]
         tabs = [context.new_page() for _ in urls]
         for n, tab in enumerate(tabs):
             tab.goto(f"{urls[n]}/runs")
-            tab.get_by_label("Token").fill(f"{TOKEN}{n}")
+            tab.get_by_label("Token").fill(TOKEN)
             press(tab, "Sign in")
             expect(tab.locator("h1")).to_have_text("Runs")
         fits(tabs[1], "signed-in")

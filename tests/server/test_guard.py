@@ -1,53 +1,30 @@
 import asyncio
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from services import client_for, eventually, serve
+from services import TOKEN
 
-from toolcrib.engine.config.paths import config_dir
 from toolcrib.registry.errors import InputError
 from toolcrib.server import access, hosting
 from toolcrib.server.guard import MAX_BODY
 from toolcrib.server.service import SANDBOX_JOBS, Policy, Refusal, Service
 
-TOKEN = "a-token-for-the-tests"
 TASK = {"task": "Add two numbers"}
 
 
 @pytest.fixture
-def stranger(start):
+def stranger(http):
     """A client that does not send the server's token."""
-    http = start(token=TOKEN)
     del http.headers["Authorization"]
     return http
 
 
-def test_serve_makes_a_token_and_a_link_that_signs_in(server, crib, tmp_path):
-    token_file = config_dir() / "token"
-    options = {"db": crib.location, "model": server, "TOOLCRIB_HOME": str(config_dir())}
-    with serve("--no-worker", **options).ready() as front:
-        token = token_file.read_text().strip()
-        assert front.link == f"{front.url}/login?token={token}"
-        assert token_file.stat().st_mode & 0o777 == 0o600
-        del front.http.headers["Authorization"]
-        code = {"source": "def one(): return 1", "tests": "assert one() == 1"}
-        assert front.http.post("/api/v1/components", json=code).status_code == 401
-        assert crib.count() == 0
-        assert front.http.get(front.link).headers["Location"] == "/"
-        assert front.http.get("/").status_code == 200
+def test_a_token_is_kept_and_replaced_if_others_could_read_it(tmp_path):
+    token = access.load_token(token_file := tmp_path / "token")
     assert access.load_token(token_file) == token
     token_file.chmod(0o644)
     assert access.load_token(token_file) != token
     assert token_file.stat().st_mode & 0o777 == 0o600
-
-
-def test_a_token_that_is_set_is_used_and_never_printed(server, crib):
-    with serve("--no-worker", db=crib.location, model=server, TOOLCRIB_TOKEN=TOKEN) as front:
-        url = eventually(lambda: re.search(r"^Serving .* at (\S+)\n", front.log, re.MULTILINE))[1]
-        with client_for(url, TOKEN) as http:
-            assert http.get("/api/v1/components").status_code == 200
-        assert TOKEN not in front.log
 
 
 def test_wrong_tries_wait_one_after_the_other(stranger, monkeypatch):

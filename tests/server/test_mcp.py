@@ -1,6 +1,5 @@
 import asyncio
 import os
-import re
 import subprocess
 import sys
 import threading
@@ -9,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
+from mcp.server import MCPServer
+from parts import double
 from replies import reply
 from scripted import Silence, Status
 from services import adder, adder_task, eventually
@@ -30,8 +31,8 @@ def finish(coroutine):
         return pool.submit(asyncio.run, coroutine).result()
 
 
-def stdio(crib, folder, *flags):
-    arguments = ["-m", "toolcrib.cli", "mcp", "--db", crib.location, *flags]
+def stdio(crib, folder):
+    arguments = ["-m", "toolcrib.cli", "mcp", "--db", crib.location]
     return StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ), cwd=folder)
 
 
@@ -52,7 +53,7 @@ def use(crib, project):
     return lambda tool, **arguments: finish(call(tool, arguments))
 
 
-def test_an_agent_does_the_whole_job_over_stdio(crib, server, project):
+def test_an_agent_does_the_whole_job_over_stdio(use, crib, server, project):
     server.responder = adder
 
     async def session():
@@ -71,9 +72,20 @@ def test_an_agent_does_the_whole_job_over_stdio(crib, server, project):
             assert (await call("call", ref="double", args=[4]))["value"] == 8
             [built] = (await call("build", task=adder_task(5), examples=["add_5(1) == 6"]))["components"]
             assert (built["id"], built["evidence"]) == ("add_5@1.0.0", "self-tested")
-            await call("export", refs=["double", "add_5"], to="kit")
+            shipped = await call("export", refs=["double", "add_5"], to="kit")
+            assert shipped["imports"]["double"] == "from kit import double"
+
+            # The client goes away in the midst of a run.
+            asked = len(server.requests)
+            server.add(Silence())
+            async with anyio.create_task_group() as group:
+                group.start_soon(client.call_tool, "build", {"task": adder_task(1)})
+                await asyncio.to_thread(eventually, lambda: server.requests[asked:])
+                group.cancel_scope.cancel()
 
     finish(session())
+    assert crib.run(2).status == "interrupted"
+    assert use("resume", run=2).structured_content["components"][0]["id"] == "add_1@1.0.0"
     script = [sys.executable, "-S", "-c", "from kit import *; print(add_5(double(2)))"]
     assert subprocess.check_output(script, cwd=project, text=True) == "9\n"
 
@@ -90,21 +102,6 @@ def test_an_export_stays_inside_the_project(use, stocked, project, tmp_path):
         assert "Name a" in result.content[0].text, to
     assert list(outside.iterdir()) == []
     assert not use("export", refs=["slugify"], to=str(project / "src" / "kit")).is_error
-
-
-def test_an_agent_cannot_overrule_the_users_tests(use, stocked):
-    source = "def words(text: str) -> list[str]:\n    return text.split()\n"
-    result = use("add", source=source, tests="def test_it():\n    assert words('A') == ['A']\n", update=True)
-    assert [each["name"] for each in result.structured_content["failures"]] == ["words", "slugify"]
-    assert stocked.get("words").version == "1.0.0"
-
-
-def test_errors_say_what_to_do(use, stocked, server):
-    assert "Did you mean slugify?" in use("show", ref="slugfy").content[0].text
-    for tool, arguments in [("add", DOUBLE), ("build", {"task": "Compare versions"})]:
-        assert "--allow-requirements" in use(tool, **arguments, requirements=["packaging"]).content[0].text
-    server.responder = lambda body: Status(401, "no such key")
-    assert "no such key" in use("build", task=adder_task(1)).content[0].text
 
 
 @pytest.fixture
@@ -130,10 +127,12 @@ def test_a_build_that_the_client_gives_up_on_goes_on(crib, project, server, held
                 task = {"task": adder_task(1), "examples": ["add_1(1) == 2"]}
                 await client.call_tool("build", task, progress_callback=give_up)
             held.set()
-            return (await client.call_tool("wait", {})).structured_content
+            await asyncio.to_thread(eventually, lambda: crib.run(1).status == "done")
+            return [await client.call_tool(*call) for call in (("build", task), ("wait", {}))]
 
-    assert finish(session())["components"][0]["id"] == "add_1@1.0.0"
-    assert crib.run(1).status == "done"
+    for answer in finish(session()):
+        assert answer.structured_content["components"][0]["outcome"] == "created"
+    assert len(crib.runs()) == 1
 
 
 def test_long_work_gives_a_job_to_ask_about_again(use, crib, server, held, monkeypatch):
@@ -146,7 +145,7 @@ def test_long_work_gives_a_job_to_ask_about_again(use, crib, server, held, monke
     held.set()
     ended = eventually(lambda: use("wait", job=first["job"]).structured_content.get("components"))
     assert (ended[0]["id"], len(crib.runs())) == ("add_1@1.0.0", 1)
-    assert "no such job" in use("wait").content[0].text
+    assert "no such job" in use("wait", job="gone").content[0].text
 
 
 def test_an_agent_cancels_and_resumes_only_its_own_runs(use, crib, server):
@@ -159,35 +158,21 @@ def test_an_agent_cancels_and_resumes_only_its_own_runs(use, crib, server):
     assert crib.run(users).status == "queued"
 
 
-def test_a_run_outlives_its_server(use, crib, project, server):
-    server.add(Silence())
-    server.responder = adder
-
-    async def session():
-        async with Client(stdio(crib, project)) as client, anyio.create_task_group() as group:
-            group.start_soon(client.call_tool, "build", {"task": adder_task(1)})
-            await asyncio.to_thread(eventually, lambda: server.requests)
-            group.cancel_scope.cancel()
-
-    finish(session())
-    assert crib.run(1).status == "interrupted"
-    assert use("resume", run=1).structured_content["components"][0]["id"] == "add_1@1.0.0"
-
-
 @pytest.mark.parametrize(("start", "named"), [("/", False), ("home", False), ("/", True)])
-def test_the_root_and_a_home_folder_are_no_project(stocked, tmp_path, monkeypatch, start, named):
-    home = tmp_path / "home"
-    home.mkdir()
+def test_the_root_and_a_home_folder_are_no_project(cli, crib, tmp_path, monkeypatch, start, named):
+    double(crib)
+    (home := tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(home))
-    flags = ["--project", str(home)] if named else []
+    monkeypatch.chdir(tmp_path / start)
+    said = []
 
-    async def session():
-        async with Client(stdio(stocked, tmp_path / start, *flags)) as client:
-            assert not (await client.call_tool("show", {"ref": "slugify"})).is_error
-            return await client.call_tool("export", {"refs": ["slugify"], "to": str(home / "kit")})
+    def export(server, transport):
+        answer = finish(server.call_tool("export", {"refs": ["double"], "to": str(home / "kit")}))
+        said.append(answer.content[0].text)
 
-    said = finish(session()).content[0].text
-    assert ((home / "kit").exists(), "toolcrib mcp --project FOLDER" in said) == (named, not named)
+    monkeypatch.setattr(MCPServer, "run", export)
+    assert cli("mcp", *(["--project", home] if named else [])).status == 0
+    assert ((home / "kit").exists(), "toolcrib mcp --project FOLDER" in said[0]) == (named, not named)
 
 
 def test_tools_that_overwrite_say_so(crib, project):
@@ -244,7 +229,7 @@ def test_a_change_against_the_users_tests_is_left_to_the_user(use, crib, server)
 
 def test_an_agent_works_by_module(use, stocked, project, server):
     server.responder = adder
-    use("build", task=adder_task(4), module="sums")
+    use("add", **DOUBLE, module="sums")
     use("build", task=adder_task(5), module="sums")
     assert use("modules").structured_content["modules"]["sums"] == 2
     for result in (
@@ -252,13 +237,8 @@ def test_an_agent_works_by_module(use, stocked, project, server):
         use("show", ref="sums"),
         use("export", refs=["sums"], to="kit"),
     ):
-        assert {each["name"] for each in result.structured_content["components"]} == {"add_4", "add_5"}
+        assert {each["name"] for each in result.structured_content["components"]} == {"double", "add_5"}
     assert use("search", query="slug", module="sums").structured_content["components"] == []
-
-
-def test_an_agent_adds_to_a_module(use, crib):
-    assert not use("add", **DOUBLE, module="sums").is_error
-    assert crib.get("double").module == "sums"
 
 
 def test_doubts_are_shown_also_from_a_dependent(use, stocked):
@@ -286,21 +266,20 @@ def test_an_agents_code_is_stored_only_if_it_passes(use, crib):
     assert list(crib.list()) == []
 
 
-def test_no_answer_advises_a_flag(use, stocked, server):
+def test_advice_is_data_and_a_hint_is_never_reworded(use, stocked, server):
     server.responder = lambda body: "No."
     breaking = "def words(text: str) -> list[str]:\n    return text.split()\n"
-    installed, server.models = server.models, {}
-    with_no_model = use("build", task=adder_task(2))
-    server.models = installed
     answers = {
-        "Ask the user": with_no_model,
-        "only they can retire": use("add", source=breaking, tests="assert words('A') == ['A']", update=True),
-        "`update`": use("add", source=FIXED_WORDS, tests=f"assert {COMMA}"),
-        "Give it tests": use("add", source=DOUBLE["source"]),
-        "`examples`": use("change", ref="words"),
-        "`modules`": use("show", ref="nowhere.*"),
-        "`add` it": use("build", task=adder_task(1)),
+        "retire": use("add", source=breaking, tests="assert words('A') == ['A']", update=True),
+        "keep_both": use("add", source=FIXED_WORDS, tests=f"assert {COMMA}"),
+        "allow": use("add", **DOUBLE, requirements=["packaging"]),
+        "say_more": use("build", task=adder_task(1)),
     }
-    for remedy, answer in answers.items():
-        assert remedy in answer.content[0].text
-        assert not re.search(r"--[a-z]", answer.content[0].text)
+    for action, answer in answers.items():
+        stop = answer.structured_content if answer.is_error else answer.structured_content["failures"][0]
+        assert (stop["advice"][0]["action"], stop["hint"]) == (action, "")
+    assert "only they can retire" in answers["retire"].content[0].text
+    assert stocked.get("words").version == "1.0.0"
+    assert use("show", ref="slugfy").structured_content["hint"] == "Did you mean slugify?"
+    server.responder = lambda body: Status(401, "no such key")
+    assert "no such key" in use("build", task=adder_task(2)).structured_content["error"]

@@ -3,7 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-TOKEN = "a-token-for-this-test"
+from services import TOKEN
+
 CONFIG = """
 [[operations]]
 include-path-regex = "/components/|/export|/wheel"
@@ -14,9 +15,8 @@ include-method = "GET"
 """
 
 
-def test_schemathesis_finds_no_fault(start, stocked, tmp_path, monkeypatch):
+def test_schemathesis_finds_no_fault(http, stocked, tmp_path, monkeypatch):
     monkeypatch.setattr("toolcrib.server.access.WRONG_TRY_SECONDS", 0)
-    http = start(token=TOKEN)
     stocked.cancel(stocked.submit("Add two numbers"))
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     examples = os.environ.get("TOOLCRIB_TEST_EXAMPLES", "10")

@@ -1,11 +1,11 @@
 import json
-import subprocess
 import sys
 from contextlib import ExitStack
 
 import pytest
 from scripted import ScriptedServer, Silence, Status, StepByStep
-from services import Process, adder, adder_task, eventually, read_during, serve
+from services import TOKEN, Process, adder, adder_task, eventually, read_during, serve
+from stored import sql
 
 from toolcrib.planner import Toolcrib
 
@@ -30,6 +30,7 @@ def test_another_worker_finishes_the_run_of_one_that_is_killed_in_mid_step(datab
         crib = stack.enter_context(Toolcrib(database))
         # Nothing here puts it on the queue: the worker must find it.
         run = crib.submit("Add small numbers", plan=plan)
+        sql(str(database), "UPDATE runs SET updated_at = '2020-01-01T00:00:00+00:00'")
         stalled = stack.enter_context(StepByStep(responder=first_step_only))
         sound = stack.enter_context(StepByStep(responder=adder))
         victim = stack.enter_context(Process("worker", db=database, model=stalled)).ready()
@@ -46,47 +47,47 @@ def test_another_worker_finishes_the_run_of_one_that_is_killed_in_mid_step(datab
         assert versions(crib) == ["add_1@1.0.0", "add_2@1.0.0"]
 
 
-@pytest.mark.parametrize("how", ["kill", "terminate"])
-def test_a_restarted_server_resumes_its_runs(tmp_path, how):
-    database = tmp_path / "shared.db"
-    with ScriptedServer(Silence(), responder=adder) as model:
-        with serve(db=database, model=model).ready() as first:
-            runs = [first.submit(adder_task(n)) for n in (1, 2, 3)]
-            first.http.post(f"/api/v1/runs/{runs[2]}/cancel")
+def test_a_server_is_killed_stopped_and_given_bad_runs_and_finishes_its_queue(tmp_path):
+    database, home = tmp_path / "shared.db", {"TOOLCRIB_HOME": str(tmp_path / "home")}
+    with ScriptedServer(*[Silence()] * 3, Status(401, "no such key"), responder=adder) as model:
+        with serve(db=database, model=model, **home).ready() as first:
+            token_file = tmp_path / "home" / "token"
+            assert (token_file.read_text().strip(), token_file.stat().st_mode & 0o777) == (first.token, 0o600)
+            runs = [first.submit(adder_task(n)) for n in (1, 2, 3, 4, 5)]
+            first.http.post(f"/api/v1/runs/{runs[4]}/cancel")
+            del first.http.headers["Authorization"]
+            assert first.http.post("/api/v1/components", json={"source": "ONE = 1"}).status_code == 401
+            assert (
+                first.link in first.log and first.http.get(first.link, follow_redirects=True).url.path == "/"
+            )
             eventually(lambda: model.requests)
-            getattr(first.popen, how)()
-            assert first.popen.wait(60) == {"kill": -9, "terminate": 130}[how]
-            assert "Traceback" not in first.log
-        with serve(db=database, model=model).ready() as second:
-            stream = second.http.get(f"/api/v1/runs/{runs[0]}/events").text
+            first.kill()
+        with serve(db=database, model=model, TOOLCRIB_TOKEN=TOKEN).ready() as second:
+            eventually(lambda: model.requests[1:])
+            second.popen.terminate()
+            assert second.popen.wait(60) == 130
+            assert TOKEN not in second.log and "Traceback" not in second.log
+        with serve(db=database, model=model).ready() as third:
+            eventually(lambda: model.requests[2:])
+            listed = third.http.get("/api/v1/runs").json()["runs"]
+            [stalled] = [each for each in listed if each["status"] == "running"]
+            third.http.post(f"/api/v1/runs/{stalled['id']}/cancel")
+            ended = sorted(third.ended(run)["status"] for run in runs)
+            assert ended == ["cancelled", "cancelled", "done", "done", "error"]
+            for run in runs[:4]:
+                third.http.post(f"/api/v1/runs/{run}/resume")
+            paths = ["/?q=add", f"/runs/{runs[0]}", "/api/v1/components", "/api/v1/runs"]
+            assert set(read_during(third, paths, 50, lambda: None)) == {200}
+            assert [third.ended(run)["status"] for run in runs] == ["done"] * 4 + ["cancelled"]
+            stream = third.http.get(f"/api/v1/runs/{runs[0]}/events").text
             assert json.loads(stream.rpartition("data: ")[2])["status"] == "done"
-            assert [second.ended(run)["status"] for run in runs] == ["done", "done", "cancelled"]
+            assert "Traceback" not in third.log
     with Toolcrib(database) as crib:
-        assert versions(crib) == ["add_1@1.0.0", "add_2@1.0.0"]
-
-
-def test_a_server_outlives_bad_runs_and_serves_fifty_readers_during_builds(database):
-    with (
-        ScriptedServer(Silence(), Status(401, "no such key"), responder=adder) as model,
-        serve(db=database, model=model).ready() as front,
-    ):
-        stalled = front.submit(adder_task(1))
-        eventually(lambda: model.requests)
-        front.http.post(f"/api/v1/runs/{stalled}/cancel")
-        assert front.ended(stalled)["status"] == "cancelled"
-        assert front.ended(front.submit(adder_task(1)))["status"] == "error"
-        assert front.ended(front.submit(adder_task(1)))["status"] == "done"
-
-        runs = [front.submit(adder_task(n)) for n in (2, 3)]
-        paths = ["/?q=add", "/components/add_1", f"/runs/{runs[0]}", "/api/v1/components", "/api/v1/runs"]
-        assert set(read_during(front, paths, 50, lambda: front.ended(runs[-1]))) == {200}
-        assert [front.ended(run)["status"] for run in runs] == ["done", "done"]
-        assert "Traceback" not in front.log
+        assert versions(crib) == [f"add_{n}@1.0.0" for n in (1, 2, 3, 4)]
 
 
 @pytest.mark.parametrize(("command", "module", "extra"), [("serve", "dbos", "server"), ("mcp", "mcp", "mcp")])
-def test_a_missing_extra_is_named(command, module, extra):
-    script = f"import sys; sys.modules[{module!r}] = None; from toolcrib.cli import main; main()"
-    done = subprocess.run([sys.executable, "-c", script, command], capture_output=True, text=True)
-    assert done.returncode == 3
-    assert f'pip install ".[{extra}]"' in done.stderr
+def test_a_missing_extra_is_named(cli, monkeypatch, command, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    refused = cli(command)
+    assert refused.status == 3 and f'pip install ".[{extra}]"' in refused.err
