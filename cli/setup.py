@@ -10,13 +10,24 @@ from ..engine.config.settings import Settings, load_settings
 from ..engine.models import Finding, diagnose
 from ..registry.errors import ToolcribError
 from ..registry.store.store import Store
-from .options import Db, Json, ModelName
+from .options import Db, Json, ModelName, Yes
 from .output import count, note, show, show_json
 from .progress import Display
 
 
-def init(db: Db = None, as_json: Json = False) -> None:
+def init(
+    agent: Annotated[
+        bool, typer.Option("--agent", help="Make no registry: give toolcrib to this project's coding agents.")
+    ] = False,
+    yes: Yes = False,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
     """Make a registry in this folder, for this project and the folders below it."""
+    if agent:
+        from .agent_setup import set_up_agents
+
+        return set_up_agents(db, yes=yes, as_json=as_json)
     location = load_settings({"db": db}).db if db else str(Path("registry.db").absolute())
     existed = "://" in location or Path(location).exists()
     with Store(location) as store:
