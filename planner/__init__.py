@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ..engine.call.sandboxed import Returned
     from ..engine.export.shipping import Move, Shipment
     from .agent.chat import Chat
+    from .testing import Tested
 
 __all__ = [
     "Acted",
@@ -67,6 +68,7 @@ __all__ = [
     "StepStarted",
     "Suite",
     "SurroundingsError",
+    "Tested",
     "Toolcrib",
     "ToolcribError",
     "UnsolvedError",
@@ -81,6 +83,7 @@ _HOMES = {
     "Move": "..engine.export.shipping",
     "Returned": "..engine.call.sandboxed",
     "Shipment": "..engine.export.shipping",
+    "Tested": ".testing",
 }
 
 

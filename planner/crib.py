@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from .plans.from_arguments import Text
     from .plans.plan import Plan
     from .plans.request import Effort
+    from .testing import Tested
 
 
 class Toolcrib:
@@ -454,6 +455,32 @@ class Toolcrib:
             mine=mine,
             listener=self._services.listener,
         )
+
+    def test(
+        self,
+        target: str | PathLike[str],
+        *,
+        use_model: bool = True,
+        requirements: Sequence[str] = (),
+        dry_run: bool = False,
+    ) -> Tested:
+        """Writes tests that record what code does, where its tests miss lines or faults.
+
+        A `str` names a stored component or module, whose tests are stored unless this is a `dry_run`.
+        A `Path` is a file or a package, which may import the `requirements`. Nothing is written there until
+        you call the result's `patch.write()`.
+        """
+        from ..engine.models.client import ModelClient
+        from .testing import cover_files, cover_stored
+
+        services = self._services
+        may_ask = use_model and not services.settings.frozen
+        client = ModelClient(services.model, services.listener) if may_ask else None
+        if not isinstance(target, str):
+            return cover_files(services, Path(target), requirements, client)
+        if requirements:
+            raise InputError(f"{target} is stored with its requirements.", "Leave them out.")
+        return cover_stored(services, target, client, dry_run=dry_run)
 
     def verify(self, *refs: str) -> Iterator[Component]:
         """Tests these components again, or all of them, and yields each with its new evidence."""

@@ -19,6 +19,9 @@ MOST_FILES = 5000
 MOST_BYTES = 20_000_000
 """Of one snapshot."""
 
+RECORDED = '"""Recorded by `toolcrib test`'
+"""How a file of recorded tests starts. They are not the user's, even when the user adds them."""
+
 
 @dataclass(frozen=True)
 class Member:
@@ -103,7 +106,9 @@ class Snapshot:
 
     def author_of(self, test: str) -> Author:
         """`test` is an id as pytest prints it, without parameters: `tests/test_a.py::TestA::test_b`."""
-        return self.authors.get(test) or self.authors.get(test.partition("::")[0], "user")
+        path = test.partition("::")[0]
+        default = "model" if self.files.get(path, b"").startswith(RECORDED.encode()) else "user"
+        return self.authors.get(test) or self.authors.get(path, default)
 
     def holds(self, component: Component) -> bool:
         member = self.members.get(component.key)

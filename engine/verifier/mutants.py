@@ -41,12 +41,19 @@ _LONGEST_LITERAL = 1_000
 Change = tuple[ast.AST, str, Any]
 
 
-def mutants(source: str, statements: Sequence[ast.stmt], most: int) -> Iterator[str]:
-    """At most `most`, spread evenly over these statements of the source, and the same ones every time."""
+def mutants(
+    source: str, statements: Sequence[ast.stmt], most: int, *, subtle: bool = False
+) -> Iterator[tuple[int, str]]:
+    """At most `most`, spread evenly over these statements of the source, and the same ones every time.
+
+    Each is the line that it changes, and the whole new source. `subtle` adds kinds of fault that more
+    often make no difference, so they help to choose tests, but would make a poor measure.
+    """
     changes: list[tuple[ast.stmt, Change]] = []
     for statement in statements:
         for node in _live_nodes(statement):
-            changes += [(statement, change) for change in (*_operator_changes(node), *_value_changes(node))]
+            kinds = (_operator_changes, _value_changes, _subtle_changes)[: 2 + subtle]
+            changes += [(statement, change) for kind in kinds for change in kind(node)]
     count = min(most, len(changes))
     for place in range(count):
         statement, (node, field, value) = changes[place * len(changes) // count]
@@ -54,7 +61,7 @@ def mutants(source: str, statements: Sequence[ast.stmt], most: int) -> Iterator[
         setattr(node, field, value)
         text = _without_decorators(statement)
         setattr(node, field, original)
-        yield replace(source, [(statement, text)])
+        yield getattr(node, "lineno", statement.lineno), replace(source, [(statement, text)])
 
 
 def _without_decorators(statement: ast.stmt) -> str:
@@ -94,6 +101,22 @@ def _operator_changes(node: ast.AST) -> Iterator[Change]:
             yield node, "op", ast.UAdd()
         case ast.If() | ast.IfExp():
             yield node, "test", ast.UnaryOp(ast.Not(), node.test)
+
+
+def _subtle_changes(node: ast.AST) -> Iterator[Change]:
+    match node:
+        case ast.Constant(value=int(value)) if not isinstance(value, bool) and value > 0:
+            yield node, "value", value - 1
+        case ast.Constant(value=str(value)) if value:
+            yield node, "value", value[:-1]
+        case ast.BoolOp(values=values):
+            yield from ((node, "values", values[:at] + values[at + 1 :]) for at in range(len(values)))
+        case ast.Compare(ops=[ast.Eq() | ast.NotEq()]):
+            yield from ((node, "ops", [operator]) for operator in (ast.LtE(), ast.GtE()))
+        case ast.Call(func=ast.Name(id="abs" | "sorted" | "reversed" | "round" | "set" | "int")):
+            yield node, "func", ast.parse("lambda value, *_, **__: value", mode="eval").body
+        case ast.Call(func=ast.Name(id="sum")):
+            yield node.func, "id", "max"
 
 
 def _value_changes(node: ast.AST) -> Iterator[Change]:

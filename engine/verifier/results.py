@@ -63,7 +63,8 @@ class Case:
 class TestRun:
     """It has `passed` if some test did and none failed. `limit` is time, memory, output, scratch or empty.
 
-    In a traced run, `lines` are those that ran, by path.
+    In a traced run, `lines` are those that ran, by path. They hold -n if the `if` or the loop at line n
+    has no `else`, and the run went where that would be.
     """
 
     __test__ = False

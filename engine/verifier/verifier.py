@@ -14,7 +14,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...registry.component import Component, Verification
 from ...registry.errors import InputError, ToolcribError
@@ -24,15 +24,19 @@ from ..config.settings import Settings
 from ..events import Consent, Listener
 from ..sandbox import environments
 from ..sandbox.pool import ServerPool, cores
+from ..sandbox.process import ForkServer
 from . import evaluation, flakiness, gates, measures, suite_run
 from .evaluation import Lent, Session
 from .layout import lay_out, list_targets
-from .payload import Payload, newer_python
-from .results import LIMITS, Case, TestRun, Value, Verdict, summarize
+from .observer import Observer
+from .payload import Conditions, Payload, newer_python
+from .results import IMPORT, LIMITS, Case, TestRun, Value, Verdict, summarize
 from .suite_run import OnProgress, SuiteRunner, Target
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
+
+T = TypeVar("T")
 
 _QUICK_TEST = (0.5, 3)
 _QUICK_EXPRESSION = (0.1, 2)
@@ -128,26 +132,47 @@ class Verifier:
         *,
         doctests: bool = True,
         trace: bool = False,
+        backwards: bool = False,
         on_progress: OnProgress = lambda done, total: None,
     ) -> TestRun:
         """Runs all the tests of a unit, or those with these ids. `trace` notes what each of them reaches."""
-        payload = self._payload(program, unit)
+        payload = self._payload(program, unit).under(Conditions(backwards=backwards))
         snapshot = payload.snapshot
         paths = [*snapshot.test_paths, *filter(payload.has_doctests, snapshot.code_paths if doctests else ())]
-        chosen: dict[str, list[str]] = {}
-        for path, _, name in (test.partition("::") for test in tests or ()):
-            chosen.setdefault(path, []).append(name)
-        targets = [Target(path, tuple(names)) for path, names in chosen.items()]
-        if tests is None:
-            targets = [Target(path) for path in dict.fromkeys(paths)]
-        start = partial(self._run, payload, targets, spare_timeouts=2, on_progress=on_progress)
-        run = start(trace=snapshot.code_paths if trace else ())
-        if not trace or all(case.unable or case.error in LIMITS for case in run.cases if case.failed):
+        targets = [Target(path) for path in dict.fromkeys(paths)] if tests is None else _group_tests(tests)
+        traced = snapshot.code_paths if trace else ()
+        run = self._run(payload, targets, spare_timeouts=2, on_progress=on_progress, trace=traced)
+        failed = [case for case in run.cases if case.failed and not case.unable and case.error not in LIMITS]
+        if not trace or not failed:
             return run
         # Probes can fail a test of code that reads or compiles its own bytecode, so a plain run decides.
-        entered = {(case.path, case.name): case.entered for case in run.cases}
-        cases = [replace(case, entered=entered.get((case.path, case.name), ())) for case in start().cases]
-        return summarize(cases, run.lines, run.seconds)
+        files = {case.path for case in failed if case.name == IMPORT}
+        again = _group_tests({case.id for case in failed if case.path not in files})
+        again += [target for target in targets if target.path in files]
+        plain = {(case.path, case.name): case for case in self._run(payload, again, spare_timeouts=2).cases}
+        cases = [
+            replace(plain.pop((case.path, case.name), case), entered=case.entered)
+            for case in run.cases
+            if case.name != IMPORT or case.path not in files
+        ]
+        return summarize([*cases, *plain.values()], run.lines, run.seconds)
+
+    def catches(self, mutant: Program, unit: str, tests: Collection[str], seconds: float) -> bool:
+        """Whether one of these tests, which take so many `seconds` on the real code, fails or hangs."""
+        payload = self._payload(mutant, unit).hurried(0.05 + 4 * seconds, 1 + 4 * seconds)
+        return not self._run(payload, _group_tests(tests), first_failure=True).passed
+
+    def observe(
+        self, program: Program, unit: str, path: str, work: Callable[[Observer], T], hash_seed: int = 0
+    ) -> T:
+        """Lends `work` the means to run scripts among the names of the module at `path`."""
+        payload = self._payload(program, unit)
+
+        def lend(server: ForkServer) -> T:
+            with contextlib.closing(Observer(server, payload, path)) as observer:
+                return work(observer)
+
+        return self._pool.use(lend, hash_seed)
 
     def check(self, closure: Sequence[Component], subject: Component, *, measure: bool = True) -> Verdict:
         """The verdict on a subject's suites. Without `measure` it is the same, less coverage and mutants."""
@@ -257,6 +282,13 @@ class Verifier:
         names |= {name: member.import_name for member in ranked for name in member.names}
         chosen = {name: module for name, module in names.items() if words is None or name in words}
         return replace(self._payload(program), names=chosen)
+
+
+def _group_tests(ids: Iterable[str]) -> list[Target]:
+    names: dict[str, list[str]] = {}
+    for path, _, name in sorted(id_.partition("::") for id_ in ids):
+        names.setdefault(path, []).append(name)
+    return [Target(path, tuple(tests)) for path, tests in names.items()]
 
 
 def make_record(means: str, report: str) -> Verification:

@@ -15,8 +15,9 @@ from ...sandbox.wire import Message
 from . import package
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+_Branching = ast.If | ast.For | ast.AsyncFor | ast.While
 
-_HITS = "_@hits"
+HITS = "_@hits"
 """The builtin that probes write to. No code can clash with this name."""
 
 _paths: dict[str, str] = {}
@@ -32,7 +33,7 @@ def follow(paths: list[str]) -> None:
     if not paths:
         return
     _paths.update({package.locate(path): path for path in paths})
-    setattr(builtins, _HITS, _hits)
+    setattr(builtins, HITS, _hits)
     compile_plainly, execute = SourceFileLoader.source_to_code, SourceFileLoader.exec_module
 
     def source_to_code(loader: Any, data: bytes, path: str, *more: Any, **options: Any) -> CodeType:
@@ -51,17 +52,33 @@ def follow(paths: list[str]) -> None:
 def add_probes(tree: ast.Module, filename: str) -> ast.Module:
     """Changes the tree in place, if the file is followed."""
     for function, block in list(list_blocks(tree.body)) if filename in _paths else ():
-        probed = []
+        probed, path = [], _paths[filename]
         for statement in block:
-            place: Any = {"lineno": statement.lineno, "col_offset": statement.col_offset}
-            hits, number = ast.Name(_HITS, ast.Load(), **place), ast.Constant(len(_probes), **place)
-            target = ast.Subscript(hits, number, ast.Store(), **place)
-            probed += [ast.Assign([target], ast.Constant(None, **place), **place), statement]
-            _probes.append((_paths[filename], statement.lineno, function.lineno, function.name))
+            probed += [_make_probe(path, statement.lineno, statement, function), statement]
+            if isinstance(statement, _Branching) and lacks_else(statement):
+                statement.orelse = [_make_probe(path, -statement.lineno, statement, function)]
         if block is function.body and ast.get_docstring(function, clean=False) is not None:
             probed[:2] = probed[1], probed[0]
         block[:] = probed
     return tree
+
+
+def lacks_else(statement: ast.stmt) -> bool:
+    """Whether it has a branch with no statement in it. Minus its line stands for that branch."""
+    is_endless = isinstance(statement, ast.While) and isinstance(statement.test, ast.Constant)
+    return isinstance(statement, _Branching) and not statement.orelse and not is_endless
+
+
+def _make_probe(path: str, line: int, statement: ast.stmt, function: Function) -> ast.stmt:
+    place: Any = {"lineno": statement.lineno, "col_offset": statement.col_offset}
+    hits, number = ast.Name(HITS, ast.Load(), **place), ast.Constant(len(_probes), **place)
+    target = ast.Subscript(hits, number, ast.Store(), **place)
+    _probes.append((path, line, function.lineno, function.name))
+    return ast.Assign([target], ast.Constant(None, **place), **place)
+
+
+def list_lines(probes: Iterable[int]) -> list[int]:
+    return sorted({_probes[probe][1] for probe in probes})
 
 
 def list_blocks(

@@ -1,0 +1,1 @@
+"""Writes tests for code that lacks them, by recording what it does."""

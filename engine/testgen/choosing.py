@@ -1,0 +1,79 @@
+"""Chooses the recordings that earn a place: each reaches something new, or catches a mutant that survived."""
+
+import ast
+import time
+from bisect import bisect
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...registry.source import syntax
+from ..verifier.measures import list_missed
+from ..verifier.mutants import mutants
+from ..verifier.observer import Observer, UnloadableError
+from .recordings import Recording
+
+_MOST_MUTANTS = 300
+SECONDS_FOR_MUTANTS = 60
+
+
+@dataclass(frozen=True)
+class Mutant:
+    """`line` is the start of the statement that it changes, or 0 for one that runs on import."""
+
+    line: int
+    source: str
+
+
+def list_mutants(source: str, statements: Sequence[ast.stmt]) -> list[Mutant]:
+    counted = sorted(list_missed(statements, set()), key=lambda each: each.lineno)
+    starts = [each.lineno for each in counted]
+    code = [each for each in statements if isinstance(each, syntax.Definition | ast.Assign | ast.AnnAssign)]
+    code = [each for each in code if not source.split("\n")[each.lineno - 1].startswith("__")]
+    found = []
+    for line, text in mutants(source, code, _MOST_MUTANTS, subtle=True):
+        at = bisect(starts, line) - 1
+        found.append(Mutant(starts[at] if at >= 0 and line <= (counted[at].end_lineno or 0) else 0, text))
+    return found
+
+
+def _rank(recording: Recording) -> tuple[int, int]:
+    """First what somebody wrote. Then few steps with inputs of middling size, as tiny ones hide faults."""
+    last = recording.steps[-1]
+    size = abs(len(recording.script.steps[-1]) - len(last.label) - 24) + len(recording.body) // 40
+    return (0, 0) if recording.is_written else (len(recording.script.steps), size)
+
+
+def choose(
+    observer: Observer, pool: Sequence[Recording], goals: set[int], living: Sequence[Mutant], prelude: str
+) -> tuple[list[Recording], list[Mutant]]:
+    """Gives the recordings to keep, and the mutants that they leave alive or that there was no time for."""
+    ranked = sorted(pool, key=_rank)
+    chosen, left = [], set(goals)
+    for group in ([each for each in ranked if each.is_written], ranked):
+        while (
+            group
+            and (best := max(group, key=lambda each: len(each.lines & left) / len(each.steps) ** 2)).lines
+            & left
+        ):
+            chosen.append(best)
+            left -= best.lines
+    survivors, deadline = [], time.monotonic() + SECONDS_FOR_MUTANTS
+    for mutant in living:
+        reaching = [
+            each for each in dict.fromkeys([*chosen, *ranked]) if mutant.line in each.lines or not mutant.line
+        ]
+        if not reaching or time.monotonic() > deadline:
+            survivors.append(mutant)
+            continue
+        seconds = 0.02 + 3 * max(each.seconds for each in reaching)
+        try:
+            outcomes = observer.run(
+                [[each.body] for each in reaching], seconds, mutant=mutant.source, prelude=prelude
+            )
+        except UnloadableError:
+            continue  # Any test catches it.
+        if not outcomes[-1].get("error"):
+            survivors.append(mutant)
+        elif reaching[len(outcomes) - 1] not in chosen:
+            chosen.append(reaching[len(outcomes) - 1])
+    return chosen, survivors

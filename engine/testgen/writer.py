@@ -1,0 +1,268 @@
+"""Writes the tests of one module: count those it has, explore, ask a model, choose, and run the file."""
+
+import ast
+import time
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from posixpath import dirname, join
+
+from ...registry.errors import ModelError
+from ...registry.snapshot import RECORDED, Snapshot, module_of
+from ...registry.source import syntax
+from ...registry.units.program import Program
+from ...registry.units.splice import find_free_name
+from ...registry.units.test_files import name_test_file
+from ..events import Listener, Progress
+from ..generate.budget import Budget, Spending
+from ..generate.environment import StepEnvironment
+from ..models.client import ModelClient
+from ..verifier import TestRun, Verifier
+from ..verifier.measures import list_goals
+from ..verifier.observer import UnloadableError
+from .asking import make_prompt, read_scripts
+from .choosing import SECONDS_FOR_MUTANTS, Mutant, choose, list_mutants
+from .exploring import Explorer
+from .recordings import Recording
+from .rendering import write_file
+from .results import Recorded, Score
+from .scripts import Script, find_calls, read_doctest
+
+
+def write_tests(
+    verifier: Verifier,
+    program: Program,
+    unit: str,
+    path: str,
+    *,
+    lines: Collection[int] | None = None,
+    client: ModelClient | None = None,
+    budget: Budget | None = None,
+    listener: Listener = lambda event: None,
+    old_run: TestRun | None = None,
+) -> Recorded:
+    """Tests for the code file at `path`, or for these `lines` of it.
+
+    A model is asked only with a `client` and a `budget`. `old_run` saves a traced run of the unit's tests.
+    """
+    listener(Progress(f"Trying calls of {module_of(path)}", 0, None))
+    try:
+        writer = _Writer(verifier, program, unit, path, lines)
+        writer.count_old_tests(old_run or verifier.run_unit(program, unit, doctests=False, trace=True))
+        writer.probe()
+        if client and budget:
+            writer.ask(client, budget)
+        return writer.finish()
+    except (UnloadableError, SyntaxError) as error:
+        return Recorded(module_of(path), notes=(f"It cannot be imported in the sandbox: {error}",))
+
+
+def pin_lines(env: StepEnvironment, program: Program, unit: str, lines: Mapping[str, set[int]]) -> str:
+    """The source of tests that reach these lines, by path, where no test of the unit does yet."""
+    client = env.clients[0] if env.clients else None
+    found = (
+        write_tests(env.verifier, program, unit, path, lines=lines[path], client=client, budget=env.budget)
+        for path in lines
+    )
+    return "\n".join(text for each in found for text in each.files.values())
+
+
+class _Writer:
+    def __init__(
+        self, verifier: Verifier, program: Program, unit: str, path: str, lines: Collection[int] | None
+    ) -> None:
+        self._verifier, self._program, self._snapshot = verifier, program, program.snapshots[unit]
+        self._path, self._module = path, module_of(path)
+        self._explorer = explorer = Explorer(verifier, program, unit, path)
+        statements = [
+            node
+            for node in syntax.parse(explorer.source).body
+            if lines is None or any(node.lineno <= line <= (node.end_lineno or 0) for line in lines)
+        ]
+        self._goals, self._mutants = list_goals(statements), list_mutants(explorer.source, statements)
+        if not self._goals:
+            self._mutants = []
+        if lines is not None:
+            self._goals = {goal for goal in self._goals if abs(goal) in lines}
+            self._mutants = [each for each in self._mutants if each.line in lines or not each.line]
+        found = syntax.statements(explorer.source, outlined=True)
+        self._reach = {
+            name: list_goals(each.node for each in syntax.reachable(found, [name])) & self._goals
+            for name in explorer.inputs.subjects
+        }
+        self._chosen: list[Recording] = []
+
+    def count_old_tests(self, run: TestRun) -> None:
+        """Mutants that there is no time to try are left out of the figures."""
+        unit, path = self._snapshot.unit, self._path
+        failing = {case.id for case in run.cases if not case.passed}
+        tests = {c.id for c in run.cases if any(each[0] == path for each in c.entered)} - failing
+        self._old_tests, self._reached = tests, run.lines.get(path, set()) & self._goals if tests else set()
+        self._living, caught, deadline = [], [], time.monotonic() + SECONDS_FOR_MUTANTS
+        for mutant in self._mutants:
+            if not tests or (mutant.line and mutant.line not in self._reached):
+                self._living.append(mutant)
+            elif time.monotonic() < deadline:
+                program = self._replace(self._snapshot.with_text(path, mutant.source))
+                is_caught = self._verifier.catches(program, unit, tests, run.seconds)
+                (caught if is_caught else self._living).append(mutant)
+        self._mutants, self._survivors = [*caught, *self._living], self._living
+
+    def probe(self) -> None:
+        """Starts from the calls that the docstrings, the module and its tests make."""
+        source, gaps = self._explorer.source, self._find_gaps(set())
+        texts = "\n".join(
+            [source, *map(self._snapshot.text, {id_.partition("::")[0] for id_ in self._old_tests})]
+        )
+        written: dict[str, list[Script]] = {name: [] for name in gaps}
+        for name in gaps:
+            for node in ast.walk(self._explorer.inputs.subjects[name].node):
+                if isinstance(node, syntax.Definition):
+                    written[name] += read_doctest(ast.get_docstring(node) or "", self._module)
+            written[name] += list(find_calls(texts, [name]))[:30]
+        self._explore(written)
+        for _ in range(2):
+            self._explore({name: [] for name in self._find_gaps(self._explorer.needy)})
+
+    def ask(self, client: ModelClient, budget: Budget) -> None:
+        """Asks about the widest gap first, and again about the same subject only while that gains."""
+        spending, tried, attempts, done = Spending(budget), dict[str, list[str]](), Counter[str](), set()
+        while gaps := self._find_gaps(done | self._explorer.needy):
+            name = max(gaps, key=lambda name: len(gaps[name]))
+            attempts[name] += 1
+            spending.allow(1)
+            if spending.is_over():
+                return
+            try:
+                model, marked = client.connect(), set(map(abs, gaps[name]))
+                prompt = make_prompt(
+                    model, self._explorer.source, name, marked, tried.get(name, ()), attempts[name]
+                )
+                reply = prompt and client.ask(prompt, name, attempts[name])
+            except ModelError as error:
+                self._explorer.notes[""] = f"The model could not be asked: {error}"
+                return
+            before = self._score()
+            if prompt and reply:
+                spending.charge(reply.tokens_out, confirming=False)
+                docstring = ast.get_docstring(self._explorer.inputs.subjects[name].node)
+                scripts = read_scripts(
+                    reply.text, self._module, keeps_claims=bool(docstring) and not model.profile.terse
+                )
+                tried.setdefault(name, []).extend(each.steps[-1] for each in scripts)
+                self._explore({name: scripts})
+            after = self._score()
+            has_gained = after.reached > before.reached or after.caught > before.caught
+            if prompt and reply:
+                report = f"Tests now reach {after}."
+                client.report(name, attempts[name], prompt, reply, has_gained, report)
+            if not has_gained or attempts[name] >= budget.attempts:
+                done.add(name)
+
+    def finish(self) -> Recorded:
+        explorer = self._explorer
+        if explorer.pool:
+            self._choose(explorer.pool)
+        for pool in ("all", "all", "chosen"):
+            if not self._chosen or explorer.shake(self._chosen):
+                break
+            self._choose(explorer.pool if pool == "all" else explorer.strip(self._chosen))
+        files, count, reached = self._write_passing_file()
+        after = self._score()
+        for name in (name for name, reach in self._reach.items() if reach and not reach & reached):
+            if name not in explorer.suspects:
+                explorer.notes.setdefault(name, f"No call of {name} was found whose result can be checked.")
+        return Recorded(
+            self._module,
+            files,
+            count,
+            Score(len(self._reached), after.total, after.mutants - len(self._living), after.mutants),
+            Score(len(reached), after.total, after.caught, after.mutants),
+            tuple(sorted({abs(line) for line in self._goals - reached})),
+            tuple(explorer.suspects.values()),
+            tuple(explorer.notes.values()),
+        )
+
+    def _write_passing_file(self) -> tuple[dict[str, str], int, set[int]]:
+        """pytest has the last word, in both orders and with the module's old tests. What fails is dropped."""
+        explorer, (path, files) = self._explorer, _place_file(self._snapshot, self._path)
+        while self._chosen:
+            old = self._snapshot.text(path)
+            files[path], tests = write_file(
+                old, self._module, explorer.imports, explorer.inputs.signatures, self._chosen
+            )
+            program = self._replace(Recorded(self._module, files).apply(self._snapshot))
+            ids = {f"{path}::{name}": group for name, group in tests.items()}
+            run, back = (
+                self._verifier.run_unit(
+                    program, self._snapshot.unit, [*ids, *self._old_tests], trace=way, backwards=not way
+                )
+                for way in (True, False)
+            )
+            failed = [case for case in run.cases if not case.passed]
+            failed += [case for case in back.cases if not case.passed and case.id in ids]
+            if not failed:
+                return (
+                    files,
+                    len(self._chosen),
+                    self._reached | (run.lines.get(self._path, set()) & self._goals),
+                )
+            dropped = {each for case in failed for each in ids.get(case.id, ())} or set(self._chosen)
+            explorer.notes["pytest"] = (
+                f"Some tests were dropped, as {failed[0].id} failed: {failed[0].report}"
+            )
+            self._choose([each for each in self._chosen if each not in dropped])
+        return {}, 0, self._reached
+
+    def _explore(self, written: dict[str, list[Script]]) -> None:
+        """Goes on from the tests chosen so far, so that only the survivors are tried again."""
+        if written:
+            fresh = self._explorer.explore(written, self._reach)
+            more, self._survivors = self._try(fresh, self._find_missed(), self._survivors)
+            self._chosen += more
+
+    def _choose(self, pool: Sequence[Recording]) -> None:
+        self._chosen, self._survivors = self._try(pool, self._goals - self._reached, self._living)
+
+    def _try(
+        self, pool: Sequence[Recording], goals: set[int], living: Sequence[Mutant]
+    ) -> tuple[list[Recording], list[Mutant]]:
+        prelude = self._explorer.write_prelude()
+        return self._explorer.observe(lambda observer: choose(observer, pool, goals, living, prelude))
+
+    def _find_missed(self) -> set[int]:
+        return self._goals.difference(self._reached, *(each.lines for each in self._chosen))
+
+    def _find_gaps(self, done: Collection[str]) -> dict[str, set[int]]:
+        """For each subject, the lines that it can reach which are missed, or else which have survivors."""
+        missed, weak = self._find_missed(), {each.line for each in self._survivors}
+        gaps = {
+            name: reach & missed or reach & weak for name, reach in self._reach.items() if name not in done
+        }
+        return {name: gap for name, gap in gaps.items() if gap}
+
+    def _score(self) -> Score:
+        total, mutants = len(self._goals), len(self._mutants)
+        return Score(total - len(self._find_missed()), total, mutants - len(self._survivors), mutants)
+
+    def _replace(self, snapshot: Snapshot) -> Program:
+        return Program(self._program.snapshots | {snapshot.unit: snapshot})
+
+
+def _place_file(snapshot: Snapshot, module_path: str) -> tuple[str, dict[str, str]]:
+    """The test file's path, and the other files that it needs. Only a recorded file is added to."""
+    folders = Counter(dirname(path) for path in snapshot.test_paths if snapshot.is_for_tests(path))
+    is_package = "/" in module_path
+    folder = min(folders, key=lambda each: (each.count("/"), -folders[each]), default="tests" * is_package)
+    # With this, plain pytest puts the project's folder on sys.path.
+    files = (
+        {"tests/__init__.py": ""}
+        if is_package and not folders and "tests/__init__.py" not in snapshot.files
+        else {}
+    )
+    stem, module = name_test_file(module_path)[:-3], module_of(module_path)
+    for name in (stem, f"{stem}_recorded", f"test_{module.replace('.', '_')}_recorded"):
+        path = join(folder, f"{name}.py")
+        text = snapshot.text(path)
+        if path not in snapshot.files or (text.startswith(RECORDED) and f"from {module} import" in text):
+            return path, files
+    return join(folder, f"{find_free_name(f'{stem}_recorded', ' '.join(snapshot.files))}.py"), files
