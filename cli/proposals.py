@@ -2,14 +2,15 @@
 
 import shlex
 import textwrap
+from collections.abc import Sequence
 
 import typer
 
-from ..planner import Proposal, Toolcrib
+from ..planner import Conflict, Proposal, Toolcrib
 from .comparisons import show_comparisons
 from .dialogue import agrees
 from .options import attended
-from .output import command, count, note, show, show_code, show_json
+from .output import command, note, show, show_code, show_json, some
 from .progress import Display
 from .results import finish
 
@@ -30,18 +31,19 @@ def conclude(
 ) -> None:
     """Exits with 1 unless the proposal is stored in the end, or was only to be shown."""
     Display.current.clear()
-    if not proposal.ok:
+    if not proposal.ok or not (proposal.diff or proposal.versions):
         finish(proposal, as_json)
+        return
     if not as_json and not shown:
         _describe(proposal)
     tests = list(dict.fromkeys(conflict.test for conflict in proposal.conflicts))
-    if not proposal.components and not dry_run and _is_agreed(tests, yes):
+    if not proposal.accepted and not dry_run and _is_agreed(tests, yes):
         proposal = crib.accept(proposal.run, retire=tests)
     if as_json:
         show_json(proposal.to_json())
-    elif proposal.components:
+    elif proposal.accepted:
         _stored(proposal)
-    if not proposal.components:
+    if not proposal.accepted:
         for each in proposal.unasked[:1]:
             note(f"No example of yours covers {each.call}. Before: {each.old}. Now: {each.new}.", "yellow")
         flags = "".join(f" --retire {shlex.quote(test)}" for test in tests)
@@ -58,24 +60,41 @@ def _is_agreed(conflicting: list[str], yes: bool) -> bool:
 
 def _describe(proposal: Proposal) -> None:
     show_code(proposal.diff, "diff")
-    show(("\nNew versions", "bold"))
+    if proposal.versions or proposal.removed:
+        show(("\nNew versions", "bold"))
     for version in proposal.versions:
         show(f"  {version.id}  ", (version.reason, "dim"))
         for doubt in version.doubts:
             show(("    doubt", "yellow"), f": {doubt.text}")
+    for key in proposal.removed:
+        show(f"  {key}  ", ("removed: its versions are yanked", "dim"))
     show_comparisons(proposal.comparisons)
-    if rest := sum(version.key in proposal.bases for version in proposal.versions) - len(
-        proposal.comparisons
-    ):
-        show(f"  Not compared: {count(rest, 'further dependent')}, whose tests pass.")
-    for conflict in proposal.conflicts:
-        show((f"\nYour test {conflict.test} of {conflict.component} fails on the new code", "red"))
-        show(textwrap.indent(conflict.report, "  "))
+    show_conflicts(proposal.conflicts, proposal.outdated, proposal.excused)
     show()
 
 
+def show_conflicts(
+    conflicts: Sequence[Conflict], outdated: Sequence[Conflict] = (), excused: Sequence[str] = ()
+) -> None:
+    """Prints the tests that a change removes or replaces, and those that failed before it too."""
+    for each in dict.fromkeys([*conflicts, *outdated]):
+        fate = "is replaced by" if each.replacement else "is removed"
+        title = f"\n{'Your' if each in conflicts else 'The'} test {each.test} of {each.component} is outdated"
+        show((title, "red" if each in conflicts else "yellow"))
+        show(
+            textwrap.indent(
+                f"{each.report}\nIt {fate}\n{textwrap.indent(each.replacement, '  ')}".rstrip(), "  "
+            )
+        )
+    if excused:
+        show(("\nFailing before this change too: ", "yellow"), some(list(excused)))
+
+
 def _stored(proposal: Proposal) -> None:
-    show(("stored ", "green"), ", ".join(component.id for component in proposal.components))
+    show(("stored ", "green"), ", ".join(component.id for component in proposal.components) or "the files")
+    if proposal.removed:
+        flags = " ".join(f"--remove {key}" for key in proposal.removed)
+        show(f"To take what is gone out of an export: {command()} export {flags} --to DIR")
     majors = {id_.rsplit(".", 2)[0] for id_ in proposal.bases.values()}
     # `sync` keeps within a major, and adds nothing.
     if any(each.id.rsplit(".", 2)[0] not in majors for each in proposal.components):

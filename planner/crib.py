@@ -228,6 +228,35 @@ class Toolcrib:
         request = read_change(ref, text, tests, examples, requirements, retire)
         return queue(self._services, replace(request, author=author, dry_run=dry_run, effort=effort), None)
 
+    def rename(self, ref: str, new: str, *, author: Author = "user", dry_run: bool = False) -> Proposal:
+        """Renames a component or a `Class.method` in its callers, tests and dependents, with no model.
+
+        A `new` name with a module, such as `shop.fees.late_fee`, moves it there.
+        """
+        from .change.commands import rename
+
+        return rename(self._services, ref, new, author=author, dry_run=dry_run)
+
+    def remove(self, ref: str, *, author: Author = "user", dry_run: bool = False) -> Proposal:
+        """Deletes a component or a `Class.method` that nothing else uses, with its tests."""
+        from .change.commands import remove
+
+        return remove(self._services, ref, author=author, dry_run=dry_run)
+
+    def edit(
+        self,
+        ref: str,
+        source: Text,
+        *,
+        tests: Text | None = None,
+        author: Author = "user",
+        dry_run: bool = False,
+    ) -> Proposal:
+        """A `change` with your code in place of a model's: each definition replaces its namesake."""
+        from .change.commands import apply_source
+
+        return apply_source(self._services, ref, source, tests=tests, author=author, dry_run=dry_run)
+
     def proposal(self, run: int) -> Proposal:
         """What a change's run came to, accepted or not."""
         return proposal.kept_with(self._store, run)
@@ -368,8 +397,8 @@ class Toolcrib:
         )
 
     def history(self, name: str) -> builtins.list[Component]:
-        """Every version, oldest first."""
-        return self._store.history(name)
+        """Every version, oldest first, beginning with those under its earlier names."""
+        return proposal.list_history(self._store, name)
 
     def modules(self) -> dict[str, int]:
         """How many components each module has, by name."""

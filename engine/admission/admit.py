@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...registry.compatibility.changes import Change
 from ...registry.component import DRAFT, Component, Doubt, Pin, Suite
-from ...registry.errors import ConflictError
+from ...registry.errors import Advice, ConflictError
 from ...registry.snapshot import Snapshot
 from ...registry.units.drafts import Drafting
 from ...registry.units.test_files import remove_tests
@@ -120,12 +120,16 @@ def judge(
         return Judged(draft, left)
     verdict = verifier.check(members, draft)
     if not verdict.passed:
-        return Failure(draft.key, verdict.report, "" if draft.suites else "Give it a test with --tests.")
+        if draft.suites:
+            return Failure(draft.key, verdict.report)
+        return Failure(
+            draft.key, verdict.report, "Give it a test with --tests.", advice=(Advice("give_tests"),)
+        )
 
     def is_reached(tripwire: str) -> bool:
         return not verifier.run(members, [replace(draft, source_code=tripwire)]).passed
 
-    if old and (reason := gap(old, draft, is_reached)):
+    if old and (reason := gap(old.source_code, draft.source_code, old.id, is_reached)):
         return Failure(draft.key, reason)
     kept = inherit_open(verifier, members, old, draft) if old else ()
     return Judged(with_verdict(replace(draft, doubts=draft.doubts + kept), verdict), left)
@@ -173,7 +177,7 @@ def check_free(store: Store, draft: Component) -> None:
         ]
         for owner in filter(None, rivals):
             hint = f"Choose another name, pass --module with a new module's name, or first yank {owner.key}."
-            raise ConflictError(f"The name {name} belongs to {owner.id}.", hint)
+            raise ConflictError(f"The name {name} belongs to {owner.id}.", hint).advising(Advice("keep_both"))
 
 
 def as_draft(component: Component, versions: Mapping[str, str]) -> Component:

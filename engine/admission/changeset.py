@@ -43,6 +43,8 @@ class Changeset:
     """The names of the user's old tests that the new code need not pass."""
     must_pass: bool = False
     """Whether a failing test refuses it, as for a model's code. Otherwise it is stored as failing."""
+    is_tried: bool = False
+    """Whether its code has been held to the old tests already, and those that it outdates are gone."""
 
 
 @dataclass(frozen=True)

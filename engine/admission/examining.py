@@ -52,6 +52,8 @@ def _is_due(work: Revising, component: Component) -> bool:
     is_judged = work.edit.only_drafts and (draft is None or draft.verification is not None)
     if is_judged or not component.verification or not component.suites:
         return False
+    if work.changeset.is_tried and not component.verification.passed:
+        return False
     if old is None or old.source_code != component.source_code or old.evidence == "failing":
         return True
     return not set(list_tests(component)) <= set(list_tests(old))
@@ -82,7 +84,8 @@ def _follow_previous(work: Revising, program: Program, component: Component) -> 
         trial = Program(program.snapshots | {snapshot.unit: snapshot.with_text(component.path, text)})
         return not work.verifier.run_unit(trial, snapshot.unit).passed
 
-    if is_rewritten and work.changeset.must_pass and (reason := gap(old, component, is_reached)):
+    is_due = is_rewritten and work.changeset.must_pass and not work.changeset.is_tried
+    if is_due and (reason := gap(old.source_code, component.source_code, old.id, is_reached)):
         raise RefusedError(Failure(component.key, reason))
     kept = inherit_open(work.verifier.running(program), [component], old, component)
     return replace(component, doubts=tuple(dict.fromkeys((*kept, *component.doubts))))

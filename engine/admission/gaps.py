@@ -7,7 +7,6 @@ import tokenize
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from ...registry.component import Component
 from ...registry.source.syntax import Function, is_text, last_name, parse
 
 Place = tuple[str, int]
@@ -21,12 +20,12 @@ _OLD_CODE = re.compile(
 _AS_IT_WAS = re.compile(r"(?i)\b(unchanged|as before|the same|omitted)\b")
 
 
-def gap(old: Component, new: Component, is_reached: Callable[[str], bool]) -> str:
-    """Why `new`, which passes its tests, cannot follow `old`. Empty if it leaves nothing out.
+def gap(old: str, new: str, label: str, is_reached: Callable[[str], bool]) -> str:
+    """Why the source `new`, which passes its tests, cannot follow `old`, called `label`. Empty if it can.
 
     `is_reached` is given the new source with one function made to raise, and says whether a test then fails.
     """
-    before, after = _functions(parse(old.source_code)), _functions(parse(new.source_code))
+    before, after = _functions(parse(old)), _functions(parse(new))
     for place, function in after.items():
         if place not in before or _does_nothing(before[place]):
             continue
@@ -34,19 +33,19 @@ def gap(old: Component, new: Component, is_reached: Callable[[str], bool]) -> st
         if not _does_nothing(function):
             if _ellipses(function) > _ellipses(before[place]) and _loses_code(before[place], function):
                 return (
-                    f"`{name}` has `...` where {old.id} has code. Write out its whole body, "
+                    f"`{name}` has `...` where {label} has code. Write out its whole body, "
                     "with the parts that do not change. Where nothing is to be done, write `pass`."
                 )
-        elif not is_reached(_set_tripwire(new.source_code, place)):
+        elif not is_reached(_set_tripwire(new, place)):
             return (
                 f"The body of `{name}` is now empty, and no test reaches it. Write out its whole body, "
-                f"even if it does not change. If it is meant to do nothing, test that. In {old.id} it is:\n"
+                f"even if it does not change. If it is meant to do nothing, test that. In {label} it is:\n"
                 + ast.unparse(before[place])
             )
-    placeholders = _placeholders(new.source_code) - _placeholders(old.source_code)
-    if placeholders and _loses_code(parse(old.source_code), parse(new.source_code)):
+    placeholders = find_placeholders(new) - find_placeholders(old)
+    if placeholders and _loses_code(parse(old), parse(new)):
         return (
-            f"The comment `{min(placeholders)}` stands in for code of {old.id}. An update replaces "
+            f"The comment `{min(placeholders)}` stands in for code of {label}. An update replaces "
             "the whole source, so write out every definition in full, and leave that comment out."
         )
     return ""
@@ -88,7 +87,7 @@ def _simple_statements(tree: ast.AST) -> Counter[str]:
     return Counter(ast.dump(node) for node in statements if not hasattr(node, "body") and not is_text(node))
 
 
-def _placeholders(source: str) -> set[str]:
+def find_placeholders(source: str) -> set[str]:
     """The comments that say that there is more code than is shown."""
     found = set()
     for token in tokenize.generate_tokens(io.StringIO(source).readline):

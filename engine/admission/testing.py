@@ -43,7 +43,7 @@ def run_tests(
     run = work.verifier.run_unit(program, unit, chosen, trace=True, on_progress=tell)
     tell(len(run.cases), len(run.cases))
     run, work.skipped = set_aside(work.snapshot, run)
-    if work.base and not work.edit.only_drafts:
+    if work.base and not work.edit.only_drafts and not work.changeset.is_tried:
         # The tests of a deleted definition go with it.
         binding = {
             id_: each.owners for id_, each in reaches.items() if not (each.owners | each.others) & gone
@@ -108,7 +108,7 @@ def _test_mixed(work: Revising, program: Program) -> None:
 
 
 def _refuse_failures(work: Revising, failed: Sequence[Case], evidence: Evidence) -> None:
-    excused = work.base.not_passing if work.base else ()
+    excused = {*work.edit.snapshot.not_passing, *work.base.not_passing} if work.base else ()
     if fresh := [case for case in failed if case.id not in excused]:
         raise RefusedError(Failure(work.name, report_failures(fresh)))
     if not work.edit.only_drafts and not evidence.reaches:

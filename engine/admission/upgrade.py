@@ -26,7 +26,7 @@ def upgrade(store: Store, verifier: Verifier, refs: Sequence[str], listener: Lis
     named = {component.key: component for component in map(store.get, store.expand(refs))}
     pins = _Pins(store, named)
     starts = named.values() if named else (each for each in store.list() if pins.moves(each))
-    affected = dependencies_first(_with_dependents(store, starts), lenient=True)
+    affected = dependencies_first(find_dependents(store, starts, any_major=True), lenient=True)
     upgraded: list[Delivered] = []
     failures: list[Failure] = []
     for done, name in enumerate(component.key for component in affected):
@@ -98,8 +98,20 @@ def _list_displaced(store: Store, components: Iterable[Component]) -> list[Compo
     return displaced
 
 
-def _with_dependents(store: Store, starts: Iterable[Component]) -> dict[str, Component]:
-    reached = explore(starts, lambda component: store.dependents(component.key))
+def find_dependents(
+    store: Store, starts: Iterable[Component], *, any_major: bool = False
+) -> dict[str, Component]:
+    """By key: these, and the newest version of all that stands on them and not on an older major."""
+
+    def list_above(component: Component) -> list[Component]:
+        wanted = f"{component.key}@" + ("" if any_major else f"{number(component.version).major}.")
+        return [
+            each
+            for each in store.dependents(component.key)
+            if any(x.id.startswith(wanted) for x in each.pins)
+        ]
+
+    reached = explore(starts, list_above)
     found: dict[str, Component] = {}
     for id_ in reached:
         component = reached.nodes[id_]["component"]

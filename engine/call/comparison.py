@@ -1,6 +1,12 @@
 """What two versions were seen to do differently."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ...registry.compatibility.changes import Change
 
 
 @dataclass(frozen=True)
@@ -14,9 +20,31 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Of the `calls` that were tried on both versions of `name`, so many `differ`. A few are `examples`."""
+    """Of the `calls` that were tried on both versions of `name`, so many `differ`. A few are `examples`.
+
+    `unreached` are its changed lines that no call reached, each with its path and number.
+    """
 
     name: str
     calls: int
     differ: int
     examples: tuple[Difference, ...]
+    unreached: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Effects:
+    """What an edit of some files comes to. A definition goes by `module.name` if it has a namesake."""
+
+    changes: dict[str, tuple[Change, ...]] = field(default_factory=dict)
+    """The reasons for a new version of each public definition, gravest first."""
+    comparisons: tuple[Comparison, ...] = ()
+    differences: dict[str, list[Difference]] = field(default_factory=dict, repr=False)
+    """All the calls that differ."""
+    unseen: dict[tuple[str, str], set[int]] = field(default_factory=dict)
+    """By unit and path, the old lines that were edited or deleted though no call reached them."""
+
+    @property
+    def bump(self) -> str:
+        """The part of the package's version that must rise: major, minor or patch. Empty if none."""
+        return min((change.bump for changes in self.changes.values() for change in changes), default="")

@@ -2,20 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import ast
+import contextlib
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
+from ...registry.compatibility.changes import Change, compare
 from ...registry.component import Component
-from ...registry.source.signatures import definition, kind_of
-from .comparison import Comparison, Difference
-from .outcomes import answers_of, comparable, in_words
+from ...registry.errors import InputError
+from ...registry.snapshot import Snapshot, module_of
+from ...registry.source import syntax
+from ...registry.source.signatures import definition, kind_of, signature
+from ...registry.source.stdlib import import_for
+from ...registry.suites.examples import doctest_tests
+from ...registry.units.doctests import find_doctests
+from ...registry.units.index import Place, read_file
+from ...registry.units.modules import Module
+from ...registry.units.parts import list_parts, list_sources
+from ...registry.units.program import Program
+from ...registry.units.test_files import pick_tests
+from ..verifier.results import LIMITS
+from .boundaries import Literal, aim_calls, list_literals
+from .comparison import Comparison, Difference, Effects
+from .impact import Line, find_affected, find_changed, list_changed_lines, list_edited
+from .outcomes import RAISES, answer_calls, answers_of, comparable, in_words, watch
 from .probes import find_tested_calls, probes
-from .scripts import scripts
+from .scripts import names_in, scripts, split
 
 if TYPE_CHECKING:
     from ..verifier import Verifier
 
 _SHOWN = 4
+_CALLS, _ALL_CALLS, _FIRST_CALLS = 120, 2400, 5
+_TRACER = """\
+import collections.abc, contextlib, itertools
+
+def test_calls():
+    for steps, last in {!r}:
+        with contextlib.suppress(BaseException):
+            exec(steps, scope := {{}})
+            if isinstance(value := eval(last, scope), collections.abc.Iterator):
+                list(itertools.islice(value, 100))
+"""
+
+Reached = Callable[[str], Mapping[str, set[int]]]
+"""Gives the lines of a unit that its tests ran, by path."""
 
 
 def compare_behaviour(
@@ -25,38 +61,238 @@ def compare_behaviour(
     old: Sequence[Component],
     new: Sequence[Component],
 ) -> Comparison:
-    """`old` and `new` are the two versions' closures, with all that their tests need."""
-    return summarize(after.key, *find_differences(verifier, before, after, old, new))
-
-
-def find_differences(
-    verifier: Verifier,
-    before: Component,
-    after: Component,
-    old: Sequence[Component],
-    new: Sequence[Component],
-) -> tuple[int, list[Difference]]:
-    """How many calls were tried on both versions, and all that differ."""
+    """For two stored versions. `old` and `new` are their closures, with all that their tests need."""
     tests = [suite.code for suite in (*after.suites, *before.suites)]
-    found, tried = [], 0
+    shared = {each.source_code for each in old} & {each.source_code for each in new}
+    trees = (
+        [syntax.outline(x.source_code) for x in side if x.source_code not in shared] for side in (old, new)
+    )
+    literals, calls = list_literals(*trees), []
     for name in (name for name in after.names if name in before.names):
-        kind = kind_of(definition(after.source_code, name))
-        varied = [*probes(tests, name), *scripts(tests, name, stateful=kind == "function")]
-        varied += {f"{name}()"} & find_tested_calls(tests, name) if kind == "function" else ()
-        calls = [name] if kind == "constant" else list(dict.fromkeys(varied))
-        answers = [answers_of(verifier, *side, calls) for side in ((old, before), (new, after))]
-        for call, was, now in zip(calls, *answers, strict=True):
-            # A call that names what only the newer tests have says nothing about the older code.
-            if not was.startswith("raises NameError"):
-                tried += 1
-                same = was == now or (comparable(was) is not None and comparable(was) == comparable(now))
-                found += [] if same else [Difference(call, in_words(was), in_words(now))]
+        calls += _list_calls(name, definition(after.source_code, name), tests, literals, _CALLS)
+    answers = [answers_of(verifier, *side, calls) for side in ((old, before), (new, after))]
+    # A call that names what only the newer tests have says nothing about the older code.
+    rows = [row for row in zip(calls, *answers, strict=True) if not row[1].startswith("raises NameError")]
+    return _summarize(after.key, len(rows), _keep_different(rows))
+
+
+def compare_files(
+    verifier: Verifier,
+    old: Program,
+    new: Program,
+    units: Sequence[str],
+    reached: tuple[Reached, Reached] = (lambda unit: {}, lambda unit: {}),
+    more_tests: str = "",
+) -> Effects:
+    """Compares each public definition of the units that changed, or that uses something that did.
+
+    `reached` says what the tests ran in the old and the new files. `more_tests` holds further calls to try.
+    """
+    sides = _Side(verifier, old), _Side(verifier, new)
+    changed = find_changed(old, new, units)
+    affected = find_affected(new, units, changed)
+    defined = [place for place in affected if any(side.find(place) for side in sides)]
+    counts = Counter(place[2] for place in defined)
+    labels = {p: p[2] if counts[p[2]] == 1 else f"{module_of(p[1])}.{p[2]}" for p in defined}
+    public = [place for place in defined if not place[2].startswith("_")]
+    compared = {place: node for place in public if sides[0].find(place) and (node := sides[1].find(place))}
+    calls = {}
+    for place, node in compared.items():
+        tests = [
+            more_tests,
+            *dict.fromkeys(code for side in sides[::-1] for code in side.list_tests(place, units)),
+        ]
+        literals = _gather_literals(sides, affected[place])
+        calls[place] = _list_calls(place[2], node, tests, literals, max(_ALL_CALLS // len(compared), 20))
+    tried, found = _run_both(sides, calls)
+
+    lines = [list_changed_lines(sides[0].read(place), sides[1].read(place), place) for place in changed]
+    gone, fresh = (
+        side.find_unreached([line for pair in lines for line in pair[at]], reached[at], tried)
+        for at, side in enumerate(sides)
+    )
+    comparisons, unseen = [], {}
+    for place in defined:
+        words = [f"{x.place[1]}:{x.number}, as it was: {x.code}" for x in gone if x.place == place]
+        words += [f"{x.place[1]}:{x.number}: {x.code}" for x in fresh if x.place == place]
+        if place in compared or words:
+            summary = _summarize(labels[place], len(tried.get(place, ())), found.get(place, []))
+            comparisons.append(replace(summary, unreached=tuple(words)))
+    for line in gone:
+        unseen.setdefault(line.place[:2], set()).add(line.number)
+    changes = {
+        labels[p]: each for p in public if (each := _explain(sides, p, p in changed, found.get(p, [])))
+    }
+    return Effects(changes, tuple(comparisons), {labels[place]: found[place] for place in found}, unseen)
+
+
+def list_broken_promises(found: Sequence[Difference]) -> list[Difference]:
+    """The calls that had a result, and now have another or none."""
+    return [each for each in found if not each.old.startswith(RAISES)]
+
+
+class _Side:
+    """One state of the files."""
+
+    def __init__(self, verifier: Verifier, program: Program) -> None:
+        # Members would put names in scope that the edit has removed.
+        self.program = Program({unit: replace(each, members={}) for unit, each in program.snapshots.items()})
+        self._verifier = verifier.running(self.program)
+        self._import = cache(self._find_import)
+
+    def read(self, place: Place) -> Module:
+        return read_file(self.program.snapshots[place[0]], place[1])
+
+    def find(self, place: Place) -> ast.stmt | None:
+        return self.read(place).defined.get(place[2])
+
+    def list_tests(self, place: Place, units: Sequence[str]) -> list[str]:
+        """The source of the tests and the doctests that mention the definition."""
+        word, found = re.compile(rf"\b{place[2]}\b"), []
+        for unit, path, text in list_sources(self.program, units, place[2]):
+            if path in self.program.snapshots[unit].test_paths:
+                found.append(pick_tests(text, word))
+            for doctest in (each for each in find_doctests(path, text).values() if place[2] in each.words):
+                with contextlib.suppress(InputError):
+                    found.append(doctest_tests(doctest.docstring))
+        return found
+
+    def prepare(self, place: Place, call: str) -> str:
+        """The imports that a call needs."""
+        return "".join(
+            self._import(place, name) or f"{import_for(name, call)}\n" for name in sorted(names_in(call))
+        )
+
+    def evaluate(self, jobs: Sequence[tuple[Place, str]]) -> list[tuple[str, str]]:
+        """The error, or else the text of the value."""
+        programs = [self.prepare(place, call) + self._watch(place, call) for place, call in jobs]
+        values = self._verifier.evaluate([], programs, quick=True) if jobs else []
+        return [(value.error, value.text if value.ok else "") for value in values]
+
+    def answer(self, jobs: Sequence[tuple[Place, str]]) -> list[str]:
+        prepared = [(self.prepare(place, call), call, self._watch(place, call)) for place, call in jobs]
+        return answer_calls(partial(self._verifier.evaluate, [], quick=True), prepared, lambda name: True)
+
+    def find_unreached(
+        self, lines: Sequence[Line], reached: Reached, calls: Mapping[Place, Sequence[str]]
+    ) -> list[Line]:
+        """Calls are traced only in a test, and only for the lines that the real tests leave."""
+        lines = [line for line in lines if line.number not in reached(line.place[0]).get(line.place[1], ())]
+        steps = [
+            (self.prepare(place, call), *split(call)) for place in calls for call in calls[place] if lines
+        ]
+        code = _TRACER.format([(imports + before, last) for imports, before, last in steps])
+        for unit in {line.place[0] for line in lines} if steps else ():
+            snapshot: Snapshot = self.program.snapshots[unit].with_text("test_toolcrib_calls.py", code)
+            snapshot = replace(snapshot, test_paths=("test_toolcrib_calls.py",))
+            program = Program(self.program.snapshots | {unit: snapshot})
+            ran = self._verifier.run_unit(program, unit, doctests=False, trace=True).lines
+            lines = [x for x in lines if x.place[0] != unit or x.number not in ran.get(x.place[1], ())]
+        return lines
+
+    def _watch(self, place: Place, call: str) -> str:
+        node = self.find(place)
+        return watch(place[2], signature(node), call) if isinstance(node, syntax.Function) else call
+
+    def _find_import(self, place: Place, name: str) -> str:
+        """A name means what it does in the definition's own file, or else any definition or module."""
+        module = self.read(place)
+        if name in module.makers:
+            return f"from {module_of(place[1])} import {name}\n"
+        if name in syntax.BUILTINS or len(name) == 1:
+            return ""
+        for part in list_parts(self.program, self.program.snapshots, name):
+            if part.name == name:
+                return f"from {module_of(part.path)} import {name}\n"
+        homes = (module_of(path) for each in self.program.snapshots.values() for path in each.code_paths)
+        return next((f"import {home} as {name}\n" for home in homes if home.rpartition(".")[2] == name), "")
+
+
+def _list_calls(
+    name: str, node: ast.stmt, tests: Sequence[str], literals: Sequence[Literal], most: int
+) -> list[str]:
+    """Half are in the style of the tests, and half aim at the literals."""
+    kind, most = kind_of(node), min(most, _CALLS)
+    if kind == "constant":
+        return [name]
+    varied = [*probes(tests, name)[: most // 2], *scripts(tests, name, stateful=kind == "function")]
+    varied += {f"{name}()"} & find_tested_calls(tests, name) if kind == "function" else ()
+    return list(dict.fromkeys([*varied[: most * 2 // 3], *aim_calls(varied, node, literals)]))[:most]
+
+
+def _gather_literals(sides: Sequence[_Side], changed: Collection[Place]) -> list[Literal]:
+    """Of the code that changed, and of the constants that it reads."""
+    trees: tuple[list[ast.AST], list[ast.AST]] = [], []
+    for place in sorted(changed):
+        modules = [side.read(place) for side in sides]
+        for pair in list_edited(modules[0], modules[1], place):
+            for found, module, node in zip(trees, modules, pair, strict=True):
+                names = sorted({getattr(each, "id", "") for each in ast.walk(node)}) if node else []
+                read = (module.defined.get(name) for name in names)
+                found += filter(
+                    None, [node, *(each for each in read if not isinstance(each, syntax.Definition))]
+                )
+    return list_literals(*trees)
+
+
+def _run_both(
+    sides: Sequence[_Side], calls: Mapping[Place, Sequence[str]]
+) -> tuple[dict[Place, list[str]], dict[Place, list[Difference]]]:
+    """The calls that could be made, and those that differ. Code that tends to hang gets only a few."""
+    tried: dict[Place, list[str]] = {place: [] for place in calls}
+    suspects, hangs = [], Counter()
+    for batch in (slice(_FIRST_CALLS), slice(_FIRST_CALLS, 4 * _FIRST_CALLS), slice(4 * _FIRST_CALLS, None)):
+        jobs = [(place, call) for place in calls if hangs[place] < 2 for call in calls[place][batch]]
+        for job, was, now in zip(jobs, *(side.evaluate(jobs) for side in sides), strict=True):
+            hangs[job[0]] += was[0] in LIMITS or now[0] in LIMITS
+            if was[0] != "NameError":
+                tried[job[0]] += [job[1]] if now[0] not in LIMITS and was[0] not in LIMITS else []
+                suspects += [job] if was != now else []
+    found: dict[Place, list[Difference]] = {}
+    for (place, call), was, now in zip(suspects, *(side.answer(suspects) for side in sides), strict=True):
+        found.setdefault(place, []).extend(_keep_different([(call, was, now)]))
     return tried, found
 
 
-def summarize(name: str, tried: int, found: Sequence[Difference]) -> Comparison:
+def _keep_different(rows: Sequence[tuple[str, str, str]]) -> list[Difference]:
+    found = []
+    for call, was, now in rows:
+        if was != now and (comparable(was) is None or comparable(was) != comparable(now)):
+            # Long answers are shown from just before the place where they part.
+            skip = len(list(takewhile(bool, map(str.__eq__, was, now)))) - 40
+            was, now = (f"...{each[skip:]}" if skip > 30 else each for each in (was, now))
+            found.append(Difference(call, in_words(was), in_words(now)))
+    return found
+
+
+def _explain(
+    sides: Sequence[_Side], place: Place, is_edited: bool, found: Sequence[Difference]
+) -> tuple[Change, ...]:
+    name, (old, new) = place[2], (side.find(place) for side in sides)
+    if not (old and new):
+        is_still_offered = name in sides[1].read(place).imports
+        bump = "minor" if new else "patch" if is_still_offered else "major"
+        return (
+            Change(bump, "it was added" if new else "it moved" if is_still_offered else "it was removed"),
+        )
+    changes = []
+    if is_edited:
+        codes = (side.read(place).text for side in sides)
+        was, now = (Component(name, kind_of(new), "", "", code, (name,)) for code in codes)
+        changes += compare(was, now)
+    for each in list_broken_promises(found)[:1]:
+        changes.append(
+            Change("patch", f"it answers differently: `{each.call}` now {each.new} (before: {each.old})")
+        )
+    return tuple(changes)
+
+
+def _summarize(name: str, tried: int, found: Sequence[Difference]) -> Comparison:
     # The tests' own inputs come first among the probes, and mean the most to a reader.
+    found = sorted(found, key=lambda each: each.old.startswith(RAISES))
     examples = [*found[: _SHOWN // 2], *sorted(found[_SHOWN // 2 :], key=lambda each: len(each.call))]
     outcomes = [(each.old, each.new) for each in examples]
     repeats_last = sorted(range(len(examples)), key=lambda at: outcomes.index(outcomes[at]) < at)
-    return Comparison(name, tried, len(found), tuple(examples[at] for at in repeats_last[:_SHOWN]))
+    return Comparison(
+        name, max(tried, len(found)), len(found), tuple(examples[at] for at in repeats_last[:_SHOWN])
+    )

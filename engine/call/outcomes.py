@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ...registry.component import Component
@@ -29,26 +30,33 @@ def answers_of(
     known = syntax.BUILTINS.union(*(component.names for component in closure))
     prelude = meant_by(subject, closure)
 
-    def program(script: str) -> str:
-        imports = [import_for(name, script) for name in sorted(names_in(script) - known)]
-        return "\n".join([prelude, *imports, script])
+    def prepare(call: str) -> tuple[str, str, str]:
+        imports = [import_for(name, call) for name in sorted(names_in(call) - known)]
+        watched = watch(subject.name, subject.signature, call) if subject.kind == "function" else call
+        return "\n".join([prelude, *imports, ""]), call, watched
 
-    def evaluate(scripts: Sequence[str]) -> list[Value]:
-        return verifier.evaluate(closure, list(map(program, scripts)), quick=True) if scripts else []
+    evaluate = partial(verifier.evaluate, closure, quick=True)
+    return answer_calls(evaluate, list(map(prepare, calls)), known.__contains__)
 
+
+def answer_calls(
+    evaluate: Callable[[list[str]], list[Value]],
+    calls: Sequence[tuple[str, str, str]],
+    is_known: Callable[[str], bool],
+) -> list[str]:
+    """Takes each call with its imports before it, and after it the form that `watch` gives."""
     # Each is made twice, since chance or a global variable may decide its result.
-    values = evaluate([_watched(subject, call) for call in calls] * 2)
-    failed = [call for call, value in zip(calls, values, strict=False) if not value.ok and split(call)[0]]
-    lead_ups = evaluate([f"{split(call)[0]}; None" for call in failed])
-    unreached = {call for call, value in zip(failed, lead_ups, strict=True) if not value.ok}
+    values = evaluate([imports + watched for imports, _, watched in calls] * 2) if calls else []
+    failed = [each for each, value in zip(calls, values, strict=False) if not value.ok and split(each[1])[0]]
+    lead_ups = evaluate([f"{imports}{split(call)[0]}; None" for imports, call, _ in failed]) if failed else []
+    unreached = {each for each, value in zip(failed, lead_ups, strict=True) if not value.ok}
 
-    def answer(call: str, value: Value, again: Value) -> str:
+    def answer(call: tuple[str, str, str], value: Value, again: Value) -> str:
         if value.ok:
-            verb = "" if _watched(subject, call) == call else LEAVES
-            return verb + value.text if value.text == again.text else VARIES
+            return ("" if call[1] == call[2] else LEAVES) + value.text if value.text == again.text else VARIES
         if call in unreached:
             return f"{RAISES}{value.error} in an earlier step"
-        is_foreign = value.error[:1].isupper() and value.error not in known
+        is_foreign = value.error[:1].isupper() and not is_known(value.error)
         return f"{RAISES}{value.error}{' (not stored)' if is_foreign else ''}"
 
     return list(map(answer, calls, values, values[len(calls) :]))
@@ -66,10 +74,8 @@ def in_words(answer: str) -> str:
     return answer[:100] if answer.startswith((RAISES, LEAVES, VARIES)) else f"gives {answer[:100]}"
 
 
-def _watched(subject: Component, call: str) -> str:
+def watch(name: str, signature: str, call: str) -> str:
     """A procedure's call is made to give its arguments, as it leaves them. Any other stays as it is."""
-    name = subject.name
-    is_procedure = subject.kind == "function" and subject.signature.endswith("-> None")
-    if not is_procedure or not call.startswith(f"{name}(") or split(call)[0]:
+    if not signature.endswith("-> None") or not call.startswith(f"{name}(") or split(call)[0]:
         return call
     return f"(lambda *a, **k: ({name}(*a, **k), [*a, *k.values()])[1]){call.removeprefix(name)}"

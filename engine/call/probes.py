@@ -3,7 +3,8 @@
 import ast
 import contextlib
 import random
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from ...registry.component import Component
@@ -69,12 +70,39 @@ def _probes(tests: tuple[str, ...], name: str) -> tuple[str, ...]:
 
 
 def _readable_calls(code: str, name: str) -> Iterator[Arguments]:
-    for statement in syntax.parse(code).body:
-        variables: dict[str, ast.expr] = {}
-        for node in ast.walk(statement):
-            match node:
-                case ast.Assign([ast.Name(variable)], value):
-                    variables.setdefault(variable, value)
-                case ast.Call() if syntax.called_name(node) == name and (node.args or node.keywords):
-                    with contextlib.suppress(ValueError, TypeError, RecursionError):
-                        yield arguments_of(node, variables)
+    body = syntax.parse(code).body
+    shared = dict(_list_assigned(node for node in body if isinstance(node, ast.Assign | ast.AnnAssign)))
+    for test in (each for top in body for each in (top.body if isinstance(top, ast.ClassDef) else [top])):
+        calls = [
+            node for node in ast.walk(test) if isinstance(node, ast.Call) and syntax.called_name(node) == name
+        ]
+        variables = shared | dict(reversed(list(_list_assigned(ast.walk(test)))))
+        for row in _list_rows(test, shared) if calls else ():
+            for call in (call for call in calls if call.args or call.keywords):
+                with contextlib.suppress(ValueError, TypeError, RecursionError):
+                    yield arguments_of(call, variables | row)
+
+
+def _list_assigned(nodes: Iterable[ast.AST]) -> Iterator[tuple[str, ast.expr]]:
+    for node in nodes:
+        match node:
+            case ast.Assign([ast.Name(variable)], value) | ast.AnnAssign(
+                ast.Name(variable), _, ast.expr() as value
+            ):
+                yield variable, value
+
+
+def _list_rows(test: ast.stmt, shared: Mapping[str, ast.expr]) -> list[dict[str, ast.expr]]:
+    """The values that `pytest.mark.parametrize` gives the test's parameters in each of its runs."""
+    rows: list[dict[str, ast.expr]] = [{}]
+    for mark in getattr(test, "decorator_list", ()):
+        if syntax.called_name(mark) == "parametrize" and len(mark.args) > 1:
+            names = re.findall(r"\w+", ast.unparse(mark.args[0]))
+            table = shared.get(getattr(mark.args[1], "id", ""), mark.args[1])
+            found = []
+            for row in getattr(table, "elts", ()):
+                is_wrapped = syntax.called_name(row) == "param"
+                cells = row.args if is_wrapped else getattr(row, "elts", ()) if names[1:] else [row]
+                found.append(dict(zip(names, cells, strict=False)))
+            rows = [old | new for old in rows for new in found or [{}]][: COUNT * 2]
+    return rows

@@ -18,14 +18,18 @@ if TYPE_CHECKING:
 
     from ...registry.store.store import Store
 
+RENAMED = "major: renamed from {}"
+"""The reason of a renamed component's first version. It links the two histories."""
+
 
 @dataclass(frozen=True)
 class Conflict:
-    """A test of the user's, stored with `component`, that the new code fails."""
+    """An old test of `component` that the new code fails, with the source of its `replacement`, if any."""
 
     component: str
     test: str
     report: str
+    replacement: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Proposal(Result):
     `comparisons` say what will behave differently, and `bases` which version each new one follows.
     `unasked` are the first few calls whose result changes though no example of the request covers them, and
     though they did not raise before. `revisions` are the checked files, which are kept until it is accepted.
+    `outdated` are all the tests that it removes or replaces, `removed` the components that go, and `excused`
+    the tests that failed before too. If it `waits`, a person should look at it first.
     """
 
     versions: tuple[Component, ...] = ()
@@ -46,6 +52,11 @@ class Proposal(Result):
     bases: dict[str, str] = field(default_factory=dict)
     revisions: tuple[Revision, ...] = field(default=(), repr=False, compare=False)
     unasked: tuple[Difference, ...] = ()
+    outdated: tuple[Conflict, ...] = ()
+    removed: tuple[str, ...] = ()
+    excused: tuple[str, ...] = ()
+    waits: bool = False
+    accepted: bool = False
 
     def to_json(self) -> dict[str, Any]:
         proposal = {
@@ -54,7 +65,10 @@ class Proposal(Result):
             "comparisons": [asdict(each) for each in self.comparisons],
             "conflicts": [asdict(each) for each in self.conflicts],
             "retired": list(self.retired),
-            "accepted": bool(self.components),
+            "outdated": [asdict(each) for each in self.outdated],
+            "removed": list(self.removed),
+            "excused": list(self.excused),
+            "accepted": self.accepted,
         }
         return super().to_json() | {"proposal": proposal}
 
@@ -68,7 +82,7 @@ def kept_with(store: Store, run: int) -> Proposal:
     kept = (store.runs.get(run).result or {}).get("kept")
     if kept is None:
         raise NotFoundError(f"Run {run} has no proposal.", "`toolcrib change` makes one.")
-    return _adapter().validate_json(json.dumps([kept]))[0]
+    return _adapter().validate_json(json.dumps([{"accepted": bool(kept["components"])} | kept]))[0]
 
 
 def accept(store: Store, run: int | None, retire: Sequence[str]) -> Proposal:
@@ -80,7 +94,7 @@ def accept(store: Store, run: int | None, retire: Sequence[str]) -> Proposal:
             raise NotFoundError("No proposal is waiting.", "`toolcrib change` makes one.")
         run = waiting[0].id
     proposal, status = kept_with(store, run), store.runs.get(run).status
-    if proposal.components:
+    if proposal.accepted:
         return proposal
     if status != "proposed":
         raise InputError(f"The proposal of run {run} was discarded.", "Ask for the change again.")
@@ -91,7 +105,12 @@ def accept(store: Store, run: int | None, retire: Sequence[str]) -> Proposal:
         raise error.advising(Advice("retire", tuple(standing)))
     retired = (*proposal.retired, *tests)
     accepted = replace(
-        proposal, components=_commit(store, proposal), conflicts=(), retired=retired, revisions=()
+        proposal,
+        components=_commit(store, proposal),
+        conflicts=(),
+        retired=retired,
+        revisions=(),
+        accepted=True,
     )
     store.runs.update(run, status="done", result=as_kept(accepted))
     return accepted
@@ -100,11 +119,12 @@ def accept(store: Store, run: int | None, retire: Sequence[str]) -> Proposal:
 def _commit(store: Store, proposal: Proposal) -> tuple[Delivered, ...]:
     """Refuses if a unit has changed since, or has gained a dependent that would be left behind."""
     from ...engine.admission.placing import latest
-    from ...engine.admission.proposals import dependents_of
+    from ...engine.admission.upgrade import find_dependents
 
-    current = [found for key in proposal.bases if (found := latest(store, key))]
+    changed = (*(each.key for each in proposal.versions), *proposal.removed)
+    current = [found for key in changed if key in proposal.bases and (found := latest(store, key))]
     moved = sorted(
-        each.id for key, each in dependents_of(store, current).items() if proposal.bases.get(key) != each.id
+        each.id for key, each in find_dependents(store, current).items() if proposal.bases.get(key) != each.id
     )
     news = f"it has {', '.join(moved[:5])} now" if moved else "the module has new code or tests"
     error = ConflictError(
@@ -121,6 +141,17 @@ def _commit(store: Store, proposal: Proposal) -> tuple[Delivered, ...]:
         delivered(store.get(each.id), "updated" if each.key in proposal.bases else "created")
         for each in proposal.versions
     )
+
+
+def list_history(store: Store, name: str) -> list[Component]:
+    """Every version, oldest first, beginning with those under its earlier names."""
+    versions = store.history(name)
+    while versions and (former := versions[0].reason.removeprefix(RENAMED.format(""))) != versions[0].reason:
+        earlier = [each for each in store.history(former.partition("@")[0]) if each not in versions]
+        if not earlier:
+            break
+        versions = earlier + versions
+    return versions
 
 
 def _adapter() -> TypeAdapter[list[Proposal]]:

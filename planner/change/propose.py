@@ -1,382 +1,131 @@
-"""Works a change out: the model writes what must change, and the rest is carried along without it."""
+"""Changes stored code: revises its files, and has them checked and numbered as one changeset."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 
-from ...engine import events
-from ...engine.admission.old_tests import carry, names_test, reread
-from ...engine.admission.proposals import Pending
-from ...engine.call.differences import find_differences, summarize
-from ...engine.call.outcomes import RAISES
-from ...engine.call.probes import find_tested_calls
-from ...engine.generate.commit import finished
+from ...engine.admission.changeset import Changeset, Edit
+from ...engine.admission.check import check
 from ...engine.generate.environment import StepEnvironment
-from ...engine.generate.loop import Step
-from ...engine.generate.scope import Scope
-from ...engine.generate.spec import FirstDraft, StepSpec
-from ...engine.models import Reply
-from ...engine.replies.reading import UnusableReplyError, read_component
-from ...engine.results import Delivered, Failure, delivered
-from ...engine.templates.text import render_template
-from ...registry.compatibility.changes import diff_files
+from ...engine.results import Failure, delivered
+from ...engine.verifier import Verifier
+from ...registry.compatibility.changes import Change, diff_files
 from ...registry.component import DRAFT, Component
-from ...registry.source.syntax import imported_modules
+from ...registry.snapshot import Snapshot, module_of
 from ...registry.store.runs import Run
-from ...registry.suites.testfile import TestFile
-from ..plans.due_tests import due_at
-from ..plans.plan import Plan, PlanStep, plan_from_json
+from ...registry.store.store import Store
+from ...registry.units.index import read_file
+from ...registry.versions import number
+from ..plans.plan import plan_from_json
 from ..plans.request import Request
-from .members import ask_for_members
-from .proposal import Conflict, Proposal
-from .stale_tests import Refreshed, refreshed
-from .target import Target, contradicted
-
-_COMPARED = 8
-"""Of so many versions, the nearest to the change first, the behaviour is compared."""
+from .bench import Bench
+from .goal import Revised
+from .proposal import RENAMED, Proposal
+from .revise import revise
+from .target import Target
 
 
 class Proposer:
     def __init__(self, env: StepEnvironment, run: Run, request: Request, target: Target) -> None:
-        self._env, self._run, self._request = env, run, request
-        self._store = env.finder.store
-        self._target = target
-        self._pending = Pending(self._store, env.verifier)
-        self._conflicts: list[Conflict] = []
-        self._rewritten: set[str] = set()
-        self._unchanged: list[Failure] = []
-        self._made: list[str] = []
-        self._tried = self._store.runs.attempts(run.id)
+        self._env, self._run, self._request, self._target = env, run, request, target
 
     def propose(self) -> Proposal:
-        if done := self._find_done():
-            return Proposal(components=(delivered(done, "reused"),), run=self._run.id)
-        plan = self._plan()
-        if isinstance(plan, Failure):
-            return Proposal(failures=(plan,), run=self._run.id)
-        self._env.listener(events.Planned(tuple((step.name, step.description) for step in plan.steps)))
-        failure = self._work_through(plan)
-        if failure or not self._rewritten:
-            return Proposal(failures=(failure or self._unchanged[0],), run=self._run.id)
-        return self._proposal()
-
-    def _find_done(self) -> Component | None:
-        """The same `build` again changes nothing, whereas the same `change` goes on from the last one."""
-        member = self._target.members[0]
-        is_same = self._request.update and member.request == self._word_request(member.name)
-        is_sound = not member.yanked and member.evidence != "failing"
-        return (
-            member if is_same and is_sound and not (self._target.tests and self._stored_fails != "") else None
-        )
-
-    @cached_property
-    def _stub(self) -> PlanStep | None:
-        """The stub whose new version is asked for, if the request came from a file of stubs."""
+        env, request, member = self._env, self._request, self._target.members[0]
         given = self._run.request.get("plan")
-        return plan_from_json(given).steps[0] if given else None
+        stub = plan_from_json(given).steps[0] if given else None
+        wording = stub.key if stub else f"{member.name}: {request.task}"
+        goal = self._target.make_goal(
+            env.finder.mentioned(f"{request.words} {stub.key if stub else ''}"),
+            *((stub.signature, stub.description) if stub else ()),
+        )
+        # The same `build` again changes nothing, whereas the same `change` goes on from the last one.
+        is_repeated = request.update and member.request == wording and member.is_proven and not member.yanked
+        if is_repeated and not Bench(env.verifier, goal).failing:
+            return Proposal(components=(delivered(member, "reused"),), run=self._run.id)
+        revised = revise(env, goal)
+        if isinstance(revised, Failure):
+            return Proposal(failures=(revised,), run=self._run.id)
+        proposal = make_proposal(env.finder.store, env.verifier, self._target, revised, wording)
+        return replace(proposal, run=self._run.id, retired=request.retire)
 
-    def _word_request(self, name: str) -> str:
-        """The wording by which the new version is found again."""
-        return self._stub.key if self._stub and self._stub.name == name else f"{name}: {self._request.task}"
 
-    def _plan(self) -> Plan | Failure:
-        """One step for each member that changes or is added, in the order in which they are to be written."""
-        target, words = self._target, self._request.words or render_template("change.pass_tests")
-        if stored := self._run.plan or self._run.request.get("plan"):
-            return plan_from_json(stored)
-        if not self._request.words and self._stored_fails == "":
-            reason = "Nothing changed: the stored code passes these tests already."
-            return Failure(
-                self._request.change, reason, "Give an example that it fails, or say what to change."
+def make_proposal(
+    store: Store, verifier: Verifier, target: Target, revised: Revised, wording: str = ""
+) -> Proposal:
+    """`wording` is the request by which the target's new version is found again."""
+    edits = tuple(_make_edit(store, target, revised, unit, wording) for unit in revised.affected)
+    checked = check(
+        store, verifier, Changeset(edits, update=True, must_pass=bool(revised.model), is_tried=True)
+    )
+    if not checked.revisions:
+        return Proposal(failures=checked.failures)
+    news = (each for revision in checked.revisions for each in revision.components)
+    snapshots = [revision.snapshot for revision in checked.revisions if not revision.snapshot.serial]
+    return Proposal(
+        versions=tuple(each for each in news if checked.outcomes[each.id] != "reused"),
+        diff="".join(diff_files(store.units.snapshot(each.parent).files, each.files) for each in snapshots),
+        comparisons=revised.effects.comparisons,
+        conflicts=revised.conflicts,
+        unasked=revised.unasked[:4],
+        bases={key: component.id for key, component in target.affected.items()},
+        revisions=checked.revisions,
+        outdated=revised.outdated,
+        removed=tuple(key for revision in checked.revisions for key in revision.removed),
+        excused=revised.excused,
+        waits=revised.waits,
+    )
+
+
+def _make_edit(store: Store, target: Target, revised: Revised, unit: str, wording: str) -> Edit:
+    snapshot = revised.program.snapshots[unit]
+    olds = store.units.components(store.units.snapshot(snapshot.parent))
+    changes = {}
+    for old in olds:
+        named = (revised.effects.changes.get(x, ()) for n in old.names for x in (n, f"{old.import_name}.{n}"))
+        # The check reads the interface for itself, but cannot see these.
+        found = [x for each in named for x in each if x.text.startswith("it answers")]
+        tests = (
+            test
+            for suite in old.suites
+            for test in suite.tests
+            if (unit, f"{suite.path}::{test}") in revised.dropped
+        )
+        found += [Change("major", f"the old test `{test}` no longer holds") for test in tests]
+        changes[old.key] = tuple(found)
+    drafts = _list_drafts(snapshot, olds, revised, target.members[0].key, wording)
+    return Edit(snapshot, tuple(drafts), changes=changes, allows_namesakes=True)
+
+
+def _list_drafts(
+    snapshot: Snapshot, olds: list[Component], revised: Revised, key: str, wording: str
+) -> Iterator[Component]:
+    """Says who wrote each definition that changed, and under which name it was stored before."""
+    by_place = {(each.path, name): each for each in olds for name in each.names}
+    earlier = {new.rpartition(".")[2]: old.rpartition(".")[2] for old, new in revised.renamed}
+    for path in snapshot.code_paths:
+        for name in read_file(snapshot, path).defined:
+            changes = revised.effects.changes.get(name) or revised.effects.changes.get(
+                f"{module_of(path)}.{name}", ()
             )
-        steps: Sequence[PlanStep] = [PlanStep(member.name, words) for member in target.members]
-        if len(target.members) > 1:
-            steps = ask_for_members(self._env.clients[0], target.members, words, target.tests)
-        if not steps:
-            return Failure(
-                self._request.change,
-                "The model named no member to change.",
-                "Name one in place of the module.",
-            )
-        place = {name: at for at, component in enumerate(target.affected) for name in component.names}
-        for added in (step for step in steps if step.name not in place):
-            # What is added comes just before the first member that is to use it.
-            users = [
-                place[s.name]
-                for s in steps
-                if s.name in place and re.search(rf"\b{added.name}\b", s.description)
-            ]
-            place[added.name] = min(users, default=0 if added.name[0].isupper() else len(place))
-        members = {name for member in target.members for name in member.names}
-        plan = Plan(words, tuple(sorted(steps, key=lambda step: (place[step.name], step.name in members))))
-        self._store.runs.update(self._run.id, plan=plan.to_json())
-        return plan
-
-    @cached_property
-    def _stored_fails(self) -> str | None:
-        """How the stored code fails the new tests: empty if it passes, and None if they cannot be run yet."""
-        target, subject = self._target, self._target.members[-1]
-        suites = tuple(file.suite(subject, target.find) for file in target.tests)
-        needed = [target.find(name) for file in target.tests for name in file.needs]
-        if not suites or not all(each and each.version != DRAFT for each in needed):
-            return None
-        subject = replace(subject, suites=suites)
-        closure = [
-            subject if each.key == subject.key else each
-            for each in self._store.closure([subject], tests=True)
-        ]
-        result = self._env.verifier.run(closure, [subject])
-        return "" if result.passed else result.report
-
-    def _work_through(self, plan: Plan) -> Failure | None:
-        waiting = {component.key: component for component in self._target.affected}
-        for step in plan.steps:
-            old = next((each for each in waiting.values() if step.name in each.names), None)
-            # What stands between the last step and this one moves first, so that this one can stand on it.
-            between = {each.key for each in self._store.closure([old])} - {old.key} if old else set()
-            if failure := self._carry([waiting.pop(key) for key in list(waiting) if key in between]):
-                return failure
-            if failure := self._write(step, plan, old):
-                return failure
-            self._made.append(step.description)
-            if old and old.key in self._pending.entries:
-                del waiting[old.key]
-        return self._carry(list(waiting.values()))
-
-    def _carry(self, components: list[Component]) -> Failure | None:
-        """Moves these onto the new versions, a layer at a time. One that breaks is repaired."""
-        total = len(components)
-        while components:
-            keys = {component.key for component in components}
-            layer = [
-                each for each in components if all(pin.name not in keys for pin in each.pins)
-            ] or components[:1]
-            for broken in self._pending.move(list(filter(self._pending.moves, layer))):
-                if failure := self._repair(broken):
-                    return failure
-            components = [each for each in components if each not in layer]
-            self._env.listener(events.Progress("Verifying dependents", total - len(components), total))
-        return None
-
-    def _write(self, step: PlanStep, plan: Plan, old: Component | None) -> Failure | None:
-        tests = due_at(step, plan, self._target.tests, beneath=self._target.beneath)
-        current = self._up_to_date(old) if old else None
-        base = current.component if current else None
-        if base and base.evidence == "failing" and not tests:
-            # The user's answer in a review is what it must come to pass.
-            tests = tuple(reread(base, suite) for suite in base.suites if suite.author != "model")
-        goal = plan.task if len(self._target.members) > 1 else ""
-        task = step.description + self._callers(old)
-        if not goal and self._stored_fails:
-            task += "\n\n" + render_template("change.fails_now", report=self._stored_fails)
-        attempt = self._step(step.name, task, current, goal=goal, tests=tests)
-        outcome = self._built(attempt, step.name)
-        if isinstance(outcome, Failure) and attempt.came_back_the_same and not tests:
-            self._unchanged.append(outcome)
-            return None
-        return outcome if isinstance(outcome, Failure) else None
-
-    def _repair(self, old: Component) -> Failure | None:
-        """If only tests are out of date, the code is left alone."""
-        current = self._up_to_date(old)
-        base = current.component
-        draft = replace(self._pending.repinned(base), suites=())
-        carried = carry(self._env.verifier, self._pending.closure, base, draft, ())
-        # With updated tests that pass, a failing one of the user's is a conflict, for them to decide.
-        if base is not old and not carried.outdated and not self._admit(draft, current):
-            return None
-        report = "\n".join(report for _, report in (*carried.outdated, *carried.refusing)[:3])
-        task = render_template("change.repair", change=self._request.words, report=report)
-        outcome = self._built(self._step(old.name, task, current, is_repair=True), old.name)
-        return outcome if isinstance(outcome, Failure) else None
-
-    def _up_to_date(self, old: Component) -> Refreshed:
-        if not self._pending.moves(old):
-            return Refreshed(old)
-        # Told of what is still to come, a model puts that into the tests, where it cannot hold yet.
-        made = " ".join(self._made) if self._request.words else ""
-        return refreshed(self._env, self._pending, old, made or self._request.task)
-
-    def _step(
-        self,
-        name: str,
-        task: str,
-        current: Refreshed | None,
-        goal: str = "",
-        tests: Sequence[TestFile] = (),
-        is_repair: bool = False,
-    ) -> Step:
-        """A repair is judged by the tests that there are. Any other step needs new ones."""
-        target, drafts = self._target, self._pending.drafts
-        base = current.component if current else None
-        gone = [*target.retiring(base), *contradicted(base, tests)] if base else []
-        old_tests = [reread(base, suite) for suite in base.suites if suite.code] if base else []
-        # A model copies what it is shown, so it sees no test that cannot pass.
-        hidden = {"user": [*gone, *(current.superseded if current else ())], "model": gone}
-        hidden["export"] = hidden["user"]
-        shown = [
-            (file, [test for test in file.tests if not any(names_test(n, test) for n in hidden[file.author])])
-            for file in old_tests
-        ]
-        lasting = tuple(file.only(kept) for file, kept in shown if kept)
-        words = set(re.findall(r"\w+", f"{task} {goal}")).union(*(file.needs for file in tests))
-        words |= {name for file in lasting for name in file.needs if name in drafts}
-        signature = self._stub.signature if self._stub and self._stub.name == name else ""
-        words.update(re.findall(r"\w+", signature))
-        own = filter(None, map(target.context.find, sorted(words)))
-        mentioned = self._env.finder.mentioned(f"{task} {signature}")
-        nearby = {each.key: each for each in (*mentioned, *own, *target.members)} | drafts
-        needed = [
-            each for each in nearby.values() if name not in each.names and (words & {*each.names} or not base)
-        ]
-        above = (
-            {
-                each.key
-                for each in target.affected
-                if base and any(m.key == base.key for m in self._store.closure([each]))
-            }
-            if needed
-            else set()
-        )
-        spec = StepSpec(
-            label=name,
-            task=task,
-            request=self._word_request(name),
-            context=target.context,
-            names=base.names if base else (name,),
-            signature=signature,
-            goal=goal,
-            tests=tuple(tests),
-            later_tests=lasting,
-            model_tests=lasting if is_repair else (),
-            needed=tuple(each for each in needed if each.key not in above),
-            current=base and self._pending.with_new_helpers(base),
-            requirements=tuple(dict.fromkeys((*target.requirements, *(base.requirements if base else ())))),
-            modules=target.modules.union(imported_modules(base.source_code) if base else ()),
-            tried=self._tried[name],
-            first=self._paid_for(name),
-            pending=drafts,
-            proposes=True,
-            module=(base or target.members[0]).module,
-        )
-
-        def commit(
-            env: StepEnvironment, spec: StepSpec, scope: Scope, draft: Component, files: Sequence[TestFile]
-        ) -> Delivered | Failure:
-            subject = finished(draft, draft.name, scope, spec)
-            suites = tuple(file.suite(subject, scope.lookup) for file in _without_copies(files, lasting))
-            subject = replace(subject, suites=suites)
-            entries = dict(self._pending.entries)
-            if failure := self._admit_context(subject) or self._admit(subject, current):
-                self._pending.entries = entries
-                return failure
-            return delivered(subject, "updated" if base else "created")
-
-        return Step(replace(self._env, retire=tuple(gone)), spec, commit)
-
-    def _built(self, step: Step, name: str) -> Delivered | Failure:
-        self._env.listener(events.StepStarted(name, self._request.task))
-        outcome = step.build()
-        if isinstance(outcome, Delivered):
-            self._rewritten.add(outcome.key)
-            self._env.listener(events.StepEnded(name, "proposed", "", ""))
-        else:
-            self._env.listener(events.StepEnded(name, "failed", "", outcome.reason))
-        return outcome
-
-    def _admit_context(self, subject: Component) -> Failure | None:
-        """Adds the definitions of the user's that the subject needs, and that are not stored yet."""
-        context = self._target.context
-        below = [each for each in context.needed_by(subject) if each.key not in self._pending.entries]
-        if obstacle := context.obstacle(below):
-            return obstacle
-        for member in below:
-            self._pending.add_unproven(member)
-        return None
-
-    def _admit(self, draft: Component, current: Refreshed | None) -> Failure | None:
-        """Verifies the draft as if each of the user's tests that it fails were retired, and notes those."""
-        base = current.component if current else None
-        named = self._target.retiring(base) if base else []
-        failing = (
-            carry(
-                self._env.verifier, self._pending.closure, base, self._pending.repinned(draft), named
-            ).refusing
-            if base and not base.yanked
-            else ()
-        )
-        if failure := self._pending.add(
-            draft, base, [*named, *dict(failing)], current.outdated if current else {}
-        ):
-            return failure
-        self._conflicts += [Conflict(draft.key, test, report) for test, report in failing]
-        return None
-
-    def _callers(self, old: Component | None) -> str:
-        dependents = [
-            each for each in self._target.affected if old and any(p.name == old.key for p in each.pins)
-        ]
-        lines = [line.strip() for each in dependents for line in each.source_code.split("\n")]
-        calls = [line for line in dict.fromkeys(lines) if old and re.search(rf"\b{old.name}[(.]", line)][:8]
-        return "\n\n" + render_template("change.callers", lines="\n".join(calls)) if calls else ""
-
-    def _paid_for(self, label: str) -> FirstDraft | None:
-        """The last reply that passed before this run was interrupted."""
-        for event in reversed(self._store.runs.events(self._run.id, 0)):
-            if event.kind == "Attempted" and event.data["step"] == label and event.data["passed"]:
-                try:
-                    fields = read_component(Reply(event.data["reply"], "stop", 0, 0, 0))
-                except UnusableReplyError:
-                    return None
-                return FirstDraft(fields["source_code"], event.data["model"], fields.get("test_code", ""))
-        return None
-
-    def _proposal(self) -> Proposal:
-        old = {component.key: component for component in self._target.affected}
-        checked, drafts = self._pending.check(), self._pending.drafts
-        if not checked.revisions:
-            return Proposal(failures=checked.failures, run=self._run.id)
-        news = (each for revision in checked.revisions for each in revision.components)
-        versions = [each for each in news if checked.outcomes[each.id] != "reused"]
-        snapshots = [revision.snapshot for revision in checked.revisions if not revision.snapshot.serial]
-        parents = [self._store.units.snapshot(each.parent).files if each.parent else {} for each in snapshots]
-        keys = sorted((key for key in drafts if key in old), key=lambda key: key not in self._rewritten)[
-            :_COMPARED
-        ]
-        asked = [file.code for file in self._target.tests]
-        # A version fails because of the user's answer in a review, which is then the example to meet.
-        failing = [member for member in self._target.members if member.evidence == "failing"]
-        asked += [suite.code for member in failing for suite in member.suites if suite.author != "model"]
-        comparisons, unasked = [], []
-        for key in keys:
-            closures = self._store.closure([old[key]], tests=True), self._pending.closure(drafts[key])
-            tried, found = find_differences(self._env.verifier, old[key], drafts[key], *closures)
-            comparisons.append(summarize(key, tried, found))
-            covered = {call for name in old[key].names for call in find_tested_calls(asked, name)}
-            unasked += [
-                each for each in found if each.call not in covered and not each.old.startswith(RAISES)
-            ]
-        return Proposal(
-            run=self._run.id,
-            versions=tuple(versions),
-            diff="".join(
-                diff_files(before, each.files) for before, each in zip(parents, snapshots, strict=True)
-            ),
-            comparisons=tuple(comparisons),
-            conflicts=tuple(self._conflicts),
-            unasked=tuple(unasked[:4]),
-            retired=self._request.retire,
-            bases={key: component.id for key, component in old.items()},
-            revisions=checked.revisions,
-        )
-
-
-def _without_copies(files: Sequence[TestFile], stored: Sequence[TestFile]) -> Iterator[TestFile]:
-    """A model repeats the tests that it was shown. Left out here, they are carried over as written."""
-    bodies = {file.body(test) for file in stored for test in file.tests}
-    for file in files:
-        if file.author != "model":
-            yield file
-        elif fresh := [test for test in file.tests if file.body(test) not in bodies]:
-            yield file.only(fresh)
+            is_written = any(not each.text.startswith("it answers") for each in changes)
+            old = by_place.get((path, name))
+            former = next((each for each in olds if earlier.get(name) == each.name != name), None)
+            if old and old.name == name and (is_written or old.key == key):
+                facts = {
+                    "model": revised.model if is_written else old.model,
+                    "request": wording * (old.key == key),
+                }
+                yield replace(old, version=DRAFT, verification=None, doubts=(), description="", **facts)
+            elif (
+                former
+                and not old
+                and (former.path == path or former.name not in read_file(snapshot, former.path).defined)
+            ):
+                yield replace(
+                    former,
+                    name=name,
+                    names=(name,),
+                    path=path,
+                    version=str(number(former.version).bump_major()),
+                    reason=RENAMED.format(former.id),
+                    verification=None,
+                )

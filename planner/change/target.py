@@ -1,34 +1,40 @@
-"""What a change is to, and what the user's new tests say about the old ones. No model is called."""
+"""Reads a request about stored code into a goal on its files. No model is called."""
 
-import ast
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from graphlib import TopologicalSorter
 
 from ...engine.add.user_modules import UserModules
-from ...engine.admission.old_tests import check_retired, holds_test, reread
+from ...engine.admission.admit import Judged, as_draft, make_changeset
+from ...engine.admission.old_tests import check_retired
 from ...engine.admission.placing import latest
-from ...engine.admission.proposals import dependents_of, list_sharers
-from ...engine.call.probes import expectations
+from ...engine.admission.upgrade import find_dependents
 from ...engine.verifier import Verifier
 from ...registry.component import DRAFT, Component
-from ...registry.errors import InputError
-from ...registry.graph import dependencies_first
+from ...registry.errors import Advice, InputError
+from ...registry.requirements import merge_requirements
+from ...registry.snapshot import Snapshot
 from ...registry.store.store import Store
 from ...registry.suites.testfile import TestFile
+from ...registry.units.edits import merge_definitions
+from ...registry.units.parts import with_text
+from ...registry.units.program import Program, assemble
 from ..plans.request import Request
+from .goal import Goal
+from .importing import add_needed_imports
 
 
 class Target:
     """Raises InputError for whatever is wrong with the request.
 
-    `members` is the component, or those of the module. `affected` adds those that share a helper with
-    them, and the dependents of both, dependencies first.
-    `tests` are the request's, unless they are given: a stub brings its own.
+    `members` is the component, or those of the module. `affected` adds the rest of their units, and all
+    that depends on those. `tests` are the request's, unless they are given: a stub brings its own.
     """
 
     def __init__(
         self, store: Store, verifier: Verifier, request: Request, tests: Sequence[TestFile] | None = None
     ) -> None:
-        self._store, self._retire = store, request.retire
+        self._store, self._request = store, request
         # A name whose versions are all yanked can still be given a new one.
         named = latest(store, request.change)
         self.members = [named] if named else [store.get(ref) for ref in store.expand([request.change])]
@@ -36,64 +42,103 @@ class Target:
             if (latest(store, member.key) or member).id != member.id:
                 hint = f"Name {member.key} without a version."
                 raise InputError(f"A change follows the newest version, and {member.id} is not that.", hint)
-        starts = [*self.members, *list_sharers(store, self.members)]
-        ordered = dependencies_first(dependents_of(store, starts), lenient=True)
-        # A function may handle a type that it does not pin.
-        self.affected = sorted(ordered, key=lambda each: each.kind != "type" or bool(each.pins))
-        check_retired(self.affected, request.retire)
+        self.affected = list_affected(store, self.members)
+        check_retired(self.affected.values(), request.retire)
         wanted = (*(each for member in self.members for each in member.requirements), *request.requirements)
         self.requirements = tuple(dict.fromkeys(wanted))
-        self.modules = verifier.provided_modules(self.requirements) if wanted else frozenset()
-        subjects = {name for each in self.affected for name in each.names}
-        self.tests = request.test_files(subjects, self.modules) if tests is None else tests
-        self.context = UserModules(store, request.context, self.modules, self.members[0].names)
+        modules = verifier.provided_modules(self.requirements) if wanted else frozenset()
+        subjects = {name for each in self.affected.values() for name in each.names}
+        self.tests = request.test_files(subjects, modules) if tests is None else tests
+        self._context = UserModules(store, request.context, modules, self.members[0].names)
         is_failing = any(member.evidence == "failing" for member in self.members)
-        if not (request.words or self.tests or is_failing):
-            raise InputError("Nothing says what to change.", "Say it in words, or give an --example.")
-        unknown = sorted(name for file in self.tests for name in file.needs if not self.find(name))
+        if not (request.words or self.tests or is_failing or request.retire):
+            error = InputError("Nothing says what to change.", "Say it in words, or give an --example.")
+            raise error.advising(Advice("say_more"), Advice("give_tests"))
+        known = subjects.union(re.findall(r"\w+", request.words))
+        needs = {name for file in self.tests for name in file.needs} - known
+        unknown = sorted(name for name in needs if not (self._context.find(name) or store.find(name)))
         if unknown and len(self.members) == 1:
             raise InputError(
                 f"The tests use {unknown[0]}, which is not stored.", "Build it first, or correct the name."
             )
 
-    def find(self, name: str) -> Component | None:
-        affected = next((each for each in self.affected if name in each.names), None)
-        return affected or self.context.find(name) or self._store.find(name)
+    def make_goal(self, mentioned: Sequence[Component] = (), signature: str = "", words: str = "") -> Goal:
+        """`mentioned` are the stored components that the request names. Their newest versions are used."""
+        first, store = self.members[0], self._store
+        heads = {
+            unit: self._open(unit) for unit in dict.fromkeys(each.unit for each in self.affected.values())
+        }
+        needs = {unit: each.imports.keys() & heads.keys() for unit, each in heads.items()}
+        units = (first.unit, *(x for x in TopologicalSorter(needs).static_order() if x != first.unit))
+        used = [name for file in self.tests for name in file.needs]
+        others = {each.unit for each in (*mentioned, *filter(None, map(store.find, used)))} - heads.keys()
+        newest = {each.unit: each for each in filter(None, map(store.units.head, sorted(others)))}
+        pinned = heads[first.unit].imports
+        moved = {unit: each.id for unit, each in newest.items() if pinned.get(unit, each.id) != each.id}
+        before = self._assemble(
+            [*heads.values(), *(each for each in newest.values() if each.unit not in moved)]
+        )
+        target = heads[first.unit]
+        requirements = merge_requirements(self._request.requirements, target.requirements)
+        heads[first.unit] = target.edit(imports=pinned | moved, requirements=requirements)
+        program = self._assemble([*heads.values(), *newest.values()])
+        words = words or self._request.words
+        start = self._add_context(program, [*re.findall(r"\w+", f"{words} {signature}"), *used])
+        failing = [each for each in self.members if each.evidence == "failing" and each.unit == first.unit]
+        return Goal(
+            start,
+            units,
+            words,
+            tuple(dict.fromkeys(each.path for each in self.members if each.unit == first.unit)),
+            first.names if len(self.members) == 1 else (),
+            tuple(_list_ids(failing)),
+            tuple(self.tests),
+            (*self._request.retire, *_list_ids([first] * first.yanked)),
+            signature,
+            before if moved or start is not program else None,
+        )
 
-    def beneath(self, names: frozenset[str]) -> set[str]:
-        """These names, and those of all that their stored versions stand on."""
-        stored = [found for found in map(self.find, names) if found and found.version != DRAFT]
-        members = [member for found in stored for member in self._store.closure([found])]
-        return {*names, *(name for member in members for name in member.names)}
+    def _open(self, unit: str) -> Snapshot:
+        """The unit's files. Where they hold a yanked version of a member, its newest takes that place."""
+        head = self._store.units.head(unit) or self._store.units.snapshot(self.members[0].snapshot)
+        displaced = [each for each in self.members if each.unit == unit and not head.holds(each)]
+        if displaced:
+            return (
+                make_changeset(self._store, [Judged(as_draft(each, {})) for each in displaced])
+                .edits[-1]
+                .snapshot
+            )
+        return head.edit()
 
-    def retiring(self, old: Component) -> list[str]:
-        """The tests to retire that plainly mean this component's. Many may have a `test_example_1`."""
-        others = [each for each in self.affected if each.key != old.key]
-        is_named = [member.key for member in self.members] == [old.key]
-        return [name for name in self._retire if is_named or not any(holds_test(e, name) for e in others)]
+    def _assemble(self, snapshots: Sequence[Snapshot]) -> Program:
+        tested = {each.unit for each in self.affected.values()}
+        return assemble(self._store.units.snapshot, snapshots, tested=tested)
+
+    def _add_context(self, program: Program, names: Iterable[str]) -> Program:
+        """Puts what the request needs of the user's unstored modules into the target's file."""
+        found = [
+            each for each in map(self._context.find, dict.fromkeys(names)) if each and each.version == DRAFT
+        ]
+        if obstacle := self._context.obstacle(needed := [*self._context.unstored(found), *found]):
+            raise InputError(obstacle.reason, obstacle.hint)
+        unit, path = self.members[0].home
+        anchor = "".join(f"def {name}(): ...\n" for name in self.members[0].names[:1])
+        for member in needed:
+            text = program.snapshots[unit].text(path)
+            merged = merge_definitions(text, f"{member.source_code}\n{anchor}", reword=True)
+            program = add_needed_imports(
+                program, with_text(program, unit, path, merged), unit, path, member.source_code
+            )
+        return program
 
 
-def contradicted(old: Component, tests: Sequence[TestFile]) -> list[str]:
-    """The stored tests that want another value from a call than the new ones do. No code can pass both."""
-    wanted = {call: value for file in tests for call, value in _expected(file.code, old)}
-    found = []
-    for file in (reread(old, suite) for suite in old.suites):
-        for test in file.tests:
-            if any(wanted.get(call, value) != value for call, value in _expected(file.body(test), old)):
-                found.append(test)
-    return found
+def list_affected(store: Store, members: Sequence[Component]) -> dict[str, Component]:
+    """By key: these, the others in their units, and what depends on any of them."""
+    heads = filter(None, map(store.units.head, dict.fromkeys(each.unit for each in members)))
+    beside = [each for head in heads for each in store.units.components(head) if not each.yanked]
+    named = {each.key: each for each in members}
+    return named | find_dependents(store, ({each.key: each for each in beside} | named).values())
 
 
-def _expected(code: str, component: Component) -> list[tuple[str, str]]:
-    pairs = [pair for name in component.names for pair in expectations(code, name)]
-    # A variable may hold another value in each test.
-    fixed = [
-        (call, value)
-        for call, value in pairs
-        if all(n[0].isupper() for n in _names(call) - {*component.names})
-    ]
-    return [(ast.unparse(call), ast.unparse(value)) for call, value in fixed]
-
-
-def _names(call: ast.Call) -> set[str]:
-    return {node.id for node in ast.walk(call) if isinstance(node, ast.Name)}
+def _list_ids(components: Iterable[Component]) -> list[str]:
+    return [f"{suite.path}::{test}" for each in components for suite in each.suites for test in suite.tests]

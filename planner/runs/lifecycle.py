@@ -128,9 +128,9 @@ def carry_out(services: Services, number: int, *, force: bool = False, replan: b
     except BaseException:
         end("interrupted", _so_far(services.store, run.id).to_json())
         raise
-    if isinstance(result, Proposal) and result.versions:
+    if isinstance(result, Proposal) and result.revisions:
         end("proposed", as_kept(result))
-        waits = result.conflicts or result.unasked or Request.from_json(run.request).dry_run
+        waits = result.waits or Request.from_json(run.request).dry_run
         return result if waits else accept(services.store, run.id, ())
     end("done" if result.ok else "failed", result.to_json())
     return result

@@ -60,6 +60,11 @@ def read_modules(snapshot: Snapshot) -> dict[str, Module]:
     return {path: module for path, module in found.items() if module}
 
 
+def read_file(snapshot: Snapshot, path: str) -> Module:
+    """An empty module if the file is missing or cannot be read."""
+    return _read(snapshot, path) or read_module("")
+
+
 def index(
     program: Program, snapshot: Snapshot, groups: Sequence[tuple[str, tuple[str, ...]]]
 ) -> list[Indexed]:
@@ -96,7 +101,7 @@ class _Resolver:
 
     def read(self, snapshot: Snapshot, path: str) -> Module:
         if (snapshot.unit, path) not in self._modules:
-            self._modules[snapshot.unit, path] = _read(snapshot, path) or read_module("")
+            self._modules[snapshot.unit, path] = read_file(snapshot, path)
         return self._modules[snapshot.unit, path]
 
     def describe(self, entry: Indexed) -> Indexed:

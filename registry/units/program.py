@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..component import DRAFT, Component
-from ..errors import ConflictError
+from ..errors import Advice, ConflictError
 from ..snapshot import Snapshot, find_module
 from ..versions import number
 
@@ -137,4 +137,4 @@ def _check_majors(snapshots: dict[str, Snapshot], roots: Sequence[Component]) ->
         raise ConflictError(
             f"Two majors of {key} are needed: {chain}{key}@{version}, and {rival}.",
             f"Bring the dependents to one major with `toolcrib upgrade {key}`, or use them apart.",
-        )
+        ).advising(Advice("upgrade", (key,)))

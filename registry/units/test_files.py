@@ -15,6 +15,7 @@ from ..source.imports import add_imports, read_imports, remove_imports
 from ..source.syntax import Definition, Function, Import, Statement
 from ..suites import fixtures
 from ..suites.normalize import is_test, is_test_class
+from ..user_files import pick_lines
 from .doctests import find_doctests, remove_doctest
 from .splice import avoid_clashes, find_free_name, insert_block, remove_lines, rename_binding
 
@@ -111,6 +112,16 @@ def list_tests(text: str) -> dict[str, Definition]:
     return found
 
 
+def pick_tests(text: str, word: re.Pattern[str], most: int = 30) -> str:
+    """The source of the first tests in which the pattern occurs, with their helpers."""
+    lines = text.split("\n")
+    spans = {
+        test: lines[syntax.first_line(node) - 1 : node.end_lineno] for test, node in list_tests(text).items()
+    }
+    tests = [test for test, rows in spans.items() if word.search("\n".join(rows))][:most]
+    return pick_lines(lines, index_tests(text).find_lines(tests)) if tests else ""
+
+
 def remove_tests(snapshot: Snapshot, ids: Collection[str]) -> Snapshot:
     """Takes tests out of their files, given their ids. A file that is left with none goes too."""
     for path, _, name in (id_.partition("::") for id_ in ids):
@@ -133,13 +144,19 @@ def remove_tests(snapshot: Snapshot, ids: Collection[str]) -> Snapshot:
     return snapshot if authors == snapshot.authors else snapshot.edit(authors=authors)
 
 
-def add_tests(snapshot: Snapshot, module_path: str, suite: Suite, local: Collection[str] = ()) -> Snapshot:
-    """Adds an unstored suite to the test file of the module at `module_path`. Each test is there once."""
+def add_tests(
+    snapshot: Snapshot, module_path: str, suite: Suite, local: Collection[str] = (), *, into: str = ""
+) -> Snapshot:
+    """Adds an unstored suite to the test file of the module at `module_path`. Each test is there once.
+
+    It goes `into` that file, even if the user wrote it, unless it would affect the tests that are there.
+    """
     code = syntax.one_per_line(suite.code)
     code = _drop_known(snapshot, code, suite.author)
     if list_tests(suite.code) and not list_tests(code):
         return snapshot
-    path = _choose_path(snapshot, module_path, replace(suite, code=code))
+    is_plain = into and not suite.files and not _list_setup(code) and "pytestmark" not in snapshot.text(into)
+    path = into if is_plain else _choose_path(snapshot, module_path, replace(suite, code=code))
     if suite.author != "model":
         copies = _find_copies(snapshot.text(path), code)
         snapshot = remove_tests(snapshot, [f"{path}::{name}" for name in copies])
@@ -149,7 +166,9 @@ def add_tests(snapshot: Snapshot, module_path: str, suite: Suite, local: Collect
     lines = add_imports(text, read_imports(syntax.outline(code).body), local).split("\n")
     banner = _MODELS if suite.author == "model" else _YOURS
     at = lines.index(_MODELS) if banner == _YOURS and _MODELS in lines else len(lines)
-    insert_block(lines, at, f"{'' if banner in lines else banner}\n\n\n{syntax.join(incoming, code)}")
+    banner = "" if banner in lines or (text and not _is_ours(text)) else banner
+    at = next((row for row, line in enumerate(lines[:at]) if line.startswith("if __name__ ==")), at)
+    insert_block(lines, at, f"{banner}\n\n\n{syntax.join(incoming, code)}")
     text = "\n".join(lines)
     support = {join(dirname(path), file.path): file.data for file in suite.files}
     support |= {join(dirname(path), "__init__.py"): b""} if support else {}
@@ -168,7 +187,7 @@ def name_test_file(module_path: str) -> str:
 
 
 def _choose_path(snapshot: Snapshot, module_path: str, suite: Suite) -> str:
-    """A file that the user wrote is never added to, nor is one that would set its tests up otherwise."""
+    """Not a file that the user wrote, nor one that would set its tests up otherwise."""
     setup = _list_setup(suite.code)
     name = name_test_file(module_path)
     folder = f"{name[5:-3]}_tests" if suite.files else ""

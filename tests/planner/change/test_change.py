@@ -1,7 +1,9 @@
 """A change reaches its dependents, shows what will differ, and is stored whole or not at all."""
 
+import re
+
 import pytest
-from replies import DOUBLE, WRONG_DOUBLE, asked, ids, reply, steps
+from replies import DOUBLE, WRONG_DOUBLE, asked, ids, reply
 from scripted import Status
 
 from toolcrib.planner import InputError, SurroundingsError
@@ -16,6 +18,7 @@ FIXED = 'def parse_amount(text: str) -> float:\n    return float(text.replace(",
 EXAMPLE = ["parse_amount('1,234') == 1234"]
 ACCOUNT = "from dataclasses import dataclass\n\n@dataclass\nclass Account:\n    balance: int\n"
 CHECK = "def check(a, b, n):\n    return a.balance >= n\n"
+SAME_CURRENCY = CHECK.replace("return", "return a.currency == b.currency and")
 TRANSFER = (
     "def transfer(a, b, n):\n    if not check(a, b, n):\n        raise ValueError\n    return b.balance + n\n"
 )
@@ -121,65 +124,28 @@ def test_a_proposal_is_refused_once_the_registry_has_moved_on(crib, server, mone
 def test_a_field_is_added_to_a_type_and_carried_through_its_module(crib, server, tmp_path):
     (tmp_path / "bank.py").write_text("\n".join([ACCOUNT, CHECK, TRANSFER]))
     crib.add(tmp_path / "bank.py", tests="".join(BANK_TESTS.values()), author="model")
-    updated = {
-        name: code.replace("5)", "5, 'EUR')").replace("0)", "0, 'EUR')") for name, code in BANK_TESTS.items()
-    }
-    updated["check"] = updated["check"].replace("), 5, 'EUR')", "), 5)")
-    account = reply(f"{ACCOUNT}    currency: str\n", updated["Account"])
-    mixed = reply(
-        CHECK.replace("return", "return a.currency == b.currency and"),
-        "assert not check(Account(5, 'EUR'), Account(0, 'USD'), 1)",
-    )
-    server.add(steps("check", "Account"), account, account, account)
-    server.add({"test_code": updated["check"]}, mixed, {"test_code": updated["transfer"]})
-    proposal = crib.change("bank", "accounts have a currency, and mixed transfers are refused")
-    assert ids(crib.accept()) == ["Account@2.0.0", "check@2.0.0", "transfer@2.0.0"]
-    assert crib.get("transfer").source_code == crib.get("transfer@1").source_code
-    assert "0.0.0" not in str(proposal.to_json()) and all(
-        each.evidence != "failing" for each in crib.verify()
-    )
-
-
-def test_a_plain_type_is_not_held_to_tests_of_the_rest_of_the_change(open_crib, server, tmp_path):
-    crib = open_crib(effort="low")
-    (tmp_path / "bank.py").write_text("\n".join([ACCOUNT, CHECK]))
-    crib.add(tmp_path / "bank.py", tests=BANK_TESTS["Account"] + BANK_TESTS["check"])
+    updated = re.sub(r"(Account\(\d+)\)", r"\1, 'EUR')", "".join(BANK_TESTS.values()))
     mixed = "assert not check(Account(5, 'EUR'), Account(0, 'USD'), 1)"
-    # As SmolLM3 plans it: the second step has the name of the first.
-    words = ("Add a currency to Account.", "Make check compare the currencies.")
-    server.add({"steps": [{"name": "Account", "description": each} for each in words]})
-    server.add(reply(f"{ACCOUNT}    currency: str = 'EUR'\n\n{CHECK}", mixed))
-    server.add(reply(CHECK.replace("return", "return a.currency == b.currency and"), mixed))
-    crib.change("bank", "accounts have a currency, and mixed transfers are refused")
-    assert ids(crib.accept()) == ["Account@1.1.0", "check@1.0.1"] and len(server.requests) == 3
-    assert "a.currency == b.currency" in crib.get("check").source_code
-
-
-def test_the_model_is_shown_the_updated_twin_of_a_users_test_that_cannot_pass(open_crib, server, tmp_path):
-    crib = open_crib(effort="low", attempts=1)
-    (tmp_path / "bank.py").write_text("\n".join([ACCOUNT, CHECK]))
-    crib.add(tmp_path / "bank.py", tests="def test_check():\n    assert check(Account(5), Account(0), 5)\n")
-    plan = {"Account": "Add a currency.", "check": "Refuse mixed currencies."}
-    server.add({"steps": [{"name": name, "description": words} for name, words in plan.items()]})
-    server.add(reply(f"{ACCOUNT}    currency: str\n"))
-    server.add({"test_code": "def test_check():\n    assert check(Account(5, 'X'), Account(0, 'X'), 5)\n"})
-    mixed = "assert not check(Account(5, 'X'), Account(0, 'Y'), 1)"
-    server.add(reply(CHECK.replace("return", "return a.currency == b.currency and"), mixed))
+    server.add(reply(f"class Account:\n    currency: str\n\n{SAME_CURRENCY}", updated + mixed))
     proposal = crib.change("bank", "accounts have a currency, and mixed transfers are refused")
-    assert "Add a currency." in asked(server, 2) and "mixed" not in asked(server, 2)
-    assert "Account(5, 'X')" in asked(server, 3) and "Account(5)" not in asked(server, 3)
-    assert {conflict.test for conflict in proposal.conflicts} == {"test_check"}
+    assert ids(proposal if proposal.accepted else crib.accept()) == [
+        "Account@2.0.0",
+        "check@2.0.0",
+        "transfer@2.0.0",
+    ]
+    assert crib.get("transfer").source_code == crib.get("transfer@1").source_code
+    assert crib.get("Account").source_code == f"{ACCOUNT}    currency: str\n".replace("\n\n@", "\n\n\n@")
+    assert all(each.is_proven for each in crib.verify())
 
 
 def test_a_dependent_that_breaks_is_repaired_also_after_an_interruption(crib, server):
     crib.add(AMOUNT, tests="def test_plain():\n    assert parse_amount('2') == 2\n")
     crib.add(STATEMENT, tests="assert parse_statement(['1.5', '2']) == 3.5")
-    server.add(
-        reply('def parse_amount(text: str) -> tuple:\n    return float(text), "EUR"\n'), Status(404, "gone")
-    )
+    pair = reply('def parse_amount(text: str) -> tuple:\n    return float(text.replace(",", ".")), "EUR"\n')
+    server.add(pair, Status(404, "gone"))
     with pytest.raises(SurroundingsError):
         crib.change("parse_amount", examples=["parse_amount('2') == (2, 'EUR')"], retire=["test_plain"])
-    server.add("No tests.", reply(STATEMENT.replace("(line)", "(line)[0]")))
+    server.add(pair, reply(STATEMENT.replace("(line)", "(line)[0]")))
     assert ids(crib.accept(crib.resume().run)) == ["parse_amount@2.0.0", "parse_statement@1.0.1"]
 
 
@@ -217,7 +183,7 @@ def test_a_change_that_fails_the_new_example_gives_no_advice_about_old_tests(cri
 def test_a_change_that_fails_its_own_tests_gives_no_advice_about_old_ones(open_crib, server, money):
     server.add(reply("def parse_amount(text: str) -> float:\n    return 0.5\n", f"assert {EXAMPLE[0]}"))
     (failure,) = open_crib(attempts=1).change("parse_amount", "A comma separates thousands").failures
-    assert "own tests" in failure.hint and "--retire" not in failure.hint
+    assert "own new tests" in failure.reason and "--retire" not in failure.hint
 
 
 def test_copies_of_stored_tests_stay_out_of_the_diff(crib, server):
@@ -234,9 +200,7 @@ def test_untouched_methods_keep_their_words_and_none_is_lost(crib, server):
     old += "\n    def two(self):\n        return 3\n"
     crib.add(old, tests="assert Tally().two() > 1")
     two = "    def two(self):\n        return 2\n"
-    server.add(
-        reply(f"class Tally:\n{two}"), reply(f"class Tally:\n    def one(self):\n        return 1\n\n{two}")
-    )
+    server.add(reply(f"class Tally:\n{two}"))
     [tally] = crib.change("Tally", examples=["Tally().two() == 2"]).components
     assert old.replace("return 3", "return 2") in tally.source_code
 
@@ -282,9 +246,7 @@ def test_another_import_or_parameter_name_is_a_change(crib, server, old, new, ex
 def test_an_example_of_a_dependent_waits_for_all_that_it_stands_on(crib, server, tmp_path):
     (tmp_path / "bank.py").write_text("\n".join([ACCOUNT, CHECK, TRANSFER]))
     crib.add(tmp_path / "bank.py", tests="".join(BANK_TESTS.values()))
-    account = reply(f"{ACCOUNT}    currency: str = 'EUR'\n", "assert Account(1, 'USD').currency == 'USD'")
-    server.add(steps("Account", "check"), account)
-    server.add(reply(CHECK.replace("return", "return a.currency == b.currency and")))
+    server.add(reply(f"{ACCOUNT}    currency: str = 'EUR'\n\n{SAME_CURRENCY}"))
     example = "transfer(Account(5, 'EUR'), Account(0, 'USD'), 1) raises ValueError"
     assert len(crib.change("bank", "refuse mixed transfers", examples=[example]).versions) == 3
 
@@ -293,7 +255,7 @@ def test_a_name_to_retire_that_several_members_use_retires_nothing_unasked(crib,
     for code, check in ((WRONG_DOUBLE, "double(5) == 7"), (AMOUNT, "parse_amount('2') == 2")):
         (path := tmp_path / f"{check[:5]}.py").write_text(code)
         crib.add(path, tests=f"def test_one():\n    assert {check}\n", module="pair")
-    server.add(steps("double", "parse_amount"), reply(DOUBLE), reply(FIXED))
+    server.add(reply(DOUBLE + FIXED))
     proposal = crib.change("pair", examples=["double(5) == 10", *EXAMPLE], retire=["test_one"])
     assert [conflict.component for conflict in proposal.conflicts] == ["double"]
     crib.accept(retire=["test_one"])
@@ -306,7 +268,9 @@ def test_a_dependent_that_an_upgrade_left_behind_needs_only_new_tests(crib, serv
     crib.add(code, tests="assert worth(Account(5)) == 5", author="model")
     crib.add(f"{ACCOUNT}    currency: str\n", tests="assert Account(5, 'EUR').currency == 'EUR'", update=True)
     assert "toolcrib change worth" in crib.upgrade("Account").failures[0].hint
-    server.responder = lambda body: reply(code, "assert worth(Account(5, 'EUR')) == 5")
+    server.responder = lambda body: reply(
+        code, "def test_statement_1():\n    assert worth(Account(5, 'EUR')) == 5"
+    )
     proposal = crib.change("worth", "use `Account` as it is now")
     assert proposal.ok, proposal.failures
     assert proposal.versions[0].dependencies == ("Account@2.0.0",)
@@ -318,10 +282,9 @@ def test_a_dependent_that_an_upgrade_left_behind_needs_only_new_tests(crib, serv
 def test_a_function_with_no_type_hints_is_tested_with_the_changed_type(crib, server, field, version):
     crib.add(ACCOUNT, tests=BANK_TESTS["Account"], module="bank", author="model")
     crib.add(CHECK, tests=BANK_TESTS["check"], module="bank", author="model")
-    fresh = {"test_code": "assert check(Account(5, 'EUR'), Account(0, 'EUR'), 5)"}
-    server.responder = lambda body: (
-        reply(f"{ACCOUNT}    {field}\n") if "Change this code" in str(body) else fresh
-    )
-    crib.change("Account", examples=["Account(5, 'EUR').currency == 'EUR'"])
-    assert ids(crib.accept()) == [version]
+    tests = re.sub(r"(Account\(\d+)\)", r"\1, 'EUR')", BANK_TESTS["Account"] + BANK_TESTS["check"])
+    server.add(reply(f"{ACCOUNT}    {field}\n", tests * (version == "Account@2.0.0")))
+    assert ids(crib.accept(crib.change("Account", examples=["Account(5, 'EUR').currency == 'EUR'"]).run)) == [
+        version
+    ]
     assert ("EUR" in crib.get("check@1.0.0").test_code) == (version == "Account@2.0.0")

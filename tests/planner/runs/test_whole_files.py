@@ -171,7 +171,7 @@ def test_what_shares_a_changed_helper_is_repaired_and_no_docstring_is_added(crib
     server.add(reply(STRIPS_MORE, description="A title."), "No.")
     server.add(reply("def code(text):\n    return text.strip().upper()\n", description="A code."))
     proposal = crib.change("title", examples=["title('_a') == 'A'"], dry_run=True)
-    assert "strip(' _')" in asked(server) and '"""' not in proposal.diff
+    assert "def code(" in asked(server, 1) and '"""' not in proposal.diff
     assert {each.name for each in proposal.comparisons} == {"title", "code"}
     assert sorted(ids(crib.accept(proposal.run))) == ["code@1.0.1", "title@1.0.1"]
 
@@ -257,7 +257,8 @@ def test_a_change_alters_its_definition_and_no_other_byte(crib, server, encoding
     crib.export("prices", to="out", flat=True)
     changed = original.replace(f"return x{newline}".encode(), f"return abs(x){newline}".encode())
     assert Path("out/prices.py").read_bytes() == changed
-    assert Path("out/test_prices.py").read_bytes() == Path("test_prices.py").read_bytes()
+    added = b"\n\ndef test_example_1():\n    assert net(-1) == 1\n"
+    assert Path("out/test_prices.py").read_bytes().endswith(b"    assert net(4) == 4\n" + added)
     assert crib.get("gross").id == "gross@1.0.0"
 
 

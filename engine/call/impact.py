@@ -1,0 +1,113 @@
+"""Reads from two states of a program's files which definitions and lines changed, and what uses them."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from ...registry.source import syntax
+from ...registry.source.syntax import Function
+from ...registry.units.index import Place, read_file
+from ...registry.units.modules import Module
+from ...registry.units.parts import list_sources
+from ...registry.units.program import Program
+
+
+@dataclass(frozen=True)
+class Line:
+    """The first line of a statement in a function of the definition at `place`."""
+
+    place: Place
+    number: int
+    code: str
+
+
+def find_changed(old: Program, new: Program, units: Sequence[str]) -> list[Place]:
+    """The top-level names, private and imported ones too, whose code was added, edited or deleted."""
+    changed = []
+    for unit in units:
+        was, now = old.snapshots[unit], new.snapshots[unit]
+        for path in sorted({*was.code_paths, *now.code_paths}):
+            if was.files.get(path) != now.files.get(path):
+                before, after = _describe(read_file(was, path)), _describe(read_file(now, path))
+                changed += [
+                    (unit, path, name) for name in before | after if before.get(name) != after.get(name)
+                ]
+    return changed
+
+
+def find_affected(
+    program: Program, units: Sequence[str], changed: Sequence[Place]
+) -> dict[Place, set[Place]]:
+    """These and all that use them, nearest first, each with the changed ones that it reaches."""
+    reached = {place: {place} for place in changed}
+    queue = list(changed)
+    for place in queue:
+        for user in _list_users(program, units, place):
+            if not reached[place] <= reached.setdefault(user, set()):
+                reached[user] |= reached[place]
+                queue.append(user)
+    return reached
+
+
+def list_edited(old: Module, new: Module, place: Place) -> Iterator[tuple[ast.stmt | None, ast.stmt | None]]:
+    """The old and the new form of each function, method or other statement that differs in a definition."""
+    before, after = (_list_members(module, place[2]) for module in (old, new))
+    for key in before | after:
+        was, now = before.get(key), after.get(key)
+        if not (was and now) or ast.dump(was) != ast.dump(now):
+            yield was, now
+
+
+def list_changed_lines(old: Module, new: Module, place: Place) -> tuple[list[Line], list[Line]]:
+    """The statements that only the old code has, and those that only the new code has."""
+    gone, fresh = [], []
+    for pair in list_edited(old, new, place):
+        before, after = (_list_lines(place, node) for node in pair)
+        codes = [line.code for line in before], [line.code for line in after]
+        for tag, start, end, low, high in SequenceMatcher(None, *codes, autojunk=False).get_opcodes():
+            gone += before[start:end] if tag != "equal" and pair[1] else []
+            fresh += after[low:high] if tag != "equal" else []
+    return gone, fresh
+
+
+def _describe(module: Module) -> dict[str, list[str]]:
+    effects = [each.text(module.text) for each in module.effects]
+    found = {name: [*map(str, imports)] for name, imports in module.imports.items()}
+    return found | {
+        name: [*effects, *(x.text(module.text) for x in each)] for name, each in module.makers.items()
+    }
+
+
+def _list_users(program: Program, units: Sequence[str], place: Place) -> Iterator[Place]:
+    """Between files it goes by the name alone, so a namesake's users may be among them."""
+    name = place[2]
+    for unit, path, _ in list_sources(program, units, name):
+        if path not in program.snapshots[unit].code_paths:
+            continue
+        module, is_home = read_file(program.snapshots[unit], path), (unit, path) == place[:2]
+        roots = {bound for bound, imports in module.imports.items() if any(x.name == name for x in imports)}
+        roots |= {name} if is_home or "*" in module.imports else set()
+        for user, statements in module.makers.items():
+            for chains, inner in map(module.find_uses, statements):
+                uses = (
+                    each[0] in roots or (name in each[1:] and each[0] not in module.makers) for each in chains
+                )
+                if any(uses) or any(each.name == name for each in inner):
+                    yield unit, path, user
+
+
+def _list_members(module: Module, name: str) -> dict[tuple[str, int], ast.stmt]:
+    found: dict[tuple[str, int], ast.stmt] = {}
+    for top in (each.node for each in module.makers.get(name, ())):
+        for node in top.body if isinstance(top, ast.ClassDef) else [top]:
+            key = getattr(node, "name", "")
+            found[key, sum(each[0] == key for each in found)] = node
+    return found
+
+
+def _list_lines(place: Place, node: ast.stmt | None) -> list[Line]:
+    inner = syntax.walk_statements(node)[1:] if isinstance(node, Function) else []
+    statements = [each for each in inner if isinstance(each, ast.stmt) and not syntax.is_text(each)]
+    lines = (Line(place, each.lineno, ast.unparse(each).partition("\n")[0]) for each in statements)
+    return sorted(lines, key=lambda line: line.number)

@@ -1,0 +1,250 @@
+"""An edit, as a model or a command states it, and how it is carried out on the code."""
+
+import ast
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ...engine.admission.gaps import find_placeholders
+from ...engine.models import Reply
+from ...engine.replies.fences import is_python, python_blocks
+from ...engine.replies.reading import UnusableReplyError, read_json
+from ...engine.replies.repair import parsable
+from ...engine.replies.truncation import fence_is_closed
+from ...engine.templates.text import render_template
+from ...registry.errors import InputError
+from ...registry.snapshot import module_of
+from ...registry.source import syntax
+from ...registry.source.abstract import has_signature, read_header
+from ...registry.source.rewrite import with_header
+from ...registry.source.signatures import definition
+from ...registry.source.syntax import Definition, Function, Import
+from ...registry.units import refactoring
+from ...registry.units.edits import is_stub, merge_definitions
+from ...registry.units.modules import is_inner_test
+from ...registry.units.parts import Part, find_parts, find_start, list_parts, name_statement, with_text
+from ...registry.units.program import Program
+from .goal import Goal
+from .importing import add_needed_imports
+
+_NAMES = {"type": "array", "items": {"type": "string"}}
+_PAIR = {"type": "object", "properties": {"old": {"type": "string"}, "new": {"type": "string"}}}
+_FIELDS = {
+    "outdated_tests": _NAMES,
+    "rename": {"type": "array", "items": _PAIR | {"required": ["old", "new"], "additionalProperties": False}},
+    "remove": _NAMES,
+    "source_code": {"type": "string"},
+    "test_code": {"type": "string"},
+    "show": _NAMES,
+}
+SCHEMA = {"type": "object", "properties": _FIELDS, "required": [*_FIELDS], "additionalProperties": False}
+
+
+@dataclass(frozen=True)
+class Edit:
+    source: str = ""
+    """Definitions, or classes with some methods. A line `# file: PATH` says where those below it go."""
+    tests: str = ""
+    """New tests, and the replacements of the `outdated` ones under their old names."""
+    outdated: tuple[str, ...] = ()
+    rename: tuple[tuple[str, str], ...] = ()
+    """Old and new names. A new name with a module, such as `shop.fees.late`, moves the definition."""
+    remove: tuple[str, ...] = ()
+    show: tuple[str, ...] = ()
+    """What the model needs to read first."""
+
+
+def read_edit(reply: Reply) -> Edit:
+    """Reads JSON or fenced code, whichever was asked for. Raises UnusableReplyError."""
+    if reply.ending != "stop" and not fence_is_closed(reply.text + "\n"):
+        raise UnusableReplyError(
+            render_template("change.too_long" if reply.ending == "length" else "change.broke_off")
+        )
+    if re.match(r"\s*(```\w*\s*)?\{", reply.text) or '"source_code"' in reply.text:
+        nullable = {name: {"anyOf": [field, {"type": "null"}]} for name, field in _FIELDS.items()}
+        data = read_json(reply, {"type": "object", "properties": nullable, "required": []})
+        lists = (tuple(data.get(name) or ()) for name in ("outdated_tests", "remove", "show"))
+        pairs = tuple((each["old"], each["new"]) for each in data.get("rename") or ())
+        code, tests = (_parse(data.get(name) or "") for name in ("source_code", "test_code"))
+        return Edit(code, tests, next(lists), pairs, *lists)
+    blocks = python_blocks(reply.text) or [reply.text] * is_python(reply.text)
+    if not blocks:
+        raise UnusableReplyError(render_template("change.no_code"))
+    # Prose may quote the old code first, or go on to a demo.
+    defining = [block for block in blocks if re.search(r"(?m)^\s*(async def|def|class) (?![Tt]est)", block)]
+    code = _parse((defining or blocks[:1])[-1])
+    deleted = (
+        each for node in syntax.parse(code).body if isinstance(node, ast.Delete) for each in node.targets
+    )
+    return Edit(code, remove=tuple(map(ast.unparse, deleted)))
+
+
+def _parse(code: str) -> str:
+    code = re.sub(r"(?m)^((?:async )?def )\w+\.(?=\w+\()", r"\1", code.encode(errors="replace").decode())
+    try:
+        return parsable(code)
+    except SyntaxError as error:
+        problem = f"{error.msg}, at `{(error.text or '').strip()}`"
+        raise UnusableReplyError(render_template("change.not_python", problem=problem)) from None
+
+
+def apply_renames(program: Program, goal: Goal, edit: Edit) -> Program:
+    """Raises InputError for a name that is missing or taken."""
+    for old, new in edit.rename:
+        part = find_part(program, goal, old)
+        module, _, name = new.rpartition(".")
+        is_moved = module not in (
+            "",
+            part.owner,
+            module_of(part.path),
+            f"{module_of(part.path)}.{part.owner}",
+        )
+        if name != part.short_name or not is_moved:
+            program = refactoring.rename(program, goal.units, part, name)
+        if is_moved:
+            program = refactoring.move(program, goal.units, replace(part, name=name), module)
+    return program
+
+
+def apply_code(program: Program, goal: Goal, edit: Edit, shown: Sequence[Part]) -> Program:
+    """Splices the definitions, and then removes what is to go. Raises InputError if that leaves a gap."""
+    before = program
+    for (unit, path), source in _sort_by_file(program, goal, edit.source, shown).items():
+        old = program.snapshots[unit].text(path)
+        reword = bool(goal.words or edit.outdated) or not shown
+        program = with_text(program, unit, path, merge_definitions(old, source, reword=reword))
+        program = (
+            _apply_signature(program, goal) if (unit, path) == (goal.units[0], *goal.paths[:1]) else program
+        )
+        program = add_needed_imports(before, program, unit, path, edit.source)
+    program = refactoring.remove_unused(before, program, goal.units, helpers=False)
+    return refactoring.remove(program, goal.units, [find_part(program, goal, name) for name in edit.remove])
+
+
+def find_part(program: Program, goal: Goal, name: str) -> Part:
+    name = name.strip().removesuffix("()")
+    found = find_parts(list_parts(program, goal.units, name.rpartition(".")[2]), name)
+    found = [part for part in found if part.path in goal.paths and part.unit == goal.units[0]] or found
+    if not name or not found:
+        raise InputError(f"Nothing in these files is named {name}.", "A method is named as in Cart.total.")
+    if len(places := sorted({f"{module_of(part.path)}.{part.name}" for part in found})) > 1:
+        raise InputError(f"{name} may mean {' or '.join(places)}.", "Name it with its module.")
+    return found[0]
+
+
+def set_unseen_aside(edit: Edit, parts: Sequence[Part], shown: Sequence[Part]) -> tuple[Edit, list[Part]]:
+    """The edit without its versions of code that the model has not read, and the parts that it would lose."""
+    seen, lines, unseen = {part.name for part in shown}, edit.source.split("\n"), []
+    for top in syntax.parse(edit.source).body:
+        is_class = isinstance(top, ast.ClassDef)
+        for node in top.body if is_class else [top]:
+            name = f"{name_statement(top)}.{name_statement(node)}" if is_class else name_statement(node)
+            found = [] if name in seen or not name else find_parts(parts, name)
+            if found and not is_stub(node) and ast.dump(found[0].node) != ast.dump(node):
+                unseen += found[:1]
+                first, last = find_start(lines, node), node.end_lineno or 0
+                lines[first - 1 : last] = [""] * (last - first) + [" " * node.col_offset + "..."]
+    return replace(edit, source="\n".join(lines)), unseen
+
+
+def infer_renames(edit: Edit, shown: Sequence[Part], words: str) -> Edit:
+    """Old code that comes back under a new name has been renamed, if the request has both names."""
+
+    def read_body(node: Definition) -> list[str]:
+        return [ast.dump(each) for each in node.body if not syntax.is_text(each)]
+
+    said = set(re.findall(r"\w+", words))
+    nodes = {node.name: node for node in syntax.parse(edit.source).body if isinstance(node, Definition)}
+    fresh = said & nodes.keys() - {part.name for part in shown}
+    pairs = {
+        part.name: name
+        for part in shown
+        for name in fresh
+        if part.name in said - nodes.keys() and isinstance(part.node, Definition)
+        if read_body(part.node) == read_body(nodes[name]) and not edit.rename
+    }
+    removed = tuple(name for name in edit.remove if name not in pairs)
+    return replace(edit, rename=edit.rename or tuple(pairs.items()), remove=removed)
+
+
+def _sort_by_file(
+    program: Program, goal: Goal, source: str, shown: Sequence[Part]
+) -> dict[tuple[str, str], str]:
+    """A definition goes where its namesake is. A new one goes with the next that has a home."""
+    target, lines = program.snapshots[goal.units[0]], source.split("\n")
+    near = [(part.unit, part.path) for part in shown]
+    home = (target.unit, goal.paths[0]) if goal.paths else (*near, (target.unit, target.code_paths[0]))[0]
+    files = {path: unit for unit in reversed(goal.units) for path in program.snapshots[unit].code_paths}
+    known = {
+        name: list_parts(program, goal.units, name)
+        for name in map(name_statement, syntax.parse(source).body)
+        if name
+    }
+    placed: list[tuple[tuple[str, str] | None, str]] = []
+    for node in _drop_demos(syntax.parse(source).body, target.text(home[1]) + "".join(x.text for x in shown)):
+        first, name = find_start(lines, node), name_statement(node)
+        marks = re.findall(r"(?m)^# file: (\S+)$", "\n".join(lines[: node.lineno]))
+        marked = (files[marks[-1]], marks[-1]) if marks and marks[-1] in files else None
+        text = "\n".join(row for row in lines[first - 1 : node.end_lineno] if not row.startswith("# file: "))
+        found = find_parts(known.get(name, ()), name)
+        is_method = isinstance(node, Function) and [each.arg for each in node.args.args[:1]] in (
+            ["self"],
+            ["cls"],
+        )
+        if methods := [x for x in (*shown, *known.get(name, ())) if x.owner and x.short_name == name]:
+            is_method |= not found and methods[0] in shown
+        if owners := [
+            x for x in (*methods, *shown) if is_method and (x.owner or isinstance(x.node, ast.ClassDef))
+        ]:
+            found, text = (
+                owners[:1],
+                f"class {owners[0].owner or owners[0].name}:\n{textwrap.indent(text, '    ')}",
+            )
+        homes = sorted(
+            ((x.unit, x.path) for x in found), key=lambda x: (x != marked, x != home, x not in near)
+        )
+        placed.append((next(iter(homes), marked), text))
+    sources: dict[tuple[str, str], str] = {}
+    for at, (_, text) in enumerate(placed):
+        place = next((place for place, _ in (*placed[at:], *placed[::-1]) if place), home)
+        sources[place] = f"{sources.get(place, '')}{text}\n\n"
+    return {place: _drop_placeholders(text) for place, text in sources.items()}
+
+
+def _drop_demos(body: Sequence[ast.stmt], old: str) -> Iterator[ast.stmt]:
+    """Leaves out imports, tests, and statements that merely try the new code out."""
+    defined = {node.name for node in body if isinstance(node, Definition)}
+    used = {name for node in body if isinstance(node, Definition) for name in syntax.reads(node)}
+    for node in body:
+        name, called = name_statement(node), syntax.called_name(getattr(node, "value", None))
+        opening = name or called or ast.unparse(node).partition("\n")[0][:12]
+        is_familiar = re.search(rf"(?m)^((async )?def |class )?([\w.]+\.)?{re.escape(opening)}(?!\w)", old)
+        is_trial = (
+            called == "print" or syntax.is_main_guard(node) or not defined.isdisjoint(syntax.reads(node))
+        )
+        is_needed = isinstance(node, Definition) or name in used or name[:1].isupper()
+        if isinstance(node, Import | ast.Delete | ast.Assert) or is_inner_test(node):
+            continue
+        if is_familiar or is_needed or not (is_trial or (name and not name.startswith("_"))):
+            yield node
+
+
+def _drop_placeholders(source: str) -> str:
+    """Between definitions, a comment such as "the other methods stay" is true, and of no further use."""
+    comments = find_placeholders(source)
+    return "\n".join(row for row in source.split("\n") if row.removeprefix("    ") not in comments)
+
+
+def _apply_signature(program: Program, goal: Goal) -> Program:
+    """The user's header replaces the reply's, if the body can be using the same parameters."""
+    header, unit, path = read_header(goal.signature), goal.units[0], goal.paths[0]
+    text = program.snapshots[unit].text(path)
+    if header is None or has_signature(text, goal.names[0], goal.signature):
+        return program
+    node = definition(text, goal.names[0])
+    if isinstance(node, Function) and isinstance(header, Function):
+        names = ([each.name for each in syntax.parameters(function.args)] for function in (node, header))
+        if next(names) == next(names):
+            return with_text(program, unit, path, with_header(text, node, header))
+    raise InputError(f"The signature must be `{goal.signature}`.")

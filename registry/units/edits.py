@@ -1,0 +1,173 @@
+"""Merges definitions and methods into a file. Each replaces its namesake or is added, and the rest stays."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from ..source import syntax
+from ..source.syntax import Definition, Function, Import
+from .parts import find_start, list_guarded, name_statement
+from .wording import keep_wording
+
+_Edit = tuple[int, int, list[str]]
+"""The slice of the old lines to replace, and the new ones."""
+
+
+def merge_definitions(text: str, source: str, *, reword: bool) -> str:
+    """The imports of `source` are left to the caller. For `reword`, see `keep_wording`."""
+    merger = _Merger(text, source, reword)
+    incoming = [node for node in syntax.parse(source).body if not isinstance(node, Import)]
+    edits = list(merger.merge(syntax.parse(text).body, incoming, ""))
+    lines = text.split("\n")
+    for start, end, rows in sorted(edits, key=lambda edit: edit[:2])[::-1]:
+        lines[start:end] = rows
+    merged = "\n".join(lines)
+    return merged if text.strip() else merged.strip("\n") + "\n"
+
+
+def is_stub(node: ast.stmt) -> bool:
+    """Whether it stands for code that is left as it is: `...`, or a function with no other body."""
+    if isinstance(node, Function):
+        return all(map(syntax.is_text, node.body))
+    value = getattr(node, "value", None)
+    return isinstance(value, ast.Constant) and value.value is ...
+
+
+class _Merger:
+    def __init__(self, text: str, source: str, reword: bool) -> None:
+        self._old, self._new, self._reword = text.split("\n"), source.split("\n"), reword
+        step = re.search(r"(?m)^(?:def|class) .*:\n+([ \t]+)\S", text)
+        self._step = step[1] if step else "    "
+
+    def merge(self, body: Sequence[ast.stmt], incoming: Sequence[ast.stmt], indent: str) -> Iterator[_Edit]:
+        incoming = [node for node in incoming if not syntax.is_text(node) and not isinstance(node, ast.Pass)]
+        partners = _match(body, incoming)
+        for at, node in enumerate(incoming):
+            if (old := partners.get(node)) is None:
+                earlier = [partners[each] for each in incoming[:at] if partners.get(each) in body]
+                later = [partners[each] for each in incoming[at:] if partners.get(each) in body]
+                yield self._insert(body, node, earlier[-1:], later[:1], indent)
+            elif isinstance(old, ast.ClassDef) and isinstance(node, ast.ClassDef) and _has_members(old, node):
+                yield from self._merge_class(old, node)
+            elif not is_stub(node) or is_stub(old):
+                yield self._replace(old, node, old.end_lineno or 0, node.end_lineno or 0)
+
+    def _merge_class(self, old: ast.ClassDef, new: ast.ClassDef) -> Iterator[_Edit]:
+        """A bare `class Name:` around a few methods says nothing about the bases and the decorators."""
+        is_whole = len(_match(old.body, new.body)) >= sum(not syntax.is_text(each) for each in old.body)
+        if is_whole or (bool(new.bases), bool(new.decorator_list)) >= (
+            bool(old.bases),
+            bool(old.decorator_list),
+        ):
+            yield self._replace(old, new, _end_header(self._old, old), _end_header(self._new, new))
+        first = old.body[0]
+        yield from self.merge(old.body, new.body, self._old[first.lineno - 1][: first.col_offset])
+
+    def _replace(self, old: ast.stmt, new: ast.stmt, old_end: int, new_end: int) -> _Edit:
+        start = find_start(self._old, old) - 1
+        was = "\n".join(self._old[start:old_end])
+        now = "\n".join(self._new[find_start(self._new, new) - 1 : new_end])
+        indent = self._old[old.lineno - 1][: old.col_offset]
+        rows = (
+            was.split("\n") if was == now else keep_wording(was, now, indent, self._step, reword=self._reword)
+        )
+        return start, old_end, rows
+
+    def _insert(
+        self,
+        body: Sequence[ast.stmt],
+        node: ast.stmt,
+        earlier: Sequence[ast.stmt],
+        later: Sequence[ast.stmt],
+        indent: str,
+    ) -> _Edit:
+        """Keeps the order of the source, but a constant joins the others, and nothing precedes its needs."""
+        source = "\n".join(self._new[find_start(self._new, node) - 1 : node.end_lineno])
+        rows = keep_wording("", source, indent, self._step, reword=True)
+        body = [each for each in body if not syntax.is_main_guard(each)]
+        if not body:
+            at = 0 if any(self._old) and not self._old[0].startswith("#") else len(self._old) - 1
+            return at, at, [*rows, "", ""]
+        heads = (
+            [*node.decorator_list, *getattr(node, "bases", ())] if isinstance(node, Definition) else [node]
+        )
+        heads += [node.args, *filter(None, [node.returns])] if isinstance(node, Function) else []
+        names = {getattr(each, "id", "") for head in heads for each in ast.walk(head)} - {""}
+        needed = max((at for at, each in enumerate(body) if name_statement(each) in names), default=-1)
+        if isinstance(node, Definition):
+            place = body.index(later[0]) if later and later[0] in body else len(body)
+        elif earlier and name_statement(earlier[0]) and not isinstance(earlier[0], Definition):
+            place = body.index(earlier[0]) + 1
+        elif later and later[0] in body and not isinstance(later[0], Definition):
+            place = body.index(later[0])
+        elif name_statement(node) and names.isdisjoint(
+            re.findall(r"(?m)^(?:def|class) (\w+)", "\n".join(self._new))
+        ):
+            place = next((at for at, each in enumerate(body) if isinstance(each, Definition)), len(body))
+        else:
+            place = len(body)
+        place = max(place, needed + 1)
+        neighbour = body[max(place - 1, 0)]
+        if isinstance(node, Definition) or isinstance(neighbour, Definition):
+            gap = [""] * (1 if indent else 2)
+        else:
+            gap = [""] * (isinstance(neighbour, Import) or syntax.is_text(neighbour))
+        if place == 0:
+            at = find_start(self._old, neighbour) - 1
+            return at, at, [*rows, *gap]
+        at = neighbour.end_lineno or 0
+        while at < len(self._old) and re.match(rf"{indent}[ \t]+#", self._old[at]):
+            at += 1
+        return at, at, [*gap, *rows]
+
+
+def _has_members(*classes: ast.ClassDef) -> bool:
+    """Whether each has a body on lines of its own, other than `pass`."""
+    return all(node.body[0].lineno > node.lineno for node in classes) and not isinstance(
+        classes[0].body[-1], ast.Pass
+    )
+
+
+def _end_header(lines: Sequence[str], node: ast.ClassDef) -> int:
+    """The last line of its header, or of its docstring."""
+    if ast.get_docstring(node) is not None:
+        return node.body[0].end_lineno or 0
+    end = syntax.first_line(node.body[0]) - 1
+    while lines[end - 1].strip()[:1] in ("", "#"):
+        end -= 1
+    return end
+
+
+def _match(body: Sequence[ast.stmt], incoming: Sequence[ast.stmt]) -> dict[ast.stmt, ast.stmt]:
+    """For each incoming statement, the one that it replaces. Of several namesakes, that is the most alike."""
+    free: dict[str, list[ast.stmt]] = {}
+    for node in body:
+        for each in (node, *(list_guarded(node) if isinstance(node, ast.If | ast.Try) else ())):
+            free.setdefault(_identify(each), []).append(each)
+    partners = {}
+    for node in incoming:
+        if namesakes := free.get(_identify(node)):
+            likeness = [
+                SequenceMatcher(None, ast.unparse(each), ast.unparse(node)).ratio() if namesakes[1:] else 1
+                for each in namesakes
+            ]
+            partners[node] = namesakes.pop(max(range(len(namesakes)), key=lambda at: (likeness[at], at)))
+    return partners
+
+
+def _identify(node: ast.stmt) -> str:
+    """What a statement has in common with a later version of itself."""
+    match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            roles = {"setter", "deleter", "overload"}.intersection(map(syntax.last_name, node.decorator_list))
+            return " ".join([node.name, *sorted(roles)])
+        case ast.Assign(targets=[target, *_]) | ast.AnnAssign(target=target):
+            return ast.unparse(target)
+        case ast.Expr(ast.Call(func=called, args=[ast.Constant(str(first)), *_])):
+            return f"{ast.unparse(called)}({first!r})"
+        case ast.If(test=head) | ast.For(iter=head):
+            return f"{type(node).__name__} {ast.unparse(head)}"
+        case ast.Try(body=[first, *_]):
+            return f"try {ast.unparse(first)}"
+    return name_statement(node) or ast.dump(node)

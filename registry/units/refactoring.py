@@ -1,0 +1,222 @@
+"""Renames, moves and removes a definition and its uses. Each function raises InputError if it cannot."""
+
+import ast
+import keyword
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from posixpath import dirname
+
+from ..errors import InputError
+from ..snapshot import find_module, module_of
+from ..source import syntax
+from ..source.imports import Imported, add_imports, read_imports, remove_imports
+from ..source.syntax import Definition
+from .edits import merge_definitions
+from .modules import read_module
+from .parts import Part, find_start, list_parts, list_sources, name_statement, with_text
+from .program import Program
+from .references import Mentions, find_mentions, is_ambiguous
+from .splice import remove_lines
+
+
+def rename(program: Program, units: Sequence[str], part: Part, new: str) -> Program:
+    old = part.short_name
+    if not new.isidentifier() or keyword.iskeyword(new) or new == old:
+        raise InputError(f"{old} cannot be renamed to {new!r}.", "Choose another Python name.")
+    if part.owner and is_ambiguous(program, units, part):
+        problem = f"Other objects have a `{old}` too, so only types could tell which calls mean {part.name}."
+        raise InputError(problem, "Write the method under its new name, update its callers, and remove it.")
+    for file in find_mentions(program, units, part):
+        tree = syntax.outline(file.text)
+        scopes = [tree, *(node for node in tree.body if part.owner and name_statement(node) == part.owner)]
+        taken = {name_statement(node) for node in scopes[-1].body}  # pyright: ignore[reportAttributeAccessIssue]
+        if not part.owner and any(isinstance(node, ast.Name | Definition) for node in file.nodes):
+            taken |= {getattr(node, "id", "") or getattr(node, "arg", "") for node in _list_near(tree, file)}
+            taken |= {each.bound for each in read_imports(tree.body)}
+        elif not part.owner or file.path != part.path:
+            taken = set()
+        if new in taken:
+            raise InputError(f"{file.path} uses the name {new} already.", "Choose another name.")
+        program = with_text(program, file.unit, file.path, _substitute(file, part, new))
+    return program
+
+
+def _list_near(tree: ast.Module, file: Mentions) -> Iterable[ast.AST]:
+    """Where a new name could be captured or capture: any global, and the variables beside a use."""
+    rows = {getattr(node, "lineno", 0) for node in file.nodes if isinstance(node, ast.Name)}
+    for node in tree.body:
+        if rows.intersection(range(syntax.first_line(node), (node.end_lineno or 0) + 1)):
+            yield from (each for each in ast.walk(node) if isinstance(each, ast.Name | ast.arg))
+        else:
+            yield from (ast.Name(name) for name in syntax.reads(node))
+
+
+def _substitute(file: Mentions, part: Part, new: str) -> str:
+    old, edits = part.short_name, []
+    lines = [line.encode() for line in file.text.split("\n")]
+    for node in dict.fromkeys(file.nodes):
+        span = ast.copy_location(ast.Pass(), node)
+        if isinstance(node, ast.Attribute):
+            span.lineno, span.col_offset = (
+                node.end_lineno or 0,
+                (node.end_col_offset or 0) - len(old.encode()),
+            )
+        elif isinstance(node, Definition):
+            header = lines[node.lineno - 1]
+            span.end_lineno, span.end_col_offset = node.lineno, len(re.split(rb"[(:\[]", header)[0])
+        rows = lines[span.lineno - 1 : span.end_lineno]
+        rows[-1] = rows[-1][: span.end_col_offset]
+        text = b"\n".join(rows)[span.col_offset :].decode()
+        # In a docstring, only doctests and quoted code are meant: the name may be a plain word too.
+        is_prose = isinstance(node, ast.Constant) and re.search(r">>>|`", text)
+        word = rf"(?<=\.){old}\b" if part.owner and is_prose else rf"\b{old}\b"
+        code = r"(?m)(?:>>>|^\s*\.\.\.).*|`[^`\n]+`" if is_prose else r"(?s).+"
+        edits.append((span, re.sub(code, lambda found, word=word: re.sub(word, new, found[0]), text)))
+    return syntax.replace(file.text, edits)
+
+
+def remove(program: Program, units: Sequence[str], parts: Sequence[Part]) -> Program:
+    """Takes out the definitions, their imports, and the private helpers that only they used.
+
+    Tests that use them are left to the caller.
+    """
+    before = program
+    for part in parts:
+        text = program.snapshots[part.unit].text(part.path)
+        program = with_text(program, part.unit, part.path, _cut(text, part.name))
+    for part in parts:
+        if part.owner and is_ambiguous(before, units, part):
+            continue
+        for file in find_mentions(program, units, part):
+            uses = [node for node in file.nodes if isinstance(node, ast.Name | ast.Attribute)]
+            users = (
+                each for each in list_parts(program, [file.unit], part.short_name) if each.path == file.path
+            )
+            if names := [
+                each.name or each.path for each in users if any(n.lineno in each.rows for n in uses)
+            ]:
+                listed = ", ".join(names[:5])
+                raise InputError(f"{part.name} is still used by {listed}.", f"Change or remove {listed} too.")
+            program = with_text(program, file.unit, file.path, _drop_listings(file, part.short_name))
+    return remove_unused(before, program, units, helpers=True)
+
+
+def move(program: Program, units: Sequence[str], part: Part, module: str) -> Program:
+    """Moves a definition to another module of its package, with the private helpers that only it uses."""
+    snapshot, name, before = program.snapshots[part.unit], part.name, program
+    path = find_module(snapshot.files, module) or module.replace(".", "/") + ".py"
+    is_inside = path in snapshot.files or any(
+        dirname(each) == dirname(path) != "" for each in snapshot.code_paths
+    )
+    if not is_inside or not all(map(str.isidentifier, module.split("."))) or part.owner:
+        raise InputError(f"{name} cannot move to {module}.", "Name a module of its own package.")
+    old, target = read_module(snapshot.text(part.path)), read_module(snapshot.text(path))
+    if name in target.makers:
+        raise InputError(f"{path} uses the name {name} already.", "Choose another name.")
+
+    def import_from(home: str, wanted: str, into: str, alias: str = "") -> Imported:
+        is_relative = "from ." in snapshot.text(into) + old.text and dirname(home) == dirname(into) != ""
+        source = "." + module_of(home).removeprefix(dirname(home).replace("/", ".")).lstrip(".")
+        return Imported(source if is_relative else module_of(home), wanted, alias)
+
+    for file in find_mentions(program, units, part):
+        if file.path != part.path:
+            aliases = [node for node in file.nodes if isinstance(node, ast.alias)]
+            text = _drop_listings(replace(file, nodes=[*aliases]), name)
+            wanted = [import_from(path, name, file.path, each.asname or "") for each in aliases]
+            text = add_imports(text, wanted if file.path != path else (), snapshot.tops)
+            program = with_text(program, file.unit, file.path, text)
+    staying = _cut(old.text, name)
+    program = remove_unused(before, with_text(program, part.unit, part.path, staying), units, helpers=True)
+    staying = read_module(program.snapshots[part.unit].text(part.path))
+    moving = [each for each in old.statements if each.binds & (old.makers.keys() - staying.makers.keys())]
+    reads = sorted({name for each in moving for name in each.reads})
+    needs = [import_from(part.path, each, path) for each in reads if each in staying.makers]
+    for each in (each for name in reads for each in old.imports.get(name, ())):
+        is_beside = dirname(path) == dirname(part.path)
+        if each.resolve(part.path) != module:
+            needs.append(each if is_beside else replace(each, module=each.resolve(part.path)))
+    text = merge_definitions(
+        program.snapshots[part.unit].text(path), syntax.join(moving, old.text), reword=True
+    )
+    program = with_text(program, part.unit, path, add_imports(text, [*old.futures, *needs], snapshot.tops))
+    if find_mentions(program, units, part):
+        # Its old module still uses it, or is still asked for it.
+        text = add_imports(staying.text, [import_from(path, name, part.path)], snapshot.tops)
+        program = with_text(program, part.unit, part.path, text)
+    return program
+
+
+def remove_unused(before: Program, after: Program, units: Sequence[str], *, helpers: bool) -> Program:
+    """Takes out the imports, and perhaps the private `helpers`, that the edit has left with no user."""
+    for unit in units:
+        for path in after.snapshots[unit].code_paths:
+            if after.snapshots[unit].files[path] == before.snapshots[unit].files.get(path):
+                continue
+            was_read = _list_read(before.snapshots[unit].text(path))
+            text = after.snapshots[unit].text(path)
+            while orphans := [
+                name for name in was_read - _list_read(text) if name in read_module(text).defined
+            ]:
+                orphans = [name for name in orphans if helpers and name[0] == "_" and name[-2:] != "__"]
+                orphans = [name for name in orphans if not _is_wanted(after, units, path, name)]
+                if not orphans:
+                    break
+                text = _cut(text, orphans[0])
+            unused = (was_read - _list_read(text)) & read_module(text).imports.keys()
+            unused = [name for name in unused if not _is_wanted(after, units, path, name)]
+            after = with_text(after, unit, path, remove_imports(text, unused))
+    return after
+
+
+def _list_read(text: str) -> set[str]:
+    return {name for each in read_module(text).statements for name in each.reads - each.binds}
+
+
+def _is_wanted(program: Program, units: Collection[str], path: str, name: str) -> bool:
+    """Whether another file may take the name from this one, or `__all__` offers it."""
+    stem = module_of(path).rpartition(".")[2]
+    taken = rf"\b{stem}\.{name}\b|from [\w.]*\b{stem} import (\([^)]*|.*)\b{name}\b"
+    return any(
+        re.search(rf"['\"]{name}['\"]" if other == path else taken, text)
+        for _, other, text in list_sources(program, units, name)
+    )
+
+
+def _cut(text: str, name: str) -> str:
+    """The text without the definitions of a name, or of a `Class.member`."""
+    owner, _, member = name.rpartition(".")
+    tree, lines = syntax.outline(text), text.split("\n")
+    scope = next((each for each in tree.body if isinstance(each, ast.ClassDef) and each.name == owner), tree)
+    found = [node for node in scope.body if name_statement(node) == member]
+    if not owner:
+        found = [each.node for each in read_module(text).makers.get(name, ()) if each.binds <= {name}]
+    for node in reversed(found):
+        if owner and len(found) == len(scope.body) and node is found[0]:
+            lines.insert(node.end_lineno or 0, lines[node.lineno - 1][: node.col_offset] + "pass")
+        remove_lines(lines, find_start(lines, node), node.end_lineno or 0)
+    if not found:
+        raise InputError(f"{name} is defined together with other names.", "Rewrite that statement instead.")
+    return "\n".join(lines)
+
+
+def _drop_listings(file: Mentions, name: str) -> str:
+    """The file without its imports of the name, and without its entry in `__all__`."""
+    lines = file.text.split("\n")
+    statements = syntax.walk_statements(syntax.outline(file.text))
+    for node in sorted(file.nodes, key=lambda node: getattr(node, "lineno", 0), reverse=True):
+        row = getattr(node, "lineno", 0)
+        holder = max(
+            (each for each in statements if isinstance(each, ast.stmt) and each.lineno <= row),
+            key=lambda each: each.lineno,
+        )
+        if isinstance(holder, ast.ImportFrom) and len(holder.names) == 1:
+            is_alone = any(getattr(each, "body", None) == [holder] for each in statements[1:])
+            remove_lines(lines, holder.lineno, holder.end_lineno or 0) if not is_alone else None
+        elif isinstance(node, ast.alias) or ast.unparse(holder).startswith("__all__"):
+            item = rf"""(?<![\w.])['"]?{name}['"]?( as \w+)?(?![\w.])"""
+            head, mark, rest = lines[row - 1].rpartition(" import ")
+            rest = re.sub(rf"{item}, *|, *{item}(?!['\"]?,| as)|{item}", "", rest, count=1)
+            lines[row - 1 : row] = [(head + mark + rest).rstrip()] if (head + rest).strip() else []
+    return "\n".join(lines)

@@ -1,0 +1,146 @@
+"""Finds the places that refer to a definition or a method, in code, tests and doctests."""
+
+import ast
+import builtins
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from ..snapshot import module_of
+from ..source import syntax
+from ..source.imports import Imported, read_imports
+from ..source.syntax import Definition, Function
+from .parts import Part, list_parts, list_sources, name_statement
+from .program import Program
+
+_Scope = Function | ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_BUILTIN_METHODS = {name for kind in vars(builtins).values() if isinstance(kind, type) for name in dir(kind)}
+
+
+@dataclass(frozen=True)
+class Mentions:
+    """The nodes of one file that refer to the part. A string among them has the name inside it."""
+
+    unit: str
+    path: str
+    text: str
+    nodes: list[ast.AST]
+
+
+def find_mentions(program: Program, units: Iterable[str], part: Part) -> list[Mentions]:
+    """For a method, that is every attribute of its name: see `is_ambiguous`."""
+    name = part.short_name
+    sources = list(list_sources(program, units, name))
+    trees = {(unit, path): syntax.parse(text) for unit, path, text in sources}
+    stars = [each for each in list_sources(program, units, "import *") if each[:2] not in trees]
+    offering = [module_of(part.path)]
+    for module in offering:
+        for _, path, text in (*sources, *stars):
+            tree = syntax.outline(text)
+            imports = read_imports(syntax.walk_statements(tree))
+            is_taken = any(
+                each.name in (name, "*") and each.alias in ("", name) and each.resolve(path) == module
+                for each in imports
+            )
+            if is_taken and module_of(path) not in offering and name not in map(name_statement, tree.body):
+                offering.append(module_of(path))
+    found = []
+    for unit, path, text in sources:
+        tree = trees[unit, path]
+        nodes = list(
+            _find_member(tree, part, path) if part.owner else _find_global(tree, name, path, offering)
+        )
+        found += [Mentions(unit, path, text, nodes)] if nodes else []
+    return found
+
+
+def is_ambiguous(program: Program, units: Iterable[str], method: Part) -> bool:
+    """Whether `x.name` may mean something else, which only the type of `x` could tell."""
+    name = method.short_name
+    namesakes = (each for each in list_parts(program, units, name) if each.short_name == name)
+    return name in _BUILTIN_METHODS or any(each.name != method.name for each in namesakes)
+
+
+def _find_member(tree: ast.Module, part: Part, path: str) -> Iterator[ast.AST]:
+    name = part.short_name
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and node.attr == name:
+            yield node
+        elif isinstance(node, ast.ClassDef) and (node.name, path) == (part.owner, part.path):
+            inside = (each for each in syntax.own_nodes(node) if isinstance(each, ast.Name | Definition))
+            marks = (mark for each in node.body for mark in getattr(each, "decorator_list", ()))
+            inside = (*inside, *(each for mark in marks for each in ast.walk(mark)))
+            yield from (
+                each for each in inside if name in (getattr(each, "id", ""), getattr(each, "name", ""))
+            )
+        elif isinstance(node, ast.Constant) and re.search(rf">>>.*\.{name}\b", str(node.value)):
+            yield node
+
+
+def _find_global(tree: ast.Module, name: str, path: str, offering: list[str]) -> Iterator[ast.AST]:
+    """`offering` are the modules from which the name can be imported."""
+    imports = list(read_imports(syntax.walk_statements(tree)))
+    bound = {
+        each.bound: f"{each.resolve(path)}.{each.name}".rstrip(".") if each.name or each.alias else each.bound
+        for each in imports
+    }
+
+    def is_offering(node: ast.expr) -> bool:
+        root, dot, rest = ast.unparse(node).partition(".")
+        return root in bound and bound[root] + dot + rest in offering
+
+    dotted = tuple(f"{module}.{name}." for module in offering)
+    is_in_scope = module_of(path) in offering
+    for node in ast.walk(tree):
+        match node:
+            case ast.ImportFrom(module, aliases, level):
+                if Imported("." * level + (module or "")).resolve(path) in offering:
+                    yield from (alias for alias in aliases if alias.name == name)
+            case ast.Attribute(value, attr) if attr == name and is_offering(value):
+                yield node
+            case ast.Call(args=[holder, ast.Constant(value) as text, *_]) if value == name and is_offering(
+                holder
+            ):
+                yield text
+            case ast.Constant(str(value)) if f"{value}.".startswith(dotted):
+                yield node
+            case ast.Expr(ast.Constant(str(value)) as text) if is_in_scope:
+                yield from [text] if re.search(rf"(?m)`{name}\b|^\s*(>>>|\.\.\.).*\b{name}\b", value) else []
+            case ast.Assign([ast.Name("__all__")], value) | ast.AugAssign(ast.Name("__all__"), _, value):
+                listed = (each for each in ast.walk(value) if getattr(each, "value", "") == name)
+                yield from listed if is_in_scope else ()
+            case ast.arg(annotation=hint) | ast.AnnAssign(annotation=hint) | ast.FunctionDef(returns=hint):
+                quoted = (each for each in ast.walk(hint) if isinstance(each, ast.Constant)) if hint else ()
+                yield from (
+                    each for each in quoted if is_in_scope and name in re.findall(r"\w+", str(each.value))
+                )
+    if is_in_scope:
+        yield from (
+            node for node in syntax.own_nodes(tree) if isinstance(node, Definition) and node.name == name
+        )
+        yield from _find_unshadowed(tree, name)
+
+
+def _find_unshadowed(node: ast.AST, name: str) -> Iterator[ast.AST]:
+    children = list(ast.iter_child_nodes(node))
+    if getattr(node, "id", "") == name or (isinstance(node, ast.Global) and name in node.names):
+        yield node
+    elif isinstance(node, _Scope | ast.ClassDef) and _binds(node, name):
+        if isinstance(node, ast.ClassDef):
+            children = [*node.bases, *(each for each in node.body if isinstance(each, Definition))]
+        else:
+            children = [*getattr(node, "decorator_list", ()), getattr(node, "args", ast.Pass())]
+    for child in children:
+        yield from _find_unshadowed(child, name)
+
+
+def _binds(scope: ast.AST, name: str) -> bool:
+    """Whether the name is a variable of this function, class or comprehension."""
+    own = list(syntax.own_nodes(scope))
+    if any(isinstance(node, ast.Global) and name in node.names for node in own):
+        return False
+    inner = {each for node in own if isinstance(node, ast.comprehension) for each in ast.walk(node.target)}
+    stored = (node for node in own if isinstance(getattr(node, "ctx", None), ast.Store))
+    names = {getattr(node, "id", "") for node in stored if node not in inner or not hasattr(scope, "body")}
+    names |= {node.arg for node in own if isinstance(node, ast.arg)}
+    return name in names or any(isinstance(node, Definition) and node.name == name for node in own)
