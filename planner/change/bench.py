@@ -61,9 +61,10 @@ class Bench:
         self.home = next(iter(goal.paths), "") or goal.program.snapshots[self.unit].code_paths[0]
         failed = _list_failures(self.unit, self.baseline(self.unit))
         self.retired = self._find_retired(failed)
-        self.outdated = find_contradicted(goal.program, goal.units, goal.tests) | self.retired
-        """The tests that are known to go, whatever the edit."""
         self.start, self._given = add_given(goal, self.home)
+        outdated = find_contradicted(goal.program, goal.units, goal.tests) | self.retired
+        self.outdated = {test: why for test, why in outdated.items() if test not in self._given}
+        """The tests that are known to go, whatever the edit."""
         takes_all = not (goal.words or goal.tests or goal.wanted or goal.retire)
         self.failing: Failures = {
             test: case
@@ -222,9 +223,10 @@ class Bench:
         found = []
         for name in self.goal.retire:
             tests = [t for t in list_all(self.before, self.goal.units) if names_test(name, _name(t))]
-            tests = [t for t in tests if t[1] == name] or [t for t in tests if t[0] == self.unit] or tests
+            own = [t for t in tests if t[0] == self.unit and self.goal.names]
+            tests = [t for t in tests if t[1] == name] or own or tests
             found += (
-                tests if len({id_.rpartition("::")[0] for _, id_ in tests}) == 1 else failed.keys() & tests
+                tests if len({(unit, x.rpartition("::")[0]) for unit, x in tests}) == 1 else failed.keys() & tests
             )
         return dict.fromkeys(found, "You retired it.")
 

@@ -50,7 +50,7 @@ def test_a_body_may_be_emptied_under_a_test_or_removed(stocked):
 def test_the_model_is_asked_again_for_the_whole_body(stocked, server):
     size = "\n    def size(self):\n        return len(self.items)\n"
     elided = OLD.format("        # ... existing code unchanged ...\n        ...")
-    server.add(reply(elided + size), reply(OLD.format(WHOLE) + size))
+    server.add(reply(elided.replace("        ...", "        pass") + size), reply(OLD.format(WHOLE) + size))
     result = stocked.build("Add size()", update="Stock", examples=["Stock().size() == 0"], plan=False)
     assert ids(result) == ["Stock@1.1.0"] and WHOLE in result.components[0].source_code
     assert "`Stock.clear` is now empty" in asked(server, 1)

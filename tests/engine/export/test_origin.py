@@ -43,7 +43,7 @@ def test_a_change_reaches_its_file_and_unstored_edits_stay(crib, change):
     crib.sync("project/src/shop")
     assert PATH.read_bytes().decode() == PRICES.replace("x\r", "abs(x)\r").replace("x * 2", "2 * x")
     assert PATH.stat().st_mode & 0o777 == 0o755
-    assert "net(-1) == 1" in Path("project/tests/test_prices_2.py").read_text()
+    assert "net(-1) == 1" in Path("project/tests/test_prices.py").read_text()
     assert crib.sync("project").was_current
 
     edit("abs(x)", "max(x, -x)")

@@ -111,7 +111,7 @@ def test_an_update_prefers_the_candidate_that_keeps_the_old_tests(crib, server):
 def test_an_update_that_comes_back_the_same_has_changed_nothing(crib, server):
     crib.add(DOUBLE, tests=DOUBLE_TESTS)
     server.responder = lambda body: reply(DOUBLE, DOUBLE_TESTS)
-    assert "Nothing changed" in crib.build("make it faster", update="double").failures[0].hint
+    assert "Nothing changed" in crib.build("make it faster", update="double").failures[0].reason
 
 
 def test_a_good_model_gets_room_contracts_and_the_house_style(open_crib, server):
