@@ -18,6 +18,7 @@ from ..registry.errors import InputError
 from ..registry.user_files import read_stream, read_text
 from .dialogue import agrees, open_attended
 from .options import (
+    AsPatch,
     Attempts,
     Db,
     Effort,
@@ -34,7 +35,9 @@ from .options import (
     open_crib,
 )
 from .output import command, count, note, show, show_code, show_json
+from .patches import check_output
 from .progress import Display, headline
+from .projects import conclude_in_place
 from .proposals import conclude, must_ask
 from .results import finish
 
@@ -57,6 +60,10 @@ def build(
     tests: Tests = None,
     example: Examples = None,
     context: Context = None,
+    into: Annotated[
+        Path | None, typer.Option("--into", metavar="FILE", help="Write it into this file of your project.")
+    ] = None,
+    as_patch: AsPatch = False,
     no_plan: Annotated[bool, typer.Option("--no-plan", help="Build the task as one component.")] = False,
     plan: Annotated[Path | None, typer.Option("--plan", metavar="FILE", help="Follow this plan.")] = None,
     update: Annotated[
@@ -84,6 +91,12 @@ def build(
     if plan and no_plan:
         raise InputError("--plan and --no-plan exclude each other.", "Choose one.")
     text, stubs = ("", None) if plan and task is None and file is None else _task(task, file)
+    check_output(as_patch=as_patch, as_json=as_json, needs="" if into else "--into FILE")
+    if into and (plan or stubs or context or update or reuse or module):
+        raise InputError(
+            "--into goes with none of --plan, --context, --update, --reuse, --module and stubs.",
+            "Leave those out: the code is built within the file's project.",
+        )
     with open_attended(
         db, yes, attempts=attempts, effort=effort, model=model, fallback_model=fallback_model
     ) as crib:
@@ -92,6 +105,10 @@ def build(
             "examples": example or (),
             "requirements": requirements or (),
         }
+        if into:
+            made = crib.build_into(into, text, retire=retire or (), **given)
+            conclude_in_place(made, yes=yes, as_patch=as_patch, as_json=as_json, dry_run=False)
+            return
         try:
             result = crib.build(
                 text,
@@ -208,7 +225,7 @@ def _show_reused(crib: Toolcrib, result: Result) -> None:
 
 def _conclude(crib: Toolcrib, result: Result, yes: bool, as_json: bool) -> None:
     Display.current.clear()
-    if isinstance(result, Proposal) and result.versions:
+    if isinstance(result, Proposal) and result.diff:
         conclude(crib, result, yes=yes, as_json=as_json)
     else:
         finish(result, as_json, code=True)

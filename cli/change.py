@@ -1,6 +1,7 @@
-"""Commands that correct what is stored."""
+"""Commands that change code: what is stored, or the user's own files."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -8,6 +9,7 @@ from ..engine.events import Question
 from ..planner import Component, Doubt, InputError, Toolcrib
 from .dialogue import agrees, choose, open_attended
 from .options import (
+    AsPatch,
     Attempts,
     Db,
     Effort,
@@ -23,19 +25,32 @@ from .options import (
     attended,
 )
 from .output import command, note, show, show_json
+from .patches import check_output
+from .projects import conclude_in_place, is_path
 from .proposals import conclude, must_ask
+
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the change, and neither store nor write it.")]
+Name = Annotated[
+    str, typer.Argument(help="A stored component, or with --in a definition such as Cart.total.")
+]
+Within = Annotated[
+    Path | None,
+    typer.Option("--in", metavar="PATH", help="Your file or package that defines it."),
+]
 
 
 def change(
-    ref: Annotated[str, typer.Argument(help="A component or a module.")],
+    ref: Annotated[
+        str,
+        typer.Argument(metavar="PATH|REF", help="Your file or package, or a stored component or module."),
+    ],
     text: Annotated[str, typer.Argument(help="What to change, in your own words.", show_default=False)] = "",
     example: Examples = None,
     tests: Tests = None,
     retire: Retire = None,
     requirements: With = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the proposal, and store no version.")
-    ] = False,
+    dry_run: DryRun = False,
+    as_patch: AsPatch = False,
     attempts: Attempts = None,
     effort: Effort = None,
     model: ModelName = None,
@@ -44,19 +59,64 @@ def change(
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Change what is stored, carry that through its dependents, and show what will behave differently."""
+    """Change your own files or what is stored, and show what will behave differently."""
     settings = {"attempts": attempts, "effort": effort, "model": model, "fallback_model": fallback_model}
+    given: dict[str, Any] = {"examples": example or (), "tests": tests, "retire": retire or ()}
+    given["requirements"] = requirements or ()
     with open_attended(db, yes, **settings) as crib:
-        proposal = crib.change(
-            ref,
-            text,
-            examples=example or (),
-            tests=tests,
-            retire=retire or (),
-            requirements=requirements or (),
-            dry_run=dry_run or must_ask(yes, retire),
+        in_place = is_path(crib, ref)
+        check_output(
+            as_patch=as_patch, as_json=as_json, needs="" if in_place else f"a path, and {ref} is none"
         )
-        conclude(crib, proposal, yes=yes, as_json=as_json, dry_run=dry_run)
+        if in_place:
+            made = crib.change_files(ref, text, **given)
+            conclude_in_place(made, yes=yes, as_patch=as_patch, as_json=as_json, dry_run=dry_run)
+        else:
+            proposal = crib.change(ref, text, dry_run=dry_run or must_ask(yes, retire), **given)
+            conclude(crib, proposal, yes=yes, as_json=as_json, dry_run=dry_run)
+
+
+def rename(
+    name: Name,
+    new: Annotated[str, typer.Argument(help="Its new name. One such as shop.fees.late moves it there.")],
+    within: Within = None,
+    requirements: With = None,
+    dry_run: DryRun = False,
+    as_patch: AsPatch = False,
+    yes: Yes = False,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Rename or move a definition, in its callers and tests too. It needs no model."""
+    check_output(as_patch=as_patch, as_json=as_json, needs="" if within else "--in PATH")
+    with open_attended(db, yes) as crib:
+        if within:
+            made = crib.rename_in(within, name, new, requirements=requirements or ())
+            conclude_in_place(made, yes=yes, as_patch=as_patch, as_json=as_json, dry_run=dry_run)
+        else:
+            proposal = crib.rename(name, new, dry_run=dry_run or must_ask(yes, None))
+            conclude(crib, proposal, yes=yes, as_json=as_json, dry_run=dry_run)
+
+
+def remove(
+    name: Name,
+    within: Within = None,
+    requirements: With = None,
+    dry_run: DryRun = False,
+    as_patch: AsPatch = False,
+    yes: Yes = False,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Remove a definition that no other code uses, with its tests. It needs no model."""
+    check_output(as_patch=as_patch, as_json=as_json, needs="" if within else "--in PATH")
+    with open_attended(db, yes) as crib:
+        if within:
+            made = crib.remove_from(within, name, requirements=requirements or ())
+            conclude_in_place(made, yes=yes, as_patch=as_patch, as_json=as_json, dry_run=dry_run)
+        else:
+            proposal = crib.remove(name, dry_run=dry_run or must_ask(yes, None))
+            conclude(crib, proposal, yes=yes, as_json=as_json, dry_run=dry_run)
 
 
 def accept(run: RunNumber = None, retire: Retire = None, db: Db = None, as_json: Json = False) -> None:
@@ -115,4 +175,4 @@ def _asked(crib: Toolcrib, component: Component, doubt: Doubt) -> Component:
     return component
 
 
-COMMANDS = {"change": change, "accept": accept, "review": review}
+COMMANDS = {"change": change, "rename": rename, "remove": remove, "accept": accept, "review": review}

@@ -15,7 +15,7 @@ from .progress import Display
 
 Db = Annotated[str | None, typer.Option("--db", metavar="PATH|URL", help="The registry to use.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree to what would be asked, such as a download.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree to writing a diff, a download or the like.")]
 AsPatch = Annotated[bool, typer.Option("--patch", help="Print a diff for `git apply`, and write nothing.")]
 Tests = Annotated[Path | None, typer.Option("--tests", metavar="FILE", help="Your pytest or unittest file.")]
 With = Annotated[

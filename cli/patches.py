@@ -18,8 +18,10 @@ from .output import note, show, show_code, show_json, some
 from .progress import Display
 
 
-def check_output(*, as_patch: bool, as_json: bool) -> None:
-    """Call it before the work starts."""
+def check_output(*, as_patch: bool, as_json: bool, needs: str = "") -> None:
+    """Call it before the work starts. `needs` says what a command lacks to work on the user's own files."""
+    if as_patch and needs:
+        raise InputError(f"--patch needs {needs}.", "Name your own files, or leave out --patch.")
     if as_patch and as_json:
         raise InputError("--patch and --json exclude each other.", "Choose one.")
 
@@ -32,6 +34,7 @@ def offer(
     yes: bool,
     as_patch: bool,
     as_json: bool,
+    dry_run: bool = False,
     question: str = "",
 ) -> None:
     """Exits with 1 unless the patch is written, or was only to be printed.
@@ -48,9 +51,9 @@ def offer(
     if not as_json:
         show_code(patch.diff, "diff")
         describe()
-    elif attended() and (question or not yes):
+    elif attended() and not dry_run and (question or not yes):
         note(patch.diff)
-    is_agreed = not patch.paths or (yes and not question) or _ask(question)
+    is_agreed = not dry_run and (not patch.paths or (yes and not question) or _ask(question))
     try:
         if is_agreed:
             patch.write()
@@ -63,7 +66,7 @@ def offer(
         show(("wrote ", "green"), some(patch.paths))
     if not is_agreed:
         note(_save(patch), "yellow")
-        raise typer.Exit(1)
+        raise typer.Exit(0 if dry_run else 1)
 
 
 def _ask(question: str) -> bool:

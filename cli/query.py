@@ -1,8 +1,7 @@
-"""Commands that read the registry: list, search, show, graph, history and diff."""
+"""Commands that read the registry: list, search, show, graph and history."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,13 +9,12 @@ import typer
 
 from ..planner import Toolcrib
 from ..registry.component import Component
-from ..registry.errors import ConflictError, InputError
-from ..registry.versions import forerunner
+from ..registry.errors import ConflictError
 from . import graphs
-from .comparisons import show_comparisons
 from .details import evidence_cell, show_component, show_module, summary, yanked_cell
+from .diff import diff
 from .options import Db, Json, open_crib
-from .output import command, count, note, show, show_code, show_json
+from .output import command, count, note, show, show_json
 from .tables import Cell, show_array, show_line, show_table, show_wrapped, until_pipe_closes
 
 if TYPE_CHECKING:
@@ -164,39 +162,6 @@ def history(
             show_wrapped(version.reason or "the first version", indent=4)
 
 
-def diff(
-    old: Ref,
-    new: Annotated[
-        str | None,
-        typer.Argument(metavar="[REF]", help="Without it, the first is compared with its forerunner."),
-    ] = None,
-    no_run: Annotated[bool, typer.Option("--no-run", help="Compare only the text.")] = False,
-    as_json: Json = False,
-    db: Db = None,
-) -> None:
-    """Show what changed between two versions, and which calls give another result."""
-    with _reading(db) as crib:
-        after = crib.get(new or old)
-        before = crib.get(old) if new else _forerunner(crib, after)
-        text = crib.diff(before.id, after.id)
-        comparable = text and before.key == after.key
-        comparison = crib.compare(before.id, after.id) if comparable and not no_run else None
-        if as_json:
-            show_json(
-                {
-                    "old": before.id,
-                    "new": after.id,
-                    "diff": text,
-                    "comparison": comparison and asdict(comparison),
-                }
-            )
-        elif text:
-            show_code(text, "diff")
-            show_comparisons([comparison] if comparison else [])
-        else:
-            note(f"{before.id} and {after.id} do not differ.")
-
-
 @contextmanager
 def _reading(db: str | None, **settings: Any) -> Iterator[Toolcrib]:
     with open_crib(db, **settings) as crib, until_pipe_closes():
@@ -290,12 +255,6 @@ def _draw(branches: Iterable[graphs.Branch]) -> None:
             (f"{label}  ", "red" if warnings else ""),
             ("" if branch.remark else summary(component), "dim"),
         )
-
-
-def _forerunner(crib: Toolcrib, component: Component) -> Component:
-    if found := forerunner(component, crib.history(component.key)):
-        return found
-    raise InputError(f"{component.id} has no earlier version.", "Name two versions to compare.")
 
 
 COMMANDS = {

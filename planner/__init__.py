@@ -27,6 +27,7 @@ from .change.proposal import Conflict, Proposal
 from .crib import Toolcrib
 from .decorator.implement import implement
 from .plans.plan import Plan, PlanStep
+from .projects.results import Impact, ProjectChange
 
 if TYPE_CHECKING:
     from ..engine.call.sandboxed import Returned
@@ -48,6 +49,7 @@ __all__ = [
     "Doubt",
     "Event",
     "Failure",
+    "Impact",
     "InputError",
     "Move",
     "Notice",
@@ -57,6 +59,7 @@ __all__ = [
     "PlanStep",
     "Planned",
     "Progress",
+    "ProjectChange",
     "Proposal",
     "Result",
     "Returned",

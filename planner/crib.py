@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from .plans.from_arguments import Text
     from .plans.plan import Plan
     from .plans.request import Effort
+    from .projects.results import Impact, ProjectChange
     from .testing import Tested
 
 
@@ -257,6 +258,77 @@ class Toolcrib:
 
         return apply_source(self._services, ref, source, tests=tests, author=author, dry_run=dry_run)
 
+    def change_files(
+        self,
+        path: str | PathLike[str],
+        text: str = "",
+        *,
+        examples: Sequence[str] = (),
+        tests: Text | None = None,
+        retire: Sequence[str] = (),
+        requirements: Sequence[str] = (),
+        author: Author = "user",
+    ) -> ProjectChange:
+        """Works out a change to a file or a package of yours. The result's `patch.write()` writes it.
+
+        With only a path, it makes the project's failing tests pass. `requirements` take the place of the
+        project's virtual environment.
+        """
+        from .projects.changing import change_files
+
+        return change_files(self._services, Path(path), text, tests, examples, retire, requirements, author)
+
+    def build_into(
+        self,
+        path: str | PathLike[str],
+        task: str,
+        *,
+        examples: Sequence[str] = (),
+        tests: Text | None = None,
+        retire: Sequence[str] = (),
+        requirements: Sequence[str] = (),
+        author: Author = "user",
+    ) -> ProjectChange:
+        """Like `change_files`, for new code in one file, which need not exist yet."""
+        from .projects.changing import change_files
+
+        given = (task, tests, examples, retire, requirements, author)
+        return change_files(self._services, Path(path), *given, is_addition=True)
+
+    def rename_in(
+        self, path: str | PathLike[str], old: str, new: str, *, requirements: Sequence[str] = ()
+    ) -> ProjectChange:
+        """Renames a definition at `path` throughout its project. A dotted `new` name moves it."""
+        from .change.edit import Edit
+        from .projects.changing import edit_files
+
+        return edit_files(self._services, Path(path), Edit(rename=((old, new),)), requirements)
+
+    def remove_from(
+        self, path: str | PathLike[str], name: str, *, requirements: Sequence[str] = ()
+    ) -> ProjectChange:
+        """Removes a definition at `path` that no other code uses, with its tests."""
+        from .change.edit import Edit
+        from .projects.changing import edit_files
+
+        return edit_files(self._services, Path(path), Edit(remove=(name,)), requirements)
+
+    def compare_releases(
+        self,
+        old: str | PathLike[str],
+        new: str | PathLike[str] = ".",
+        *,
+        within: str | PathLike[str] = ".",
+        requirements: Sequence[str] = (),
+    ) -> Impact:
+        """What changed between two folders or git revisions of a package, and the bump that it needs.
+
+        `within` is where the package is in each: from the top of a folder, or from here in a revision.
+        """
+        from .projects.releases import compare_releases
+
+        return compare_releases(self._services, old, new, Path(within), requirements)
+
     def proposal(self, run: int) -> Proposal:
         """What a change's run came to, accepted or not."""
         return proposal.kept_with(self._store, run)
@@ -323,18 +395,24 @@ class Toolcrib:
         from .runs.lifecycle import carry_out
 
         if run is None:
-            unfinished = (
-                r.id for r in self.runs(limit=200) if r.status in ("interrupted", "error", "failed")
-            )
+            stored = (each for each in self.runs(limit=200) if "project" not in each.request)
+            unfinished = (each.id for each in stored if each.status in ("interrupted", "error", "failed"))
             if (run := next(unfinished, None)) is None:
                 raise NotFoundError("No run is left unfinished.", "`toolcrib runs` lists them.")
+        self._check_resumable(run)
         return carry_out(self._services, run, force=force, replan=replan)
 
     def requeue(self, run: int, *, harder: bool = False) -> int:
         """Queues a run that has stopped, for a worker to resume. `harder` gives a new run, of high effort."""
         from .runs.lifecycle import requeue
 
+        self._check_resumable(run)
         return requeue(self._store, run, harder=harder)
+
+    def _check_resumable(self, run: int) -> None:
+        if project := self._store.runs.get(run).request.get("project"):
+            message = f"Run {run} worked on the files in {project}, so it cannot be resumed."
+            raise InputError(message, "Ask for the change again there.")
 
     def cancel(self, run: int) -> None:
         """Stops a queued or running run, from any process. Its finished steps are kept."""

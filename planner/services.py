@@ -67,16 +67,9 @@ class Services:
             return self._verifier.using(self.store)
 
     @contextmanager
-    def open_project(
-        self,
-        path: Path,
-        tests: Path | None = None,
-        requirements: Sequence[str] = (),
-        *,
-        may_be_new: bool = False,
-    ) -> Iterator[tuple[Project, Verifier]]:
-        """The project of a path, and a sandbox with its virtual environment or else with `requirements`."""
-        from ..engine.project.reading import find_folders, read_project
+    def open_sandbox(self, path: Path, requirements: Sequence[str] = ()) -> Iterator[Verifier]:
+        """A sandbox with the virtual environment of the path's project, or else with `requirements`."""
+        from ..engine.project.reading import find_folders
         from ..engine.sandbox.environments import vouch
         from ..engine.sandbox.venvs import find_site_packages
         from ..engine.verifier import Verifier
@@ -87,6 +80,21 @@ class Services:
             own = packages and Verifier(self.settings, self.listener, self._consent, packages)
             verifier = opened.enter_context(own) if own else self.verifier
             verifier.warm(requirements)
+            yield verifier
+
+    @contextmanager
+    def open_project(
+        self,
+        path: Path,
+        tests: Path | None = None,
+        requirements: Sequence[str] = (),
+        *,
+        may_be_new: bool = False,
+    ) -> Iterator[tuple[Project, Verifier]]:
+        """The project of a path, and its sandbox."""
+        from ..engine.project.reading import read_project
+
+        with self.open_sandbox(path, requirements) as verifier:
             project = read_project(path, tests, may_be_new=may_be_new)
             snapshot = project.snapshot.edit(requirements=tuple(requirements))
             yield replace(project, snapshot=snapshot), verifier

@@ -82,7 +82,8 @@ def read_project(path: Path, tests: Path | None = None, *, may_be_new: bool = Fa
     given = _collect_given(found, tests) if tests else []
 
     snapshot = replace(found.read(), unit=found.tops[0], module=found.tops[0])
-    if not is_new and not (focus := [name for name in snapshot.code_paths if name in focus]):
+    focus = focus if is_new else [name for name in snapshot.code_paths if name in focus]
+    if not focus or layout.is_test_file(whole) or whole.is_relative_to(folder / "tests"):
         raise InputError(f"{path} holds tests, and no code.", "Name the code, and give tests with --tests.")
     return Project(snapshot, tuple(focus), tuple(given), root, folder, found.root, found.places)
 

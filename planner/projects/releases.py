@@ -1,0 +1,117 @@
+"""Compares two releases of a package, each a folder or a git revision, with no model."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from ...engine.admission.selection import set_aside
+from ...engine.call.differences import compare_files
+from ...engine.events import Progress
+from ...engine.project.reading import find_folders, read_project
+from ...engine.project.revisions import check_out
+from ...engine.results import Failure
+from ...engine.verifier import Case, Verifier
+from ...registry.compatibility.changes import Change
+from ...registry.errors import InputError
+from ...registry.snapshot import Snapshot, find_module, module_of
+from ...registry.units.index import read_modules
+from ...registry.units.program import Program
+from ..services import Services
+from .results import Impact
+
+Release = str | PathLike[str]
+
+
+def compare_releases(
+    services: Services, old: Release, new: Release, within: Path, requirements: Sequence[str]
+) -> Impact:
+    # The virtual environment is on disk, and in no revision.
+    home = next((Path(each, within) for each in (new, old) if Path(each).is_dir()), within)
+    with services.open_sandbox(home, requirements) as verifier:
+        before, after = (_read_release(each, within, requirements) for each in (old, new))
+        if set(before.tops).isdisjoint(after.tops):
+            raise InputError(
+                f"{old} has {', '.join(before.tops)} and {new} has {', '.join(after.tops)}.",
+                "Name two releases of one package.",
+            )
+        after = replace(after, unit=before.unit, module=before.module)
+        before, after = _match_layout(before, after), _match_layout(after, before)
+        services.listener(Progress("Running the old tests on both", 0, None, "tests"))
+        broken, excused = _run_old_tests(verifier, before, after)
+        programs = (Program({each.unit: each}) for each in (before, after))
+        effects = compare_files(verifier, next(programs), next(programs), (before.unit,))
+    return Impact(
+        effects.changes | dict(_list_lost_imports(before, after)), effects.comparisons, broken, excused
+    )
+
+
+def _read_release(release: Release, within: Path, requirements: Sequence[str]) -> Snapshot:
+    with _open_release(release, within) as path:
+        if not path.exists():
+            raise InputError(f"{release} has no {within}.", "Name a path that both releases have.")
+        return read_project(path).snapshot.edit(requirements=tuple(requirements))
+
+
+@contextmanager
+def _open_release(release: Release, within: Path) -> Iterator[Path]:
+    if Path(release).is_dir():
+        yield Path(release, within)
+    else:
+        root = find_folders(within)[1]
+        with check_out(str(release), root) as copy:
+            yield copy / within.resolve().relative_to(root)
+
+
+def _match_layout(snapshot: Snapshot, other: Snapshot) -> Snapshot:
+    """`shop.py` and `shop/__init__.py` are one module to those who import it."""
+    packages = (top for top in snapshot.tops if f"{top}/__init__.py" in other.files)
+    moves = {f"{top}.py": f"{top}/__init__.py" for top in packages}
+    files = {moves.get(path, path): data for path, data in snapshot.files.items()}
+    return replace(snapshot, files=files, test_paths=tuple(moves.get(x, x) for x in snapshot.test_paths))
+
+
+def _list_lost_imports(old: Snapshot, new: Snapshot) -> Iterator[tuple[str, tuple[Change, ...]]]:
+    """The public modules that are gone, and the names that a package no longer takes from its modules."""
+    modules = read_modules(new)
+    for path, module in read_modules(old).items():
+        name = module_of(path)
+        if "._" in f".{name}":
+            continue
+        if not (kept := find_module(new.files, name)):
+            yield name, (Change("major", "the module was removed"),)
+        elif path.endswith("/__init__.py") and (now := modules.get(kept)) and "*" not in now.imports:
+            for bound, imports in module.imports.items():
+                is_own = any(
+                    each.name and each.resolve(path).partition(".")[0] in old.tops for each in imports
+                )
+                is_offered = bound in now.imports | now.makers or "__getattr__" in now.makers
+                if (
+                    is_own
+                    and bound[0].isalpha()
+                    and not (is_offered or find_module(new.files, f"{name}.{bound}"))
+                ):
+                    yield f"{name}.{bound}", (Change("major", "it can no longer be imported from there"),)
+
+
+def _run_old_tests(
+    verifier: Verifier, old: Snapshot, new: Snapshot
+) -> tuple[tuple[Failure, ...], tuple[str, ...]]:
+    """The old tests that only the new code fails, and the ids of those that the old code fails too."""
+
+    def run(snapshot: Snapshot) -> Sequence[Case]:
+        found = verifier.run_unit(Program({old.unit: snapshot}), old.unit, doctests=False)
+        return set_aside(snapshot, found)[0].cases
+
+    code = {path: data for path, data in new.files.items() if not new.is_for_tests(path)}
+    tests = {path: data for path, data in old.files.items() if old.is_for_tests(path)}
+    test_paths = tuple(path for path in old.test_paths if path in code | tests)
+    mixed = replace(new, files=code | tests, test_paths=test_paths, pytest_settings=old.pytest_settings)
+    failing = {(case.path, case.name): case.id for case in run(old) if case.failed}
+    broken = {
+        case.id: Failure(case.id, case.report)
+        for case in run(mixed)
+        if case.failed and (case.path, case.name) not in failing
+    }
+    return tuple(broken.values()), tuple(dict.fromkeys(failing.values()))
