@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..planner import InputError, Toolcrib, ToolcribError
+from .dialogue import agrees
 from .options import Db, Json, ModelName, attended, open_crib
 from .output import command, note, show, show_json
 from .progress import Display, headline
@@ -69,7 +70,7 @@ def _answer(chat: Chat, question: str, save: str | None, yes: bool, as_json: boo
     if not as_json:
         _print(answer)
     try:
-        saved = chat.save(save, confirm=None if yes else _confirm) if save else None
+        saved = chat.save(save, confirm=None if yes else agrees) if save else None
     finally:
         # The answer stands even if it cannot be saved.
         if as_json:
@@ -104,7 +105,7 @@ def _obey(chat: Chat, line: str, as_json: bool) -> None:
         case ["/save", name]:
             if not attended():
                 raise InputError("/save needs someone to confirm the result.", "Use --save NAME --yes.")
-            saved = chat.save(name, confirm=_confirm)
+            saved = chat.save(name, confirm=agrees)
             if as_json:
                 show_json({"saved": saved.to_json()})
             else:
@@ -154,11 +155,7 @@ def _approve(question: str) -> bool:
     Display.current.clear()
     for line in diff:
         note(line, _DIFF_STYLES.get(line[:1], ""))
-    return _confirm(last)
-
-
-def _confirm(question: str) -> bool:
-    return attended() and Display.current.ask(f"{question} [y/N] ").lower() in ("y", "yes")
+    return agrees(last)
 
 
 def _last(crib: Toolcrib) -> int:

@@ -9,7 +9,8 @@ import typer
 
 from ..planner import Comparison, Result, Toolcrib
 from ..registry.component import proof
-from .options import Db, Json, Retire, Tests, With, attended, open_crib
+from .dialogue import agrees
+from .options import Db, Json, Retire, Tests, With, open_crib
 from .output import EVIDENCE_STYLES, command, count, note, show, show_json
 from .progress import Display
 from .results import finish
@@ -136,7 +137,7 @@ def prune(
             line = f"{component.id}  {'yanked' if component.yanked else 'superseded'}"
             (note if as_json else show)(line)
         amount = count(len(spare), "version")
-        removed = bool(spare) and (yes or _agrees(f"Remove {amount} for good?"))
+        removed = bool(spare) and (yes or agrees(f"Remove {amount} for good?"))
         if removed:
             crib.prune(only=[component.id for component in spare])
     if as_json:
@@ -145,10 +146,6 @@ def prune(
         show(f"Removed {amount}." if removed else "Nothing to prune.")
     if spare and not removed:
         note(f"Nothing was removed. `{command()} prune --yes` removes {amount}.")
-
-
-def _agrees(question: str) -> bool:
-    return attended() and Display.current.ask(f"{question} [y/N] ").lower() in ("y", "yes")
 
 
 COMMANDS = {"add": add, "verify": verify, "upgrade": upgrade, "yank": yank, "prune": prune}

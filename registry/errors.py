@@ -1,6 +1,6 @@
 """Errors, sorted by who must act. A failed verification is a value, not one of these."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -90,6 +90,11 @@ class ModelError(SurroundingsError):
 
 class SandboxError(SurroundingsError):
     """Code cannot be run under confinement."""
+
+
+def join_some(names: Sequence[str], most: int = 5) -> str:
+    """A list for a message, which counts what it has no room for."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def install_hint(extra: str) -> str:

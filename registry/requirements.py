@@ -8,12 +8,18 @@ from packaging.utils import canonicalize_name
 from .errors import InputError
 
 
-def name_package(requirement: str) -> str:
+def parse_requirement(text: str) -> Requirement:
+    """Its name is the canonical one."""
     try:
-        return canonicalize_name(Requirement(requirement).name)
+        requirement = Requirement(text)
     except InvalidRequirement:
-        hint = 'Write it as "attrs" or "attrs>=23".'
-        raise InputError(f"{requirement!r} is not a requirement.", hint) from None
+        raise InputError(f"{text!r} is not a requirement.", "Write it like numpy or 'numpy>=2'.") from None
+    requirement.name = canonicalize_name(requirement.name)
+    return requirement
+
+
+def name_package(requirement: str) -> str:
+    return parse_requirement(requirement).name
 
 
 def merge_requirements(given: Sequence[str], earlier: Sequence[str]) -> tuple[str, ...]:

@@ -1,13 +1,10 @@
 """Completes the imports of code and tests that would not run as they are. Any other file is left as it is."""
 
-from __future__ import annotations
-
 import ast
 import sys
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...registry.component import Author, Component, Suite
 from ...registry.errors import InputError
@@ -16,14 +13,12 @@ from ...registry.source import syntax
 from ...registry.source.binding import unbound
 from ...registry.source.imports import Imported, add_imports, format_imports, read_imports
 from ...registry.source.stdlib import import_for
+from ...registry.store.store import Store
 from ...registry.suites.normalize import checks
 from ...registry.suites.testfile import TestFile
 from ...registry.units.index import read_modules
 from ...registry.units.test_files import add_tests, list_tests
 from . import layout
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
 
 
 class Binder:

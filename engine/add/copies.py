@@ -1,7 +1,5 @@
 """Working copies: where on disk units were added from, and how edits there join what is stored."""
 
-from __future__ import annotations
-
 import difflib
 import os
 import shlex
@@ -10,17 +8,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...registry.errors import ConflictError
 from ...registry.snapshot import Snapshot, WorkingCopy
+from ...registry.store.store import Store
 from ...registry.units.merge import count_changes, merge_files
 from ...registry.units.test_files import list_tests, remove_tests
 from . import layout
 from .collecting import Found
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
 
 
 def list_copies(store: Store, root: Path, tops: Iterable[str]) -> list[tuple[WorkingCopy, Snapshot]]:

@@ -1,30 +1,25 @@
 """Turns incoming files into an edit: a new unit, the next snapshot of a stored one, or a splice into it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ...registry.requirements import merge_requirements
 from ...registry.snapshot import Snapshot
 from ...registry.source import syntax
+from ...registry.store.store import Store
 from ...registry.units.merge import is_same
 from ...registry.units.splice import splice
 from ...registry.units.test_files import add_tests
 from ..admission.changeset import Edit
 from ..admission.placing import choose_unit, list_groups
 from ..results import Failure
+from ..verifier import Verifier
 from .binding import Binder
 from .copies import list_copies, merge_with_head, record_copy
 from .inputs import read_code
 from .reading import Incoming, Request
 from .takeover import take_over
 from .targets import find_target
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
 
 
 class Editor:

@@ -1,19 +1,18 @@
 """`add` of an export: takes in what its folder has and the registry lacks."""
 
-from __future__ import annotations
-
+import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...registry.component import DRAFT, Component
 from ...registry.errors import ConflictError, InputError
 from ...registry.requirements import merge_requirements
 from ...registry.snapshot import Snapshot
 from ...registry.source.parsing import check_file
+from ...registry.store.store import Store
 from ...registry.units.index import read_modules
 from ...registry.units.merge import merge_files
 from ..admission.changeset import Changeset, Edit
@@ -24,59 +23,41 @@ from ..admission.revising import RefusedError
 from ..events import Listener
 from ..export import backup, exporter, folders, trust
 from ..export.layout import digest_source
-from ..export.manifest import CONFLICT_MARKER, Entry, Manifest, name_top, read_manifest, report_damage
+from ..export.manifest import Entry, Manifest, name_top, read_manifest, report_damage
 from ..export.nesting import list_imported
-from ..export.old_exports import add_old_export, is_old_export
+from ..export.old_exports import is_old_export
 from ..export.working_copy import Held, as_snapshot, read_units
 from ..results import Delivered, Failure, Result, delivered
+from ..verifier import Verifier
 from .new_files import adopt_new_files
+from .reading import Request
 from .takeover import take_over
 
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
 
-
-def add_export(
-    store: Store,
-    verifier: Verifier,
-    path: Path,
-    listener: Listener,
-    *,
-    requirements: Sequence[str] = (),
-    update: bool = False,
-    retire: Sequence[str] = (),
-    mine: bool = False,
-) -> Result:
-    """`path` is an export's folder or its manifest. With `update`, the folder is synced afterwards."""
+def add_export(store: Store, verifier: Verifier, request: Request, listener: Listener) -> Result:
+    """The source is an export's folder or its manifest. With `update`, the folder is synced afterwards."""
+    path, update = Path(request.source), request.update
     folder = path if path.is_dir() else path.parent
     if is_old_export(path):
-        result = add_old_export(
-            store,
-            verifier,
-            path,
-            listener,
-            requirements=requirements,
-            update=update,
-            retire=retire,
-            mine=mine,
-        )
+        from .from_old_export import add_old_export
+
+        result = add_old_export(store, verifier, request, listener)
         if update and result.ok and path.is_dir():
             exporter.sync(store, verifier, folder)
         return result
     with folders.hold(folder, lock=update):
         folders.check_is_export(folder)
         manifest = read_manifest(folder)
-        restored = _restore(store, verifier, folder, manifest, listener, requirements, mine)
+        restored = _restore(store, verifier, folder, manifest, request, listener)
         if restored.failures and not restored.components:
             return restored
-        intake = _Intake(store, verifier, folder, manifest, requirements, mine)
+        intake = _Intake(store, verifier, folder, manifest, request)
         try:
-            result = apply(store, verifier, lambda: intake.make_changeset(update, retire), listener)
+            result = apply(store, verifier, intake.make_changeset, listener)
         except RefusedError as refusal:
             result = Result(failures=refusal.failures)
         is_stored = result.ok or bool(result.components)
-        if is_stored and mine:
+        if is_stored and request.mine:
             result = replace(result, components=result.components + intake.claim_tests(listener))
         result = (
             intake.complete(restored, result)
@@ -87,16 +68,10 @@ def add_export(
 
 
 def _restore(
-    store: Store,
-    verifier: Verifier,
-    folder: Path,
-    manifest: Manifest,
-    listener: Listener,
-    allowed: Sequence[str],
-    mine: bool,
+    store: Store, verifier: Verifier, folder: Path, manifest: Manifest, request: Request, listener: Listener
 ) -> Result:
     try:
-        revisions, heads = backup.read_archive(manifest.archive, mine=mine)
+        revisions, heads = backup.read_archive(manifest.archive, mine=request.mine)
     except (ValueError, TypeError, KeyError, AttributeError, SyntaxError) as error:
         raise report_damage(folder, error) from None
     if not (missing := backup.pick_missing(store, revisions)):
@@ -108,7 +83,7 @@ def _restore(
         if (head := store.units.head(each.snapshot.unit))
         for text in head.requirements
     }
-    if refusal := trust.refuse_requirements(str(folder), wanted, trusted, allowed):
+    if refusal := trust.refuse_requirements(str(folder), wanted, trusted, request.requirements):
         return Result(failures=(refusal,))
     return backup.restore(store, verifier, missing, heads, listener)
 
@@ -117,21 +92,16 @@ class _Intake:
     """Turns a working copy into a changeset. Its units go by the names that the manifest gives them."""
 
     def __init__(
-        self,
-        store: Store,
-        verifier: Verifier,
-        folder: Path,
-        manifest: Manifest,
-        allowed: Sequence[str],
-        mine: bool,
+        self, store: Store, verifier: Verifier, folder: Path, manifest: Manifest, request: Request
     ) -> None:
-        self._store, self._folder, self._allowed, self._mine = store, folder, allowed, mine
+        self._store, self._folder, self._request = store, folder, request
         self._verifier, self._written = verifier, manifest
         self._manifest, self._skipped = adopt_new_files(folder, manifest)
         self._units: dict[str, Held] = {}
         self._edits: dict[str, Edit] = {}
 
-    def make_changeset(self, update: bool, retire: Sequence[str]) -> Changeset:
+    def make_changeset(self) -> Changeset:
+        update = self._request.update
         self._units, self._edits = read_units(self._store, self._folder, self._manifest), {}
         present = {name: held for name, held in self._units.items() if not held.is_gone}
         changed: set[str] = set()
@@ -145,7 +115,7 @@ class _Intake:
             head = held.lineage.head if held.lineage else None
             if head is None or held.position is None:
                 self._check_files(held)
-                self._edits[name] = self._continue_lone(held, self._make_edit(held, head), update, retire)
+                self._edits[name] = self._continue_lone(held, self._make_edit(held, head))
                 changed.update(held.record.tops)
             elif any(changed & list_imported(path, head.files[path]) for path in head.code_paths):
                 # It is verified again, on the new versions of what it imports.
@@ -153,7 +123,7 @@ class _Intake:
                 drafts = tuple(self._list_drafts(held, snapshot, head))
                 self._edits[name] = Edit(snapshot, drafts, allows_namesakes=True)
                 changed.update(held.record.tops)
-        return Changeset(tuple(self._edits.values()), update or bool(news), tuple(retire))
+        return Changeset(tuple(self._edits.values()), update or bool(news), self._request.retire)
 
     def claim_tests(self, listener: Listener) -> tuple[Delivered, ...]:
         """Makes the export's tests that were stored earlier the user's. Each unit keeps its pins."""
@@ -211,13 +181,9 @@ class _Intake:
 
     def _check_files(self, held: Held) -> None:
         for path in held.changed_paths:
-            file, text = (
-                self._folder / held.record.place(path),
-                held.files.get(path, b"").decode(errors="replace"),
-            )
-            if marker := next(
-                (each for each in CONFLICT_MARKER.finditer(text) if each[0].startswith("<")), None
-            ):
+            file = self._folder / held.record.place(path)
+            text = held.files.get(path, b"").decode(errors="replace")
+            if marker := re.search(r"(?m)^<{7}( .*)?$", text):
                 line = text.count("\n", 0, marker.start()) + 1
                 raise InputError(
                     f"{file}, line {line}: a merge has left conflict markers.",
@@ -234,7 +200,7 @@ class _Intake:
         top = next(iter(held.record.tops))
         snapshot = as_snapshot(held, head.unit if head else choose_unit(self._store, top))
         if refusal := trust.refuse_requirements(
-            top, snapshot.requirements, head.requirements if head else (), self._allowed
+            top, snapshot.requirements, head.requirements if head else (), self._request.requirements
         ):
             raise RefusedError(refusal)
         if head:
@@ -259,25 +225,28 @@ class _Intake:
                     links[other.position.unit] = other.position.id
         snapshot = replace(
             snapshot,
-            authors=trust.claim_tests(snapshot) if self._mine else snapshot.authors,
+            authors=trust.claim_tests(snapshot) if self._request.mine else snapshot.authors,
             imports=snapshot.imports | links,
-            requirements=merge_requirements(self._allowed if held.edited else (), snapshot.requirements),
+            requirements=merge_requirements(
+                self._request.requirements if held.edited else (), snapshot.requirements
+            ),
         )
         drafts = tuple(self._list_drafts(held, snapshot, head))
         is_as_listed = not head and not held.edited and len(drafts) == len(held.entries)
         return Edit(snapshot, drafts, only_drafts=is_as_listed, allows_namesakes=True)
 
-    def _continue_lone(self, held: Held, edit: Edit, update: bool, retire: Sequence[str]) -> Edit:
+    def _continue_lone(self, held: Held, edit: Edit) -> Edit:
         """Lone components that move into the unit with other code must pass their old tests."""
         codes = {entry.key: entry.code for entry in held.entries}
         holders = filter(None, (latest(self._store, each.key) for each in edit.drafts if each.key in codes))
         moving = (old for old in holders if old.unit != edit.snapshot.unit and self._is_lone(old))
         if not (olds := [old for old in moving if digest_source(old) != codes[old.key]]):
             return edit
-        if not update:
+        if not self._request.update:
             raise refuse_clash(olds)
         staged = {each.snapshot.unit: each.snapshot for each in self._edits.values()}
-        return replace(take_over(self._store, self._verifier, edit, olds, staged, retire), drafts=edit.drafts)
+        moved = take_over(self._store, self._verifier, edit, olds, staged, self._request.retire)
+        return replace(moved, drafts=edit.drafts)
 
     def _is_lone(self, component: Component) -> bool:
         return not self._store.units.snapshot(component.snapshot).module

@@ -1,7 +1,5 @@
 """Reads the code and the tests that a caller gives."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import re

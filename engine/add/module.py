@@ -1,30 +1,25 @@
 """`add`: a user's file or package is stored as it is, with its tests."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...registry.component import Author, check_module
 from ...registry.errors import InputError
 from ...registry.requirements import merge_requirements
+from ...registry.store.store import Store
 from ..admission.changeset import Changeset, Edit
 from ..admission.commit import apply
 from ..admission.revising import RefusedError
 from ..events import Listener, Progress
 from ..results import Failure, Result
+from ..verifier import Verifier
 from . import layout
 from .binding import Binder
 from .editing import Editor
 from .git_ignore import ignored_file
 from .inputs import Text
 from .reading import Request, read_units
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
 
 
 def add(
@@ -50,22 +45,14 @@ def add(
         raise InputError(message, "Name a Python file, or leave out --tests and --module.")
     if retire and not update:
         raise InputError("--retire applies to an update.", "Pass --update too.")
+    if module:
+        check_module(module)
+    requirements = merge_requirements(requirements, ())
+    request = Request(source, tests, update, retire, requirements, author, module, mine)
     if is_export:
         from .from_export import add_export
 
-        return add_export(
-            store,
-            verifier,
-            Path(source),
-            listener,
-            requirements=requirements,
-            update=update,
-            retire=retire,
-            mine=mine,
-        )
-    if module:
-        check_module(module)
-    request = Request(source, tests, update, retire, merge_requirements(requirements, ()), author, module)
+        return add_export(store, verifier, request, listener)
     try:
         return _add_files(store, verifier, request, listener)
     except RefusedError as refusal:

@@ -1,6 +1,5 @@
 """Finds the files that the user has put into an export, and the unit that each belongs to."""
 
-import os
 import re
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -9,6 +8,7 @@ from ..export.generated import CONFTEST_HEADING, RESERVED, generate, has_own_lin
 from ..export.manifest import FILE_NAME, Manifest, Record, name_top, read_file
 from ..results import Failure
 from .git_ignore import find_ignored, ignored_file
+from .layout import files_under
 
 _TEST_FILE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py")
 _DEFINITION = re.compile(r"^(?:async def |def |class |(?=\w+ *[:=]))(\w+)", re.MULTILINE)
@@ -160,12 +160,8 @@ def _drop_code(record: Record) -> dict[str, str]:
 
 
 def _list_files(folder: Path) -> list[str]:
-    """Hidden files, caches, links and what a merge or `sync --force` leaves are never taken."""
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".") and name != "__pycache__"]
-        files = (Path(parent, name) for name in names if not re.fullmatch(r"\..*|.*(\.pyc|\.orig|~)", name))
-        found += [
-            file.relative_to(folder).as_posix() for file in files if file.is_file() and not file.is_symlink()
-        ]
-    return sorted(found)
+    """Links and an editor's copies are never taken, nor is what `add` passes over in any folder."""
+    files = (
+        file for file in files_under(folder) if not (file.is_symlink() or file.name.endswith((".pyc", "~")))
+    )
+    return sorted(file.relative_to(folder).as_posix() for file in files)

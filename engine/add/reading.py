@@ -1,18 +1,16 @@
 """Reads what `add` was given into snapshots that belong to no unit yet."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...registry.component import Author
 from ...registry.errors import InputError
 from ...registry.naming import module_name
 from ...registry.snapshot import Snapshot
 from ...registry.source import syntax
+from ...registry.store.store import Store
 from ..admission.placing import list_groups
 from ..results import Failure
 from . import layout
@@ -21,9 +19,6 @@ from .collecting import Found, collect_code
 from .collecting_tests import TestCollector
 from .copies import list_copies, list_test_files
 from .inputs import Text, read_code
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
 
 
 @dataclass(frozen=True)
@@ -37,6 +32,7 @@ class Request:
     requirements: tuple[str, ...]
     author: Author
     module: str
+    mine: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,14 @@
 """Moves stored components into the file that now defines them, with their numbers and their old tests."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ...registry.compatibility.changes import Change
 from ...registry.component import DRAFT, Component, Suite
 from ...registry.errors import ConflictError
 from ...registry.snapshot import Snapshot, module_of
 from ...registry.source.rewrite import fingerprint
+from ...registry.store.store import Store
 from ...registry.units.index import Indexed, index
 from ...registry.units.program import Program, assemble
 from ...registry.units.test_files import add_tests
@@ -20,11 +18,8 @@ from ..admission.linking import link
 from ..admission.old_tests import carry, refuse_failing, reread
 from ..admission.placing import list_groups, name_module
 from ..admission.revising import RefusedError
+from ..verifier import Verifier
 from .binding import describe_file
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
 
 _GONE = "ImportError: cannot import name"
 

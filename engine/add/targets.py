@@ -1,18 +1,13 @@
 """Decides which stored unit some files continue, if any."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ...registry.component import Component
 from ...registry.snapshot import Snapshot, WorkingCopy
+from ...registry.store.store import Store
 from ..admission.placing import find_home, latest, list_groups, name_module
 from .copies import find_closest, find_copy, is_another_projects
 from .reading import Incoming, Request
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,23 @@
 """Backups: all of a registry's versions as lines of a manifest, and restoring them under the same ids."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...registry.component import Component, Suite
 from ...registry.errors import ConflictError, InputError
 from ...registry.snapshot import Revision, Snapshot
+from ...registry.store.store import Store
 from ...registry.units.program import assemble
 from ..admission.numbering import as_member
 from ..events import Listener, Progress
 from ..results import Failure, Result, delivered
+from ..verifier import Verifier
 from ..verifier.results import IMPORT, Case, report_failures
 from ..verifier.verifier import make_record
 from .manifest import check_name, check_path, from_json, to_json
 from .trust import assign_authors
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
 
 
 def make_archive(store: Store) -> dict[str, Any]:

@@ -1,18 +1,13 @@
 """Chooses the snapshot of each unit that an export holds."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from ...registry.component import Component
 from ...registry.errors import ConflictError
 from ...registry.snapshot import Snapshot
+from ...registry.store.store import Store
 from ...registry.units.program import Program, assemble
 from ...registry.versions import number
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
 
 Snapshots = Mapping[str, Snapshot]
 """By unit."""

@@ -1,18 +1,17 @@
 """`export` and `sync`: which units a folder should hold."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...registry.component import Component
-from ...registry.errors import ConflictError, InputError, NotFoundError
+from ...registry.errors import ConflictError, InputError, NotFoundError, join_some
 from ...registry.snapshot import Snapshot
+from ...registry.store.store import Store
 from ...registry.units.program import Program
 from ...registry.versions import major, number
+from ..verifier import Verifier
 from . import backup, folders
 from .choosing import add_others, choose_for, complete, find_newest, fit, list_breaks
 from .layout import make_entry
@@ -21,10 +20,6 @@ from .nesting import NestingError
 from .old_exports import inspect_old_export, is_old_export
 from .shipping import Shipment, Shipper, Site
 from .working_copy import Held, read_units
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
 
 
 def export(
@@ -142,10 +137,9 @@ def _refuse_edits(store: Store, site: Site) -> None:
     if site.manifest.layout != "flat":
         folders.check_place(site.folder)
     if paths := _list_unstored(site):
-        listed = ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")
         can_drop = all(each.lineage for each in site.held if not each.position)
         raise ConflictError(
-            f"{listed} in {site.folder} {'was' if len(paths) == 1 else 'were'} edited, "
+            f"{join_some(paths)} in {site.folder} {'was' if len(paths) == 1 else 'were'} edited, "
             f"and the registry at {store.location} does not have that.",
             f"Nothing was written. Store it with `toolcrib add {site.spelt} --update`"
             + (f", or drop it with `toolcrib sync {site.spelt} --force`." if can_drop else "."),

@@ -1,6 +1,5 @@
-"""An export's place on the disk: what it may be called, who may write there, and its diff."""
+"""An export's place on the disk: what it may be called, and who may write there."""
 
-import difflib
 import errno
 import hashlib
 import keyword
@@ -14,7 +13,7 @@ from ...registry.errors import ConflictError, InputError, SurroundingsError, Too
 from ...registry.snapshot import Snapshot
 from ..config.paths import cache_dir
 from . import replacing
-from .manifest import FILE_NAME, name_package, read_file
+from .manifest import FILE_NAME, name_package
 from .nesting import list_imported
 
 # Those that only some of the supported versions of Python have, and what runs an export's tests.
@@ -74,19 +73,12 @@ def check_is_empty(folder: Path) -> None:
         )
 
 
-def format_diff(folder: Path, changed: replacing.Changes) -> str:
-    lines = []
-    for path, new in sorted(changed.items()):
-        old = read_file(folder, path)
-        lines.append("--- /dev/null\n" if old is None else f"--- a/{path}\n")
-        lines.append("+++ /dev/null\n" if new is None else f"+++ b/{path}\n")
-        if b"\0" not in (old or b"") + (new or b""):
-            sides = (
-                [f"{line.decode(errors='replace')}\n" for line in (data or b"").splitlines()]
-                for data in (old, new)
-            )
-            lines += list(difflib.unified_diff(next(sides), next(sides)))[2:]
-    return "".join(lines)
+def pick_backup_suffix(file: Path) -> str:
+    """`.orig`, as often as it takes to make a name that is free."""
+    suffix = ".orig"
+    while os.path.lexists(f"{file}{suffix}"):
+        suffix += ".orig"
+    return suffix
 
 
 def explain_unwritable(folder: Path, error: OSError) -> ToolcribError:

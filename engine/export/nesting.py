@@ -204,8 +204,10 @@ class Nesting:
 
 def list_imported(path: str, data: bytes) -> set[str]:
     """The top-level modules that a file imports. Empty for one that is not Python."""
-    text, tree = _parse(data, path)
-    return syntax.imported_modules(text) if tree else set()
+    try:
+        return syntax.imported_modules(decode_text(data, path)) if path.endswith((".py", ".pyi")) else set()
+    except (SyntaxError, InputError):
+        return set()
 
 
 def _parse(data: bytes, path: str) -> tuple[str, ast.Module | None]:

@@ -11,17 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...registry.component import Component
-from ...registry.errors import ConflictError, InputError
+from ...registry.errors import ConflictError, InputError, join_some
 from ...registry.user_files import read_text
 from ...registry.versions import major, number
-from ..events import Listener
-from ..results import Result
 from .manifest import FILE_NAME
 
 if TYPE_CHECKING:
     from ...migrations.old_packages import Package
     from ...registry.store.store import Store
-    from ..verifier import Verifier
 
 _LARGEST = 1_000_000_000
 
@@ -55,36 +52,10 @@ def is_old_export(path: Path) -> bool:
     return isinstance(data, dict) and data.get("format") in (1, 2)
 
 
-def add_old_export(
-    store: Store,
-    verifier: Verifier,
-    path: Path,
-    listener: Listener,
-    *,
-    requirements: Sequence[str] = (),
-    update: bool = False,
-    retire: Sequence[str] = (),
-    mine: bool = False,
-) -> Result:
-    """`path` is the folder, or its manifest to pass over edits. Only `requirements` may be installed."""
-    from .old_intake import Intake
-
-    package = _read(path)
-    if package.edits and not update:
-        edited = path / min(min(package.edits.values()))
-        raise ConflictError(
-            f"{edited} was edited, so it is no longer the version that the export names.",
-            "Pass --update to store the edit as the next version.",
-        )
-    return Intake(store, verifier, package, listener, mine=mine).add(
-        requirements, update=update, retire=retire
-    )
-
-
 def inspect_old_export(store: Store, folder: Path) -> OldExport:
     from .old_holdings import Holdings
 
-    package = _read(folder)
+    package = read_old_export(folder)
     holdings = Holdings(store, package)
     members, lacking = {}, {}
     for key, record in package.current.items():
@@ -136,12 +107,9 @@ def _refuse_replacing(
             "Nothing was written. Keep it as it is, and export to a new folder.",
         )
     if lacking:
-        listed = ", ".join(sorted(lacking)[:5]) + (
-            f" and {len(lacking) - 5} more" if len(lacking) > 5 else ""
-        )
         command = f"toolcrib add {shlex.quote(str(folder))}{' --update' if package.edits else ''}"
         return ConflictError(
-            f"{folder} has code or tests that this registry lacks, of {listed}.",
+            f"{folder} has code or tests that this registry lacks, of {join_some(sorted(lacking))}.",
             f"Nothing was written. Run `{command}` first.",
         )
     if package.edited_lists:
@@ -152,7 +120,8 @@ def _refuse_replacing(
     return None
 
 
-def _read(path: Path) -> Package:
+def read_old_export(path: Path) -> Package:
+    """`path` is the folder, or its manifest to pass over edits."""
     from ...migrations.old_packages import DamagedError, EditError, read_package
 
     manifest = path / FILE_NAME if path.is_dir() else path

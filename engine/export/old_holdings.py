@@ -1,11 +1,8 @@
 """Compares an old export with a registry, which may have given its versions other numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
 
 from ...migrations import old_versions
 from ...migrations.lone_units import LoneUnit, convert
@@ -17,11 +14,9 @@ from ...registry.component import Component, Doubt, Pin
 from ...registry.errors import InputError
 from ...registry.snapshot import Snapshot
 from ...registry.source.signatures import definition, kind_of, signature
+from ...registry.store.store import Store
 from ...registry.units.merge import merge_files
 from ...registry.versions import major, number
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
 
 
 class Holdings:

@@ -1,21 +1,16 @@
 """Runs tests on what is about to be shipped, wherever that is not exactly what was verified."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Collection, Iterable, Mapping
-from typing import TYPE_CHECKING
 
 from ...registry.component import Component
 from ...registry.errors import ConflictError
 from ...registry.snapshot import Snapshot
 from ...registry.units.program import Program
+from ..verifier import Verifier
 from ..verifier.results import Case, report_failures
 from .manifest import Manifest
 from .nesting import NestingError
-
-if TYPE_CHECKING:
-    from ..verifier import Verifier
 
 
 class UnverifiedError(ConflictError):

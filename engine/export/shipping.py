@@ -1,21 +1,22 @@
 """Rewrites an export's folder so that it holds a program, and says what that changes."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 import shlex
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...registry.compatibility.changes import diff_files
 from ...registry.component import Component
-from ...registry.errors import ConflictError, InputError
+from ...registry.errors import ConflictError, InputError, join_some
 from ...registry.snapshot import Snapshot
+from ...registry.store.store import Store
 from ...registry.units.merge import is_same
 from ...registry.units.program import Program
 from ...registry.versions import number
+from ..verifier import Verifier
 from . import folders, generated, replacing
 from .layout import format_import, list_stranded, make_entry, nest_unit, plan_layout
 from .lineage import Lineage
@@ -23,10 +24,6 @@ from .manifest import FILE_NAME, Entry, Manifest, Record, digest, format_manifes
 from .nesting import Nesting
 from .proving import prove, refuse_failing, warn_of_python
 from .working_copy import Held
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
 
 _ATTRIBUTES = b"""\
 # toolcrib: these files are lists, so git may keep the lines of both sides.
@@ -129,7 +126,8 @@ class Shipper:
     def ship(self, verifier: Verifier, *, check: bool = False) -> Shipment:
         site = self._site
         changed, in_the_way = self._list_changes()
-        diff = folders.format_diff(site.folder, changed)
+        found = {path: read_file(site.folder, path) for path in changed}
+        diff = diff_files(found, changed)
         components = tuple(
             each for unit in reversed(self._program.snapshots) for each in self._components.get(unit, ())
         )
@@ -141,8 +139,8 @@ class Shipper:
                     "writes over it and keeps yours as NAME.orig.",
                 )
             self._prove(verifier, components)
-            writes = {**changed, **self._keep_originals(in_the_way), **self._list_bookkeeping()}
-            if writes:
+            kept = {path + folders.pick_backup_suffix(site.folder / path): found[path] for path in in_the_way}
+            if writes := {**changed, **kept, **self._list_bookkeeping()}:
                 replacing.write(site.folder, writes)
         requirements = tuple(sorted({text for entry in self.manifest.entries for text in entry.requirements}))
         entries = {(entry.unit, entry.path, entry.names): entry for entry in self.manifest.entries}
@@ -292,15 +290,6 @@ class Shipper:
             )
         prove(verifier, self._program, self.manifest, self._files | self._generated, changed)
 
-    def _keep_originals(self, paths: Collection[str]) -> Mapping[str, bytes | None]:
-        kept = {}
-        for path in paths:
-            name = f"{path}.orig"
-            while (self._site.folder / name).exists():
-                name += ".orig"
-            kept[name] = read_file(self._site.folder, path)
-        return kept
-
     def _list_bookkeeping(self) -> dict[str, bytes]:
         # Unless its files use the folder's name, an export is the same under any.
         name = self.manifest.package.rpartition(".")[2].encode()
@@ -335,5 +324,4 @@ class Shipper:
             each.id for s in self._program.snapshots.values() if not s.serial for each in s.members.values()
         ]
         if unknown:
-            more = f" and {len(unknown) - 5} more" if len(unknown) > 5 else ""
-            yield f"Not in this registry, so left as exported: {', '.join(unknown[:5])}{more}."
+            yield f"Not in this registry, so left as exported: {join_some(unknown)}."

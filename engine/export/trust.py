@@ -4,11 +4,10 @@ import ast
 import shlex
 from collections.abc import Collection, Iterable, Sequence
 
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
+from packaging.requirements import Requirement
 
 from ...registry.component import Author
-from ...registry.errors import InputError
+from ...registry.requirements import parse_requirement
 from ...registry.snapshot import Snapshot
 from ...registry.units.test_files import list_tests
 from ..results import Failure
@@ -18,10 +17,8 @@ def refuse_requirements(
     name: str, wanted: Iterable[str], trusted: Collection[str], allowed: Sequence[str]
 ) -> Failure | None:
     """`trusted` is what the unit requires here already, and `allowed` what the user has passed."""
-    given = list(map(_parse_requirement, allowed))
-    unasked = [
-        text for text in wanted if text not in trusted and not _allows(given, _parse_requirement(text))
-    ]
+    given = list(map(parse_requirement, allowed))
+    unasked = [text for text in wanted if text not in trusted and not _allows(given, parse_requirement(text))]
     if not unasked:
         return None
     flags = " ".join(f"--with {shlex.quote(text)}" for text in unasked)
@@ -59,17 +56,10 @@ def _describe_tests(snapshot: Snapshot, path: str) -> dict[str, str]:
     )
 
 
-def _parse_requirement(text: str) -> Requirement:
-    try:
-        return Requirement(text)
-    except InvalidRequirement:
-        raise InputError(f"{text!r} is not a requirement.", "Write it like numpy or 'numpy>=2'.") from None
-
-
 def _allows(given: Sequence[Requirement], wanted: Requirement) -> bool:
     """A bare name allows any release of the package, but no URL and no extras."""
     return any(
-        canonicalize_name(each.name) == canonicalize_name(wanted.name)
+        each.name == wanted.name
         and each.url == wanted.url
         and each.extras >= wanted.extras
         and (not each.specifier or each.specifier == wanted.specifier)

@@ -1,7 +1,5 @@
 """Wheels: components as a package that pip installs. Building one again gives the same bytes."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import io
@@ -10,24 +8,21 @@ import uuid
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from packaging.requirements import Requirement
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ...registry.component import Component
 from ...registry.errors import InputError
+from ...registry.requirements import name_package
+from ...registry.store.store import Store
 from ...registry.units.program import Program, assemble
+from ..verifier import Verifier
 from . import folders
 from .choosing import choose_for, complete
 from .layout import build_package
 from .nesting import NestingError
 from .proving import find_python, prove, refuse_failing
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
 
 _WHEEL = "Wheel-Version: 1.0\nGenerator: toolcrib\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
@@ -55,7 +50,7 @@ def wheel(
         key=lambda each: each.key,
     )
     requirements = sorted({text for member in members for text in member.requirements})
-    if any(canonicalize_name(Requirement(text).name) == canonicalize_name(name) for text in requirements):
+    if name_package(name) in map(name_package, requirements):
         raise InputError(f"A wheel named {name} would require itself.", "Choose another name.")
     refuse_failing(store.closure(asked))
     try:

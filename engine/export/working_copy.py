@@ -1,23 +1,18 @@
 """Reads an export's folder as a working copy: what each unit holds now, and what the registry has of that."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...registry.errors import InputError
 from ...registry.snapshot import Member, Snapshot
+from ...registry.store.store import Store
 from ...registry.units.index import read_modules
 from ...registry.units.merge import is_same, merge_files
 from .lineage import Lineage, digest_files
 from .manifest import FILE_NAME, Entry, Manifest, Record, digest, name_top, read_file
 from .nesting import Nesting, NestingError, list_imported
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
 
 
 @dataclass

@@ -22,7 +22,7 @@ from .open_files import OpenFiles
 from .user_tools import Lent
 from .workspace import Workspace
 
-_WRITING = re.compile(r"(?i)\b(write|save|put|store)\b.*\b(to|in|into|as)\b.*\w\.[a-z]")
+_TEXT_FILE = re.compile(r"[\w./-]*\w\.(txt|md|csv|tsv|json|toml|ya?ml|html|xml|log|py)")
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Toolbox:
 
         means_lent = any(len(asked & keywords(summary)) >= max(least, 1) for summary in summaries)
         barred = {"answer"} if paths or means_lent else set()
-        if allowances.is_guided and _WRITING.search(question):
+        if allowances.is_guided and self._names_new_file(question):
             lines.append(render_template("agent.deriving" if paths else "agent.writing"))
             barred.add("build")
         return "\n".join(lines), barred
@@ -113,10 +113,14 @@ class Toolbox:
 
     def _allow_named(self, question: str) -> list[str]:
         """Lets what the question names be read, and gives the first few files of it."""
-        quoted = re.findall(r"[\"'`“‘]([^\"'`”’]+)", question)
-        words = [word.strip("\"'`“”‘’()[],;:?!").rstrip(".?") for word in question.split()[:200]]
-        self.workspace.allow([*quoted, *words])
-        return list(dict.fromkeys(filter(self.workspace.has, [*quoted, *words])))[:8]
+        self.workspace.allow(words := _list_words(question))
+        return list(dict.fromkeys(filter(self.workspace.has, words)))[:8]
+
+    def _names_new_file(self, question: str) -> bool:
+        """A word may be part of a quoted name with spaces in it."""
+        words = _list_words(question)
+        existing = " ".join(filter(self.workspace.has, words))
+        return any(_TEXT_FILE.fullmatch(word) and word not in existing for word in words)
 
     def _timely(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """The sandbox's clock stops during a call out of it, so a loop of them could outlast the limit."""
@@ -256,6 +260,12 @@ class Toolbox:
         if len(text) <= shown:
             return text
         return text[:shown] + render_template("agent.clipped", count=f"{len(text) - shown:,}")
+
+
+def _list_words(question: str) -> list[str]:
+    """What is in quotes, and then each word without its punctuation."""
+    quoted = re.findall(r"[\"'`“‘]([^\"'`”’]+)", question)
+    return [*quoted, *(word.strip("\"'`“”‘’()[],;:?!").rstrip(".?") for word in question.split()[:200])]
 
 
 def _listing(functions: list[str]) -> str:

@@ -45,16 +45,16 @@ def diff(old: Component, new: Component) -> str:
     )
 
 
-def diff_files(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> str:
-    """A unified diff of two snapshots' files."""
+def diff_files(old: Mapping[str, bytes | None], new: Mapping[str, bytes | None]) -> str:
+    """A unified diff of two sets of files, with None for no file. A binary file is only named."""
     lines: list[str] = []
     for path in (path for path in sorted({*old, *new}) if old.get(path) != new.get(path)):
-        sides = (
-            _lines(files.get(path, b"").decode(errors="replace").replace("\r\n", "\n"))
-            for files in (old, new)
-        )
-        names = (f"a/{path}" if path in old else "/dev/null", f"b/{path}" if path in new else "/dev/null")
-        lines += difflib.unified_diff(next(sides), next(sides), *names)
+        was, now = old.get(path), new.get(path)
+        lines.append("--- /dev/null\n" if was is None else f"--- a/{path}\n")
+        lines.append("+++ /dev/null\n" if now is None else f"+++ b/{path}\n")
+        before, after = ((data or b"").decode(errors="replace").replace("\r\n", "\n") for data in (was, now))
+        if "\0" not in before + after:
+            lines += list(difflib.unified_diff(_lines(before), _lines(after)))[2:]
     return "".join(lines)
 
 

@@ -1,57 +1,67 @@
 """Stores what an old export holds and the registry lacks. All of it is verified again."""
 
-from __future__ import annotations
-
 import re
 import uuid
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from pathlib import Path
 from posixpath import dirname
-from typing import TYPE_CHECKING
 
 from ...migrations.old_manifests import Record
 from ...migrations.old_packages import Package
 from ...migrations.old_tests import list_tests
 from ...migrations.old_versions import Pin
 from ...registry.component import Author, Suite
+from ...registry.errors import ConflictError
 from ...registry.graph import dependencies_first
 from ...registry.snapshot import Revision, Snapshot
+from ...registry.store.store import Store
 from ...registry.versions import number
 from ..admission.changeset import Changeset, Edit
 from ..admission.commit import apply
 from ..admission.numbering import as_member
 from ..admission.placing import latest
 from ..events import Listener
+from ..export.backup import restore
+from ..export.old_exports import read_old_export
+from ..export.old_holdings import Holdings, has_tests, list_support, read_doubts, read_lines
+from ..export.trust import refuse_requirements
 from ..results import Failure, Result, delivered
-from .backup import restore
-from .old_holdings import Holdings, has_tests, list_support, read_doubts, read_lines
-from .trust import refuse_requirements
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
+from ..verifier import Verifier
+from .reading import Request
 
 
-class Intake:
+def add_old_export(store: Store, verifier: Verifier, request: Request, listener: Listener) -> Result:
+    package = read_old_export(path := Path(request.source))
+    if package.edits and not request.update:
+        edited = path / min(min(package.edits.values()))
+        raise ConflictError(
+            f"{edited} was edited, so it is no longer the version that the export names.",
+            "Pass --update to store the edit as the next version.",
+        )
+    return _Intake(store, verifier, package, request, listener).add()
+
+
+class _Intake:
     """Unless the tests are `mine`, those that the manifest calls a user's are stored as the export's."""
 
     def __init__(
-        self, store: Store, verifier: Verifier, package: Package, listener: Listener, *, mine: bool
+        self, store: Store, verifier: Verifier, package: Package, request: Request, listener: Listener
     ) -> None:
-        self._store, self._verifier, self._listener, self._mine = store, verifier, listener, mine
+        self._store, self._verifier, self._request, self._listener = store, verifier, request, listener
         self._holdings = Holdings(store, package)
 
-    def add(self, allowed: Sequence[str], *, update: bool, retire: Sequence[str]) -> Result:
+    def add(self) -> Result:
         """A version keeps the export's number if it can. Only with `update` is one numbered afresh."""
         holdings = self._holdings
         known = [each for each in holdings.records if holdings.find_stored(each)]
         lacking = [each for each in holdings.records if not holdings.find_stored(each)]
         obstacles = holdings.list_obstacles()
         afresh = [each for each in obstacles if holdings.is_current(each)]
-        refusals = [self._refuse_requirements(each, allowed) for each in lacking]
-        refusals += [self._refuse_afresh(each, obstacles[each], update=update) for each in afresh]
+        refusals = list(map(self._refuse_requirements, lacking))
+        refusals += [self._refuse_afresh(each, obstacles[each]) for each in afresh]
         if failures := tuple(filter(None, refusals)):
             return Result(failures=failures)
         hint = "It stays in the backup, which you can add to another registry with --db."
@@ -61,7 +71,7 @@ class Intake:
             results.append(self._restore(numbered))
         if afresh and results[-1].ok:
             self._holdings = Holdings(self._store, holdings.package)
-            results.append(self._apply(partial(self._list_edits, afresh), retire))
+            results.append(self._apply(partial(self._list_edits, afresh), self._request.retire))
         self._holdings = Holdings(self._store, holdings.package)
         results += map(self._add_tests, known)
         components = {each.id: each for result in reversed(results) for each in result.components}
@@ -73,11 +83,13 @@ class Intake:
             skipped,
         )
 
-    def _refuse_requirements(self, record: Record, allowed: Sequence[str]) -> Failure | None:
+    def _refuse_requirements(self, record: Record) -> Failure | None:
         trusted = {text for each in self._holdings.history(record.version.key) for text in each.requirements}
-        return refuse_requirements(record.version.id, record.version.requirements, trusted, allowed)
+        return refuse_requirements(
+            record.version.id, record.version.requirements, trusted, self._request.requirements
+        )
 
-    def _refuse_afresh(self, record: Record, obstacle: str, *, update: bool) -> Failure | None:
+    def _refuse_afresh(self, record: Record, obstacle: str) -> Failure | None:
         id_, stored = record.version.id, latest(self._store, record.version.key)
         if not record.version.source_code:
             reason = f"{record.path} is missing or was edited, and this registry does not have its code."
@@ -87,7 +99,7 @@ class Intake:
             hint = "Move the file out of the folder, add and sync the folder, and make its change again."
             return Failure(id_, reason, hint)
         hint = "Pass --update to store it as the next version, or add it to another registry with --db."
-        return None if update else Failure(id_, obstacle, hint)
+        return None if self._request.update else Failure(id_, obstacle, hint)
 
     def _restore(self, records: Sequence[Record]) -> Result:
         """One that follows a stored version of its major is held to that one's tests too."""
@@ -154,7 +166,9 @@ class Intake:
         if stored.verification and (doubts := [d for d in read_doubts(record) if d.topic not in topics]):
             stored = self._store.record(stored.id, stored.verification, doubts=doubts)
         reused = Result((delivered(stored, "reused"),))
-        if not new_tests and not (self._mine and any(suite.author == "export" for suite in stored.suites)):
+        if not new_tests and not (
+            self._request.mine and any(suite.author == "export" for suite in stored.suites)
+        ):
             return reused
         # The package's tests go to the version that a sync brings.
         owner = (holdings.is_current(record) and holdings.find_predecessor(record)) or stored
@@ -201,7 +215,9 @@ class Intake:
                 rb"\1 " + import_name.encode(),
                 unit.files[path],
             )
-            author: Author = "model" if suite["author"] == "model" else "user" if self._mine else "export"
+            author: Author = (
+                "model" if suite["author"] == "model" else "user" if self._request.mine else "export"
+            )
             beside = [
                 each
                 for each in snapshot.test_paths
