@@ -56,11 +56,12 @@ def server(isolated, shared_pool, monkeypatch):
     """A script has one reply a step, so second opinions are off unless a test sets `effort`."""
     monkeypatch.setenv("TOOLCRIB_EFFORT", "low")
     monkeypatch.setenv("TOOLCRIB_ATTEMPTS", "5")
-    usual = (Settings().sandbox, Settings().memory_mb)
-    monkeypatch.setattr(
-        "toolcrib.engine.verifier.verifier.ServerPool",
-        lambda *settings: shared_pool if settings == usual else ServerPool(*settings),
-    )
+
+    def open_pool(sandbox, memory_mb, borrowed):
+        is_usual = (sandbox, memory_mb, borrowed) == (Settings().sandbox, Settings().memory_mb, None)
+        return shared_pool if is_usual else ServerPool(sandbox, memory_mb, borrowed)
+
+    monkeypatch.setattr("toolcrib.engine.verifier.verifier.ServerPool", open_pool)
     with StepByStep() as scripted:
         monkeypatch.setenv("OLLAMA_HOST", scripted.url)
         yield scripted
