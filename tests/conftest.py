@@ -11,7 +11,7 @@ from unittest import mock
 
 import pytest
 from scripted import StepByStep
-from sharing import SharedPool, upgrade_from_dump
+from sharing import SharedPool, create_quick_engine, upgrade_from_dump
 
 from toolcrib.cli.app import main
 from toolcrib.engine.config.settings import Settings
@@ -38,6 +38,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("TOOLCRIB_HOME", str(tmp_path / "toolcrib-home"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("toolcrib.migrations.runner.upgrade", upgrade_from_dump)
+    monkeypatch.setattr("toolcrib.registry.db.database.create_engine", create_quick_engine)
 
 
 @pytest.fixture(scope="session")

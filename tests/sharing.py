@@ -5,10 +5,12 @@ import json
 import sqlite3
 from contextlib import ExitStack
 
+from sqlalchemy import create_engine, event
+
 from toolcrib.migrations import runner
 
 _upgrade = runner.upgrade
-_dumps = {}
+_dumps, _dialects, _statements = {}, {}, {}
 
 
 def upgrade_from_dump(connection, to_format):
@@ -22,6 +24,16 @@ def upgrade_from_dump(connection, to_format):
     else:
         for statement in _dumps[key]:
             raw.execute(statement)
+
+
+def create_quick_engine(url, **options):
+    """On SQLite, it shares its compiled statements with the others, and does not wait for the disk."""
+    engine = create_engine(url, **options)
+    if engine.name == "sqlite":
+        engine.dialect = _dialects.setdefault(engine.name, engine.dialect)
+        engine.update_execution_options(compiled_cache=_statements)
+        event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA synchronous = OFF"))
+    return engine
 
 
 class SharedPool:

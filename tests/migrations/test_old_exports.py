@@ -20,6 +20,12 @@ def exports(unpack):
     unpack("format_3_exports.tar.gz")
 
 
+@pytest.fixture
+def location(tmp_path):
+    """The other files here open the same registries on PostgreSQL too."""
+    return str(tmp_path / "registry.db")
+
+
 def edit(path, old, new):
     text = (TOOLS / path).read_text("utf-8")
     assert old in text
