@@ -1,7 +1,7 @@
 """With default settings, nothing private leaves, nothing is overwritten, and every label is true."""
 
+import contextlib
 import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
@@ -119,22 +119,22 @@ def test_the_words_of_a_change_are_not_exported(cli, server):
     assert holds("tools", "n + n") and not holds("tools", SECRET)
 
 
-def test_two_projects_with_a_utils_py_do_not_write_into_each_other(tmp_path):
+def test_two_projects_with_a_utils_py_do_not_write_into_each_other(cli):
     def run(project, *arguments):
-        command = [sys.executable, "-m", "toolcrib.cli", *arguments]
-        return subprocess.run(command, cwd=project, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        with contextlib.chdir(project):
+            return cli(*arguments)
 
     source = 'def label(n):\n    """\n    >>> label(1)\n    \'1\'\n    """\n    return {}\n'
     write({"shop/utils.py": source.format("str(n)"), "blog/utils.py": source.format("str(abs(n))")})
-    assert run("shop", "add", "utils.py").returncode == 0
-    assert run("shop", "export", "label", "--to", "tools").returncode == 0
+    assert run("shop", "add", "utils.py").status == 0
+    assert run("shop", "export", "label", "--to", "tools").status == 0
     added = run("blog", "add", "utils.py", "--update")
-    assert added.returncode == 0 and "created utils_2.label@1.0.0" in added.stdout
-    assert run("shop", "sync", "tools").returncode == 0
+    assert added.status == 0 and "created utils_2.label@1.0.0" in added.out
+    assert run("shop", "sync", "tools").status == 0
     assert alone("from tools import label; print(label(-1))", "shop") == "-1"
-    assert run("blog", "call", "utils_2.label", "-1").stdout == "1\n"
+    assert run("blog", "call", "utils_2.label", "-1").out == "1\n"
     write({"shop/utils.py": source.format("format(n)")})
-    assert run("shop", "add", "utils.py", "--update").returncode == 0
+    assert run("shop", "add", "utils.py", "--update").status == 0
 
 
 def test_an_exports_tests_are_the_exports_and_still_bind(cli):

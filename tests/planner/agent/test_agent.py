@@ -322,3 +322,13 @@ def test_after_a_failed_build_or_a_bare_definition_the_model_is_led_on(open_crib
     open_crib(attempts=1).ask(QUESTION)
     assert "from notes_txt" in asked(server, 2) and "assert" not in asked(server, 2)
     assert asked(server, 3) == "size(t) is defined. Now call it." and "answer" not in offered(server, 3)
+
+
+@pytest.mark.parametrize(
+    ("question", "is_shown"), [("Schreib hallo nach b.txt", True), ("Put in order the lines in a.txt", False)]
+)
+def test_a_weak_model_is_shown_how_to_write_a_file_that_is_not_there(open_crib, server, question, is_shown):
+    Path("a.txt").write_text("b\na\n")
+    server.add({"tool": "python", "code": "1"}, {"tool": "answer", "value": "done"})
+    open_crib(profile="small").ask(question)
+    assert ("write_file" in server.requests[0]["messages"][-1]["content"]) == is_shown
