@@ -1,65 +1,68 @@
-"""The ways of getting code from a model that the product is compared with. Each gives a closure."""
+"""The simple way, which the product is compared with: fresh draws from one prompt. It gives a closure."""
 
+import contextlib
 import json
 import re
+from typing import Any
 
 import httpx
 from harness import Trial
-from tasks import bare, passes
+from loopback import Json, serve
+from proxy import Proxy
+from tasks import bare
 
-from toolcrib.engine.config.settings import Settings
-from toolcrib.planner import Component
+from toolcrib.planner import Component, SurroundingsError
 
-_OPENING = (
-    ("system", "You are an expert Python programmer. Answer with one fenced code block, with no docstring."),
-    ("user", "Create a function that gives the initials of a full name."),
-    (
-        "assistant",
-        '```python\ndef initials(full_name: str) -> str:\n    result = ""\n'
-        "    for word in full_name.split():\n        result += word[0].upper()\n    return result\n```",
-    ),
-)
 _PRELUDE = "from typing import *\n"
 _MOST_DRAWS = 100
 
 
-def plain(trial: Trial, host: str, room: int = 512) -> list[Component]:
-    """One prompt, and nothing is checked."""
-    return _draw(trial, host, 1, room)[0]
+def draws(trial: Trial, host: str, most: int = _MOST_DRAWS, **given: Any) -> list[Component]:
+    """The first draw that passes the user's tests, until the host refuses. With `most` 1, nothing is checked.
 
-
-def draws(trial: Trial, host: str, budget: int) -> list[Component]:
-    """The first fresh draw that passes the user's examples. None is begun after `budget` tokens."""
-    task = trial.task
-    for number in range(1, _MOST_DRAWS + 1):
-        closure, tokens = _draw(trial, host, number, 512)
-        if not task.examples or passes(trial.verifier, closure, task.name, task.examples)[0]:
-            return closure
-        budget -= tokens
-        if budget <= 0:
+    The prompt is the one that the product starts with, so the two differ only in what they do with it.
+    """
+    request = _overhear_first_request(trial, given)
+    for seed in range(1, most + 1):
+        options = request["options"] | {"temperature": 0.8 if seed > 1 else 0.0, "seed": seed}
+        if (code := ask(host, request | {"options": options})) is None:
             break
+        if most == 1 or trial.passes(bare(code), trial.task.examples)[0]:
+            return bare(code)
     return []
 
 
-def _draw(trial: Trial, host: str, number: int, room: int) -> tuple[list[Component], int]:
-    task = trial.task
-    shows_a_call = task.name and f"{task.name}(" in task.text
-    asked = task.text if shows_a_call or not task.examples else f"{task.text}\nIt must pass:\n{task.examples}"
-    request = {
-        "model": trial.options.model,
-        "messages": [{"role": role, "content": text} for role, text in (*_OPENING, ("user", asked))],
-        "options": {
-            "num_ctx": Settings.context,
-            "num_predict": room,
-            "temperature": 0.7 if number > 1 else 0.0,
-            "seed": number,
-            "repeat_penalty": 1.0,
-        },
-    }
-    response = httpx.post(f"{host}/api/chat", json=request, timeout=None, trust_env=False).raise_for_status()
+def ask(host: str, request: Json) -> str | None:
+    """The code in the reply, or None once the budget is spent."""
+    response = httpx.post(f"{host}/api/chat", json=request, timeout=None, trust_env=False)
+    if response.is_error:
+        return None
     lines = [json.loads(line) for line in response.content.splitlines()]
     if not lines or not lines[-1].get("done"):
-        raise SystemExit(f"The model's reply to {task.id} broke off: {lines[-1:]}. Run again to resume.")
+        raise SystemExit(f"The model's reply broke off: {lines[-1:]}. Run again to resume.")
     text = "".join(line["message"]["content"] for line in lines)
+    with contextlib.suppress(ValueError):
+        return _PRELUDE + json.loads(text, strict=False)["source_code"]
     fenced = re.search(r"```\w*\n(.*?)(?:```|\Z)", text, re.DOTALL)
-    return bare(_PRELUDE + (fenced[1] if fenced else text)), lines[-1]["eval_count"]
+    return _PRELUDE + (fenced[1] if fenced else text)
+
+
+def vary(trial: Trial, host: str, **given: Any) -> list[Component]:
+    """The first draw, unchecked, with one part of a weak model's prompt switched off."""
+    request = _overhear_first_request(trial, given)
+    system, task, answer, asked = request["messages"]
+    if trial.arm == "no-example":
+        request["messages"] = [system, asked]
+    else:
+        system["content"] = system["content"].replace("fenced code block", 'JSON object, with "source_code"')
+        answer["content"] = json.dumps({"source_code": answer["content"][len("```python\n") : -len("\n```")]})
+        fields = {"properties": {"source_code": {"type": "string"}}, "required": ["source_code"]}
+        request |= {"messages": [system, task, answer, asked], "format": {"type": "object", **fields}}
+    return bare(ask(host, request) or "")
+
+
+def _overhear_first_request(trial: Trial, given: Json) -> Json:
+    proxy = Proxy(trial.options.host, trial.options.cache, budget=0)
+    with serve(proxy.answer) as host, trial.crib(host) as crib, contextlib.suppress(SurroundingsError):
+        crib.build(trial.task.text, **given)
+    return proxy.refused[0]

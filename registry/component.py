@@ -152,6 +152,18 @@ class Doubt:
 
 
 @dataclass(frozen=True)
+class Check:
+    """A row of the table of requirements: some words of the task, the tests of them, and how those ended."""
+
+    requirement: str
+    tests: tuple[str, ...]
+    verdict: Literal["passed", "failed", "unchecked"]
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"tests": list(self.tests)}
+
+
+@dataclass(frozen=True)
 class Component:
     """One version of a function, type or constant: an entry in the index of a snapshot.
 
@@ -161,6 +173,7 @@ class Component:
     `names` is all that it exports, `name` first. `model` wrote the code, and is empty for the user's own.
     `request` is the wording that asked for it, and `reason` says why it has this version number.
     `doubts` are the unsettled ones. It is `qualified` if another `module` had one of its names first.
+    `checks` are its rows of the task's table of requirements.
     """
 
     name: str
@@ -186,6 +199,7 @@ class Component:
     unit: str = ""
     path: str = ""
     snapshot: str = ""
+    checks: tuple[Check, ...] = ()
 
     @property
     def home(self) -> tuple[str, str]:
@@ -248,6 +262,7 @@ class Component:
         data: dict[str, Any] = {key: getattr(self, key) for key in brief}
         data |= {key: list(getattr(self, key)) for key in ("names", "dependencies", "requirements")}
         data["doubts"] = [doubt.to_json() for doubt in self.doubts]
+        data["checks"] = [check.to_json() for check in self.checks]
         if full:
             rest = (
                 "path",

@@ -5,15 +5,21 @@ from dataclasses import dataclass
 
 from ..config.settings import Settings
 
+_MOST_CHEAP = 15
+
 
 @dataclass(frozen=True)
 class Budget:
-    """The limits of one step. `second_opinions` is how many further attempts may go to confirming a pass."""
+    """The limits of one step. `second_opinions` is how many further attempts may go to confirming a pass.
+
+    Where the user's tests can judge them, short replies are drawn past `attempts`, up to `cheap_tokens`.
+    """
 
     attempts: int
     second_opinions: int
     tokens: float
     seconds: float
+    cheap_tokens: int = 0
 
     @classmethod
     def of(cls, settings: Settings) -> "Budget":
@@ -24,14 +30,16 @@ class Budget:
             second_opinions,
             settings.token_budget or unlimited,
             settings.time_budget or unlimited,
+            0 if settings.attempts or settings.effort == "low" else 1000,
         )
 
 
 class Spending:
     """What one model has used of a step's budget."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, *, is_judged: bool = False) -> None:
         self._budget = budget
+        self._cheap_tokens = budget.cheap_tokens if is_judged else 0
         self._started = time.monotonic()
         self._tokens = self._opinions = 0
         self._replies_left = budget.attempts
@@ -55,4 +63,5 @@ class Spending:
         if confirming and self._opinions >= budget.second_opinions:
             return True
         late = time.monotonic() - self._started >= budget.seconds
-        return late or self._replies_left <= 0 or self._tokens >= budget.tokens
+        is_cheap = self._tokens < self._cheap_tokens and self._replies_left > -_MOST_CHEAP and not confirming
+        return late or (self._replies_left <= 0 and not is_cheap) or self._tokens >= budget.tokens

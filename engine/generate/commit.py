@@ -96,7 +96,7 @@ def placed(env: StepEnvironment, spec: StepSpec, draft: Component) -> Component:
     draft = place(env.finder.store, in_module, chosen=spec.module_chosen or spec.proposes)
     head = env.finder.store.units.head(draft.unit) if draft.unit else None
     # One task's steps may mean to share a variable, as may the user's file. Code written apart does not.
-    if not head or spec.goal or spec.first:
+    if not head or spec.goal:
         return draft
     code = draft.source_code
     given = re.findall(r"\w+", " ".join(spec.context.imports(re.findall(r"\w+", code))))
@@ -111,8 +111,7 @@ def _description(draft: Component, spec: StepSpec) -> str:
         # The task of a change does not say what the code is for.
         return spec.current.description or one_line(draft.description)
     if spec.signature:
-        # A plan adds the user's own clause in brackets, for the model.
-        return one_line(re.sub(r"(?<=\.) \([^()]*\)$", "", spec.task))
+        return one_line(spec.task)
     return one_line(draft.description) or _summary(spec.task)
 
 

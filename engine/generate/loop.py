@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 
-from ...registry.component import Component, Doubt
+from ...registry.component import Component
 from ...registry.errors import ConflictError, ModelError
 from ...registry.suites.testfile import TestFile
 from ..events import Notice
@@ -25,7 +25,7 @@ from .failure import failure, is_blocked
 from .plain_types import shape_test
 from .prompt import StepPrompt
 from .questions import Questions
-from .reuse import strength_of
+from .reuse import THOROUGH, strength_of
 from .scope import Scope
 from .screening import screen
 from .spec import FirstDraft, StepSpec
@@ -33,9 +33,6 @@ from .strategy import Strategy
 
 Commit = Callable[[StepEnvironment, StepSpec, Scope, Component, Sequence[TestFile]], Delivered | Failure]
 """Takes the chosen draft and the tests that it passed through the verifier's whole verdict."""
-
-_THOROUGH = 30
-"""With user's tests of this strength, about five exact values, a second opinion seldom finds anything."""
 
 
 class Step:
@@ -72,13 +69,15 @@ class Step:
             if not pool.passes_a_file(draft):
                 # Drawing until something passes would find code that shares a wrong test's mistake.
                 pool.add_tests(self._spec.other_tests())
-            elif not draft.flaw:
+            elif not draft.flaw and (self._spec.goal or self._spec.tests):
                 # Tests written without sight of the code say more than the code written again.
                 spending.credit(opinions=2)
+        if self._last.report:
+            self._env.listener(Notice(f"  The first draft fails: {self._last.report.splitlines()[0]}"))
         return self._store_winner(spending)
 
     def _try(self, client: ModelClient) -> Delivered | Failure | None:
-        model, spending = client.connect(), Spending(self._env.budget)
+        model, spending = client.connect(), Spending(self._env.budget, is_judged=bool(self._spec.tests))
         prompts = StepPrompt(self._env, self._spec, self._scope, model.profile)
         strategy = Strategy(self._spec, prompts, self._pool, model)
         if self._last.candidate:
@@ -92,6 +91,8 @@ class Step:
             try:
                 reply = client.ask(prompt, self._spec.label, number)
                 spending.charge(reply.tokens_out, confirming=confirming)
+                if self._spec.opening and not self._pool.all:
+                    self._spec.opening.read(client, prompt, reply)
                 self._last = self._read(reply, model.name, fenced=strategy.fenced)
                 client.report(
                     self._spec.label, number, prompt, reply, not self._last.report, self._last.report
@@ -145,7 +146,7 @@ class Step:
         pool = self._pool
         leader = pool.leader()
         final = spending is None or spending.is_over(confirming=bool(leader))
-        if not final and not (leader and (pool.is_confirmed(leader) or strength_of(pool.given) >= _THOROUGH)):
+        if not final and not (leader and (pool.is_confirmed(leader) or strength_of(pool.given) >= THOROUGH)):
             return None
         while (shown := pool.leader(final=True) or self._undecided()) and self._questions.ask(pool, shown):
             if spending and not pool.passers():
@@ -180,11 +181,6 @@ class Step:
 
     def _finished(self, chosen: Candidate) -> Component:
         found = doubts.on_record(self._pool, chosen, self._questions.answered)
-        called = {name for pin in chosen.draft.pins for name in pin.names}
-        unused = [name for name in self._spec.must_call if name not in called]
-        found += tuple(
-            Doubt("open", f"The plan says that it uses {name}, but it does not.") for name in unused
-        )
         return replace(chosen.draft, description=self._description, doubts=found)
 
     def unmet(self) -> Component | None:

@@ -1,7 +1,6 @@
 """The prompt of a step: what never changes first, so that the server's prefix cache is hit."""
 
 import ast
-import json
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -9,13 +8,17 @@ from typing import Any
 from ...registry.errors import InputError
 from ...registry.source.signatures import stub
 from ...registry.source.syntax import is_text
+from ...registry.suites.normalize import is_test_class
 from ..events import Notice
 from ..models.profile import ModelProfile
 from ..models.protocol import Messages, size
 from ..templates.text import render_template, template
 from .environment import StepEnvironment
 from .scope import Scope
-from .spec import StepSpec
+from .spec import Opening, StepSpec
+
+_TERSE_TESTS = 900
+"""A weak model is shown so many characters of the user's tests. It reads slowly, and is lost in more."""
 
 
 class StepPrompt:
@@ -30,16 +33,11 @@ class StepPrompt:
         self._shown, self._required, self._closest = list(scope.members), scope.required, scope.closest
         files = (*spec.tests, *spec.later_tests)
         self._excerpts = [excerpt for file in files for excerpt in test_excerpts(file.code, spec.task)]
-        self._kind = example_for(spec.task, spec.names[0] if spec.names else "")
-        self.fenced = self.with_tests = self.hides_current = False
-        self.define = spec.signature or ", ".join(spec.names)
-
-    def narrow(self) -> None:
-        """Stops showing what is merely related, because a small model takes it for the task."""
-        needed = set(self._required)
-        for member in reversed(self._shown):
-            needed |= {pin.name for pin in member.pins} if member.key in needed else set()
-        self._shown = [member for member in self._shown if member.key in needed]
+        if profile.terse:
+            self._excerpts = _thin_out(self._excerpts, _TERSE_TESTS)
+        self.fenced = self.with_tests = False
+        self.opening: Opening | None = None
+        self.define = spec.header or spec.signature or ", ".join(spec.names)
 
     def fit(self, limit: int) -> None:
         """Leaves out what can be spared until the prompt fits, and says so."""
@@ -69,50 +67,41 @@ class StepPrompt:
         spec = self._spec
         stubs = "\n\n".join(stub(member, documented=not self._terse) for member in self._shown)
         background = [
-            _section("step.goal", goal=spec.goal),
+            spec.goal,
             _section("step.existing", stubs=stubs),
             _section("step.packages", modules=", ".join(sorted(spec.modules)[:12])),
         ]
         wanted = [
-            self._current(),
+            _section("step.current", code=spec.current.source_code.strip() if spec.current else ""),
+            _section("step.part", signature=as_header(self.define)) if spec.goal else "",
             spec.task,
             _section("step.must_pass", tests="\n".join(self._excerpts)),
         ]
-        if spec.goal or self.define not in "".join(wanted):
+        names = [self.define] if "(" in self.define else self.define.split(", ")
+        if not spec.goal and not all(name in "".join(wanted) for name in names):
             wanted.append(_section("step.define", signature=as_header(self.define)))
-        wanted.append(_section("step.must_call", names=", ".join(spec.must_call)))
         if self._closest and self._closest in self._shown:
             wanted.append(render_template("step.build_on", name=self._closest.name))
         if self.with_tests and self.fenced:
             wanted.append(render_template("step.with_new_tests" if spec.current else "step.with_tests"))
         request = "\n\n".join(filter(None, [*background, *wanted, *tail]))
-        return (*self._opening(), ("user", request))
+        return (*self._open(), ("user", request))
 
-    def _current(self) -> str:
-        current = self._spec.current
-        if current and self.hides_current:
-            return render_template("step.afresh", stub=stub(current, documented=True))
-        return _section("step.current", code=current.source_code.strip() if current else "")
-
-    def _opening(self) -> Messages:
+    def _open(self) -> Messages:
         """A weak model gets a worked example. Having seen tests in it, it writes some, wanted or not."""
+        if self.opening:
+            return (("system", self.opening.system + self._style),)
         form, file = "fenced" if self.fenced else "json", "terse" if self._terse else "step"
         tests = template(file)[f"{form}_tests"] if self.with_tests else ""
         system = ("system", render_template(f"{file}.{form}", tests=tests) + self._style)
         if not self._terse:
             return (system,)
-        example = template("terse")["examples"][
-            "dependent" if self._shown and self._kind == "function" else self._kind
-        ]
-        task = "\n\n".join(
-            filter(None, [_section("step.existing", stubs=example.get("stubs", "")), example["task"]])
-        )
-        code = {field: example[field] for field in ("source_code", "test_code")[: 1 + self.with_tests]}
-        if self.fenced:
-            answer = "```python\n" + "\n\n".join(code.values()) + "\n```"
-        else:
-            answer = json.dumps(code | {"description": example["description"]})
-        return system, ("user", task), ("assistant", answer)
+        is_function = [name[0].islower() for name in self._spec.names] == [True]
+        kind = "any" if not is_function else "dependent" if self._shown else "function"
+        example = template("terse")["examples"][kind]
+        task = [_section("step.existing", stubs=example.get("stubs", "")), example["task"]]
+        code = "\n\n".join(example[field] for field in ("source_code", "test_code")[: 1 + self.with_tests])
+        return system, ("user", "\n\n".join(filter(None, task))), ("assistant", f"```python\n{code}\n```")
 
 
 def style_of(env: StepEnvironment) -> str:
@@ -139,35 +128,38 @@ def reply_schema(fields: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def example_for(task: str, name: str) -> str:
-    """Which worked example suits the step. Shown only a function, a small model cannot write a class."""
-    things = r"(?i)\b(function|constant|class|enum|exception|data ?class|type|record|struct)\b"
-    first = next(iter(re.findall(things, task)), "").lower()
-    is_type = name[0].isupper() and not name.isupper() if name else first not in ("", "function", "constant")
-    if not is_type:
-        return "function"
-    return "record" if first.startswith(("data", "type", "record", "struct")) else "class"
+def _thin_out(excerpts: list[str], characters: int) -> list[str]:
+    """As many as fit, spread evenly, since later tests are of other things."""
+    for stride in range(1, len(excerpts)):
+        if sum(map(len, excerpts[::stride])) <= characters:
+            return excerpts[::stride]
+    return excerpts[:1]
 
 
 def test_excerpts(code: str, task: str) -> list[str]:
     """What a test file demands, in few tokens: without imports, messages, or what the task already says."""
     said = _squeezed(task)
     excerpts: list[str] = []
-    for node in ast.parse(code).body:
+    nodes = ast.parse(code).body
+    for node in (each for top in nodes for each in _unfold(top)):
         if isinstance(node, ast.Import | ast.ImportFrom) or is_text(node):
             continue
         asserts = [inner for inner in ast.walk(node) if isinstance(inner, ast.Assert)]
         for line in asserts:
             line.msg = None
-        if (
-            isinstance(node, ast.FunctionDef)
-            and ast.unparse(node).startswith("def test")
-            and node.body == asserts
-        ):
+        if not isinstance(node, ast.FunctionDef) or not ast.unparse(node).startswith("def test"):
+            excerpts.append(ast.unparse(node))
+        elif node.body == asserts:
             excerpts += [ast.unparse(line) for line in asserts if not _already_said(line.test, said)]
+        elif [each.arg for each in node.args.args] == ["self"]:
+            excerpts.append("\n".join(map(ast.unparse, node.body)))
         else:
             excerpts.append(ast.unparse(node))
     return list(dict.fromkeys(excerpts))
+
+
+def _unfold(node: ast.stmt) -> list[ast.stmt]:
+    return node.body if isinstance(node, ast.ClassDef) and is_test_class(node) else [node]
 
 
 def _already_said(test: ast.expr, said: str) -> bool:

@@ -59,6 +59,8 @@ class Questions:
 
     def _next(self, pool: Candidates, chosen: Candidate) -> Doubt | None:
         found = [*doubts.disputes(pool, chosen), *doubts.overruled(pool, chosen)]
+        # A failing test of a requirement is about the task's own words, so it comes first.
+        found.sort(key=lambda doubt: bool(self._spec.model_tests) and doubt.kind != "overruled")
         if len(self._asked) < self._confirmations:
             found += unconfirmed(pool.calls(), partial(pool.answers, chosen))
         fresh = (doubt for doubt in found if doubt.call and doubt.call not in self._asked)

@@ -31,6 +31,9 @@ TRIED = 12
 CONVINCING = 8
 """How telling tests must be before components of other names are tried on them."""
 
+THOROUGH = 30
+"""With user's tests of this strength, about five exact values, a second opinion seldom finds anything."""
+
 
 def stored_for(store: Store, request: str, signature: str = "") -> Component | None:
     """What was stored for these very words, if it still passes and has this signature."""
@@ -74,17 +77,23 @@ def is_about(spec: StepSpec, namesake: Component) -> bool:
     return bool(keywords(f"{spec.goal} {spec.task}") & about(namesake))
 
 
+def fits_header(component: Component, spec: StepSpec) -> bool:
+    """The user's signature binds. Of the plan's, only a class's fields do: a function's tests will tell."""
+    wanted = spec.signature or (spec.header if component.kind == "type" else "")
+    return not wanted or has_signature(component.source_code, component.name, wanted)
+
+
 def reuse_namesake(
     env: StepEnvironment, spec: StepSpec, namesake: Component, fresh_tests: Callable[[], Sequence[TestFile]]
 ) -> Delivered | None:
     """A name proves nothing about a requirement that has changed, so new words call for new tests."""
-    if spec.signature and not has_signature(namesake.source_code, namesake.name, spec.signature):
+    if not fits_header(namesake, spec):
         return None
     said = keywords(spec.task) & keywords(spec.goal or spec.task)
-    if said <= keywords(f"{namesake.request} {namesake.source_code}"):
+    if said and said <= keywords(f"{namesake.request} {namesake.source_code}"):
         return adopt(env, spec, namesake)
     tests = fresh_tests()
-    if not tests and not (spec.signature and shape_test(namesake)):
+    if not tests and not (spec.header and shape_test(namesake)):
         return None
     return adopt(env, replace(spec, tests=(*spec.tests, *tests)), namesake)
 
@@ -120,7 +129,7 @@ def reuse_twin(
         if env.new or not (spec.signature or strength_of(files) >= 3):
             return None
         # A name that the model chose says nothing about what the user wants.
-        if not spec.names and any(ours != theirs for ours, theirs in compare(twin)):
+        if not (spec.tests or spec.signature) and any(ours != theirs for ours, theirs in compare(twin)):
             return None
     return adopt(env, replace(spec, names=draft.names, tests=tuple(files)), twin)
 

@@ -8,7 +8,7 @@ from ...registry.component import DRAFT, Component
 from ...registry.errors import Advice
 from ...registry.source import syntax
 from ...registry.source.rewrite import fingerprint
-from ...registry.source.signatures import stub
+from ...registry.source.signatures import definition, stub
 from ...registry.versions import number
 from ..admission.old_tests import carry
 from ..templates.text import render_template
@@ -18,14 +18,15 @@ from .environment import StepEnvironment
 from .memorised import is_memorised
 from .scope import Scope
 from .spec import StepSpec
+from .written import find_ignored_header
 
 
 def screen(candidate: Candidate, env: StepEnvironment, spec: StepSpec, scope: Scope) -> None:
     """Gives the candidate its refusal or its flaw, if it has one."""
     draft = candidate.draft
-    called = {name for pin in draft.pins for name in pin.names}
-    if uncalled := [name for name in spec.must_call if name not in called]:
-        candidate.flaw = render_template("step.uncalled", name=draft.name, other=uncalled[0])
+    node = definition(draft.source_code, draft.name)
+    if spec.goal and isinstance(node, syntax.Function) and (header := find_ignored_header(spec.goal, node)):
+        candidate.flaw = render_template("step.wrong_signature", signature=header)
     if is_memorised(draft, [file.code for file in spec.tests], spec.task):
         candidate.refusal = render_template("step.memorised")
         candidate.hint = "If those are all the cases that there are, list them in the task."

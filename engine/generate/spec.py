@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ...registry.component import Component
 from ...registry.suites.testfile import TestFile
 from ..add.user_modules import UserModules
+from ..models import Prompt, Reply
+from ..models.client import ModelClient
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,15 @@ class FirstDraft:
 
 
 @dataclass(frozen=True)
+class Opening:
+    """How a task that has no plan yet is asked for in JSON. Until there is a candidate, replies are `read`."""
+
+    system: str
+    schema: Mapping[str, Any]
+    read: Callable[[ModelClient, Prompt, Reply], None]
+
+
+@dataclass(frozen=True)
 class StepSpec:
     """`names` is empty when the model may choose the name; `signature`, if given, must be kept exactly.
 
@@ -25,7 +37,7 @@ class StepSpec:
     `needed` must be in the prompt, and `current` is the component to update. `goal` is the whole task that
     this step is a part of, and `request` is the wording by which the result is found again.
     `model_tests` were written for the whole module, and `other_tests` has them written once more.
-    The plan says that the code `must_call` some names.
+    `header` is the signature that the plan proposes.
     `serves` are dependents whose tests must pass on top of it.
     `pending` are drafts, by key, that stand in for their stored versions. If the step `proposes`, code that
     fails the user's stored tests may win for want of better. The result goes into `module`, in which it
@@ -52,7 +64,8 @@ class StepSpec:
     first: FirstDraft | None = None
     model_tests: tuple[TestFile, ...] = ()
     other_tests: Callable[[], Sequence[TestFile]] = tuple
-    must_call: tuple[str, ...] = ()
+    header: str = ""
+    opening: Opening | None = None
     serves: tuple[Component, ...] = ()
     pending: Mapping[str, Component] = field(default_factory=dict)
     proposes: bool = False

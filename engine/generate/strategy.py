@@ -13,41 +13,37 @@ from .prompt import StepPrompt, reply_schema
 from .spec import StepSpec
 
 LEAST_ROOM = 256
-CAREFUL, VARIED, BOLD = 0.4, 0.8, 1.1
+CAREFUL, VARIED = 0.4, 0.8
 _SAME_FAULTS = {"broken": 2, "overflow": 3}
 """How often in a row a reply may end so, before the server is taken to be at fault."""
 
 
 @dataclass(frozen=True)
 class NextRequest:
-    """A fresh draw, or with `report` an answer to a fault; with `code` too, a repair of that code.
-
-    It is `stuck` when the last fresh draw was a program that had come before.
-    """
+    """A fresh draw, or with `report` an answer to a fault; with `code` too, a repair of that code."""
 
     wants_tests: bool
     report: str = ""
     code: str = ""
-    stuck: bool = False
 
 
 class Strategy:
-    """It decides between JSON and fenced code, and on temperature, seed, room and narrowing."""
+    """It decides between JSON and fenced code, and on temperature, seed and room."""
 
     def __init__(self, spec: StepSpec, prompt: StepPrompt, candidates: Candidates, model: Model) -> None:
         self._spec, self._prompt, self._pool, self._model = spec, prompt, candidates, model
         self._profile = model.profile
-        self._draws = self._answers = spec.tried
+        self._draws = self._answers = spec.tried + bool(spec.first and not spec.goal)
         self._repairs = self._doublings = 0
         self._endings: list[str] = []
         self._slack = 1.0
         self._next = NextRequest(self._lacks_tests)
-        self.fenced = False
+        self.fenced = model.profile.terse
         self.out_of_room = self._has_all_room = False
 
     def next_prompt(self) -> Prompt:
         request, profile, context = self._next, self._profile, self._model.context
-        self.fenced |= profile.json_replies is not None and len(self._endings) >= profile.json_replies
+        self._prompt.opening = opening = None if self.fenced or self._pool.all else self._spec.opening
         self._prompt.fenced, self._prompt.with_tests = self.fenced, request.wants_tests
         if self._pool.all and not self._prompt.define:
             # Later candidates must answer to the same tests.
@@ -62,14 +58,12 @@ class Strategy:
         self._has_all_room = free <= wanted
         temperature, seed = self._sampling()
         fields = ["source_code", "test_code"] if request.wants_tests else ["source_code"]
-        if not self._pool.all and profile.terse:
-            fields.append("description")
         enough = (
             (fence_is_closed if request.wants_tests else finished_code) if profile.cuts_overruns else None
         )
         return Prompt(
             messages,
-            None if self.fenced else reply_schema(fields),
+            opening.schema if opening else None if self.fenced else reply_schema(fields),
             min(wanted, free),
             temperature,
             seed,
@@ -88,8 +82,6 @@ class Strategy:
         self._doublings += unfinished
         self._slack *= 0.7 if attempt.ending == "overflow" else 1
         self.fenced |= attempt.garbled or attempt.ending == "repeating"
-        if attempt.report and len(self._endings) > 1 and self._profile.narrows:
-            self._prompt.narrow()
         self.consider(attempt)
 
     def consider(self, attempt: Attempt) -> None:
@@ -98,46 +90,36 @@ class Strategy:
         if candidate is None or (self._lacks_tests and not candidate.refusal):
             # Running out of room is cured by more room, not by a reproach.
             told = "" if last.report or attempt.ending == "length" else attempt.problem
-            self._next = NextRequest(self._lacks_tests, told, stuck=last.stuck)
-            return
-        earlier = {fingerprint(each.draft) for each in pool.all if each is not candidate}
-        stuck = not last.code and fingerprint(candidate.draft) in earlier
-        is_still_wrong = candidate.unchanged and bool(candidate.user_failures)
-        if is_still_wrong and self._profile.copies_code and candidate.draft.kind == "function":
-            self._prompt.hides_current = True
-            self._next = NextRequest(False)
+            self._next = NextRequest(self._lacks_tests, told)
         elif pool.leader():
-            self._next = NextRequest(False, stuck=stuck)
+            self._next = NextRequest(False)
         elif target := self._worth_repairing(candidate):
             self._repairs += 1
             own_tests_failed = bool(target.model_failures) and not (target.user_failures or target.refusal)
             self._next = NextRequest(
-                self._lacks_tests or own_tests_failed, target.report, target.draft.source_code, stuck
+                self._lacks_tests or own_tests_failed, target.report, target.draft.source_code
             )
         else:
             self._repairs = 0
             # Where the code keeps coming out the same, it may be the tests that are wrong.
-            wants_tests = not pool.given and (stuck or len(pool.all) % 2 == 0)
+            is_repeat = sum(fingerprint(each.draft) == fingerprint(candidate.draft) for each in pool.all) > 1
+            doubts_tests = not (pool.given or self._spec.model_tests) and (
+                is_repeat or len(pool.all) % 2 == 0
+            )
             told = "" if last.report else candidate.refusal or candidate.flaw
-            self._next = NextRequest(wants_tests or self._lacks_tests, told, stuck=stuck)
+            self._next = NextRequest(doubts_tests or self._lacks_tests, told)
 
     @property
     def _lacks_tests(self) -> bool:
         return not self._pool.given and not self._pool.model_tests
 
     def _worth_repairing(self, latest: Candidate) -> Candidate | None:
-        profile, best = self._profile, self._pool.best() or latest
-        if self._repairs >= profile.repair_turns:
+        if self._repairs >= self._profile.repair_turns:
             return None
         if latest.refusal or (latest.flaw and latest.report == latest.flaw):
             return latest
-        crashed = not best.passes and any(
-            case.error != "AssertionError" for case in best.model_failures.values()
-        )
-        if crashed or (profile.trusts_own_tests and best.report):
-            return best
-        # A weak model's second draw is more often right than its repair of the first.
-        return best if best.user_failures and len(self._pool.all) > 1 else None
+        best = self._pool.best() or latest
+        return best if best.report else None
 
     def _feedback(self, spare: int) -> str:
         """As much of what went wrong as there is room for."""
@@ -154,4 +136,4 @@ class Strategy:
             self._answers += 1
             return CAREFUL if self._next.code else VARIED, 1000 + self._answers
         self._draws += 1
-        return 0.0 if self._draws == 1 else BOLD if self._next.stuck else VARIED, self._draws
+        return 0.0 if self._draws == 1 else VARIED, self._draws

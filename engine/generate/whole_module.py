@@ -1,7 +1,7 @@
 """Two requests about a whole module: a first draft of all its steps, and tests that use them together."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...registry.component import Component
 from ...registry.source import syntax
@@ -28,15 +28,15 @@ DRAFT, TESTS = "module draft", "module tests"
 class Outline:
     """A module as the model is shown it. `lines` has one for each step that is still to be built.
 
-    `promises` are the things that the task says of each step that does something, one test's worth each.
+    `requirements` are those to write tests for, by number.
     """
 
     task: str
     lines: Mapping[str, str]
-    promises: Mapping[str, Sequence[str]]
     existing: Sequence[Component]
     tests: Sequence[TestFile]
     modules: Collection[str]
+    requirements: Mapping[int, str] = field(default_factory=dict)
 
 
 def read_draft(reply: Reply) -> str:
@@ -60,10 +60,17 @@ def split_draft(env: StepEnvironment, code: str, names: Collection[str]) -> dict
     return drafts
 
 
-def module_tests(env: StepEnvironment, outline: Outline, reply: Reply) -> TestFile | None:
+def ask_for_tests(env: StepEnvironment, outline: Outline, tried: int) -> str:
+    reply = ask(env, outline, TESTS, tried)
+    return read_tests(reply) if reply else ""
+
+
+def read_module_tests(
+    env: StepEnvironment, outline: Outline, text: str, names: Collection[str]
+) -> TestFile | None:
     shown = [outline.task, *outline.lines.values(), *(file.code for file in outline.tests)]
     said = "\n".join([*shown, *(member.source_code for member in outline.existing)])
-    found = tests_for_module(read_tests(reply), outline.lines, env.finder.usable, outline.modules, said)
+    found = tests_for_module(text, names, env.finder.usable, outline.modules, said)
     if found.left_out:
         env.listener(Notice(f"Left out of the module's tests: {'; '.join(found.left_out)}."))
     return found.file
@@ -73,29 +80,27 @@ def ask(env: StepEnvironment, outline: Outline, what: str, tried: int) -> Reply 
     """Asks for the DRAFT or the TESTS. None if the context has no room for a whole module."""
     client = env.clients[0]
     model = client.connect()
-    field = "source_code" if what == DRAFT else "test_code"
-    fenced = model.profile.json_replies is not None
-    messages = _messages(env, outline, field, terse=model.profile.terse, fenced=fenced)
-    room = min(max(model.profile.room, 160 * len(outline.lines)), model.context - size(messages))
-    if room < 100 * len(outline.lines):
+    key, terse = "source_code" if what == DRAFT else "test_code", model.profile.terse
+    messages, parts = _messages(env, outline, key, terse=terse), len(outline.requirements or outline.lines)
+    room = min(max(model.profile.room, 160 * parts), model.context - size(messages))
+    if room < 60 * parts:
         return None
     enough = (finished_code if what == DRAFT else tests_are_over) if model.profile.cuts_overruns else None
     prompt = Prompt(
-        messages, None if fenced else reply_schema([field]), room, 0.7 if tried else 0.0, tried + 1, enough
+        messages, None if terse else reply_schema([key]), room, 0.7 if tried else 0.0, tried + 1, enough
     )
     reply = client.ask(prompt, what, 1)
     client.report(what, 1, prompt, reply, True, "")
     return reply
 
 
-def _messages(env: StepEnvironment, outline: Outline, field: str, *, terse: bool, fenced: bool) -> Messages:
-    form = render_template("module.fenced") if fenced else render_template("module.json", field=field)
-    system = render_template(f"module.{field}{'_terse' if terse else ''}", form=form)
+def _messages(env: StepEnvironment, outline: Outline, key: str, *, terse: bool) -> Messages:
+    form = render_template("module.fenced") if terse else render_template("module.json", field=key)
+    system = render_template(f"module.{key}{'_terse' if terse else ''}", form=form)
     stubs = "\n\n".join(stub(member, documented=not terse) for member in outline.existing)
     excerpts = [line for file in outline.tests for line in test_excerpts(file.code, outline.task)][:30]
     # Words under a header look like a docstring, so a weak model writes the code again ahead of its tests.
-    is_bare = terse and field == "test_code"
-    lines = [line.partition("\n")[0] if is_bare else line for line in outline.lines.values()]
+    lines = [line.replace("\n    ", "  # ") if terse else line for line in outline.lines.values()]
     sections = [
         render_template("step.existing", stubs=stubs) if stubs else "",
         render_template("step.packages", modules=", ".join(sorted(outline.modules)[:12]))
@@ -103,13 +108,13 @@ def _messages(env: StepEnvironment, outline: Outline, field: str, *, terse: bool
         else "",
         outline.task,
         render_template("step.must_pass", tests="\n".join(excerpts)) if excerpts else "",
-        render_template("module.outline", lines="\n".join(lines)),
+        render_template("module.outline", lines="\n".join(lines)) if lines else "",
     ]
     example = template("module")["example"]
     shown_task = example["task"]
-    if field == "test_code":
-        promises = [f"- {name}: {text}" for name, texts in outline.promises.items() for text in texts]
-        sections.append(render_template("module.promises", lines="\n".join(promises)))
-        shown_task += "\n\n" + render_template("module.promises", lines=example["promises"])
-    shown = (("user", shown_task), ("assistant", f"```python\n{example[field]}\n```")) if terse else ()
+    if key == "test_code":
+        listed = [f"{number}. {text}" for number, text in outline.requirements.items()]
+        sections.append(render_template("module.requirements", lines="\n".join(listed)))
+        shown_task += "\n\n" + render_template("module.requirements", lines=example["requirements"])
+    shown = (("user", shown_task), ("assistant", f"```python\n{example[key]}\n```")) if terse else ()
     return (("system", system + style_of(env)), *shown, ("user", "\n\n".join(filter(None, sections))))

@@ -33,6 +33,7 @@ def upgrade() -> None:
 
 def _create_tables() -> None:
     op.add_column("components", sa.Column("snapshot", SERIAL, nullable=False, server_default="0"))
+    op.add_column("components", sa.Column("checks", sa.Text(), nullable=False, server_default="[]"))
     op.create_index("components_by_snapshot", "components", ["snapshot"])
     _create_keyed("units", "name", *_columns(KEY, "name head"))
     _create_keyed("tops", "name unit", *_columns(KEY, "name unit"))

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from ...engine.add.inputs import Text, gather_tests, read_code
 from ...engine.add.user_modules import Module
+from ...engine.generate.written import list_code_names
 from ...engine.sandbox.environments import vouch
 from ...registry.errors import InputError
 from ...registry.suites.normalize import LIBRARIES
@@ -79,13 +80,12 @@ def read_change(
 
 def _class_names(request: Request) -> set[str]:
     """What the task or its tests may be calling an interface's implementation."""
-    if request.stated_name:
-        return {request.stated_name}
     files = request.test_files((), LIBRARIES)
     needs = {name for file in files for name in file.needs if name[0].isupper() and name[-5:] != "Error"}
     calls = [node for file in files for node in ast.walk(ast.parse(file.code)) if isinstance(node, ast.Call)]
     called = {ast.unparse(call.func) for call in calls}
-    return needs & called or needs & {name.rpartition(".")[2] for name in called}
+    tested = needs & called or needs & {name.rpartition(".")[2] for name in called}
+    return tested or list_code_names(request.task)
 
 
 def _module(given: Text, label: str) -> Module:

@@ -7,27 +7,32 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ...registry.component import check_module
 from ...registry.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 MAX_STEPS = 200
 
-STEP_SCHEMA: dict[str, Any] = {
+_STEP_SCHEMA: dict[str, Any] = {
     "type": "object",
     "properties": {
         "name": {"type": "string"},
-        "description": {"type": "string", "minLength": 1},
+        "description": {"type": "string"},
+        "requirements": {"type": "array", "items": {"type": "string", "minLength": 1}},
         "dependencies": {"type": "array", "items": {"type": "string"}},
         "signature": {"type": "string"},
     },
     "required": ["name", "description"],
+    "additionalProperties": False,
 }
 _SCHEMA = {
     "type": "object",
     "properties": {
         "format": {"type": "integer", "minimum": 1},
         "task": {"type": "string"},
-        "steps": {"type": "array", "minItems": 1, "items": STEP_SCHEMA | {"additionalProperties": False}},
+        "module": {"type": "string"},
+        "subject": {"type": "string"},
+        "steps": {"type": "array", "minItems": 1, "items": _STEP_SCHEMA},
     },
     "required": ["steps"],
     "additionalProperties": False,
@@ -38,17 +43,23 @@ _SCHEMA = {
 class PlanStep:
     """`name` may be empty in a plan of one step: the model then chooses it.
 
-    `dependencies` name other steps or stored components. A `signature` is kept exactly.
+    `dependencies` name other steps or stored components. A `signature` that the user gave is kept exactly.
+    `requirements` quote what the task demands of it, and each gets a test.
     """
 
     name: str
     description: str
     dependencies: tuple[str, ...] = ()
     signature: str = ""
+    requirements: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
         return self.name or "component"
+
+    @property
+    def summary(self) -> str:
+        return "; ".join(self.requirements) or self.description
 
     @property
     def key(self) -> str:
@@ -58,13 +69,25 @@ class PlanStep:
 
 @dataclass(frozen=True)
 class Plan:
+    """`subject` quotes the words of the task that only say what is wanted, and so need no test."""
+
     task: str
     steps: tuple[PlanStep, ...]
+    module: str = ""
+    subject: str = ""
+
+    @property
+    def has_requirements(self) -> bool:
+        return any(step.requirements for step in self.steps)
 
     def to_json(self) -> dict[str, Any]:
-        steps = [{**vars(step), "dependencies": list(step.dependencies)} for step in self.steps]
-        steps = [{key: value for key, value in step.items() if value or key != "signature"} for step in steps]
-        return {"format": FORMAT, "task": self.task, "steps": steps}
+        def without_empty(fields: dict[str, Any], *optional: str) -> dict[str, Any]:
+            kept = {key: value for key, value in fields.items() if value or key not in optional}
+            return {key: list(value) if isinstance(value, tuple) else value for key, value in kept.items()}
+
+        steps = [without_empty(vars(step), "signature", "requirements") for step in self.steps]
+        plan = {"format": FORMAT, "task": self.task, "module": self.module, "subject": self.subject}
+        return without_empty(plan, "module", "subject") | {"steps": steps}
 
 
 class CycleError(InputError):
@@ -92,10 +115,15 @@ def checked(plan: Plan, filename: str = "The plan") -> Plan:
     """Refuses what a person may have got wrong in editing a plan."""
     from ...registry.source.abstract import read_header
 
-    texts = [plan.task, *(f"{step.key} {' '.join(step.dependencies)}" for step in plan.steps)]
+    texts = [plan.task, plan.subject]
+    texts += [text for step in plan.steps for text in (step.key, *step.dependencies, *step.requirements)]
     if odd := re.search(r"[\0\ud800-\udfff]", "".join(texts)):
         raise InputError(f"{filename} holds \\u{ord(odd[0]):04x}, which is not text.", "Remove it.")
+    if plan.module:
+        check_module(plan.module)
     for step in plan.steps:
+        if not (plan.task or step.key or step.requirements):
+            raise InputError(f"{filename} does not say what {step.label} does.", "Give it a description.")
         header = read_header(step.signature)
         if step.signature and not (header and step.name in ("", header.name)):
             message = f"{filename}: {step.signature!r} is not a signature for the step {step.label}."
@@ -121,12 +149,13 @@ def plan_from_json(data: Any, filename: str = "The plan") -> Plan:
         message = f"{filename} is not a plan: at {error.json_path}, {error.message[-200:]}."
         raise InputError(message, "`toolcrib plan` prints a plan to start from.")
     steps = [
-        PlanStep(**{**step, "dependencies": tuple(step.get("dependencies", ()))}) for step in data["steps"]
+        PlanStep(**step | {key: tuple(step.get(key, ())) for key in ("dependencies", "requirements")})
+        for step in data["steps"]
     ]
     for step in steps:
         if not is_name(step.name) and (step.name or len(steps) > 1):
             raise InputError(f"{filename}: {step.name!r} is not a public Python name.", "Rename the step.")
-    return Plan(data.get("task", ""), ordered(steps))
+    return Plan(data.get("task", ""), ordered(steps), data.get("module", ""), data.get("subject", ""))
 
 
 def is_name(text: str) -> bool:
@@ -140,7 +169,10 @@ def ordered(steps: Iterable[PlanStep]) -> tuple[PlanStep, ...]:
         first = merged.get(step.name, step)
         needs = dict.fromkeys(name for name in (*first.dependencies, *step.dependencies) if name != step.name)
         more = "" if step.description in first.description else f" {step.description}"
-        merged[step.name] = replace(first, description=first.description + more, dependencies=tuple(needs))
+        quotes = tuple(dict.fromkeys([*first.requirements, *step.requirements]))
+        merged[step.name] = replace(
+            first, description=first.description + more, dependencies=tuple(needs), requirements=quotes
+        )
     if len(merged) < 2:
         return tuple(merged.values())
 

@@ -11,7 +11,6 @@ from ...registry.component import Author, check_module
 from ...registry.errors import Advice, ConflictError, InputError
 from ...registry.suites.examples import doctest_tests, example_tests
 from ...registry.suites.testfile import TestFile
-from . import task_wording
 
 MAX_TASK = 50_000
 
@@ -95,17 +94,11 @@ class Request:
         """Equal for requests that may share a plan."""
         return f"{self.planning}:{self.update}:{' '.join(self.task.split()).rstrip('.')}"
 
-    @property
-    def stated_name(self) -> str:
-        return task_wording.stated_name(self.task)
-
     def test_files(self, subjects: Collection[str], provided: Collection[str]) -> list[TestFile]:
         """The user's tests, examples and doctests. `subjects` are names known to be components."""
         texts = {
             "--example": example_tests(self.examples),
-            "The task's doctests": doctest_tests(
-                _set_apart(self.task), prints=task_wording.says_it_prints(self.task)
-            ),
+            "The task's doctests": doctest_tests(_set_apart(self.task), prints=mentions_print(self.task)),
         }
         given = self.gathered or (gather_tests(self.tests) if self.tests else None)
         files = read_test_files(given, self.author, subjects=subjects, provided=provided) if given else []
@@ -125,6 +118,11 @@ def change_command(ref: str, request: Request) -> str:
     tests = ["--tests", request.tests_name] if request.tests else []
     examples = [word for example in request.examples for word in ("--example", example)]
     return shlex.join(["toolcrib", "change", ref, request.task, *examples, *tests])
+
+
+def mentions_print(task: str) -> bool:
+    """Whether a doctest's result is then to be compared as it is shown, and not by value."""
+    return re.search(r"(?i)\bprints?\b", task, re.ASCII) is not None
 
 
 def _set_apart(task: str) -> str:

@@ -10,6 +10,7 @@ from ...engine.generate.environment import StepEnvironment
 from ...engine.generate.reuse import (
     adopt,
     find_fitting,
+    fits_header,
     is_about,
     namesake_of,
     offer,
@@ -21,7 +22,6 @@ from ...engine.generate.spec import StepSpec
 from ...engine.results import Delivered, Failure, Outcome, delivered
 from ...registry.component import Component
 from ...registry.errors import ConflictError, NotFoundError
-from ...registry.source.abstract import has_signature
 from ...registry.store.runs import Run
 from ...registry.suites.testfile import TestFile
 from ..plans.plan import PlanStep
@@ -33,6 +33,7 @@ class Existing:
     def __init__(self, env: StepEnvironment, specs: StepSpecs, run: Run) -> None:
         self._env, self._specs, self._run = env, specs, run
         self._store = env.finder.store
+        self._has_offered = False
 
     def finished(self, outcome: str, component_id: str) -> Delivered | None:
         """What an earlier go made, or what a person has put in its place since. None if it is withdrawn."""
@@ -73,12 +74,16 @@ class Existing:
             if alone:
                 raise clash
             return Failure(step.label, clash.message, clash.hint, advice=clash.advice)
+        # A lone step is looked for again once the model has named it.
+        has_offered, self._has_offered = alone and self._has_offered, alone
+        if has_offered and env.choose:
+            return spec
         if fitting := find_fitting(env.finder, env.verifier, spec):
             # What the user has just turned down is not taken later either.
             return (
                 (offer(env, spec, fitting) or spec) if env.choose else replace(spec, fitting=tuple(fitting))
             )
-        return (alone and offer_similar(env, spec)) or spec
+        return (alone and not has_offered and offer_similar(env, spec)) or spec
 
     def _namesake(
         self, spec: StepSpec, namesake: Component, fresh_tests: Callable[[], Sequence[TestFile]]
@@ -116,8 +121,8 @@ class Existing:
             if spec.tests
             else ", and nothing shows that it does what is asked now."
         )
-        if spec.signature and not has_signature(namesake.source_code, namesake.name, spec.signature):
-            why = f" as `{namesake.signature}`, and not as `{spec.signature}`."
+        if not fits_header(namesake, spec):
+            why = f" as `{namesake.signature}`, and not as `{spec.header}`."
         command = change_command(namesake.key, self._specs.request)
         hint = f"To change it: {command}\nOr keep both, with --new or --module NAME."
         if self._specs.request.planning == "given":

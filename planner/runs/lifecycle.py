@@ -29,7 +29,7 @@ from ...registry.suites.examples import bare_calls
 from ..change.proposal import Proposal, accept, as_kept, kept_with
 from ..change.propose import Proposer
 from ..change.target import Target
-from ..plans.plan import Plan, checked, plan_from_json
+from ..plans.plan import Plan, plan_from_json
 from ..plans.request import Request
 from ..services import Services
 from .event_log import recording
@@ -201,10 +201,4 @@ def _build(services: Services, run: Run, tell: events.Listener, replan: bool) ->
         stub = plan if request.planning == "given" else None
         return Proposer(env, run, request, _read_target(services, request, stub)).propose()
     specs = StepSpecs(env.finder, env.verifier, request, plan)
-    if plan is None:
-        plan = specs.plan(env.clients[0])
-        if services.edit_plan and len(plan.steps) > 1:
-            plan = checked(plan_from_json(services.edit_plan(plan).to_json()))
-    plan = specs.named(plan)
-    runs.update(run.id, plan=plan.to_json())
-    return Scheduler(env, specs, run, plan, stop, replan=replan).carry_out(settings.parallel)
+    return Scheduler(env, specs, run, plan, stop, services.edit_plan).carry_out(settings.parallel, replan)

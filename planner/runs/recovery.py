@@ -13,8 +13,7 @@ from ...engine.generate.plain_types import shape_test
 from ...engine.results import Delivered, Failure, delivered
 from ...engine.templates.text import render_template
 from ...registry.component import Component
-from ..plans.design import Wanted
-from ..plans.from_model import ask_for_steps
+from ..plans.from_model import ask_for_design
 from ..plans.plan import Plan, PlanStep, ordered
 from .specs import StepSpecs
 
@@ -63,7 +62,9 @@ class Reviser:
         )
         spec = self._specs.spec(step, plan, dict(self._made))
         task = f"{spec.task}\n{render_template('step.fault_above', name=unmet.name, report=report)}"
-        budget = replace(env.budget, attempts=min(env.budget.attempts, _ATTEMPTS), second_opinions=0)
+        budget = replace(
+            env.budget, attempts=min(env.budget.attempts, _ATTEMPTS), second_opinions=0, cheap_tokens=0
+        )
         spec = replace(spec, task=task, names=made.names, current=made, serves=(unmet,), signature="")
         spec = replace(
             spec, model_tests=tuple(reread(made, suite) for suite in made.suites if suite.author == "model")
@@ -82,13 +83,13 @@ class Reviser:
         return True
 
 
-def with_helpers(env: StepEnvironment, plan: Plan, failed: Mapping[str, Failure]) -> Plan:
+def with_helpers(env: StepEnvironment, specs: StepSpecs, plan: Plan, failed: Mapping[str, Failure]) -> Plan:
     """The plan with helper steps before each step that failed by its own fault."""
     steps = list(plan.steps)
     for step in plan.steps:
         if step.label in failed and failed.keys().isdisjoint(step.dependencies):
             name = step.name or failed[step.label].name
-            if helpers := _helpers(env, step, name, {other.name for other in steps}, failed):
+            if helpers := _helpers(env, specs, step, name, {other.name for other in steps}, failed):
                 whole = replace(
                     step, name=name, dependencies=(*step.dependencies, *(h.name for h in helpers))
                 )
@@ -97,12 +98,24 @@ def with_helpers(env: StepEnvironment, plan: Plan, failed: Mapping[str, Failure]
 
 
 def _helpers(
-    env: StepEnvironment, step: PlanStep, name: str, taken: set[str], failed: Collection[str]
+    env: StepEnvironment,
+    specs: StepSpecs,
+    step: PlanStep,
+    name: str,
+    taken: set[str],
+    failed: Collection[str],
 ) -> list[PlanStep]:
-    task = render_template("plan.split", task=step.description, name=name)
+    task = render_template("plan.split", task=step.summary or specs.request.task, name=name)
+    plan = ask_for_design(
+        env.finder, env.clients[-1], replace(specs.wanted, task=task, names=[name], tests=())
+    ).plan
     helpers = []
-    for part in ask_for_steps(env.finder, env.clients[-1], Wanted(task, [name], binding=False)):
+    for part in plan.steps if plan else ():
         if part.name != name and part.name not in taken:
             needs = tuple(each for each in part.dependencies if each != name and each not in failed)
-            helpers.append(replace(part, dependencies=needs))
+            helpers.append(
+                replace(
+                    part, dependencies=needs, description=part.description or part.summary, requirements=()
+                )
+            )
     return helpers

@@ -1,8 +1,10 @@
 """Carries out a plan: each step once its dependencies are done, and as many at a time as the server takes."""
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
+from functools import partial
 
 from ...engine import events
 from ...engine.generate.environment import StepEnvironment
@@ -10,44 +12,58 @@ from ...engine.generate.loop import Step
 from ...engine.generate.spec import FirstDraft, StepSpec
 from ...engine.results import Delivered, Failure, Result, delivered
 from ...registry.store.runs import Run
-from ..plans.plan import Plan, PlanStep
+from ..plans.plan import Plan, PlanStep, checked, plan_from_json
+from .checks import record_checks
 from .existing import Existing
 from .module import WholeModule
+from .opening import Designed, make_opening
 from .recovery import Reviser, with_helpers
-from .specs import StepSpecs
+from .specs import NoPlanError, StepSpecs
 
 
 class Scheduler:
-    """`stop` is set when a step raises, so that the others end too. `replan` splits failed steps, once."""
+    """With no `plan`, the task starts as one step, whose first reply may bring one.
+
+    `stop` is set when a step raises, so that the others end too.
+    """
 
     def __init__(
         self,
         env: StepEnvironment,
         specs: StepSpecs,
         run: Run,
-        plan: Plan,
+        plan: Plan | None,
         stop: threading.Event,
-        *,
-        replan: bool,
+        edit_plan: Callable[[Plan], Plan] | None,
     ) -> None:
-        self._env, self._specs, self._run, self._plan, self._stop = env, specs, run, plan, stop
+        self._env, self._specs, self._run, self._stop, self._edit_plan = env, specs, run, stop, edit_plan
         self._store, self._tell = env.finder.store, env.listener
-        self._may_split = replan
+        plan = plan or specs.find_plan()
+        self._is_planned = plan is not None
         self._existing = Existing(env, specs, run)
         self._tried = self._store.runs.attempts(run.id)
         self._failed: dict[str, Failure] = {}
         self._made: dict[str, Delivered] = {
             label: found for label, ending in run.steps.items() if (found := self._existing.finished(*ending))
         }
-        self._module = WholeModule(env, specs, plan, self._tried)
         self._reviser = Reviser(env, specs, self._made)
+        self._follow(specs.named(plan or specs.one_step()))
 
-    def carry_out(self, parallel: int) -> Result:
-        self._tell(events.Planned(tuple((step.label, step.description) for step in self._plan.steps)))
-        self._schedule(parallel)
-        if self._may_split and self._failed and self._split():
-            self._may_split = False
+    def carry_out(self, parallel: int, replan: bool = False) -> Result:
+        """`replan` splits the steps that fail, once."""
+        self._tell(events.Planned(tuple((step.label, step.summary) for step in self._plan.steps)))
+        try:
+            self._schedule(parallel if self._is_planned else 1)
+        except Designed as design:
+            self._take(design)
+            return self.carry_out(parallel, replan)
+        except NoPlanError as error:
+            return Result(failures=(Failure("the plan", error.message, error.hint),), run=self._run.id)
+        if replan and self._failed and self._split():
             return self.carry_out(parallel)
+        self._is_planned = True
+        self._store.runs.update(self._run.id, plan=self._plan.to_json())
+        record_checks(self._env, self._plan, self._module.requirements, self._made)
         labels = [step.label for step in self._plan.steps]
         # A later step's tests may have reached an earlier one's component.
         ended = (self._made[label] for label in labels if label in self._made)
@@ -58,6 +74,22 @@ class Scheduler:
             named = replace(step, name=failures[0].name)
             self._store.runs.update(self._run.id, plan=replace(self._plan, steps=(named,)).to_json())
         return Result(tuple(made.values()), failures, run=self._run.id)
+
+    def _take(self, design: Designed) -> None:
+        plan = design.plan
+        if self._edit_plan and len(plan.steps) > 1:
+            plan = checked(plan_from_json(self._edit_plan(plan).to_json()))
+        proposed = {step.signature for step in design.plan.steps}
+        self._specs.edited = {step.name for step in plan.steps if step.signature not in proposed}
+        self._is_planned = True
+        # What was written before an edit has not seen it.
+        self._follow(plan, *((design.code, design.tests) if plan == design.plan else ()))
+
+    def _follow(self, plan: Plan, code: str = "", tests: str = "") -> None:
+        self._plan = plan
+        self._module = WholeModule(self._env, self._specs, plan, self._tried, code, tests)
+        if self._is_planned:
+            self._store.runs.update(self._run.id, plan=plan.to_json())
 
     def _schedule(self, parallel: int) -> None:
         if parallel == 1:
@@ -91,11 +123,13 @@ class Scheduler:
         return ready
 
     def _step(self, step: PlanStep) -> None:
-        self._tell(events.StepStarted(step.label, step.description))
-        spec, alone = self._spec(step), len(self._plan.steps) == 1
-        found = self._existing.instead_of(
-            step, spec, alone, lambda: self._module.tests_of(step, dict(self._made))
-        )
+        self._tell(events.StepStarted(step.label, step.summary))
+        found = spec = self._spec(step)
+        if self._is_planned or self._specs.may_be_one:
+            fresh_tests = partial(self._module.tests_of, step, dict(self._made))
+            found = self._existing.instead_of(step, spec, len(self._plan.steps) == 1, fresh_tests)
+        if isinstance(found, StepSpec) and not self._is_planned:
+            found = replace(found, opening=make_opening(self._env, self._specs))
         outcome = self._build(step, found) if isinstance(found, StepSpec) else found
         if isinstance(outcome, Failure):
             self._failed[step.label] = outcome
@@ -123,11 +157,10 @@ class Scheduler:
         return self._made.get(step.label, outcome)
 
     def _split(self) -> bool:
-        plan = with_helpers(self._env, self._plan, self._failed)
+        plan = with_helpers(self._env, self._specs, self._plan, self._failed)
         if len(plan.steps) == len(self._plan.steps):
             return False
-        self._plan = plan
-        self._module = WholeModule(self._env, self._specs, plan, self._tried)
-        self._store.runs.update(self._run.id, plan=plan.to_json())
+        self._is_planned = True
+        self._follow(plan)
         self._failed.clear()
         return True

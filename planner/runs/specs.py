@@ -1,29 +1,34 @@
 """A request read against the registry: which steps it needs, and what each is to be held to."""
 
+import ast
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
 from ...engine.add.user_modules import UserModules
-from ...engine.events import Notice
+from ...engine.events import Listener, Notice
 from ...engine.generate.spec import FirstDraft, StepSpec
+from ...engine.generate.written import list_code_names, list_headers, list_words
 from ...engine.models.client import ModelClient
 from ...engine.retrieval.finder import Finder
 from ...engine.verifier import Verifier
 from ...registry.component import Component
-from ...registry.errors import Advice, InputError
+from ...registry.errors import Advice, InputError, UnsolvedError
 from ...registry.source.abstract import read_header
 from ...registry.source.rewrite import renamed
-from ...registry.source.syntax import reads
+from ...registry.source.syntax import called_name, last_name, reads
 from ...registry.suites.examples import doctest_tests
 from ...registry.suites.testfile import TestFile
-from ..plans import task_wording
-from ..plans.design import Wanted, with_steps_for
 from ..plans.due_tests import aliases, due_at, waiting
-from ..plans.from_model import ask_for_steps
-from ..plans.plan import Plan, PlanStep, is_name, ordered, plan_from_json
-from ..plans.request import ChangeMeantError, Request, change_command
+from ..plans.from_model import ask_for_design
+from ..plans.from_reply import Design, Wanted
+from ..plans.plan import Plan, PlanStep, is_name, plan_from_json
+from ..plans.request import ChangeMeantError, Request, change_command, mentions_print
+
+
+class NoPlanError(UnsolvedError):
+    """The model was told the faults of its plans, and did not mend them."""
 
 
 class StepSpecs:
@@ -36,18 +41,12 @@ class StepSpecs:
         self._requirements = tuple(dict.fromkeys(request.requirements))
         self._modules = verifier.provided_modules(self._requirements) if self._requirements else frozenset()
         given = plan.steps if plan and request.planning == "given" else ()
-        if packages := task_wording.named_packages(request.task, self._modules):
-            flags = " ".join(f"--with {package}" for package in packages)
-            message = f"The task asks for {', '.join(packages)}, and no package is used without your word."
-            hint = f'Pass {flags}, or say "without {packages[0]}" in the task.'
-            raise InputError(message, hint).advising(Advice("allow", tuple(packages)))
-        self._check_not_a_change()
         self._planned = {step.name for step in given if step.name}
         self._context = self._read_context()
         subjects = {
             *(s.name for s in given),
             *(name for member in self._context.members for name in member.names),
-            request.stated_name,
+            *list_headers(request.task),
         }
         subjects.discard("")
         self._files = request.test_files(subjects, self._modules)
@@ -66,33 +65,68 @@ class StepSpecs:
             raise InputError(f"The tests use `{private[0]}`, which is private.", "Test public names only.")
         if given and given[0].name:
             self._check(given)
+        else:
+            self._check_arguments()
+        self.edited: set[str] = set()
+        """The steps of a model's plan whose signatures the user has changed."""
 
     @property
     def tests(self) -> list[TestFile]:
         """The user's tests, examples and doctests."""
         return self._files
 
+    @property
+    def wanted(self) -> Wanted:
+        packages = {*self._modules, *self._requirements}
+        return Wanted(self.request.task, self._missing, self._known, self._files, packages)
+
     def plan(self, client: ModelClient) -> Plan:
+        known = self.find_plan()
+        return known or self.follow(ask_for_design(self._finder, client, self.wanted), client.listener)
+
+    def find_plan(self) -> Plan | None:
+        """The plan for a request that needs no model to read it."""
         request = self.request
-        if request.reuse or request.planning == "none":
-            return self.one_step()
-        if earlier := self._earlier_plan():
-            return (
-                replace(earlier, steps=ordered(with_steps_for(self._missing, earlier.steps)))
-                if len(earlier.steps) > 1
-                else earlier
+        if earlier := not request.reuse and request.planning == "auto" and self._earlier_plan():
+            return earlier
+        is_known = not request.new and self._store.by_request(request.task) and len(self._missing) < 2
+        return self.one_step() if request.reuse or is_known else None
+
+    @property
+    def may_be_one(self) -> bool:
+        """Whether one stored component could be all that is asked for."""
+        written = [name for name in list_headers(self.request.task) if not self._known(name)]
+        others = {*written, *self._missing} - {self._subject()}
+        return self.request.planning == "none" or not others
+
+    def check_intent(self, design: Design) -> None:
+        """Stops for what only the user can decide."""
+        request = self.request
+        if design.packages:
+            flags = " ".join(f"--with {package}" for package in design.packages)
+            message = (
+                f"The task asks for {', '.join(design.packages)}, and no package is used without your word."
             )
-        known = not request.new and self._store.by_request(request.task)
-        if (known or task_wording.is_one_thing(request.task)) and len(self._missing) < 2:
+            hint = f'Pass {flags}, or say "with the standard library only" in the task.'
+            raise InputError(message, hint).advising(Advice("allow", design.packages))
+        if stored := design.changes and not request.new and self._known_stored(design.changes):
+            hint = f"To change it: {change_command(stored.key, request)}\nFor something new, pass --new."
+            raise ChangeMeantError(f"This task is about {stored.id}, which is stored.", hint, stored.key)
+
+    def follow(self, design: Design, listener: Listener) -> Plan:
+        """The design's plan, if it can be carried out."""
+        self.check_intent(design)
+        plan, faults = design.plan, " ".join(dict.fromkeys(design.faults))
+        if plan is None:
+            hint = "Try again, write a plan for --plan, or pass --no-plan to build one component."
+            raise NoPlanError(f"The model gave no usable plan. {faults}", hint)
+        if faults:
+            listener(
+                Notice(f"The plan is followed without these parts, which the model did not mend: {faults}")
+            )
+        if len(plan.steps) > 1 and self.request.planning == "none":
             return self.one_step()
-        steps = ask_for_steps(self._finder, client, Wanted(request.task, self._missing, self._files))
-        if not steps:
-            client.listener(Notice("The model gave no usable plan, so the task is taken as it stands."))
-        return (
-            Plan(request.task, steps)
-            if len(steps) > 1
-            else self.one_step(steps[0].dependencies if steps else ())
-        )
+        return plan
 
     def named(self, plan: Plan) -> Plan:
         """A lone step that has no name takes the one that the request gives."""
@@ -127,64 +161,77 @@ class StepSpecs:
         wanted = [*step.dependencies, *sorted(name for file in tests for name in file.needs)]
         # Earlier steps may have stored some of the user's definitions.
         context = self._read_context()
-        wanted += [word for word in re.findall(r"\w+", step.key) if context.find(word)]
+        is_planned = self.request.planning != "given"
+        words = "\n".join(filter(None, [step.description, *step.requirements]))
+        words = plan.task if alone and (is_planned or not words) else words
+        wanted += [word for word in sorted(list_words(f"{step.signature} {words}")) if context.find(word)]
         wanted += re.findall(r"\b[A-Z]\w+", step.signature)
-        needed = self._finder.mentioned(step.description)
+        needed = self._finder.mentioned(words)
         needed += [
             made.get(n) or context.find(n) or self._known_stored(n) or self._store.find(n)
             for n in wanted
             if n not in names
         ]
         unique = {c.key: c for c in needed if c and not set(c.names) & set(names)}
-        request = step.key if alone or step.signature else f"{plan.task}\n{step.name}: {step.description}"
+        binds = not is_planned or step.name in self.edited
+        if alone and is_planned:
+            request = plan.task
+        elif alone or (step.signature and not step.requirements):
+            request = step.key or plan.task
+        else:
+            request = f"{plan.task}\n{step.name}: {words}"
+        header = re.sub(r"(?<=.)\b[A-Z]\w*", lambda word: alias.get(word[0], word[0]), step.signature)
         # The step that implements an interface is described by the task.
         is_stub = self.request.task.startswith("Stubs: ") and not (
             plan.task and plan.task in step.description
         )
         return StepSpec(
             label=step.label,
-            task=step.description,
+            task=words,
             request=request,
             context=context,
             names=names,
-            signature=re.sub(r"(?<=.)\b[A-Z]\w*", lambda word: alias.get(word[0], word[0]), step.signature),
-            goal="" if alone or plan.task == step.description else plan.task,
+            signature=header if binds else "",
+            header=header,
+            goal="" if alone or plan.task == words else plan.task,
             tests=tests,
             later_tests=waiting(step, plan, self._files),
             needed=tuple(unique.values()),
             requirements=self._requirements,
             modules=self._modules,
-            module=self.request.module or ("" if alone else self._module_of(plan)),
+            module=self.request.module or ("" if alone else self._name_module(plan, made)),
             module_chosen=bool(self.request.module),
-            must_call=() if alone else self._must_call(step, alias),
             docstring=step.description if is_stub else "",
         )
 
     def insists_on(self, name: str) -> bool:
         """Whether the user chose this name, so that another one would not do."""
-        written = {self.request.stated_name, *task_wording.written_signatures(self.request.task)}
-        return name in self._tested or name in written or self.request.planning == "given"
+        is_written = name in list_code_names(self.request.task)
+        return name in self._tested or is_written or self.request.planning == "given"
 
-    def _module_of(self, plan: Plan) -> str:
-        """A file of stubs gives its name. Else the task does, or failing that its last step."""
+    def _name_module(self, plan: Plan, made: Mapping[str, Component]) -> str:
+        """After the stubs' file, the plan, a step that this run has made, or the user's tests' import."""
         stem = PurePath(self.request.context[-1][0]).stem if self._has_stubs else ""
-        return (
-            stem if is_name(stem) else task_wording.module_name(plan.task)
-        ) or f"{plan.steps[-1].name.lower()}_module"
+        ours = (each.module for each in made.values() if getattr(each, "outcome", "") == "created")
+        imports = re.findall(rf"from (\w+) import [\w\s,(]*\b{plan.steps[-1].name}\b", self.request.tests)
+        names = [stem if is_name(stem) else "", plan.module, *ours, *filter(is_name, imports)]
+        return next(filter(None, names), f"{plan.steps[-1].name.lower()}_module")
 
     @property
     def _has_stubs(self) -> bool:
         """Stubs come as a given plan, with the rest of their file as the last context."""
         return self.request.planning == "given" and bool(self.request.context)
 
-    def _check_not_a_change(self) -> None:
-        request = self.request
-        if request.reuse or request.new or request.planning == "given":
-            return
-        for name in task_wording.to_be_fixed(request.task):
-            if stored := self._known_stored(name):
-                hint = f"To change it: {change_command(stored.key, request)}\nFor something new, pass --new."
-                raise ChangeMeantError(f"This task is about {stored.id}, which is stored.", hint, stored.key)
+    def _check_arguments(self) -> None:
+        """In `greet(Bob)`, the quotes were most likely forgotten."""
+        nodes = [node for file in self._files for node in ast.walk(ast.parse(file.code))]
+        passed = {each for node in nodes if isinstance(node, ast.Call) for each in node.args}
+        used = {last_name(node) for node in nodes if isinstance(node, ast.expr) and node not in passed}
+        caught = {last_name(n.args[0]) for n in nodes if "aises" in called_name(n) and getattr(n, "args", ())}
+        for name in {*self._missing} - used - caught - list_words(self.request.task):
+            if len(self._missing) > 1:
+                hint = f'If it is text, write "{name}" in quotes. If it is to be built, name it in the task.'
+                raise InputError(f"The tests pass `{name}` as an argument. What is it?", hint)
 
     def _list_missing(self) -> list[str]:
         """The tested names to build. A new function's tests may use the types of another module."""
@@ -192,43 +239,35 @@ class StepSpecs:
             name for name in self._tested if not (self._context.find(name) or self._known_stored(name))
         ]
         functions = [name for name in missing if name[0].islower()]
-        wanted = {*functions, self.request.stated_name, *self._planned}
+        wanted = {*functions, *list_headers(self.request.task), *self._planned}
         return [name for name in missing if name in wanted or not (functions and self._store.find(name))]
 
     def _known_stored(self, name: str) -> Component | None:
         module = self.request.module
         return self._store.find(f"{module}.{name}" if module else name)
 
-    def _must_call(self, step: PlanStep, alias: Mapping[str, str]) -> tuple[str, ...]:
-        # Stubs depend on what their docstrings merely mention.
-        if self._has_stubs:
-            return ()
-        functions = [name for name in step.dependencies if name[0].islower()]
-        return tuple(alias.get(name, name) for name in functions)
-
     def _earlier_plan(self) -> Plan | None:
         """That of a finished run for the same task, give or take a comma."""
         request, runs = self.request, self._store.runs
         if request.new:
             return None
-        alike = (
-            run for run in runs.recent(100, "done", None) if task_wording.same_words(run.task, request.task)
-        )
+        words = _split_words(request.task)
+        alike = (run for run in runs.recent(100, "done", None) if _split_words(run.task) == words)
         earlier = runs.finished(request.key) or next(alike, None)
         if not (earlier and earlier.plan) or Request.from_json(earlier.request).planning != "auto":
             return None
         plan = plan_from_json(earlier.plan)
         if len(plan.steps) > 1:
-            return plan
+            return plan if {*self._missing} <= {step.name for step in plan.steps} else None
         if earlier.request.get("update") or len(self._missing) > 1:
             return None
-        return replace(plan, steps=tuple(replace(step, name=self._subject()) for step in plan.steps))
+        return replace(self.one_step(plan.steps[0].dependencies), task=plan.task)
 
     def _read_context(self) -> UserModules:
         return UserModules(self._store, self.request.context, self._modules, self._planned)
 
     def _doctests(self, step: PlanStep, subjects: Collection[str]) -> list[TestFile]:
-        prints = task_wording.says_it_prints(step.description) or step.signature.endswith("-> None")
+        prints = mentions_print(step.description) or step.signature.endswith("-> None")
         try:
             code = doctest_tests(step.description, name=step.label, prints=prints)
             return [self._context.read_tests(code, self.request.author, subjects, "doctests")] if code else []
@@ -242,10 +281,9 @@ class StepSpecs:
         return Plan(self.request.task, (PlanStep(self._subject(), self.request.task, dependencies),))
 
     def _subject(self) -> str:
-        stated = self.request.stated_name
         tested = [name for name in self._tested if not self._context.find(name)]
-        if stated in tested or not tested:
-            return stated
+        if not tested:
+            return ""
         if self._missing:
             return max(self._missing, key=lambda name: name[0].islower())
         closure = self._store.closure([self._store.get(name) for name in tested])
@@ -260,3 +298,8 @@ class StepSpecs:
                     raise InputError(message, "Add a step for it, or remove the dependency.")
         if unplanned := [name for name in self._missing if name not in planned]:
             raise InputError(f"The tests use {unplanned[0]}, which no step builds.", "Add a step for it.")
+
+
+def _split_words(task: str) -> list[str]:
+    """Equal for tasks that differ only in spacing, in punctuation between clauses, or in a first capital."""
+    return re.sub(r"(?<=[^\W\d]|\))[,;.!](?=\s|$)", " ", task[:1].lower() + task[1:]).split()

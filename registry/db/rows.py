@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, bindparam, select
 
-from ..component import Component, Doubt, Pin, Suite, Verification
+from ..component import Check, Component, Doubt, Pin, Suite, Verification
 from ..user_files import decode_text, pick_lines
 from .tables import (
     among,
@@ -120,6 +120,9 @@ def _component(row: Row[Any], tests: list[Suite], unsettled: list[Doubt]) -> Com
         requirements=tuple(row.requirements),
         suites=tuple(tests),
         doubts=tuple(unsettled),
+        checks=tuple(
+            Check(each["requirement"], tuple(each["tests"]), each["verdict"]) for each in row.checks
+        ),
         # A newer release may record facts that this one does not know.
         verification=Verification(**{key: value for key, value in row.facts.items() if key in _FACTS}),
     )

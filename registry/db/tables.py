@@ -90,7 +90,7 @@ components = Table(
     *_columns(Boolean(), "yanked"),
     *_columns(AnyText(), "id name kind language hash signature description"),
     *_columns(AnyText(), "model request reason created_at source_code"),
-    *_columns(Json(), "names pins requirements"),
+    *_columns(Json(), "names pins requirements checks"),
     *_columns(_SERIAL, "snapshot"),
     Index("components_by_id", "id", unique=True),
     Index("components_by_number", "name", "major", "minor", "patch", unique=True),

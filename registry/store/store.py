@@ -8,7 +8,7 @@ from typing import Any, Self
 from sqlalchemy import Connection, Select, func, select
 
 from .. import graph
-from ..component import Component, Doubt, Verification
+from ..component import Check, Component, Doubt, Verification
 from ..db import modules, refs, rows
 from ..db.database import Database
 from ..db.tables import (
@@ -248,6 +248,13 @@ class Store:
             component = _one(connection, serial)
             index.refresh(connection, [component.key])
             return component
+
+    def record_checks(self, component_id: str, checks: Sequence[Check], doubts: Sequence[Doubt]) -> None:
+        """Replaces the version's table of requirements, and appends the doubts that follow from it."""
+        with self._database.write() as connection:
+            serial = refs.resolve(connection, component_id)
+            writes.record_checks(connection, serial, checks)
+            doubt_rows.append(connection, {serial: doubts})
 
     def settle(self, component_id: str, doubts: Sequence[Doubt]) -> Component:
         """Takes these out of the version's `doubts` for good. They stay on record as settled."""

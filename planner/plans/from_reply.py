@@ -1,0 +1,136 @@
+"""Reads a model's plan, and checks the facts in it: those that hold whatever the task's language."""
+
+import ast
+import re
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...engine.generate.written import find_ignored_header, list_words
+from ...engine.templates.text import render_template
+from ...registry.source.abstract import read_header
+from ...registry.source.stdlib import import_for
+from ...registry.source.syntax import BUILTINS, Function, reads
+from ...registry.suites.testfile import TestFile
+from .plan import CycleError, Plan, PlanStep, is_name, ordered
+from .quotes import find_quote
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """`names` need a step each. What `exists` needs none, and `packages` are those that the user allows."""
+
+    task: str
+    names: Sequence[str]
+    exists: Callable[[str], object]
+    tests: Sequence[TestFile] = ()
+    packages: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Design:
+    """With no `plan`, the `faults` leave nothing to build. Otherwise what they name is left out of it.
+
+    `packages` are asked for by the task and not allowed yet, and `changes` names stored code.
+    """
+
+    plan: Plan | None
+    faults: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    changes: str = ""
+
+
+def read_design(data: Mapping[str, Any], wanted: Wanted) -> Design:
+    steps = [_read_step(each) for each in data["steps"]]
+    names, module = [step.name for step in steps], data.get("module", "")
+    changes = data.get("changes", "")
+    design = Design(
+        None,
+        tuple(_list_fatal(steps, wanted)),
+        list_unallowed(data.get("packages", ()), wanted),
+        changes if changes in list_words(wanted.task) and wanted.exists(changes) else "",
+    )
+    if design.faults:
+        return design
+    faults = [] if is_name(module) or not module else [render_template("plan.bad_name", name=module)]
+    kept = [_check_step(step, names, wanted, faults.append) for step in steps]
+    try:
+        plan = Plan(wanted.task, ordered(kept), module if is_name(module) else "", data.get("subject", ""))
+    except CycleError as error:
+        return replace(design, faults=(render_template("plan.cycle", names=error.names),))
+    return replace(design, plan=plan, faults=tuple(faults))
+
+
+def list_unallowed(packages: Collection[str], wanted: Wanted) -> tuple[str, ...]:
+    """Those that the task names, give or take a prefix as in pyyaml, and that the user has not allowed."""
+
+    def is_named(package: str, text: str) -> bool:
+        words = [word for word in list_words(text.lower()) if len(word) > 2 and word != "python"]
+        return any(package in word or (word in package and len(word) > 3) for word in words)
+
+    names = [name for name in map(str.lower, packages) if re.fullmatch(r"[\w.-]{3,}", name)]
+    foreign = [name for name in names if name.partition(".")[0] not in {*sys.stdlib_module_names, "pytest"}]
+    allowed = " ".join(wanted.packages)
+    return tuple(name for name in foreign if is_named(name, wanted.task) and not is_named(name, allowed))
+
+
+def _read_step(data: Mapping[str, Any]) -> PlanStep:
+    """A constant's signature, such as `LIMIT: int`, is kept in its description."""
+    signature, description = data.get("signature", "").strip(), data.get("description", "").strip()
+    signature = re.sub(r"^(@\w+\s+)+", "", signature)
+    signature = re.sub(r"^class (?=\w+\(\w+:)", "", signature)
+    header, constant = read_header(signature), re.fullmatch(r"(\w+)(\s*[:=].*)?", signature)
+    name = header.name if header else constant[1] if constant else data.get("name") or signature
+    if constant:
+        signature, description = "", f"{signature}. {description}".strip() if constant[2] else description
+    needs = tuple(re.split(r"[.(]", each)[0].strip() for each in data.get("dependencies", ()))
+    return PlanStep(name, description, needs, signature, tuple(data.get("requirements", ())))
+
+
+def _list_fatal(steps: Sequence[PlanStep], wanted: Wanted) -> Iterator[str]:
+    names = [step.name for step in steps]
+    if not steps:
+        yield render_template("plan.empty")
+    for step in steps:
+        if not is_name(step.name):
+            yield render_template("plan.bad_name", name=step.name[:80])
+        elif names.count(step.name) > 1:
+            yield render_template("plan.twice", name=step.name)
+    yield from (render_template("plan.untested", name=name) for name in wanted.names if name not in names)
+
+
+def _check_step(
+    step: PlanStep, names: Collection[str], wanted: Wanted, report: Callable[[str], None]
+) -> PlanStep:
+    """The step, less each part that is reported. The types in its signature are dependencies too."""
+
+    def is_ours(name: str) -> bool:
+        return name in names or bool(wanted.exists(name))
+
+    def is_standard(name: str) -> bool:
+        return name in BUILTINS or name in sys.stdlib_module_names or bool(import_for(name, ""))
+
+    header = read_header(step.signature)
+    used = sorted(reads(header) - {step.name}) if header else []
+    # One letter is a type variable.
+    unknown = [name for name in used if name[1:] and not (is_ours(name) or is_standard(name))]
+    if header and any(isinstance(node, ast.Slice) for node in ast.walk(header)):
+        report(render_template("plan.bad_hint", signature=step.signature))
+        step = replace(step, signature="")
+    elif unknown and not wanted.packages:
+        report(render_template("plan.undefined", name=unknown[0], step=step.name))
+    if isinstance(header, Function) and (written := find_ignored_header(wanted.task, header)):
+        report(render_template("step.wrong_signature", signature=written))
+        step = replace(step, signature=written)
+    for name in step.dependencies:
+        if not (is_ours(name) or is_standard(name) or name in wanted.packages):
+            report(render_template("plan.undefined", name=name, step=step.name))
+    quotes = []
+    for quote in filter(str.strip, step.requirements):
+        if found := find_quote(wanted.task, quote):
+            quotes.append(quote.strip() if quote.strip() in wanted.task else found[0])
+        else:
+            report(render_template("plan.misquoted", quote=quote[:120]))
+    needs = [*filter(is_ours, step.dependencies), *(name for name in used if name in names)]
+    return replace(step, dependencies=tuple(needs), requirements=tuple(dict.fromkeys(quotes)))

@@ -1,0 +1,91 @@
+"""Which tests were written for which of a plan's requirements."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+from ...engine.events import Notice
+from ...engine.generate.environment import StepEnvironment
+from ...engine.generate.questions import MOST
+from ...engine.generate.whole_module import Outline, read_module_tests
+from ...registry.component import Component
+from ...registry.errors import InputError
+from ...registry.suites.examples import example_tests
+from ...registry.suites.testfile import TestFile
+from ..plans.plan import Plan, PlanStep
+from ..plans.quotes import list_unquoted
+from .specs import StepSpecs
+
+
+class RequirementTests:
+    """`listed` has each requirement with its step, by number. Words that none quotes have no step.
+
+    `tests` has a file for each reply that tested it, and `answers` the examples that the user gave.
+    """
+
+    def __init__(self, env: StepEnvironment, specs: StepSpecs, plan: Plan) -> None:
+        self._env, self._specs, self._plan = env, specs, plan
+        listed: list[tuple[PlanStep | None, str]] = [(s, text) for s in plan.steps for text in s.requirements]
+        listed += [(None, text) for text in list_unquoted(plan)] if plan.has_requirements else []
+        self.listed = dict(enumerate(listed, 1))
+        self.tests: dict[int, list[TestFile]] = defaultdict(list)
+        self.answers: list[TestFile] = []
+        self._questions_left = MOST
+
+    def list_wanted(self, made: Mapping[str, Component], only: PlanStep | None = None) -> dict[int, str]:
+        """What to ask tests for. In a plan with no requirements, it is each step that the user's tests skip."""
+        if not self._plan.has_requirements:
+            tested = {name for file in self._specs.tests for name in file.needs}
+            steps = [step for step in self._plan.steps if step.name not in {*tested, *made}]
+            return {n: step.name for n, step in enumerate(steps, 1)} if self._plan.steps[1:] else {}
+        checks = (check for each in made.values() for check in each.checks)
+        passed = {check.requirement for check in checks if check.verdict == "passed"}
+        return {
+            number: f"{step.name}: {' '.join(text.split())}" if step else text
+            for number, (step, text) in self.listed.items()
+            if text not in passed and (only is None or step == only)
+        }
+
+    def read(self, text: str, outline: Outline) -> TestFile | None:
+        """A test is named after its requirement's number, which means nothing in a stored file."""
+        numbers: dict[str, int] = {}
+
+        def rename(match: re.Match[str]) -> str:
+            name = f"test_{match[2] or 'requirement'}"
+            while name in numbers:
+                name += "_too"
+            numbers[name] = int(match[1])
+            return f"def {name}("
+
+        text = re.sub(r"\bdef test_(\d{1,4})(?:_(\w+))?\(", rename, text)
+        file = read_module_tests(self._env, outline, text, [step.name for step in self._plan.steps])
+        found: dict[int, list[str]] = defaultdict(list)
+        for test in file.tests if file else ():
+            # A test of independent asserts has been split into several, numbered at the end.
+            name = test.rpartition("::")[2]
+            found[numbers.get(name) or numbers.get(re.sub(r"_\d+$", "", name), 0)].append(test)
+        for number, tests in found.items():
+            self.tests[number] += [file.trimmed(tests)] if file else []
+        return file
+
+    def ask_user(self) -> None:
+        """Asks for an example of each requirement that has no test."""
+        choose, names = self._env.choose, [step.name for step in self._plan.steps]
+        for number, (_, text) in self.listed.items():
+            while choose and self._questions_left and not self.tests[number]:
+                self._questions_left -= 1
+                question = f'No test checks "{text}". Give an example, such as {names[-1]}(...) == ...'
+                if not (answer := (choose(question, []) or "").strip()):
+                    break
+                try:
+                    code = example_tests([answer]).replace("test_example_1", f"test_your_example_{number}")
+                    file = TestFile.read(code, "user", subjects=names)
+                    if unknown := sorted(
+                        n for n in file.needs - {*names} if not self._specs.wanted.exists(n)
+                    ):
+                        raise InputError(f"No step builds `{unknown[0]}`.", "Put text in quotes.")
+                except InputError as error:
+                    self._env.listener(Notice(str(error)))
+                    continue
+                self.tests[number].append(file)
+                self.answers.append(file)
