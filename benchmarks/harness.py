@@ -19,7 +19,7 @@ from tasks import Task, passes
 from toolcrib.engine.config.addresses import ollama_url
 from toolcrib.engine.config.settings import Settings
 from toolcrib.engine.verifier import Verifier
-from toolcrib.planner import Component, InputError, Toolcrib
+from toolcrib.planner import Component, InputError, SurroundingsError, Toolcrib
 
 OUTCOMES = ("right", "wrong", "refused")
 COSTS = ("tokens_in", "tokens_out", "minutes")
@@ -48,12 +48,17 @@ class Trial:
             ) as crib:
                 yield crib
 
+    def passes(
+        self, closure: Sequence[Component], checks: str, crib: Toolcrib | None = None
+    ) -> tuple[bool, str]:
+        verifier = self.verifier.using(crib._store) if crib else self.verifier
+        return passes(verifier, closure, self.task.name, checks)
+
     def judge(self, closure: Sequence[Component], crib: Toolcrib | None = None) -> Json:
         """An empty closure is a refusal. One that is stored needs its `crib`."""
         if not closure:
             return {"outcome": "refused"}
-        verifier = self.verifier.using(crib._store) if crib else self.verifier
-        right, report = passes(verifier, closure, self.task.name, self.task.hidden)
+        right, report = self.passes(closure, self.task.hidden, crib)
         outcome = "right" if right else "wrong"
         doubted = any(component.doubts for component in closure)
         row = {"outcome": outcome, f"{outcome}_with_doubt" if doubted else f"{outcome}_without_doubt": True}
@@ -64,8 +69,8 @@ def build(crib: Toolcrib, text: str, **given: Any) -> tuple[list[Component], Jso
     """All that was delivered with what it depends on; or nothing, and why, if any step failed."""
     try:
         result = crib.build(text, **given)
-    except InputError as error:
-        return [], {"why": f"bad input: {error.message}"}
+    except (InputError, SurroundingsError) as error:
+        return [], {"why": error.message}
     if not result.ok:
         return [], {"why": "; ".join(f"{each.name}: {each.reason[:200]}" for each in result.failures)}
     return crib.closure(*(component.id for component in result.components)), {}
@@ -82,11 +87,16 @@ def flags(description: str | None, arms: Sequence[str]) -> argparse.ArgumentPars
     return parser
 
 
-def with_model(parser: argparse.ArgumentParser) -> argparse.Namespace:
+def with_model(parser: argparse.ArgumentParser, budget: int = 0) -> argparse.Namespace:
     """Parses the flags of a benchmark that asks the Ollama server at OLLAMA_HOST."""
     parser.add_argument("--model", default=os.environ.get("TOOLCRIB_MODEL"), help="if the server has several")
     parser.add_argument("--cache", type=Path, default=CACHE, help="where replies are kept")
+    if budget:
+        parser.add_argument(
+            "--budget", type=int, default=budget, help="no request after so many tokens a task"
+        )
     options = parser.parse_args()
+    options.most_tokens = options.budget if budget else float("inf")
     options.host = ollama_url(os.environ.get("OLLAMA_HOST") or "127.0.0.1")
     try:
         installed = httpx.get(f"{options.host}/api/tags", timeout=30, trust_env=False).json()["models"]
@@ -103,7 +113,7 @@ def metered(attempt: Callable[[Trial, str], Json]) -> Callable[[Trial], Json]:
     """Gives `attempt` the URL of a caching proxy of its own, and adds what it cost to its row."""
 
     def with_cost(trial: Trial) -> Json:
-        proxy = Proxy(trial.options.host, trial.options.cache)
+        proxy = Proxy(trial.options.host, trial.options.cache, trial.options.most_tokens)
         with serve(proxy.answer) as host:
             row = attempt(trial, host)
         return row | proxy.cost

@@ -30,10 +30,14 @@ class Reply:
 
 
 class Proxy:
-    """`answer` is for `loopback.serve`. `replies` holds all that it has handed out."""
+    """`answer` is for `loopback.serve`. `replies` holds all that it has handed out.
 
-    def __init__(self, upstream: str, cache: Path) -> None:
-        self._upstream, self._cache = upstream, cache
+    Once they add up to `budget` written tokens, requests are `refused`.
+    """
+
+    def __init__(self, upstream: str, cache: Path, budget: float = float("inf")) -> None:
+        self._upstream, self._cache, self._budget = upstream, cache, budget
+        self.refused: list[Json] = []
         self.replies: list[Reply] = []
 
     @property
@@ -47,7 +51,11 @@ class Proxy:
 
     def answer(self, exchange: Exchange) -> None:
         with httpx.Client(base_url=self._upstream, timeout=None, trust_env=False) as server:
-            if exchange.path == "/api/chat":
+            if exchange.path == "/api/chat" and sum(r.tokens_out for r in self.replies) >= self._budget:
+                self.refused.append(exchange.body or {})
+                exchange.begin(404)
+                exchange.send({"error": "the budget is spent"})
+            elif exchange.path == "/api/chat":
                 self.replies.append(self._chat(server, exchange))
             else:
                 response = server.request(exchange.command, exchange.path, json=exchange.body)

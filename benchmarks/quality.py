@@ -16,24 +16,23 @@ SETS = {
 
 
 def attempt(trial: harness.Trial, host: str) -> Json:
-    task, budget = trial.task, trial.options.budget
-    if trial.arm == "plain":
-        return trial.judge(arms.plain(trial, host))
-    if trial.arm == "draws":
-        return trial.judge(arms.draws(trial, host, budget))
-    effort = "high" if trial.arm == "product-high" else "normal"
-    with trial.crib(host, effort=effort, token_budget=budget) as crib:
-        closure, failure = harness.build(crib, task.text, tests=task.examples or None)
+    task, given = trial.task, {"tests": trial.task.examples or None}
+    if trial.arm in ("json", "no-example"):
+        return trial.judge(arms.vary(trial, host, **given))
+    if trial.arm in ("plain", "draws"):
+        most = 100 if trial.arm == "draws" and task.examples else 1
+        return trial.judge(arms.draws(trial, host, most, **given))
+    with trial.crib(host) as crib:
+        closure, failure = harness.build(crib, task.text, **given)
         return trial.judge(closure, crib) | failure
 
 
 def main() -> None:
-    parser = harness.flags(__doc__, ("plain", "draws", "product", "product-high"))
-    parser.set_defaults(arms=("plain", "draws", "product"))
+    parser = harness.flags(__doc__, ("product", "draws", "plain", "json", "no-example"))
+    parser.set_defaults(arms=("product", "draws"))
     parser.add_argument("--set", default="all", choices=SETS, help="28 tasks of the file, or all")
-    parser.add_argument("--budget", type=int, default=1000, help="tokens a task, for draws and the product")
     parser.add_argument("--no-examples", action="store_true", help="give each arm the task's text alone")
-    options = harness.with_model(parser)
+    options = harness.with_model(parser, budget=1000)
     tasks = SETS[options.set](read_tasks(options.data))
     if options.no_examples:
         tasks = [replace(task, examples="") for task in tasks]

@@ -13,6 +13,7 @@ from typing import Any
 
 from toolcrib.engine.verifier import Verifier
 from toolcrib.planner import Component, InputError, Suite
+from toolcrib.registry.suites.testfile import TestFile
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,12 @@ def passes(verifier: Verifier, closure: Sequence[Component], name: str, checks: 
     imports = [f"from {each.import_name} import {', '.join(each.names)}\n" for each in closure]
     if name and not any(name in each.names for each in closure):
         imports.append(f"from {subject.import_name} import {subject.name} as {name}\n")
-    code = f"{''.join(imports)}\ndef test_it():\n{textwrap.indent(checks, '    ')}\n"
+    if "unittest" in checks:
+        # A whole test file, whose imports of the subject are replaced.
+        code = "".join(imports) + TestFile.read(checks, "user").code
+    else:
+        checks = f"assert {checks}" if "assert" not in checks else checks
+        code = f"import pytest\n{''.join(imports)}\ndef test_it():\n{textwrap.indent(checks, '    ')}\n"
     subject = replace(subject, suites=(Suite(code, "user"),))
     try:
         run = verifier.run([*closure[:-1], subject], [subject])
@@ -54,8 +60,8 @@ def passes(verifier: Verifier, closure: Sequence[Component], name: str, checks: 
 
 
 def bare(code: str) -> list[Component]:
-    """A closure of code that has had none of the product's care. It exports its functions and classes."""
-    defined = re.findall(r"^(?:def|class) (\w+)", code, re.MULTILINE)
+    """A closure of code that has had none of the product's care. It exports its definitions."""
+    defined = re.findall(r"^(?:def |class |(?=[A-Z_]+ = ))(\w+)", code, re.MULTILINE)
     names = tuple(dict.fromkeys(reversed(defined))) or ("nothing",)
     return [Component(names[0], "function", "", "", code, names)]
 

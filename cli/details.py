@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from ..planner import Toolcrib
 from ..registry.component import Component, proof
 from .output import EVIDENCE_STYLES, command, count, import_line, show, show_code, show_json, some
-from .tables import Cell, show_line, show_wrapped
+from .tables import Cell, show_line, show_table, show_wrapped
 
 _LABEL_WIDTH = 12
+_VERDICT_STYLES = {"passed": "green", "failed": "red", "unchecked": "yellow"}
 _TEST_HEADINGS = {"user": "Your tests", "export": "The export's tests", "model": "The model's tests"}
 
 
@@ -25,6 +26,7 @@ def show_component(crib: Toolcrib, component: Component, as_json: bool) -> None:
     for label, text in _facts(component, dependents, newer):
         if text:
             show_wrapped(text, label, _LABEL_WIDTH)
+    show_checks([component])
     _section("Source", component.source_code)
     for suite in component.suites:
         if suite.code:
@@ -55,9 +57,29 @@ def show_module(module: str, members: Sequence[Component], as_json: bool) -> Non
             show_line(("    ", ""), (summary(member), ""))
     show()
     show_wrapped(some(outside) or "nothing", "Depends on", _LABEL_WIDTH)
+    show_checks(members)
     show("\n", ("Use it", "bold"))
     show(f"    {command()} export '{module}.*' --to mytools")
     show(f"    from mytools.{members[0].module} import {members[0].name}")
+
+
+def show_checks(components: Sequence[Component]) -> None:
+    """The table of requirements. They come last in a row, as a terminal cuts only that cell."""
+    rows = [
+        [
+            (check.verdict, _VERDICT_STYLES[check.verdict]),
+            (
+                check.tests[0] + f" +{len(check.tests) - 1}" * bool(check.tests[1:]) if check.tests else "-",
+                "",
+            ),
+            (f"{component.name}: {check.requirement}" if components[1:] else check.requirement, ""),
+        ]
+        for component in components
+        for check in component.checks
+    ]
+    if rows:
+        show()
+        show_table(("VERDICT", "TEST", "REQUIREMENT"), rows)
 
 
 def summary(component: Component) -> str:

@@ -48,7 +48,8 @@ def _edit_plan(plan: Plan) -> Plan:
         note("The design:", "bold")
         for step in plan.steps:
             note(f"  {step.signature or step.name}", "cyan")
-            note(textwrap.indent(textwrap.fill(step.description, 90), "      "))
+            for text in filter(None, [*(f'"{each}"' for each in step.requirements), step.description]):
+                note(textwrap.indent(textwrap.fill(text, 90), "      "))
             if calls := [name for name in step.dependencies if name[0].islower()]:
                 note(f"      Calls {', '.join(calls)}.")
         answer = Display.current.ask("Enter builds it, e edits it, n stops: ").lower()

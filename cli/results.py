@@ -13,6 +13,7 @@ import typer
 
 from ..registry.component import proof
 from .comparisons import show_comparisons
+from .details import show_checks
 from .output import EVIDENCE_STYLES, command, count, import_line, show, show_code, show_json, some
 
 if TYPE_CHECKING:
@@ -52,6 +53,9 @@ def describe(result: Result, code: bool = False) -> None:
     for failure in _merge_alike(result.failures):
         _describe_failure(failure)
     _describe_data(result)
+    if code and any(each.checks for each in result.components):
+        show_checks(result.components)
+        show()
     _describe_doubts(result)
     if code and result.components:
         _describe_use(result.components)

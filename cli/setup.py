@@ -13,6 +13,7 @@ from ..registry.store.store import Store
 from .options import Db, Json, ModelName, Yes
 from .output import count, note, show, show_json
 from .progress import Display
+from .tables import show_table
 
 
 def init(
@@ -51,8 +52,16 @@ def allow(
     show(f"Allowed {', '.join(requirements)}")
 
 
-def doctor(model: ModelName = None, db: Db = None, as_json: Json = False) -> None:
+def doctor(
+    try_: Annotated[bool, typer.Option("--try", help="Score the model on a few small tasks.")] = False,
+    model: ModelName = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
     """Say what was found (server, model, sandbox, database) and what to do about the rest."""
+    if try_:
+        _try_model(model, as_json)
+        return
     with Display() as display:
         settings = load_settings({"db": db, "model": model}, listener=display)
     findings = [
@@ -72,6 +81,23 @@ def doctor(model: ModelName = None, db: Db = None, as_json: Json = False) -> Non
             show(" " * 17, finding.advice)
     if not all(finding.ok for finding in findings):
         raise typer.Exit(3)
+
+
+def _try_model(model: str | None, as_json: bool) -> None:
+    from ..planner.trial import try_model
+
+    with Display() as display:
+        scores = list(try_model({"model": model}, display))
+    best = max(scores, key=lambda score: score.rank)
+    if as_json:
+        show_json({"scores": [vars(score) for score in scores], "profile": best.profile})
+        return
+    headings = [name.upper() for name in vars(best)]
+    show_table(headings, ([(str(value), "") for value in vars(score).values()] for score in scores))
+    if best.right:
+        show(f"The profile {best.profile} suits it. To choose that, set TOOLCRIB_PROFILE={best.profile}.")
+    else:
+        show("It got no task right. Try a larger model, with --model.")
 
 
 def _examined(topic: str, examine: Callable[[Settings], str], settings: Settings) -> Finding:

@@ -40,15 +40,19 @@ def try_model(settings: Mapping[str, Any], listener: Listener) -> Iterator[Score
             listener(event)
 
         listener(Notice(f"Trying the profile {profile}."))
-        endings = [_try_task(task, {**settings, "profile": profile}, listen) for task in template("trial")["tasks"]]
-        counts = map(endings.count, ("right", "wrong", "unfinished"))
-        right, wrong, unfinished = counts
+        endings = [
+            _try_task(task, {**settings, "profile": profile}, listen) for task in template("trial")["tasks"]
+        ]
+        right, wrong, unfinished = map(endings.count, ("right", "wrong", "unfinished"))
         cost = sum(each.tokens_out for each in replies), round(sum(each.seconds for each in replies), 1)
         yield Score(profile, right, wrong, unfinished, *cost)
 
 
 def _try_task(task: Mapping[str, Any], settings: Mapping[str, Any], listener: Listener) -> str:
-    with tempfile.TemporaryDirectory() as folder, Toolcrib(Path(folder, "trial.db"), listener=listener, effort="low", **settings) as crib:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Toolcrib(Path(folder, "trial.db"), listener=listener, effort="low", **settings) as crib,
+    ):
         result = crib.build(task["task"], examples=[task["example"]])
         if not result.ok:
             return "unfinished"

@@ -22,7 +22,7 @@ class FirstDraft:
 
 @dataclass(frozen=True)
 class Opening:
-    """How a task that has no plan yet is asked for in JSON. Until there is a candidate, replies are `read`."""
+    """How a task with no plan yet is asked for in JSON. Until there is a candidate, replies are `read`."""
 
     system: str
     schema: Mapping[str, Any]

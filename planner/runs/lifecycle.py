@@ -88,8 +88,10 @@ def requeue(store: Store, number: int, *, harder: bool) -> int:
     return again
 
 
-def carry_out(services: Services, number: int, *, force: bool = False, replan: bool = False) -> Result:
-    """Takes the run for this process, and does its unfinished steps."""
+def carry_out(
+    services: Services, number: int, *, force: bool = False, replan: bool = False, revive: bool = True
+) -> Result:
+    """Takes the run for this process, and does its unfinished steps. `revive` undoes a cancellation."""
     runs = services.store.runs
     run = runs.get(number)
     if run.status in ("proposed", "done") and "kept" in (run.result or {}):
@@ -102,9 +104,11 @@ def carry_out(services: Services, number: int, *, force: bool = False, replan: b
         runs.update(run.id, status=status, result=result)
 
     try:
-        if run.status == "cancelled":
+        if run.status == "cancelled" and revive:
             runs.request_cancel(run.id, undo=True)
         runs.update(run.id, status="running")
+        if runs.get(run.id).cancel_requested:
+            raise Cancelled
         tell(events.RunStarted(run.id, run.task))
         result = _build(services, run, tell, replan)
     except Cancelled:

@@ -20,7 +20,7 @@ from .specs import StepSpecs
 
 
 @dataclass
-class Designed(Exception):  # noqa: N818
+class Designed(Exception):
     """Ends the step that asked, since there is a plan now. `code` and `tests` came with it, if any."""
 
     plan: Plan

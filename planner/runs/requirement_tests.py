@@ -33,7 +33,7 @@ class RequirementTests:
         self._questions_left = MOST
 
     def list_wanted(self, made: Mapping[str, Component], only: PlanStep | None = None) -> dict[int, str]:
-        """What to ask tests for. In a plan with no requirements, it is each step that the user's tests skip."""
+        """What to ask tests for. With no requirements, it is each step that the user's tests skip."""
         if not self._plan.has_requirements:
             tested = {name for file in self._specs.tests for name in file.needs}
             steps = [step for step in self._plan.steps if step.name not in {*tested, *made}]
