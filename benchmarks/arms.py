@@ -20,7 +20,7 @@ _MOST_DRAWS = 100
 def draws(trial: Trial, host: str, most: int = _MOST_DRAWS, **given: Any) -> list[Component]:
     """The first draw that passes the user's tests, until the host refuses. With `most` 1, nothing is checked.
 
-    The prompt is the one that the product starts with, so the two differ only in what they do with it.
+    The prompt is the product's own for a task that is not split, so the two differ only in what follows.
     """
     request = _overhear_first_request(trial, given)
     for seed in range(1, most + 1):
@@ -64,5 +64,5 @@ def vary(trial: Trial, host: str, **given: Any) -> list[Component]:
 def _overhear_first_request(trial: Trial, given: Json) -> Json:
     proxy = Proxy(trial.options.host, trial.options.cache, budget=0)
     with serve(proxy.answer) as host, trial.crib(host) as crib, contextlib.suppress(SurroundingsError):
-        crib.build(trial.task.text, **given)
+        crib.build(trial.task.text, plan=False, **given)
     return proxy.refused[0]

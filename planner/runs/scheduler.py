@@ -51,8 +51,10 @@ class Scheduler:
 
     def carry_out(self, parallel: int, replan: bool = False) -> Result:
         """`replan` splits the steps that fail, once."""
-        self._tell(events.Planned(tuple((step.label, step.summary) for step in self._plan.steps)))
         try:
+            if not self._is_planned and self._specs.needs_plan:
+                self._take(Designed(self._specs.plan(self._env.clients[0])))
+            self._tell(events.Planned(tuple((step.label, step.summary) for step in self._plan.steps)))
             self._schedule(parallel if self._is_planned else 1)
         except Designed as design:
             self._take(design)
@@ -125,7 +127,7 @@ class Scheduler:
     def _step(self, step: PlanStep) -> None:
         self._tell(events.StepStarted(step.label, step.summary))
         found = spec = self._spec(step)
-        if self._is_planned or self._specs.may_be_one:
+        if self._is_planned or self._specs.may_be_stored:
             fresh_tests = partial(self._module.tests_of, step, dict(self._made))
             found = self._existing.instead_of(step, spec, len(self._plan.steps) == 1, fresh_tests)
         if isinstance(found, StepSpec) and not self._is_planned:

@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 from ...engine.add.user_modules import UserModules
 from ...engine.events import Listener, Notice
+from ...engine.generate.reuse import THOROUGH, strength_of
 from ...engine.generate.spec import FirstDraft, StepSpec
 from ...engine.generate.written import list_code_names, list_headers, list_words
 from ...engine.models.client import ModelClient
@@ -93,11 +94,19 @@ class StepSpecs:
         return self.one_step() if request.reuse or is_known else None
 
     @property
-    def may_be_one(self) -> bool:
+    def may_be_stored(self) -> bool:
         """Whether one stored component could be all that is asked for."""
-        written = [name for name in list_headers(self.request.task) if not self._known(name)]
-        others = {*written, *self._missing} - {self._subject()}
-        return self.request.planning == "none" or not others
+        unknown, subject = self._list_unknown(), self._subject()
+        return self.request.planning == "none" or len(unknown | {subject} if subject else unknown) < 2
+
+    @property
+    def needs_plan(self) -> bool:
+        """Whether the request names several things to build, and its tests leave much of them open."""
+        is_open = self.request.planning == "auto" and strength_of(self._files) < THOROUGH
+        return is_open and len(self._list_unknown()) > 1
+
+    def _list_unknown(self) -> set[str]:
+        return {*self._missing, *(name for name in list_headers(self.request.task) if not self._known(name))}
 
     def check_intent(self, design: Design) -> None:
         """Stops for what only the user can decide."""

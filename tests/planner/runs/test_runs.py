@@ -24,7 +24,7 @@ def adder(name, amount=1):
 
 
 def wanted(body):
-    return re.findall(r"Define `(?:def )?(\w+)", body["messages"][-1]["content"])[-1]
+    return re.findall(r"(?:Define|write only) `(?:def )?(\w+)", body["messages"][-1]["content"])[-1]
 
 
 def until(condition):
