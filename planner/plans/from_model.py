@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ...engine.events import Notice
 from ...engine.generate.prompt import test_excerpts
+from ...engine.generate.written import list_headers
 from ...engine.models import Prompt, Reply
 from ...engine.models.client import ModelClient
 from ...engine.models.protocol import Messages, size
@@ -15,6 +17,7 @@ from ...engine.templates.text import render_template, template
 from ...registry.component import Component
 from .from_reply import Design, Wanted, read_design
 from .plan import MAX_STEPS
+from .quotes import split_quotes
 
 _ATTEMPTS = 3
 _TEXT = {"type": "string"}
@@ -30,14 +33,14 @@ ACCEPTED = {"type": "object", "properties": _PLAN | {"steps": _STEPS}, "required
 """A reply may leave out what it has nothing to say about."""
 
 
-def make_schema(*code_fields: str) -> dict[str, Any]:
+def make_schema(*code_fields: str, step: Mapping[str, Any] = _STEP) -> dict[str, Any]:
     """The schema that is sent. The `code_fields` follow the plan."""
 
     def describe(properties: Mapping[str, Any]) -> dict[str, Any]:
         closed = {"required": list(properties), "additionalProperties": False}
         return {"type": "object", "properties": properties, **closed}
 
-    steps = {"type": "array", "minItems": 1, "items": describe(_STEP)}
+    steps = {"type": "array", "minItems": 1, "items": describe(step)}
     return describe(_PLAN | {"steps": steps} | dict.fromkeys(code_fields, _TEXT))
 
 
@@ -59,6 +62,8 @@ def ask_for_design(
             design = read_design(read_json(reply, ACCEPTED), wanted)
         except UnusableReplyError as error:
             design = Design(None, (str(error),))
+        if design.plan and client.connect().profile.terse:
+            design = replace(design, plan=split_quotes(design.plan))
         report = "\n".join(dict.fromkeys(design.faults))
         client.report("plan", attempt, prompt, reply, not report, report)
         if not report or design.packages or design.changes:
@@ -76,10 +81,13 @@ def _make_prompt(
 ) -> Prompt:
     model = client.connect()
     opening: Messages = (("system", render_template("plan.system")),)
+    # A weak model would only say again, and worse, what a task that spells out its interface has said.
+    is_spelt_out = model.profile.terse and list_headers(wanted.task)
+    fields = {key: kind for key, kind in _STEP.items() if key != "description" or not is_spelt_out}
     if model.profile.terse:
-        example = template("plan")["example"]
-        answer = ("assistant", json.dumps(example["reply"]))
-        opening = (("system", render_template("plan.system_terse")), ("user", example["task"]), answer)
+        example = template("plan")["spelt_out" if is_spelt_out else "loose"]
+        system = render_template("plan.system_terse", design=example["design"])
+        opening = (("system", system), ("user", example["task"]), ("assistant", json.dumps(example["reply"])))
     excerpts = [line for file in wanted.tests for line in test_excerpts(file.code, wanted.task)][:20]
     while True:
         existing = "; ".join(component.signature for component in shown)
@@ -91,7 +99,9 @@ def _make_prompt(
         messages = (*opening, ("user", "\n\n".join(filter(None, sections))), *correction)
         room = min(model.context - size(messages), model.profile.room * attempt)
         if room >= 256 or not (shown or excerpts):
-            return Prompt(messages, make_schema(), max(room, 256), (0.0, 0.2, 0.7)[attempt - 1], attempt)
+            return Prompt(
+                messages, make_schema(step=fields), max(room, 256), (0.0, 0.2, 0.7)[attempt - 1], attempt
+            )
         if shown:
             client.listener(
                 Notice(f"The model's context has no room to show the planner {shown.pop().name}.")

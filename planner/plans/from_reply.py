@@ -83,7 +83,10 @@ def _read_step(data: Mapping[str, Any]) -> PlanStep:
     header, constant = read_header(signature), re.fullmatch(r"(\w+)(\s*[:=].*)?", signature)
     name = header.name if header else constant[1] if constant else data.get("name") or signature
     if constant:
-        signature, description = "", f"{signature}. {description}".strip() if constant[2] else description
+        signature, description = (
+            "",
+            f"{signature}  # {description}".removesuffix("  # ") if constant[2] else description,
+        )
     needs = tuple(re.split(r"[.(]", each)[0].strip() for each in data.get("dependencies", ()))
     return PlanStep(name, description, needs, signature, tuple(data.get("requirements", ())))
 

@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 
 from .plan import Plan
 
 _LEAST_LETTERS = 15
 """Fewer between two quotes only join them, as "and it also" does."""
 _LONGEST = 300
+_PUNCTUATION = " .,;:。、；，"
 
 
 def find_quote(task: str, quote: str) -> re.Match[str] | None:
@@ -33,7 +35,24 @@ def list_unquoted(plan: Plan) -> list[str]:
     telling = [
         gap for gap in gaps if _count_letters(re.sub(rf"({names})(\(.*?\))?", "", gap)) >= _LEAST_LETTERS
     ]
-    return [" ".join(gap.split()).strip(" .,;:。、")[:_LONGEST] for gap in telling]
+    return [" ".join(gap.split()).strip(_PUNCTUATION)[:_LONGEST] for gap in telling]
+
+
+def split_quotes(plan: Plan) -> Plan:
+    """Cuts each quote at its punctuation, so that a model which quotes whole sentences tests each clause."""
+
+    def split(quote: str) -> list[str]:
+        clauses = [""]
+        for piece in re.split(r"(?<=[,;.] )(?![^()]*\))|(?<=[、。；，])", quote):
+            is_long = min(_count_letters(clauses[-1]), _count_letters(piece)) >= _LEAST_LETTERS
+            clauses[-1:] = [clauses[-1], piece] if is_long else [clauses[-1] + piece]
+        return [clause.rstrip(_PUNCTUATION) for clause in clauses]
+
+    steps = (
+        replace(s, requirements=tuple(c for quote in s.requirements for c in split(quote)))
+        for s in plan.steps
+    )
+    return replace(plan, steps=tuple(steps))
 
 
 def _count_letters(text: str) -> int:

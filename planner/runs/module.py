@@ -128,6 +128,8 @@ class WholeModule:
 
 def _describe(step: PlanStep, task: str) -> str:
     line = as_header(step.signature or step.name)
+    if not step.signature and step.description.startswith(f"{step.name}:"):
+        line, step = step.description, replace(step, description="")
     if calls := [name for name in step.dependencies if name[0].islower()]:
         line = render_template("module.calls", line=line, names=", ".join(calls))
     notes = [note for note in (step.description, *step.requirements) if note not in task]
