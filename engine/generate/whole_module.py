@@ -102,11 +102,11 @@ def _messages(env: StepEnvironment, outline: Outline, key: str, *, terse: bool) 
     # Words under a header look like a docstring, so a weak model writes the code again ahead of its tests.
     lines = [line.replace("\n    ", "  # ") if terse else line for line in outline.lines.values()]
     sections = [
+        outline.task,
         render_template("step.existing", stubs=stubs) if stubs else "",
         render_template("step.packages", modules=", ".join(sorted(outline.modules)[:12]))
         if outline.modules
         else "",
-        outline.task,
         render_template("step.must_pass", tests="\n".join(excerpts)) if excerpts else "",
         render_template("module.outline", lines="\n".join(lines)) if lines else "",
     ]

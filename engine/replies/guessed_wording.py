@@ -10,7 +10,7 @@ _MESSAGE = re.compile(r".*\.(\w+_)?(message|msg)|str\(\w+\.value\)")
 
 
 def without_guessed_wording(code: str, said: str) -> str:
-    """Words that were `said`, or that the test itself passes in, are no guess."""
+    """Words that were `said`, or that the test itself passes in, are no guess. Nor is a number."""
     edits: list[tuple[ast.stmt | ast.expr, str]] = []
     for test in syntax.parse(code).body:
         if isinstance(test, syntax.Function) and is_test(test) and not test.decorator_list:
@@ -26,7 +26,7 @@ def _drop_guesses(test: syntax.Function, said: str) -> None:
     inputs = [node for node in ast.walk(test) if isinstance(node, ast.Constant) and node not in expected]
 
     def is_guess(text: ast.expr | None) -> bool:
-        if not isinstance(text, ast.Constant):
+        if not isinstance(text, ast.Constant) or str(text.value).isdigit():
             return False
         known = [said, *(str(node.value) for node in inputs if node is not text)]
         return not text.value or not any(str(text.value).lower() in each.lower() for each in known)

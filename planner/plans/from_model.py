@@ -63,8 +63,11 @@ def ask_for_design(
         except UnusableReplyError as error:
             design = Design(None, (str(error),))
         if design.plan and client.connect().profile.terse:
-            design = replace(design, plan=split_quotes(design.plan))
-        report = "\n".join(dict.fromkeys(design.faults))
+            # Told of its slips, a weak model writes the same plan again.
+            design, told = replace(design, plan=split_quotes(design.plan)), design.faults
+        else:
+            told = design.faults + design.slips
+        report = "\n".join(dict.fromkeys(told))
         client.report("plan", attempt, prompt, reply, not report, report)
         if not report or design.packages or design.changes:
             return design
@@ -73,7 +76,7 @@ def ask_for_design(
             break
         refused = (("assistant", reply.text),) if reply.ending == "stop" else ()
         correction = (*refused, ("user", render_template("plan.mend", report=report)))
-    return min(reversed(designs), key=lambda each: (each.plan is None, len(each.faults)))
+    return min(reversed(designs), key=lambda each: (each.plan is None, len(each.faults), len(each.slips)))
 
 
 def _make_prompt(

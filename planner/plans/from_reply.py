@@ -32,6 +32,7 @@ class Wanted:
 class Design:
     """With no `plan`, the `faults` leave nothing to build. Otherwise what they name is left out of it.
 
+    So is what the `slips` name, which only costs a test or an edge.
     `packages` are asked for by the task and not allowed yet, and `changes` names stored code.
     """
 
@@ -39,6 +40,7 @@ class Design:
     faults: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
     changes: str = ""
+    slips: tuple[str, ...] = ()
 
 
 def read_design(data: Mapping[str, Any], wanted: Wanted) -> Design:
@@ -54,12 +56,17 @@ def read_design(data: Mapping[str, Any], wanted: Wanted) -> Design:
     if design.faults:
         return design
     faults = [] if is_name(module) or not module else [render_template("plan.bad_name", name=module)]
-    kept = [_check_step(step, names, wanted, faults.append) for step in steps]
+    built_in = [name for name in names if name in BUILTINS and name[0].isupper() and name not in wanted.names]
+    slips = [render_template("plan.built_in", name=name) for name in built_in]
+    names = [name for name in names if name not in built_in]
+    kept = [_check_step(step, names, wanted, faults, slips) for step in steps if step.name in names]
+    if not kept:
+        return replace(design, faults=tuple(slips))
     try:
         plan = Plan(wanted.task, ordered(kept), module if is_name(module) else "", data.get("subject", ""))
     except CycleError as error:
         return replace(design, faults=(render_template("plan.cycle", names=error.names),))
-    return replace(design, plan=plan, faults=tuple(faults))
+    return replace(design, plan=plan, faults=tuple(faults), slips=tuple(slips))
 
 
 def list_unallowed(packages: Collection[str], wanted: Wanted) -> tuple[str, ...]:
@@ -104,9 +111,9 @@ def _list_fatal(steps: Sequence[PlanStep], wanted: Wanted) -> Iterator[str]:
 
 
 def _check_step(
-    step: PlanStep, names: Collection[str], wanted: Wanted, report: Callable[[str], None]
+    step: PlanStep, names: Collection[str], wanted: Wanted, faults: list[str], slips: list[str]
 ) -> PlanStep:
-    """The step, less each part that is reported. The types in its signature are dependencies too."""
+    """The step, less each part that is at fault. The types in its signature are dependencies too."""
 
     def is_ours(name: str) -> bool:
         return name in names or bool(wanted.exists(name))
@@ -119,21 +126,21 @@ def _check_step(
     # One letter is a type variable.
     unknown = [name for name in used if name[1:] and not (is_ours(name) or is_standard(name))]
     if header and any(isinstance(node, ast.Slice) for node in ast.walk(header)):
-        report(render_template("plan.bad_hint", signature=step.signature))
+        faults.append(render_template("plan.bad_hint", signature=step.signature))
         step = replace(step, signature="")
     elif unknown and not wanted.packages:
-        report(render_template("plan.undefined", name=unknown[0], step=step.name))
+        faults.append(render_template("plan.undefined", name=unknown[0], step=step.name))
     if isinstance(header, Function) and (written := find_ignored_header(wanted.task, header)):
-        report(render_template("step.wrong_signature", signature=written))
+        faults.append(render_template("step.wrong_signature", signature=written))
         step = replace(step, signature=written)
     for name in step.dependencies:
         if not (is_ours(name) or is_standard(name) or name in wanted.packages):
-            report(render_template("plan.undefined", name=name, step=step.name))
+            slips.append(render_template("plan.undefined", name=name, step=step.name))
     quotes = []
     for quote in filter(str.strip, step.requirements):
         if found := find_quote(wanted.task, quote):
             quotes.append(quote.strip() if quote.strip() in wanted.task else found[0])
         else:
-            report(render_template("plan.misquoted", quote=quote[:120]))
+            slips.append(render_template("plan.misquoted", quote=quote[:120]))
     needs = [*filter(is_ours, step.dependencies), *(name for name in used if name in names)]
     return replace(step, dependencies=tuple(needs), requirements=tuple(dict.fromkeys(quotes)))

@@ -13,12 +13,15 @@ _PUNCTUATION = " .,;:。、；，"
 
 
 def find_quote(task: str, quote: str) -> re.Match[str] | None:
-    """Case, spacing and punctuation may differ. Signs such as `<` and `-` may not."""
+    """Case, spacing and punctuation may differ, and a word at either end. Signs such as `<` may not."""
     pieces = re.findall(r"\w+|[<>=+*/%#-]", unicodedata.normalize("NFC", quote))
     if not pieces or len(quote) > 2 * len(task):
         return None
-    pattern = r"[^\w<>=]*".join(map(re.escape, pieces))
-    return re.search(pattern, unicodedata.normalize("NFC", task), re.IGNORECASE)
+    task = unicodedata.normalize("NFC", task)
+    for kept in (pieces, *((pieces[1:], pieces[:-1]) if len(pieces) > 4 else ())):
+        if found := re.search(r"[^\w<>=]*".join(map(re.escape, kept)), task, re.IGNORECASE):
+            return found
+    return None
 
 
 def list_unquoted(plan: Plan) -> list[str]:

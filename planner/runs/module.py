@@ -42,7 +42,7 @@ class WholeModule:
         self._lock = threading.Lock()
         self._drafts: dict[str, FirstDraft] | None = None
         self._layout = ""
-        self._tests: dict[int, list[TestFile]] = {}
+        self._tests: list[TestFile] | None = None
         self.requirements = RequirementTests(env, specs, plan)
 
     def prepared(self, step: PlanStep, spec: StepSpec, made: Mapping[str, Component]) -> StepSpec:
@@ -67,13 +67,13 @@ class WholeModule:
 
     def tests_of(self, step: PlanStep, made: Mapping[str, Component], again: int = 0) -> tuple[TestFile, ...]:
         with self._lock:
-            if again and self._plan.has_requirements:
+            if again:
                 files = self._ask_for_tests(made, self._tried[TESTS] + again, step)
-            elif again not in self._tests:
-                files = self._tests[again] = self._ask_for_tests(made, self._tried[TESTS] + again)
+            elif self._tests is None:
+                files = self._tests = self._ask_for_tests(made, self._tried[TESTS])
                 self.requirements.ask_user()
             else:
-                files = self._tests[again]
+                files = self._tests
         unbuilt = {other.name for other in self._plan.steps} - {step.name, *made}
         return due_at(step, self._plan, files, made, without=unbuilt)
 

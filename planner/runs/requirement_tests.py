@@ -33,16 +33,17 @@ class RequirementTests:
         self._questions_left = MOST
 
     def list_wanted(self, made: Mapping[str, Component], only: PlanStep | None = None) -> dict[int, str]:
-        """What to ask tests for. With no requirements, it is each step that the user's tests skip."""
-        if not self._plan.has_requirements:
-            tested = {name for file in self._specs.tests for name in file.needs}
-            steps = [step for step in self._plan.steps if step.name not in {*tested, *made}]
-            return {n: step.name for n, step in enumerate(steps, 1)} if self._plan.steps[1:] else {}
+        """What to ask tests for: the requirements, and each step that has neither one nor a user's test."""
         checks = (check for each in made.values() for check in each.checks)
         passed = {check.requirement for check in checks if check.verdict == "passed"}
+        tested = {*made, *(name for file in self._specs.tests for name in file.needs)}
+        steps = self._plan.steps if self._plan.steps[1:] else ()
+        bare = [
+            (step, step.description) for step in steps if not step.requirements and step.name not in tested
+        ]
         return {
-            number: f"{step.name}: {' '.join(text.split())}" if step else text
-            for number, (step, text) in self.listed.items()
+            number: " ".join(f"{step.name}: {text}".removesuffix(": ").split()) if step else text
+            for number, (step, text) in enumerate([*self.listed.values(), *bare], 1)
             if text not in passed and (only is None or step == only)
         }
 

@@ -125,14 +125,12 @@ class StepSpecs:
     def follow(self, design: Design, listener: Listener) -> Plan:
         """The design's plan, if it can be carried out."""
         self.check_intent(design)
-        plan, faults = design.plan, " ".join(dict.fromkeys(design.faults))
+        plan, faults = design.plan, " ".join(dict.fromkeys(design.faults + design.slips))
         if plan is None:
             hint = "Try again, write a plan for --plan, or pass --no-plan to build one component."
             raise NoPlanError(f"The model gave no usable plan. {faults}", hint)
         if faults:
-            listener(
-                Notice(f"The plan is followed without these parts, which the model did not mend: {faults}")
-            )
+            listener(Notice(f"Left out of the plan: {faults}"))
         if len(plan.steps) > 1 and self.request.planning == "none":
             return self.one_step()
         return plan
