@@ -20,6 +20,15 @@ def steps(*given):
     return {"steps": [{"name": n, "description": f"The {n}.", "dependencies": rest} for n, *rest in split]}
 
 
+def step(signature, *requirements, on=()):
+    return {"signature": signature, "requirements": list(requirements), "dependencies": list(on)}
+
+
+def design(*given, **fields):
+    """A planner's reply, of the steps that `step` gives."""
+    return fields | {"steps": list(given)}
+
+
 def asked(server, number=-1):
     return server.requests[number]["messages"][-1]["content"]
 

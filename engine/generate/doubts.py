@@ -3,8 +3,10 @@
 import ast
 from collections import Counter
 from collections.abc import Collection
+from itertools import islice
 
 from ...registry.component import Doubt
+from ...registry.source.rewrite import fingerprint
 from ..call.answers import can_be_asked
 from ..call.outcomes import comparable, in_words
 from ..call.scripts import looks, names_in
@@ -12,6 +14,8 @@ from .candidates import Candidate, Candidates
 from .vote import TestId
 
 _OPEN_INPUTS = 2
+_WRONG_TESTS = 1 / 3
+"""A model gets about so many of its expected values wrong, even where its code is right."""
 
 
 def disputes(pool: Candidates, chosen: Candidate) -> list[Doubt]:
@@ -31,10 +35,12 @@ def disputes(pool: Candidates, chosen: Candidate) -> list[Doubt]:
     return [doubt for _, doubt in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def overruled(pool: Candidates, chosen: Candidate) -> list[Doubt]:
+def overruled(pool: Candidates, chosen: Candidate, but: Collection[TestId] = ()) -> list[Doubt]:
     """The model's tests that the candidate fails."""
     doubts = {}
     for test, case in chosen.model_failures.items():
+        if test in but:
+            continue
         text = f"It fails a test that the model wrote: {' '.join(case.report.split())[:300]}"
         if sole := _sole_expectation(pool, test, chosen.draft.name):
             call, wanted = sole
@@ -45,10 +51,26 @@ def overruled(pool: Candidates, chosen: Candidate) -> list[Doubt]:
 
 
 def on_record(pool: Candidates, chosen: Candidate, settled: Collection[str]) -> tuple[Doubt, ...]:
-    """The doubts to store with the candidate. `settled` are the calls that the user has answered."""
-    doubts = [doubt for doubt in overruled(pool, chosen) if doubt.call not in settled]
+    """The doubts to store with the candidate. `settled` are the calls that the user has answered.
+
+    A doubt that most right results carry says nothing, so what other programs have outvoted is none.
+    """
+    programs = list({fingerprint(each.draft): each for each in (*pool.passers(), chosen)}.values())
+
+    def is_outvoted(doubt: Doubt) -> bool:
+        agreeing = sum(pool.answers(each, [doubt.call]) == [doubt.answer] for each in programs)
+        return agreeing > max(len(programs) / 2, 1)
+
+    is_usual = len(programs) > 1 and len(chosen.model_failures) <= _WRONG_TESTS * len(pool.model_tests)
+    wrong = [
+        test for test in chosen.model_failures if is_usual and all(test in p.model_failures for p in programs)
+    ]
+    doubts = [doubt for doubt in overruled(pool, chosen, but=wrong) if doubt.call not in settled]
     covered = {doubt.call for doubt in doubts}
-    doubts += [doubt for doubt in disputes(pool, chosen) if doubt.call not in covered][:_OPEN_INPUTS]
+    open_calls = (
+        each for each in disputes(pool, chosen) if each.call not in covered and not is_outvoted(each)
+    )
+    doubts += islice(open_calls, _OPEN_INPUTS)
     for (_, name), case in pool.unable.items():
         doubts.append(
             Doubt("open", f"The test {name} cannot run here: {' '.join(case.report.split())[:200]}")

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, literal, select
 
-from ..errors import NotFoundError
+from ..errors import Advice, NotFoundError
 from ..versions import MOST_DIGITS, Bump, number
 from . import modules
 from .tables import HIGHEST_FIRST, AnyText, components, exports, memberships, newest, pruned
@@ -38,7 +38,8 @@ def expand(connection: Connection, ref: str) -> list[str]:
     listed = select(newest.c.name).where(newest.c.name.in_(modules.keys_under(module)))
     keys = sorted(connection.scalars(listed))
     if starred and not keys:
-        raise NotFoundError(f"No module is named {module!r}.", "`toolcrib list --modules` shows them.")
+        hint = "`toolcrib list --modules` shows them."
+        raise NotFoundError(f"No module is named {module!r}.", hint).advising(Advice("search"))
     return keys or [ref]
 
 
@@ -120,10 +121,11 @@ def _missing(connection: Connection, name: str, version: str) -> NotFoundError:
     if connection.scalar(modules.keys_under(name).limit(1)):
         return NotFoundError(
             f"{name} is a module, not a component.", f"`toolcrib list {name}` shows its members."
-        )
+        ).advising(Advice("show", (name,)))
     near = _namesakes(connection, name.rpartition(".")[2]) or _near(connection, name)
     hint = f"Did you mean {', '.join(near)}?" if near else "Try `toolcrib search` or `toolcrib list`."
-    return NotFoundError(f"No component is named {name!r}.", hint)
+    error = NotFoundError(f"No component is named {name!r}.", hint)
+    return error if near else error.advising(Advice("search"))
 
 
 def _namesakes(connection: Connection, bare: str) -> list[str]:

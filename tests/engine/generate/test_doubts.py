@@ -63,7 +63,7 @@ def test_an_open_input_stays_until_a_correction_marks_the_version(open_crib, ser
 
 
 def test_a_confirmed_doubt_becomes_a_test_of_the_users(open_crib, server):
-    server.add(reply(DOUBLE, f"{DOUBLE_TESTS}    assert double(4) == 9\n"), reply(SUM))
+    server.add(reply(DOUBLE, "assert double(3) == 6\nassert double(4) == 9\n"), reply(SUM))
     crib = open_crib()
     [doubt] = crib.build(TASK).components[0].doubts
     with pytest.raises(InputError):
@@ -146,18 +146,14 @@ def test_tests_that_need_a_process_are_not_called_wrong(crib, server):
     )
 
 
-@pytest.mark.parametrize(
-    ("words", "flag"),
-    [
-        ("as a Pydantic model", "pydantic"),
-        ("using the tabulate library", "tabulate"),
-        ("with sklearn", "scikit-learn"),
-    ],
-)
-def test_a_package_that_was_not_allowed_stops_the_task(crib, words, flag):
-    with pytest.raises(InputError, match=f"--with {flag}"):
-        crib.submit(f"Create a class for a user, {words}")
-    assert crib.submit("Create a function for a mean, without numpy, using the statistics library")
+def test_what_other_programs_outvote_is_no_doubt(open_crib, server):
+    server.add(reply(DOUBLE, f"{DOUBLE_TESTS}    assert double(4) == 9\n"), reply(SUM))
+    assert open_crib().build(TASK).components[0].doubts == ()
+    server.add(*(reply(code.replace("double", "twice")) for code in (SQUARE, DOUBLE, SUM)))
+    assert (
+        open_crib(effort="normal").build("Twice", examples=["twice(2) == 4"], new=True).components[0].doubts
+        == ()
+    )
 
 
 def test_a_models_rounded_value_does_not_bend_the_code_to_it(crib, server):

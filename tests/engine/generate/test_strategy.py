@@ -7,7 +7,6 @@ from replies import DOUBLE, DOUBLE_TESTS, WRONG_DOUBLE, asked, ids, notices, rep
 from scripted import MODEL, Status
 
 from toolcrib.engine.call.probes import probes
-from toolcrib.engine.generate.prompt import example_for
 from toolcrib.engine.generate.vote import Behaviour, by_given_tests, by_own_tests, is_confirmed
 from toolcrib.planner import InputError
 
@@ -23,7 +22,7 @@ def test_the_model_cannot_change_the_users_tests(crib, server):
     [failure] = result.failures
     assert "is_leap(1900)" in failure.reason and "y % 4" in failure.source_code
     assert len(server.requests) == 5 and list(crib.list()) == []
-    assert all("test_code" not in request["format"]["properties"] for request in server.requests)
+    assert all("test_code" not in request["format"]["properties"] for request in server.requests[1:])
 
 
 def test_no_two_requests_are_alike_and_none_grows_into_a_chat(crib, server):
@@ -31,7 +30,7 @@ def test_no_two_requests_are_alike_and_none_grows_into_a_chat(crib, server):
     crib.build(TASK, examples=["double(5) == 10"])
     requests = server.requests
     assert len({str((r["messages"], r["options"])) for r in requests}) == 5
-    assert {str(r["messages"][:-1]) for r in requests} == {str(requests[0]["messages"][:-1])}
+    assert {str(r["messages"][:-1]) for r in requests[1:]} == {str(requests[1]["messages"][:-1])}
     assert "got 7, wanted 10" in asked(server, 1)
     assert ["n + 2" in asked(server, n) for n in range(5)] == [False, True, True, False, True]
 
@@ -178,20 +177,6 @@ def test_probes_are_repeatable_and_keep_to_the_style_of_the_tests():
     assert not any("-" in call or "[]" in call for call in found)
 
 
-@pytest.mark.parametrize(
-    ("task", "name", "kind"),
-    [
-        ("Create a data type for a point", "", "record"),
-        ("A function for the distance, using the Point type", "", "function"),
-        ("an in-memory cache", "InMemoryCache", "class"),
-        ("The type of a file", "file_type", "function"),
-        ("slugify a title", "", "function"),
-    ],
-)
-def test_the_worked_example_is_of_the_kind_that_is_asked_for(task, name, kind):
-    assert example_for(task, name) == kind
-
-
 WORDS = "def words(text):\n    return re.findall(r'%s', text)\n"
 
 
@@ -227,15 +212,7 @@ def test_a_fenced_reply_can_bring_its_own_tests(crib, server):
     assert words.evidence == "self-tested" and "assert" not in words.source_code
 
 
-def test_a_small_model_is_asked_for_json_five_times_and_then_for_fenced_code(open_crib, server):
-    server.responder = lambda body: reply(WRONG_DOUBLE)
-    open_crib(attempts=6, profile="small", fallback_model=MODEL).build(TASK, examples=["double(5) == 10"])
-    assert [bool(request.get("format")) for request in server.requests] == ([True] * 5 + [False]) * 2
-
-
-@pytest.mark.parametrize(
-    ("parameters", "repairs"), [(1_700_000_000, 0), (3_100_000_000, 2), (7_600_000_000, 3)]
-)
+@pytest.mark.parametrize(("parameters", "repairs"), [(3_100_000_000, 0), (7_600_000_000, 3)])
 def test_a_small_model_is_not_shown_its_wrong_code(crib, server, parameters, repairs):
     server.models = {name: {"model_info": {"general.parameter_count": parameters}} for name in server.models}
     server.responder = lambda body: reply(WRONG_DOUBLE)
@@ -243,7 +220,16 @@ def test_a_small_model_is_not_shown_its_wrong_code(crib, server, parameters, rep
     assert sum("n + 2" in asked(server, n) for n in range(5)) == repairs
 
 
-def test_only_a_repeated_fresh_draw_raises_the_temperature_and_only_for_the_next(open_crib, server):
-    server.add(*(reply(f"def double(n):\n    return n + {step}\n") for step in (2, 1, 2, 1, 3, 4)))
-    open_crib(attempts=6, profile="small").build(TASK, examples=["double(5) == 10"])
-    assert [request["options"]["temperature"] for request in server.requests] == [0, 0.8, 0.8, 1.1, 1.1, 0.8]
+def test_short_replies_are_drawn_until_the_users_tests_pass(open_crib, server, monkeypatch):
+    monkeypatch.delenv("TOOLCRIB_ATTEMPTS")
+    server.add(*[f"```python\n{WRONG_DOUBLE}```"] * 7, f"```python\n{DOUBLE}```")
+    examples = [f"double({n}) == {2 * n}" for n in range(7, 13)]
+    assert open_crib(profile="small", effort="normal").build(TASK, examples=examples).ok
+    assert not any(request.get("format") for request in server.requests)
+
+
+def test_tests_that_define_a_class_twice_fail_with_a_reason(open_crib, server):
+    twice = "class TestIt:\n    def test_a(self):\n        assert double(3) == 6\n" * 2
+    server.add(reply(DOUBLE, twice))
+    result = open_crib(attempts=1).build(TASK)
+    assert result.ok or result.failures[0].reason

@@ -2,7 +2,19 @@ import json
 from pathlib import Path
 
 import pytest
-from replies import DISTANCE, DISTANCE_TESTS, POINT, POINT_TESTS, asked, ids, reply, steps
+from replies import (
+    DISTANCE,
+    DISTANCE_TESTS,
+    POINT,
+    POINT_TESTS,
+    asked,
+    design,
+    ids,
+    notices,
+    reply,
+    step,
+    steps,
+)
 
 from toolcrib.planner import InputError, Plan, PlanStep
 
@@ -14,33 +26,102 @@ def shape(plan):
 
 
 @pytest.mark.parametrize(
-    "task",
+    ("task", "quote"),
     [
-        "Create a function that computes a factorial",
-        "slugify a title",
-        "slugify a title, dropping accents and keeping digits",
-        "Write a class for a queue, with push and pop",
+        (
+            "Develop a module with round_money(amount); and a Ledger that records each total.",
+            "records each total",
+        ),
+        ("Напиши модуль: округление денег и журнал, который хранит итоги.", "который хранит итоги"),
+        ("金額を丸める関数と、合計を記録する台帳を作ってください。", "合計を記録する"),
     ],
 )
-def test_one_thing_is_one_step_and_needs_no_planner(crib, server, task):
-    assert [step.description for step in crib.plan(task).steps] == [task]
-    assert server.requests == []
+def test_a_right_plan_is_followed_in_any_language(cli, server, task, quote):
+    given = step("Ledger()", quote, on=["total"]), step("total(a: list)", on=["round_money"])
+    server.add(design(*given, step("round_money(amount: float)"), module="money"))
+    printed = cli("plan", task)
+    assert [each["name"] for each in printed.json["steps"]] == ["round_money", "total", "Ledger"]
+    assert printed.json["module"] == "money" and f'"{quote}"' in printed.out and len(server.requests) == 1
 
 
-def test_a_plan_is_ordered_merged_and_rid_of_chores(crib, server):
-    server.add(steps("distance Point", "Point", "distance", "write_tests distance"))
-    assert shape(crib.plan(TASK)) == [("Point",), ("distance", "Point")]
+@pytest.mark.parametrize(
+    ("wrong", "fault"),
+    [
+        ([step("totals(rows)", on=["Row"]), step("Row()", on=["totals"])], "circle"),
+        ([step("totals(rows) -> dict[name:float]")], "is not valid"),
+        ([step("totals(rows: Jar)")], "uses `Jar`"),
+        ([step("totals(rows)", on=["nowhere"])], "uses `nowhere`"),
+        ([step("totals(rows)", "multiplies them")], "not in the task"),
+        ([step("totals(lines)")], "must be `totals(rows)`"),
+        ([step("sums(rows)")], "The tests use `totals`"),
+        ([step("totals(rows)"), step("add up")], "not a public Python name"),
+        ([step("totals(rows)"), step("totals(rows)")], "Two steps"),
+        ([step("totals(rows)"), step("class ValueError(Exception)")], "part of Python"),
+    ],
+)
+def test_a_fault_goes_back_to_the_model_with_its_plan(crib, server, wrong, fault):
+    server.add(design(*wrong), "Sorry.", design(step("totals(rows: list) -> dict", "adds up")))
+    [mended] = crib.plan("totals(rows) adds up.", examples=["totals([]) == {}"]).steps
+    assert mended.signature == "totals(rows: list) -> dict" and fault in asked(server, 1)
+    assert wrong[0]["signature"] in server.requests[1]["messages"][-2]["content"]
 
 
-def test_a_cycle_is_sent_back(crib, server):
-    server.add(steps("a b", "b a"), steps("a", "b a"))
-    assert shape(crib.plan("Develop a module")) == [("a",), ("b", "a")]
-    assert "circle" in asked(server)
+def test_a_hint_that_is_never_mended_is_left_out_aloud_and_does_not_touch_the_code(crib, server, seen):
+    broken = design(step("one() -> dict[name:float]"), step("two() -> str"))
+    server.add(
+        broken,
+        broken,
+        *(reply(f"def {n}() -> int:\n    return 7\n", f"assert {n}() == 7") for n in ("one", "two")),
+    )
+    assert [each.signature for each in crib.build(TASK).components] == ["one() -> int", "two() -> int"]
+    assert "dict[name:float]" in notices(seen)
 
 
-def test_with_no_usable_plan_the_task_is_one_step(crib, server):
-    server.responder = lambda body: "no"
-    assert [step.description for step in crib.plan(TASK).steps] == [TASK]
+def test_with_no_usable_plan_nothing_is_built(cli, server):
+    server.responder = lambda body: steps("a b", "b a")
+    for command in ("build", "plan"):
+        failed = cli(command, TASK)
+        assert failed.status == 1 and "circle" in failed.out + failed.err
+    assert cli("list", "--json").json == []
+
+
+@pytest.mark.parametrize(
+    ("words", "answer", "flag"),
+    [
+        ("An attrs class Tag", design(step("Tag(name: str)"), packages=["attrs"]), "attrs"),
+        ("Read YAML", design(step("load(text: str)"), packages=["pyyaml"]), "pyyaml"),
+        (
+            "A mean, with NumPy",
+            "```python\nimport numpy\ndef mean(xs):\n    return numpy.mean(xs)\n```",
+            "numpy",
+        ),
+    ],
+)
+def test_a_package_that_the_task_asks_for_needs_the_users_word(crib, server, words, answer, flag):
+    server.add(answer)
+    with pytest.raises(InputError, match=f"--with {flag}"):
+        crib.build(words)
+
+
+def test_a_word_that_is_also_a_package_is_no_obstacle(crib, server):
+    server.add(reply("def count(zoo):\n    return zoo.count('panda')\n", "assert count(['panda'] * 2) == 2"))
+    assert crib.build("Create a function that counts the pandas in a zoo").ok
+
+
+@pytest.mark.parametrize("profile", ["capable", "small"])
+def test_a_task_about_stored_code_is_sent_to_change(open_crib, server, profile):
+    crib = open_crib(profile=profile)
+    crib.add(POINT, tests=POINT_TESTS)
+    server.add(
+        *[f"```python\n{POINT}```"] * (profile == "small"), design(step("Point(x, y, z)"), changes="Point")
+    )
+    with pytest.raises(InputError, match="toolcrib change Point"):
+        crib.build("Добавь в Point поле z")
+
+
+def test_text_with_its_quotes_forgotten_is_asked_about(crib):
+    with pytest.raises(InputError, match="`Bob`"):
+        crib.build("Greet someone", examples=["greet(Bob) == 'Hello, Bob'"])
 
 
 def test_the_planner_sees_what_exists_and_a_step_for_it_costs_nothing(crib, server):
@@ -81,7 +162,7 @@ def test_a_plan_of_format_1_opens(crib, server):
     [
         ("{\n,", "line 2"),
         ("[" * 100_000, "nested"),
-        ('{"format": 2, "steps": []}', "newer"),
+        ('{"format": 3, "steps": []}', "newer"),
         ('{"steps": [{"name": "a"}]}', "description"),
         (json.dumps(steps("a b", "b a")), "circle"),
         (json.dumps(steps("a nowhere")), "neither a step nor stored"),
@@ -111,13 +192,3 @@ def test_a_task_in_another_script_is_built_and_found_by_its_words(crib, server):
     server.add(reply("def udvoit(n):\n    return n * 2", "assert udvoit(4) == 8"))
     crib.build(plan=Plan("", (PlanStep("", "Функция, которая удваивает число"),)))
     assert [hit.name for hit in crib.search("удваивает")] == ["udvoit"]
-
-
-def test_a_type_that_the_model_left_out_gets_the_words_about_it(crib, server):
-    proposed = [{"signature": "def mix(a: Colour, b: Colour) -> Colour", "dependencies": []}]
-    server.add(json.dumps({"steps": proposed}))
-    plan = crib.plan("A paint module. Colour is an enum of RED and BLUE. mix(a, b) gives the darker one.")
-    assert [(step.name, step.description) for step in plan.steps] == [
-        ("Colour", "Colour is an enum of RED and BLUE."),
-        ("mix", "mix(a, b) gives the darker one."),
-    ]

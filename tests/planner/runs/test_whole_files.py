@@ -12,7 +12,7 @@ from replies import DOUBLE, DOUBLE_TESTS, asked, ids, notices, reply
 TASK = "A till module: Line has a price and a count. subtotal(line) multiplies them. total(lines) sums up."
 DESIGN = {
     "steps": [
-        {"signature": "class Line(price: int, count: int)"},
+        {"signature": "Line(price: int, count: int)"},
         {"signature": "subtotal(line: Line) -> int"},
         {"signature": "total(lines: list[Line]) -> int", "dependencies": ["subtotal"]},
     ]
