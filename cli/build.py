@@ -155,7 +155,7 @@ def plan(
             context=context or (),
             requirements=requirements or (),
         )
-    show_json(found.to_json())
+    show_json(found.to_json(), readable=True)
 
 
 def resume(

@@ -41,8 +41,14 @@ def note(text: str, style: str = "") -> None:
     show((text, style), stream=sys.stderr)
 
 
-def show_json(data: object) -> None:
-    print(json.dumps(data, indent=2))
+def show_json(data: object, *, readable: bool = False) -> None:
+    """JSON that people edit is `readable`: its letters are not escaped, in whatever script."""
+    text = json.dumps(data, indent=2, ensure_ascii=not (readable and sys.stdout.encoding.lower() == "utf-8"))
+    print(
+        "".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text)
+        if readable
+        else text
+    )
 
 
 def show_code(code: str, language: str = "python") -> None:

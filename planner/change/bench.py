@@ -226,7 +226,9 @@ class Bench:
             own = [t for t in tests if t[0] == self.unit and self.goal.names]
             tests = [t for t in tests if t[1] == name] or own or tests
             found += (
-                tests if len({(unit, x.rpartition("::")[0]) for unit, x in tests}) == 1 else failed.keys() & tests
+                tests
+                if len({(unit, x.rpartition("::")[0]) for unit, x in tests}) == 1
+                else failed.keys() & tests
             )
         return dict.fromkeys(found, "You retired it.")
 

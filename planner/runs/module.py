@@ -108,7 +108,11 @@ class WholeModule:
             if not (file := self.requirements.read(text, outline)):
                 break
             files.append(file)
-            wanted = {number: text for number, text in wanted.items() if not self.requirements.tests[number]}
+            wanted = {
+                n: wanted[n]
+                for n in self.requirements.listed
+                if n in wanted and not self.requirements.tests[n]
+            }
         return files
 
     def _outline(self, made: Mapping[str, Component]) -> Outline:

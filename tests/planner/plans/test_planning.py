@@ -128,7 +128,7 @@ def test_the_planner_sees_what_exists_and_a_step_for_it_costs_nothing(crib, serv
     crib.add(POINT, tests=POINT_TESTS)
     server.add(steps("Point", "distance Point"), reply(DISTANCE, DISTANCE_TESTS))
     result = crib.build(TASK)
-    assert "Point(x: float, y: float)" in asked(server, 0)
+    assert "class Point:" in asked(server, 0)
     assert [c.outcome for c in result.components] == ["reused", "created"]
 
 

@@ -109,7 +109,7 @@ def test_a_finished_step_is_revised_when_the_fault_is_its_own(open_crib, server,
     server.add(
         {"test_code": TESTS},
         reply(TRANSFER),
-        reply(CHECK.replace("amount)", "amount) -> None").replace("(account", "(account: Account")),
+        reply(CHECK),
     )
     result = open_crib(attempts=1).build(TASK)
     assert ids(result)[2:] == ["check@1.0.1", "transfer@1.0.0"] and not result.components[-1].doubts

@@ -95,7 +95,9 @@ def test_the_user_is_asked_first_about_what_has_no_test(open_crib, server):
         questions.append(question)
         return "clean('a\\n\\n# b') == ['a']" if len(questions) == 1 else None
 
-    skipping = "def clean(text):\n    return [s for line in text.split('\\n') if (s := line.strip())[:1] not in '#']\n"
+    skipping = (
+        "def clean(text):\n    return [s for s in map(str.strip, text.split('\\n')) if s[:1] not in '#']"
+    )
     server.add(plan(STRIPS, SKIPS), reply(CODE), {"test_code": STRIP_TEST + count_test(3)}, {"test_code": ""})
     server.add(reply(skipping))
     result = open_crib(choose=choose).build(TASK)
