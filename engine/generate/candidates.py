@@ -23,7 +23,6 @@ class Candidate:
     """A draft, and what the tests and probes have shown of it.
 
     One with a `refusal` is never stored. One with a `flaw` is stored only if no other passes.
-    `conflicts` counts the user's stored tests that it fails, and `edits` the lines that it changes.
     """
 
     draft: Component
@@ -32,9 +31,6 @@ class Candidate:
     flaw: str = ""
     hint: str = ""
     advice: tuple[Advice, ...] = ()
-    conflicts: int = 0
-    edits: int = 0
-    unchanged: bool = False
     user_passes: int = 0
     user_failures: list[Case] = field(default_factory=list)
     passes: set[TestId] = field(default_factory=set)
@@ -114,21 +110,20 @@ class Candidates:
         passers = self.passers()
         rivals = [candidate for candidate in passers if not candidate.flaw]
         if not rivals and (final or len(passers) >= _FLAWED):
-            fewest = min((candidate.conflicts for candidate in passers), default=0)
-            rivals = [candidate for candidate in passers if candidate.conflicts == fewest]
+            rivals = passers
         behaviours = self._behaviours(rivals)
         chosen = vote.by_own_tests(behaviours, self.model_tests, final=final)
         if chosen is None and self.given:
             chosen = vote.by_given_tests(behaviours)
         if chosen is None:
             return None
-        # Of those that behave alike, the best calls stored code, and changes the least of the current code.
+        # Of those that behave alike, the best calls stored code.
         equals = [
             each
             for each, seen in zip(rivals, behaviours, strict=True)
             if vote.alike(seen, behaviours[chosen])
         ]
-        return min([rivals[chosen], *equals], key=lambda each: (not each.draft.pins, each.edits))
+        return min([rivals[chosen], *equals], key=lambda each: not each.draft.pins)
 
     def is_confirmed(self, leader: Candidate) -> bool:
         """Whether a further candidate could tell nothing about this one."""

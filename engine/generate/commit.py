@@ -93,7 +93,7 @@ def placed(env: StepEnvironment, spec: StepSpec, draft: Component) -> Component:
             draft, module=current.module, qualified=current.qualified, unit=current.unit, path=current.path
         )
     in_module = replace(draft, module=spec.module, qualified=False, unit="", path="")
-    draft = place(env.finder.store, in_module, chosen=spec.module_chosen or spec.proposes)
+    draft = place(env.finder.store, in_module, chosen=spec.module_chosen)
     head = env.finder.store.units.head(draft.unit) if draft.unit else None
     # One task's steps may mean to share a variable, as may the user's file. Code written apart does not.
     if not head or spec.goal:
@@ -150,7 +150,7 @@ def remarks(
     behind = [
         each.key for each in env.finder.store.dependents(stored.key) if stored.id not in each.dependencies
     ]
-    if stored.outcome == "updated" and behind and not spec.serves and not spec.proposes:
+    if stored.outcome == "updated" and behind and not spec.serves:
         names = ", ".join(behind[:8]) + (f" and {len(behind) - 8} more" if len(behind) > 8 else "")
         yield f"Still on an older {stored.key}: {names}. `toolcrib upgrade {stored.key}` moves them."
     if chosen.left_out:

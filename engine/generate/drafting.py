@@ -19,7 +19,6 @@ from ..replies.repair import parsable
 from ..replies.signature import force_signature
 from ..replies.trimming import left_out, only_what_matters, without_demos
 from ..templates.text import render_template
-from .carry_over import with_old_words
 from .spec import StepSpec
 
 
@@ -56,7 +55,7 @@ def make_draft(
         raise UnusableReplyError(render_template("step.missing_name", name=missing[0]))
     if foreign := foreign_modules(code, spec.modules):
         raise UnusableReplyError(render_template("step.unknown_import", module=foreign[0] or "."))
-    code = with_old_words(spec.current.source_code, code) if spec.current else with_real_types(code)
+    code = with_real_types(code)
     code = force_signature(code, subject, spec.signature, spec.task, offered)
     code = syntax.with_imports(code, spec.context.imports(syntax.free_names(code)))
     exports += [name for name in _classes_for_callers(code, exports, tested) if not stored(name)]

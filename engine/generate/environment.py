@@ -21,5 +21,4 @@ class StepEnvironment:
     run: int
     choose: Choose | None = None
     new: bool = False
-    retire: tuple[str, ...] = ()
     style: str = ""

@@ -1,12 +1,10 @@
 """One step: ask, verify, and ask again until a candidate has earned its place."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 
 from ...registry.component import Component
 from ...registry.errors import ConflictError, ModelError
-from ...registry.suites.testfile import TestFile
 from ..events import Notice
 from ..models import Reply
 from ..models.client import ModelClient
@@ -31,15 +29,12 @@ from .screening import screen
 from .spec import FirstDraft, StepSpec
 from .strategy import Strategy
 
-Commit = Callable[[StepEnvironment, StepSpec, Scope, Component, Sequence[TestFile]], Delivered | Failure]
-"""Takes the chosen draft and the tests that it passed through the verifier's whole verdict."""
-
 
 class Step:
     """Asks a model for candidates until one passes and is committed, or the budget is spent."""
 
-    def __init__(self, env: StepEnvironment, spec: StepSpec, commit: Commit = commit) -> None:
-        self._env, self._spec, self._commit = env, spec, commit
+    def __init__(self, env: StepEnvironment, spec: StepSpec) -> None:
+        self._env, self._spec = env, spec
         self._scope = Scope(env, spec)
         self._pool = Candidates(env.verifier, self._scope, spec.tests, spec.model_tests)
         self._questions = Questions(env, spec)
@@ -64,7 +59,7 @@ class Step:
 
     def _try_first(self, first: FirstDraft) -> Delivered | Failure | None:
         pool, spending = self._pool, Spending(self._env.budget)
-        self._last = self._test({"source_code": first.code, "test_code": first.tests}, first.model)
+        self._last = self._test({"source_code": first.code}, first.model)
         if self._spec.model_tests and (draft := self._last.candidate) in pool.passers():
             if not pool.passes_a_file(draft):
                 # Drawing until something passes would find code that shares a wrong test's mistake.
@@ -82,7 +77,7 @@ class Step:
         strategy = Strategy(self._spec, prompts, self._pool, model)
         if self._last.candidate:
             strategy.consider(self._last)
-        while not (spending.is_over() or strategy.out_of_room or is_blocked(self._pool) or self._stays):
+        while not (spending.is_over() or strategy.out_of_room or is_blocked(self._pool)):
             number, prompt, confirming = (
                 next(self._numbers),
                 strategy.next_prompt(),
@@ -134,7 +129,7 @@ class Step:
             # The model's tests are of the whole change, and a plain type is proven by its users' tests.
             file, left_out = shape, ()
         candidate = Candidate(draft, (*drafted.left_out, *left_out))
-        screen(candidate, env, spec, scope)
+        screen(candidate, env, spec)
         pool.add(candidate, file or shape)
         untested = not (pool.given or pool.files or candidate.refusal)
         return Attempt(
@@ -152,9 +147,7 @@ class Step:
             if spending and not pool.passers():
                 spending.allow(2)
         while chosen := pool.leader(final=final):
-            outcome = self._commit(
-                self._env, self._spec, self._scope, self._finished(chosen), pool.proven(chosen)
-            )
+            outcome = commit(self._env, self._spec, self._scope, self._finished(chosen), pool.proven(chosen))
             # Another attempt cannot mend a definition of the user's.
             if isinstance(outcome, Delivered) or self._spec.context.find(outcome.name):
                 self._chosen = chosen
@@ -165,15 +158,6 @@ class Step:
             self._env.listener(Notice(f"  The verifier refused it: {outcome.reason}"))
             pool.forget_model_tests()
         return None
-
-    @property
-    def came_back_the_same(self) -> bool:
-        return bool(self._pool.all) and all(candidate.unchanged for candidate in self._pool.all)
-
-    @property
-    def _stays(self) -> bool:
-        """A plan for a whole module may name a member that needs no change."""
-        return bool(self._spec.goal) and len(self._pool.all) > 1 and self.came_back_the_same
 
     def _undecided(self) -> Candidate | None:
         """Where the model's tests cannot choose, the user's answers still can."""

@@ -1,9 +1,6 @@
 """What one step may build on: the user's own modules, and the stored components that bear on it."""
 
-from collections.abc import Sequence
-
 from ...registry.component import Component
-from ..admission.proposals import needed_drafts
 from ..retrieval.finder import about, keywords
 from .environment import StepEnvironment
 from .spec import StepSpec
@@ -20,15 +17,15 @@ class Scope:
     def __init__(self, env: StepEnvironment, spec: StepSpec) -> None:
         self._env, self._spec, self._store = env, spec, env.finder.store
         pins = [pin for pin in spec.current.pins if not spec.context.find(pin.name)] if spec.current else []
-        needed = {pin.name: spec.pending.get(pin.name) or self._store.get(pin.id) for pin in pins}
+        needed = {pin.name: self._store.get(pin.id) for pin in pins}
         # What the task names is meant in its newest version, even across a major.
         needed |= {component.key: component for component in spec.needed}
         words = keywords(spec.task)
         own = sorted(spec.context.members, key=lambda member: -len(words & about(member)))[:_FROM_CONTEXT]
         # A planner has already chosen what its steps build on.
-        hits = [] if spec.goal or spec.proposes else env.finder.related(spec.task)
+        hits = [] if spec.goal else env.finder.related(spec.task)
         related = [hit for hit in hits if not self._is_rival(hit)]
-        together = env.finder.together(list(needed.values()), [*own, *related], self._unstored)
+        together = env.finder.together(list(needed.values()), [*own, *related], self._spec.context.unstored)
         self.members = [member for member in together if set(member.names).isdisjoint(spec.names)]
         self.required = set(needed)
         self.closest = next((hit for hit in related if hit.kind == "function" and not needed), None)
@@ -40,9 +37,7 @@ class Scope:
     def stored(self, name: str) -> Component | None:
         """A member of the step's own module comes before any namesake."""
         spec = self._spec
-        found = (spec.module and self._store.find(f"{spec.module}.{name}")) or self._store.find(name)
-        added = (draft for draft in spec.pending.values() if name in draft.names)
-        return spec.pending.get(found.key, found) if found else next(added, None)
+        return (spec.module and self._store.find(f"{spec.module}.{name}")) or self._store.find(name)
 
     def usable(self, name: str) -> Component | None:
         found = self.stored(name)
@@ -52,10 +47,7 @@ class Scope:
         return self.shown(name) or self.stored(name)
 
     def closure(self, draft: Component) -> list[Component]:
-        return self._store.closure([draft, *self._unstored([draft])], tests=True)
-
-    def _unstored(self, roots: Sequence[Component]) -> list[Component]:
-        return [*self._spec.context.unstored(roots), *needed_drafts(roots, self._spec.pending)]
+        return self._store.closure([draft, *self._spec.context.unstored([draft])], tests=True)
 
     def _is_rival(self, component: Component) -> bool:
         """Whether building on it would defeat the request: it is being replaced, or depends on what is."""

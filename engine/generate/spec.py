@@ -1,7 +1,7 @@
 """What one step is asked to make."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from ...registry.component import Component
@@ -17,7 +17,6 @@ class FirstDraft:
 
     code: str
     model: str
-    tests: str = ""
 
 
 @dataclass(frozen=True)
@@ -34,14 +33,12 @@ class StepSpec:
     """`names` is empty when the model may choose the name; `signature`, if given, must be kept exactly.
 
     `tests` decide. `later_tests` are only shown: they need components that do not exist yet.
-    `needed` must be in the prompt, and `current` is the component to update. `goal` is the whole task that
+    `needed` must be in the prompt, and `current` is a finished step to revise. `goal` is the whole task that
     this step is a part of, and `request` is the wording by which the result is found again.
     `model_tests` were written for the whole module, and `other_tests` has them written once more.
     `header` is the signature that the plan proposes.
     `serves` are dependents whose tests must pass on top of it.
-    `pending` are drafts, by key, that stand in for their stored versions. If the step `proposes`, code that
-    fails the user's stored tests may win for want of better. The result goes into `module`, in which it
-    may be a namesake if that is `module_chosen`.
+    The result goes into `module`, in which it may be a namesake if that is `module_chosen`.
     `fitting` are stored components of other names that pass the `tests`. `docstring` is the stub's own.
     `layout` is the draft of a new module, whose order and comments the module's file follows.
     `tried` counts the replies that the same request has had before, which are not to be drawn again.
@@ -67,8 +64,6 @@ class StepSpec:
     header: str = ""
     opening: Opening | None = None
     serves: tuple[Component, ...] = ()
-    pending: Mapping[str, Component] = field(default_factory=dict)
-    proposes: bool = False
     module: str = ""
     module_chosen: bool = False
     fitting: tuple[Component, ...] = ()

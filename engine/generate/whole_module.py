@@ -1,7 +1,8 @@
 """Two requests about a whole module: a first draft of all its steps, and tests that use them together."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ...registry.component import Component
 from ...registry.source import syntax
@@ -28,7 +29,7 @@ DRAFT, TESTS = "module draft", "module tests"
 class Outline:
     """A module as the model is shown it. `lines` has one for each step that is still to be built.
 
-    `requirements` are those to write tests for, by number.
+    `requirements` are those to write tests for.
     """
 
     task: str
@@ -36,7 +37,7 @@ class Outline:
     existing: Sequence[Component]
     tests: Sequence[TestFile]
     modules: Collection[str]
-    requirements: Mapping[int, str] = field(default_factory=dict)
+    requirements: Sequence[str] = ()
 
 
 def read_draft(reply: Reply) -> str:
@@ -101,6 +102,9 @@ def _messages(env: StepEnvironment, outline: Outline, key: str, *, terse: bool) 
     excerpts = [line for file in outline.tests for line in test_excerpts(file.code, outline.task)][:30]
     # Words under a header look like a docstring, so a weak model writes the code again ahead of its tests.
     lines = [line.replace("\n    ", "  # ") if terse else line for line in outline.lines.values()]
+    if terse:
+        # Left to itself it writes records with no `==`, which its tests then compare.
+        lines = [re.sub(r"^(?=[A-Z]\w*\(\w+:)", "@dataclass class ", line) for line in lines]
     sections = [
         outline.task,
         render_template("step.existing", stubs=stubs) if stubs else "",
@@ -113,7 +117,7 @@ def _messages(env: StepEnvironment, outline: Outline, key: str, *, terse: bool) 
     example = template("module")["example"]
     shown_task = example["task"]
     if key == "test_code":
-        listed = [f"{number}. {text}" for number, text in outline.requirements.items()]
+        listed = [f"{number}. {text}" for number, text in enumerate(outline.requirements, 1)]
         sections.append(render_template("module.requirements", lines="\n".join(listed)))
         shown_task += "\n\n" + render_template("module.requirements", lines=example["requirements"])
     shown = (("user", shown_task), ("assistant", f"```python\n{example[key]}\n```")) if terse else ()

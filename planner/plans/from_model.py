@@ -63,7 +63,7 @@ def ask_for_design(
         except UnusableReplyError as error:
             design = Design(None, (str(error),))
         if design.plan and client.connect().profile.terse:
-            # Told of its slips, a weak model writes the same plan again.
+            # A slip is not worth a whole plan from a slow model, which would make others.
             design, told = replace(design, plan=split_quotes(design.plan)), design.faults
         else:
             told = design.faults + design.slips
@@ -76,6 +76,9 @@ def ask_for_design(
             break
         refused = (("assistant", reply.text),) if reply.ending == "stop" else ()
         correction = (*refused, ("user", render_template("plan.mend", report=report)))
+        if not client.connect().profile.repair_turns:
+            # Shown its plan, a weak model copies it.
+            correction = (("user", render_template("plan.avoid", report=report)),)
     return min(reversed(designs), key=lambda each: (each.plan is None, len(each.faults), len(each.slips)))
 
 
@@ -99,11 +102,13 @@ def _make_prompt(
             wanted.task,
             render_template("step.must_pass", tests="\n".join(excerpts)) if excerpts else "",
         ]
-        messages = (*opening, ("user", "\n\n".join(filter(None, sections))), *correction)
+        turns = correction if correction[1:] else ()
+        sections += [text for _, text in correction if not turns]
+        messages = (*opening, ("user", "\n\n".join(filter(None, sections))), *turns)
         room = min(model.context - size(messages), model.profile.room * attempt)
         if room >= 256 or not (shown or excerpts):
             return Prompt(
-                messages, make_schema(step=fields), max(room, 256), (0.0, 0.2, 0.7)[attempt - 1], attempt
+                messages, make_schema(step=fields), max(room, 256), 0.7 if attempt > 1 else 0.0, attempt
             )
         if shown:
             client.listener(

@@ -104,8 +104,10 @@ class WholeModule:
             if not wanted:
                 break
             text, self._first_tests = self._first_tests, ""
-            text = text or whole_module.ask_for_tests(self._env, replace(outline, requirements=wanted), tried)
-            if not (file := self.requirements.read(text, outline)):
+            text = text or whole_module.ask_for_tests(
+                self._env, replace(outline, requirements=[*wanted.values()]), tried
+            )
+            if not (file := self.requirements.read(text, outline, [*wanted])):
                 break
             files.append(file)
             wanted = {

@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ...engine.events import Notice
 from ...engine.generate.environment import StepEnvironment
 from ...engine.generate.questions import MOST
 from ...engine.generate.whole_module import Outline, read_module_tests
+from ...engine.generate.written import list_words
 from ...registry.component import Component
 from ...registry.errors import InputError
 from ...registry.suites.examples import example_tests
@@ -18,7 +19,7 @@ from .specs import StepSpecs
 
 
 class RequirementTests:
-    """`listed` has each requirement with its step, by number. Words that none quotes have no step.
+    """`listed` has each requirement with its step, by number. Words that none quotes may have no step.
 
     `tests` has a file for each reply that tested it, and `answers` the examples that the user gave.
     """
@@ -26,7 +27,9 @@ class RequirementTests:
     def __init__(self, env: StepEnvironment, specs: StepSpecs, plan: Plan) -> None:
         self._env, self._specs, self._plan = env, specs, plan
         listed: list[tuple[PlanStep | None, str]] = [(s, text) for s in plan.steps for text in s.requirements]
-        listed += [(None, text) for text in list_unquoted(plan)] if plan.has_requirements else []
+        for text in list_unquoted(plan) if plan.has_requirements else ():
+            named = [step for step in plan.steps if step.name in list_words(text)]
+            listed.append((named[0] if len(named) == 1 else None, text))
         self.listed = dict(enumerate(listed, 1))
         self.tests: dict[int, list[TestFile]] = defaultdict(list)
         self.answers: list[TestFile] = []
@@ -47,15 +50,15 @@ class RequirementTests:
             if text not in passed and (only is None or step == only)
         }
 
-    def read(self, text: str, outline: Outline) -> TestFile | None:
-        """A test is named after its requirement's number, which means nothing in a stored file."""
+    def read(self, text: str, outline: Outline, asked: Sequence[int]) -> TestFile | None:
+        """A test is named after its requirement's place among those `asked`, which a stored file drops."""
         numbers: dict[str, int] = {}
 
         def rename(match: re.Match[str]) -> str:
             name = f"test_{match[2] or 'requirement'}"
             while name in numbers:
                 name += "_too"
-            numbers[name] = int(match[1])
+            numbers[name] = dict(enumerate(asked, 1)).get(int(match[1]), 0)
             return f"def {name}("
 
         text = re.sub(r"\bdef test_(\d{1,4})(?:_(\w+))?\(", rename, text)
@@ -64,7 +67,8 @@ class RequirementTests:
         for test in file.tests if file else ():
             # A test of independent asserts has been split into several, numbered at the end.
             name = test.rpartition("::")[2]
-            found[numbers.get(name) or numbers.get(re.sub(r"_\d+$", "", name), 0)].append(test)
+            number = numbers.get(name) or numbers.get(re.sub(r"_\d+$", "", name), 0)
+            found[number if asked[1:] else asked[0]].append(test)
         for number, tests in found.items():
             self.tests[number] += [file.trimmed(tests)] if file else []
         return file

@@ -73,7 +73,7 @@ def test_a_requirement_with_no_test_that_can_fail_is_a_doubt(crib, server, idle)
 def test_words_that_no_requirement_quotes_are_listed_everywhere(cli, server):
     server.add(plan(STRIPS), reply(CODE), {"test_code": STRIP_TEST + count_test(2)}, {"test_code": ""})
     built = cli("build", TASK)
-    assert f"3. and {SKIPS}. count(text)" in asked(server)
+    assert f"1. count: and {SKIPS}. count(text)" in asked(server)
     for shown in (built.out, cli("show", "lines").out, cli("show", "count").out):
         assert "passed     test_counts" in shown and "unchecked  -  " in shown and SKIPS in shown
     assert cli("show", "clean", "--json").json["checks"] == [
