@@ -8,7 +8,9 @@ from typing import Any
 
 from ..engine.events import Attempted, Event, Listener, Notice
 from ..engine.templates.text import template
-from .crib import Toolcrib
+from .plans.request import Request
+from .runs.lifecycle import carry_out, queue
+from .services import Services
 
 PROFILES = ("small", "capable")
 
@@ -51,11 +53,12 @@ def try_model(settings: Mapping[str, Any], listener: Listener) -> Iterator[Score
 def _try_task(task: Mapping[str, Any], settings: Mapping[str, Any], listener: Listener) -> str:
     with (
         tempfile.TemporaryDirectory() as folder,
-        Toolcrib(Path(folder, "trial.db"), listener=listener, effort="low", **settings) as crib,
+        Services({**settings, "db": Path(folder, "trial.db"), "effort": "low"}, listener) as services,
     ):
-        result = crib.build(task["task"], examples=[task["example"]])
+        result = carry_out(
+            services, queue(services, Request(task["task"], examples=(task["example"],)), None)
+        )
         if not result.ok:
             return "unfinished"
-        closure = crib.closure(*(each.id for each in result.components))
-        values = crib._services.verifier.evaluate(closure, task["checks"])
+        values = services.verifier.evaluate(services.store.closure(result.components), task["checks"])
         return "right" if all(value.ok and value.data is True for value in values) else "wrong"
