@@ -73,6 +73,10 @@ class Task:
     def source(self) -> str:
         return self.files[self.path].decode()
 
+    @property
+    def simple_prompt(self) -> str:
+        return SIMPLE.format(source=self.source.strip(), module=module_of(self.path))
+
     def lay_out(self, tests: str = "", source: str = "") -> Program:
         top = module_of(self.path).partition(".")[0]
         files = self.files | {self.path: (source or self.source).encode()}
@@ -81,19 +85,19 @@ class Task:
 
 
 class Rationed:
-    """A model that writes only so many tokens in all."""
+    """A model that may write so many tokens, and spend in all what the simple way does. Prompts are estimated."""
 
-    def __init__(self, model: Model, tokens: int) -> None:
-        self._model, self._left = model, tokens
+    def __init__(self, model: Model, tokens: int, simple_prompt: str) -> None:
+        self._model, self._to_write, self._to_spend = model, tokens, tokens + len(simple_prompt) * 2 // 7
         self.name, self.context, self.profile = model.name, model.context, model.profile
 
     def complete(self, prompt: Prompt, on_tokens: Callable[[int], None]) -> Reply:
-        if self._left < 40:
+        reading = len(prompt.messages[-1][1]) * 2 // 7
+        if (room := min(prompt.max_tokens, self._to_write, self._to_spend - reading)) < 40:
             return Reply("", "length", 0, 0, 0)
-        reply = self._model.complete(
-            replace(prompt, max_tokens=min(prompt.max_tokens, self._left)), on_tokens
-        )
-        self._left -= reply.tokens_out
+        reply = self._model.complete(replace(prompt, max_tokens=room), on_tokens)
+        self._to_write -= reply.tokens_out
+        self._to_spend -= reading + reply.tokens_out
         return reply
 
 
@@ -117,8 +121,7 @@ def read_tasks(options: argparse.Namespace) -> Iterator[Task]:
 
 def write_simply(verifier: Verifier, task: Task, model: Model, tokens: int) -> str:
     """One prompt. A reply that is cut short is mended, missing imports are added, and failing tests go."""
-    text = SIMPLE.format(source=task.source.strip(), module=module_of(task.path))
-    reply = model.complete(Prompt((("user", text),), None, tokens), lambda count: None).text
+    reply = model.complete(Prompt((("user", task.simple_prompt),), None, tokens), lambda count: None).text
     lines = (python_blocks(reply) or [reply])[0].split("\n")
     while not is_python("\n".join(lines)):
         lines.pop()
@@ -142,7 +145,7 @@ def write(verifier: Verifier, task: Task, arm: str, options: argparse.Namespace)
             host = opened.enter_context(serve(proxy.answer))
             settings = Settings(provider="ollama", host=host, model=options.model, model_timeout=3600)
             model = Rationed(
-                opened.enter_context(connect(settings, lambda event: None, None)), options.tokens
+                opened.enter_context(connect(settings, lambda event: None, None)), options.tokens, task.simple_prompt
             )
             client = ModelClient(lambda: model, lambda event: None)
         if client and arm == "simple":

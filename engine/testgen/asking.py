@@ -1,7 +1,7 @@
 """Asks a model for calls that run the lines which are still untested."""
 
 import ast
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from ...registry.source import syntax
 from ..models import Model, Prompt
@@ -16,7 +16,7 @@ _LONGEST_DATA = 6
 
 
 def make_prompt(
-    model: Model, source: str, name: str, marked: Collection[int], tried: Sequence[str], attempt: int
+    model: Model, source: str, name: str, marked: Collection[int], attempt: int
 ) -> Prompt | None:
     """Shows the definition with all that it uses, or alone if that is too long. None if it still is."""
     statements = syntax.statements(source, outlined=True)
@@ -25,7 +25,6 @@ def make_prompt(
     room = min(_TERSE_ROOM if is_terse else model.profile.room, model.context // 4)
     request = render_template("tests.steps" if is_class else "tests.calls", name=name)
     request += "" if is_terse else f" {render_template('tests.claims')}"
-    request += f"\n{render_template('tests.tried', calls='; '.join(tried[-6:]))}" if tried else ""
     for shown in (syntax.reachable(statements, [name]), own):
         code = "\n".join(_show(source, each, marked, is_terse) for each in shown)
         messages = (("user", f"```python\n{code}\n```\n{request}"),)

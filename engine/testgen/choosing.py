@@ -3,8 +3,10 @@
 import ast
 import time
 from bisect import bisect
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, count, islice
 
 from ...registry.source import syntax
 from ..verifier.measures import list_missed
@@ -12,8 +14,8 @@ from ..verifier.mutants import mutants
 from ..verifier.observer import Observer, UnloadableError
 from .recordings import Recording
 
-_MOST_MUTANTS = 300
-SECONDS_FOR_MUTANTS = 60
+_MOST_MUTANTS, _MOST_TRIES = 240, 150
+SECONDS_FOR_MUTANTS = 180
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,19 @@ class Mutant:
 
 
 def list_mutants(source: str, statements: Sequence[ast.stmt]) -> list[Mutant]:
+    def is_dunder(node: ast.stmt) -> bool:
+        return source.split("\n")[node.lineno - 1].startswith("__")
+
     counted = sorted(list_missed(statements, set()), key=lambda each: each.lineno)
     starts = [each.lineno for each in counted]
-    code = [each for each in statements if isinstance(each, syntax.Definition | ast.Assign | ast.AnnAssign)]
-    code = [each for each in code if not source.split("\n")[each.lineno - 1].startswith("__")]
+    code = [each for each in statements if isinstance(each, syntax.Definition)]
+    data = [
+        each for each in statements if isinstance(each, ast.Assign | ast.AnnAssign) and not is_dunder(each)
+    ]
     found = []
-    for line, text in mutants(source, code, _MOST_MUTANTS, subtle=True):
+    for line, text in chain(
+        mutants(source, code, _MOST_MUTANTS, subtle=True), mutants(source, data, _MOST_MUTANTS // 8)
+    ):
         at = bisect(starts, line) - 1
         found.append(Mutant(starts[at] if at >= 0 and line <= (counted[at].end_lineno or 0) else 0, text))
     return found
@@ -57,11 +66,14 @@ def choose(
         ):
             chosen.append(best)
             left -= best.lines
+    # The paths through the code take turns, so that a mutant meets unlike calls before its tries run out.
+    turns = defaultdict(count)
+    ranked.sort(key=lambda each: 0 if each.is_written else next(turns[each.lines]) // 3)
     survivors, deadline = [], time.monotonic() + SECONDS_FOR_MUTANTS
     for mutant in living:
-        reaching = [
-            each for each in dict.fromkeys([*chosen, *ranked]) if mutant.line in each.lines or not mutant.line
-        ]
+        kept = [each for each in chosen if mutant.line in each.lines or not mutant.line]
+        others = (each for each in ranked if mutant.line in each.lines or not mutant.line)
+        reaching = list(dict.fromkeys([*kept, *islice(others, _MOST_TRIES)]))
         if not reaching or time.monotonic() > deadline:
             survivors.append(mutant)
             continue

@@ -41,6 +41,7 @@ class Explorer:
         self.needy: set[str] = set()
         """The subjects that need their surroundings. No model can help those."""
         self._parents: dict[str, list[Recording]] = {name: [] for name in self.inputs.subjects}
+        self._reached: dict[str, set[int]] = {name: set() for name in self.inputs.subjects}
         self._tried: set[tuple[str, ...]] = set()
         self._barred: set[Place] = set()
         self._chance = random.Random(0)
@@ -90,7 +91,8 @@ class Explorer:
     ) -> list[Recording]:
         fresh = self._record(observer, [(name, each) for name in written for each in written[name]], True)
         for each in fresh:
-            self._parents[each.name].append(each)
+            if not self._adopt(each):
+                self._parents[each.name].append(each)
         for turn in range(_ROUNDS):
             is_late = turn >= _ROUNDS - 2
             guesses = [guess for name in written for guess in self._guess(name, goals[name], is_late)]
@@ -114,7 +116,7 @@ class Explorer:
         parents, subject = self._parents[name], self.inputs.subjects[name]
         working = [each.script for each in parents if not each.raises]
         bases = [*(working if subject.methods else ()), *[None] * (is_late or not working)]
-        if not bases or (parents and not goals.difference(*(each.lines for each in parents))):
+        if not bases or goals <= self._reached[name]:
             return []
         bases = self._chance.choices(bases, k=self._scale(name, _GUESSES if working else 2 * _GUESSES))
         return [(rank, name, script) for rank, script in (self.inputs.guess(name, base) for base in bases)]
@@ -126,14 +128,15 @@ class Explorer:
         return [self.inputs.vary(name, self._chance.choice(group), parents) for group in groups]
 
     def _scale(self, name: str, count: int) -> int:
-        return count * (1 + len(self.inputs.subjects[name].methods) // 3)
+        return count * min(6, 1 + len(self.inputs.subjects[name].methods) // 3)
 
     def _find_news(self, recording: Recording) -> frozenset[int]:
-        return recording.lines.difference(*(each.lines for each in self._parents[recording.name]))
+        return recording.lines - self._reached[recording.name]
 
     def _adopt(self, recording: Recording) -> bool:
         if is_new := bool(self._find_news(recording)):
             self._parents[recording.name].append(recording)
+            self._reached[recording.name] |= recording.lines
         return is_new
 
     def _record(

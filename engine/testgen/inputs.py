@@ -47,7 +47,7 @@ class Inputs:
         self.signatures = {name: each.starts[0].parameters for name, each in self._all.items()}
         for callee in (c for each in self._all.values() for c in (*each.starts, *each.methods.values())):
             self.signatures.setdefault(callee.form.rpartition(".")[2].removesuffix("({})"), callee.parameters)
-        used = {last_name(each) for node in self._defined.values() for each in ast.walk(node)}
+        used = {last_name(each) for each in ast.walk(tree)}
         # pytest would collect an imported name that starts with "test".
         names = [
             n for n in self._all if not n.startswith(("test", "Test")) and (n[0] != "_" or n not in used)
@@ -83,13 +83,13 @@ class Inputs:
         at = chance.randrange(len(steps))
         if 0 < at < len(steps) - 1 and chance.random() < 0.3:
             return Script((*steps[:at], *steps[at + 1 :]))
-        tree = syntax.parse(steps[at])
+        tree = ast.parse(steps[at])
         call = getattr(tree.body[0], "value", None)
         parameters = self.signatures.get(syntax.called_name(call), ())
         if isinstance(call, ast.Call) and parameters and chance.random() < 0.3:
             place, each = chance.choice(list(enumerate(parameters)))
             if _find_hint(each):
-                value = syntax.parse_expression(self._sample(_find_hint(each), 0))
+                value = ast.Name(self._sample(_find_hint(each), 0))
                 if place < len(call.args):
                     call.args[place] = value
                 elif each.kind in ("ordinary", "keyword-only"):
@@ -169,7 +169,7 @@ class Inputs:
             return self._sample(self._aliases[name], depth + 1)
         guess = guess or self._guess_type()
         self._unlikeliness += [*_GUESSES, guess].index(guess) + 1
-        return self._sample(syntax.parse_expression(guess), depth)
+        return self._sample(ast.parse(guess, mode="eval").body, depth)
 
     def _pick_int(self) -> int:
         numbers = [each for each in self._constants if isinstance(each, int | float)]

@@ -26,7 +26,7 @@ class Step:
     @cached_property
     def label(self) -> str:
         """The function, attribute or operator that it uses."""
-        statement = syntax.parse(self.code).body[0]
+        statement = ast.parse(self.code).body[0]
         match statement.value if isinstance(statement, ast.Expr | ast.Assign) else statement:
             case ast.BinOp(op=operator) | ast.UnaryOp(op=operator) | ast.Compare(ops=[operator, *_]):
                 return type(operator).__name__
@@ -43,7 +43,7 @@ class Step:
         if RAISES in checks:
             match = f", match={checks[MATCH]}" if MATCH in checks else ""
             value = _ASSIGNMENT.sub("", value)
-            is_idle = isinstance(node := syntax.parse(value).body[0], ast.Expr) and not syntax.called_name(
+            is_idle = isinstance(node := ast.parse(value).body[0], ast.Expr) and not syntax.called_name(
                 node.value
             )
             yield f"with pytest.raises({checks[RAISES]}{match}):"
@@ -95,7 +95,7 @@ class Recording:
     def without(self, barred: Collection[Place]) -> "Recording | None":
         """None if no check is left. Steps after the last check go too."""
         steps = [
-            replace(step, checks={k: v for k, v in step.checks.items() if step.locate(k) not in barred})
+            replace(step, checks={k: v for k, v in step.checks.items() if step.locate(k) not in barred}) if barred else step
             for step in self.steps
         ]
         while steps and not steps[-1].checks.keys() - {MATCH}:
@@ -109,7 +109,7 @@ def name_arguments(
     """Its steps, with a variable for each list, dict or set that the last call is given and may change."""
     *steps, last = script.steps
     call = "[" in last or "{" in last
-    match syntax.parse(last).body if call else None:
+    match ast.parse(last).body if call else None:
         case [ast.Expr(ast.Call() as call)]:
             names = [each.name for each in signatures.get(syntax.called_name(call), ()) if each.is_positional]
             given = [*zip(names, call.args, strict=False), *((str(k.arg), k.value) for k in call.keywords)]

@@ -4,15 +4,15 @@ import ast
 import time
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from posixpath import dirname, join
+from itertools import chain, count
+from posixpath import basename, dirname, join
 
 from ...registry.errors import ModelError
 from ...registry.snapshot import RECORDED, Snapshot, module_of
 from ...registry.source import syntax
 from ...registry.units.program import Program
-from ...registry.units.splice import find_free_name
 from ...registry.units.test_files import name_test_file
-from ..events import Listener, Progress
+from ..events import Listener, Notice, Progress
 from ..generate.budget import Budget, Spending
 from ..generate.environment import StepEnvironment
 from ..models.client import ModelClient
@@ -49,8 +49,11 @@ def write_tests(
         writer = _Writer(verifier, program, unit, path, lines)
         writer.count_old_tests(old_run or verifier.run_unit(program, unit, doctests=False, trace=True))
         writer.probe()
-        if client and budget:
-            writer.ask(client, budget)
+        try:
+            if client and budget:
+                writer.ask(client, budget)
+        except ModelError as error:
+            return writer.finish(f"The model could not be asked: {error}")
         return writer.finish()
     except (UnloadableError, SyntaxError) as error:
         return Recorded(module_of(path), notes=(f"It cannot be imported in the sandbox: {error}",))
@@ -125,48 +128,48 @@ class _Writer:
 
     def ask(self, client: ModelClient, budget: Budget) -> None:
         """Asks about the widest gap first, and again about the same subject only while that gains."""
-        spending, tried, attempts, done = Spending(budget), dict[str, list[str]](), Counter[str](), set()
-        while gaps := self._find_gaps(done | self._explorer.needy):
-            name = max(gaps, key=lambda name: len(gaps[name]))
+        spending, attempts, done = Spending(budget), Counter[str](), set(self._explorer.needy)
+        # A survivor or two are most often mutants that make no difference, and not worth a reply.
+        while gaps := self._find_gaps(done, fewest_survivors=3):
+            missed = self._find_missed()
+            name = max(gaps, key=lambda name: (len(gaps[name] & missed), len(gaps[name])))
             attempts[name] += 1
             spending.allow(1)
             if spending.is_over():
                 return
-            try:
-                model, marked = client.connect(), set(map(abs, gaps[name]))
-                prompt = make_prompt(
-                    model, self._explorer.source, name, marked, tried.get(name, ()), attempts[name]
-                )
-                reply = prompt and client.ask(prompt, name, attempts[name])
-            except ModelError as error:
-                self._explorer.notes[""] = f"The model could not be asked: {error}"
-                return
-            before = self._score()
-            if prompt and reply:
-                spending.charge(reply.tokens_out, confirming=False)
-                docstring = ast.get_docstring(self._explorer.inputs.subjects[name].node)
-                scripts = read_scripts(
-                    reply.text, self._module, keeps_claims=bool(docstring) and not model.profile.terse
-                )
-                tried.setdefault(name, []).extend(each.steps[-1] for each in scripts)
-                self._explore({name: scripts})
-            after = self._score()
-            has_gained = after.reached > before.reached or after.caught > before.caught
-            if prompt and reply:
-                report = f"Tests now reach {after}."
-                client.report(name, attempts[name], prompt, reply, has_gained, report)
-            if not has_gained or attempts[name] >= budget.attempts:
+            if (
+                not self._ask_about(name, gaps[name], attempts[name], client, spending)
+                or attempts[name] >= budget.attempts
+            ):
                 done.add(name)
 
-    def finish(self) -> Recorded:
+    def _ask_about(
+        self, name: str, gap: set[int], attempt: int, client: ModelClient, spending: Spending
+    ) -> bool:
+        model, explorer, before = client.connect(), self._explorer, self._score()
+        prompt = make_prompt(model, explorer.source, name, set(map(abs, gap)), attempt)
+        if prompt is None:
+            return False
+        client.listener(Notice(f"Asking for calls of {name}"))
+        reply = client.ask(prompt, name, attempt)
+        spending.charge(reply.tokens_out, confirming=False)
+        may_claim = bool(ast.get_docstring(explorer.inputs.subjects[name].node)) and not model.profile.terse
+        self._explore({name: read_scripts(reply.text, self._module, keeps_claims=may_claim)})
+        client.report(name, attempt, prompt, reply, self._score() != before, f"Tests reach {self._score()}.")
+        return self._score() != before
+
+    def finish(self, *notes: str) -> Recorded:
         explorer = self._explorer
         if explorer.pool:
-            self._choose(explorer.pool)
-        for pool in ("all", "all", "chosen"):
+            # Tests that were chosen early may be needless now.
+            self._choose(
+                explorer.strip([*self._chosen, *(each for each in explorer.pool if each.is_written)])
+            )
+        for is_last in (False, False, True):
             if not self._chosen or explorer.shake(self._chosen):
                 break
-            self._choose(explorer.pool if pool == "all" else explorer.strip(self._chosen))
-        files, count, reached = self._write_passing_file()
+            self._choose(explorer.strip(self._chosen) if is_last else explorer.pool)
+        files, tests, reached = self._write_passing_file()
         after = self._score()
         for name in (name for name, reach in self._reach.items() if reach and not reach & reached):
             if name not in explorer.suspects:
@@ -174,12 +177,12 @@ class _Writer:
         return Recorded(
             self._module,
             files,
-            count,
+            tests,
             Score(len(self._reached), after.total, after.mutants - len(self._living), after.mutants),
             Score(len(reached), after.total, after.caught, after.mutants),
             tuple(sorted({abs(line) for line in self._goals - reached})),
             tuple(explorer.suspects.values()),
-            tuple(explorer.notes.values()),
+            (*notes, *explorer.notes.values()),
         )
 
     def _write_passing_file(self) -> tuple[dict[str, str], int, set[int]]:
@@ -232,13 +235,14 @@ class _Writer:
     def _find_missed(self) -> set[int]:
         return self._goals.difference(self._reached, *(each.lines for each in self._chosen))
 
-    def _find_gaps(self, done: Collection[str]) -> dict[str, set[int]]:
+    def _find_gaps(self, done: Collection[str], fewest_survivors: int = 1) -> dict[str, set[int]]:
         """For each subject, the lines that it can reach which are missed, or else which have survivors."""
-        missed, weak = self._find_missed(), {each.line for each in self._survivors}
-        gaps = {
-            name: reach & missed or reach & weak for name, reach in self._reach.items() if name not in done
-        }
-        return {name: gap for name, gap in gaps.items() if gap}
+        missed, gaps = self._find_missed(), {}
+        for name, reach in self._reach.items():
+            weak = [each.line for each in self._survivors if each.line in reach]
+            if name not in done and (reach & missed or len(weak) >= fewest_survivors):
+                gaps[name] = reach & missed or set(weak)
+        return gaps
 
     def _score(self) -> Score:
         total, mutants = len(self._goals), len(self._mutants)
@@ -251,18 +255,16 @@ class _Writer:
 def _place_file(snapshot: Snapshot, module_path: str) -> tuple[str, dict[str, str]]:
     """The test file's path, and the other files that it needs. Only a recorded file is added to."""
     folders = Counter(dirname(path) for path in snapshot.test_paths if snapshot.is_for_tests(path))
-    is_package = "/" in module_path
-    folder = min(folders, key=lambda each: (each.count("/"), -folders[each]), default="tests" * is_package)
-    # With this, plain pytest puts the project's folder on sys.path.
-    files = (
-        {"tests/__init__.py": ""}
-        if is_package and not folders and "tests/__init__.py" not in snapshot.files
-        else {}
+    is_bare_package = "/" in module_path and not folders
+    folder = min(
+        folders, key=lambda each: (each.count("/"), -folders[each]), default="tests" * is_bare_package
     )
-    stem, module = name_test_file(module_path)[:-3], module_of(module_path)
-    for name in (stem, f"{stem}_recorded", f"test_{module.replace('.', '_')}_recorded"):
-        path = join(folder, f"{name}.py")
-        text = snapshot.text(path)
-        if path not in snapshot.files or (text.startswith(RECORDED) and f"from {module} import" in text):
+    # With this, plain pytest puts the project's folder on sys.path.
+    files = dict.fromkeys({"tests/__init__.py"} - snapshot.files.keys() if is_bare_package else (), "")
+    stem, taken = name_test_file(module_path)[:-3], set(map(basename, snapshot.files))
+    for name in chain([stem, f"{stem}_recorded"], (f"{stem}_recorded_{n}" for n in count(2))):
+        text = snapshot.text(path := join(folder, f"{name}.py"))
+        is_ours = text.startswith(RECORDED) and f"from {module_of(module_path)} import" in text
+        if is_ours or basename(path) not in taken:
             return path, files
-    return join(folder, f"{find_free_name(f'{stem}_recorded', ' '.join(snapshot.files))}.py"), files
+    raise AssertionError
