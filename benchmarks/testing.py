@@ -85,7 +85,7 @@ class Task:
 
 
 class Rationed:
-    """A model that may write so many tokens, and spend in all what the simple way does. Prompts are estimated."""
+    """A model that may write so many tokens, and spend in all about what the simple way does."""
 
     def __init__(self, model: Model, tokens: int, simple_prompt: str) -> None:
         self._model, self._to_write, self._to_spend = model, tokens, tokens + len(simple_prompt) * 2 // 7
@@ -145,7 +145,9 @@ def write(verifier: Verifier, task: Task, arm: str, options: argparse.Namespace)
             host = opened.enter_context(serve(proxy.answer))
             settings = Settings(provider="ollama", host=host, model=options.model, model_timeout=3600)
             model = Rationed(
-                opened.enter_context(connect(settings, lambda event: None, None)), options.tokens, task.simple_prompt
+                opened.enter_context(connect(settings, lambda event: None, None)),
+                options.tokens,
+                task.simple_prompt,
             )
             client = ModelClient(lambda: model, lambda event: None)
         if client and arm == "simple":

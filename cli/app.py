@@ -17,6 +17,7 @@ from .output import note
 _PANELS = {
     "Build": "build",
     "Change": "change",
+    "Test": "testing",
     "Ask": "ask",
     "Look up": "query",
     "Reuse": "ship",

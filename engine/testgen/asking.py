@@ -15,9 +15,7 @@ _LONGEST_DATA = 6
 """Lines of a constant that are shown."""
 
 
-def make_prompt(
-    model: Model, source: str, name: str, marked: Collection[int], attempt: int
-) -> Prompt | None:
+def make_prompt(model: Model, source: str, name: str, marked: Collection[int], attempt: int) -> Prompt | None:
     """Shows the definition with all that it uses, or alone if that is too long. None if it still is."""
     statements = syntax.statements(source, outlined=True)
     own = [each for each in statements if name in each.binds]

@@ -1,6 +1,7 @@
 """Chooses the recordings that earn a place: each reaches something new, or catches a mutant that survived."""
 
 import ast
+import re
 import time
 from bisect import bisect
 from collections import defaultdict
@@ -49,6 +50,7 @@ def _rank(recording: Recording) -> tuple[int, int]:
     """First what somebody wrote. Then few steps with inputs of middling size, as tiny ones hide faults."""
     last = recording.steps[-1]
     size = abs(len(recording.script.steps[-1]) - len(last.label) - 24) + len(recording.body) // 40
+    size += len("".join(re.findall(r"\d{3,}", recording.script.steps[-1]))) * 2
     return (0, 0) if recording.is_written else (len(recording.script.steps), size)
 
 

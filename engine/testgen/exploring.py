@@ -105,6 +105,8 @@ class Explorer:
                     fresh.append(best)
                     if len(self._parents[name]) == 1:
                         break
+            # A guess that was passed over may come again as a variation, which is kept.
+            self._tried -= {each.script.steps for each in set(found).difference(fresh)}
             variations = [(name, script) for name in written for script in self._vary(name, fresh)]
             fresh += (found := self._record(observer, variations))
             for each in found:

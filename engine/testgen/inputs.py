@@ -195,7 +195,7 @@ class Inputs:
             return (
                 self._pick_int()
                 if roll < 0.6
-                else chance.choice([0, -value, value + 1, value - 1, value * 10])
+                else chance.choice([0, -value, value + 1, value - 1, value * 2])
             )
         if type(value) is float:
             return chance.choice(

@@ -95,7 +95,9 @@ class Recording:
     def without(self, barred: Collection[Place]) -> "Recording | None":
         """None if no check is left. Steps after the last check go too."""
         steps = [
-            replace(step, checks={k: v for k, v in step.checks.items() if step.locate(k) not in barred}) if barred else step
+            replace(step, checks={k: v for k, v in step.checks.items() if step.locate(k) not in barred})
+            if barred
+            else step
             for step in self.steps
         ]
         while steps and not steps[-1].checks.keys() - {MATCH}:
