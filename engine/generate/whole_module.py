@@ -104,7 +104,10 @@ def _messages(env: StepEnvironment, outline: Outline, key: str, *, terse: bool) 
     lines = [line.replace("\n    ", "  # ") if terse else line for line in outline.lines.values()]
     if terse:
         # Left to itself it writes records with no `==`, which its tests then compare.
-        lines = [re.sub(r"^(?=[A-Z]\w*\(\w+:)", "@dataclass class ", line) for line in lines]
+        lines = [
+            re.sub(r"^(?=[A-Z]\w*(?<!Error)(?<!Exception)\(\w+:)", "@dataclass class ", line)
+            for line in lines
+        ]
     sections = [
         outline.task,
         render_template("step.existing", stubs=stubs) if stubs else "",
