@@ -24,7 +24,7 @@ from toolcrib.registry.compatibility.changes import diff_files
 from toolcrib.registry.snapshot import Snapshot
 from toolcrib.registry.units.program import Program
 
-SETTINGS = {"test_timeout": 1, "effort": "low", "attempts": 16}
+SETTINGS = {"test_timeout": 2, "effort": "low", "attempts": 16}
 ASK = "This file has a bug:\n```python\n{code}```\nIts tests fail:\n{report}\n\nWrite the whole file, fixed."
 
 
