@@ -25,7 +25,10 @@ from toolcrib.registry.snapshot import Snapshot
 from toolcrib.registry.units.program import Program
 
 SETTINGS = {"test_timeout": 2, "effort": "low", "attempts": 16}
-ASK = "This file has a bug:\n```python\n{code}```\nIts tests fail:\n{report}\n\nWrite the whole file, fixed."
+ASK = (
+    "This file has a bug:\n```python\n{code}```\nIts tests fail:\n{report}\n\n"
+    "Answer with the whole file, corrected, in one fenced code block and with no explanation."
+)
 
 
 def run_tests(verifier: Verifier, task: Task, code: str) -> TestRun:

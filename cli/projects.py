@@ -56,10 +56,14 @@ def conclude_in_place(
 def show_impact(impact: Impact) -> None:
     show((f"\nVersion bump: {impact.bump or 'none'}", "bold"))
     reasons = sorted((change, name) for name, changes in impact.changes.items() for change in changes)
-    for change, name in reasons[:_MOST_REASONS]:
+    # The calls below say more about a patch than its reasons do.
+    grave = [(change, name) for change, name in reasons if change.bump != "patch"]
+    for change, name in grave[:_MOST_REASONS]:
         show(f"  {name}  ", (str(change), "dim"))
-    if more := len(reasons[_MOST_REASONS:]):
+    if more := len(grave[_MOST_REASONS:]):
         show(f"  and {more:,} more, which --json lists")
+    if patched := sorted(impact.changes.keys() - {name for _, name in grave}):
+        show(f"  {some(patched)}  ", ("patch: the same interface", "dim"))
     if impact.broken:
         show((f"\n{count(len(impact.broken), 'old test')} failed on the new code", "red"))
     for failure in impact.broken[:_MOST_BROKEN]:
@@ -67,6 +71,10 @@ def show_impact(impact: Impact) -> None:
         show(textwrap.indent(failure.reason, "    "))
     if rest := [failure.name for failure in impact.broken[_MOST_BROKEN:]]:
         show(f"  and {some(rest)}")
-    show_comparisons(impact.comparisons)
+    alike = [each for each in impact.comparisons if each.calls and not (each.differ or each.unreached)]
+    show_comparisons([each for each in impact.comparisons if each not in alike])
+    if alike:
+        calls = count(sum(each.calls for each in alike), "call")
+        show(f"\nNo difference found in {calls} of {some([each.name for each in alike])}")
     if impact.excused:
         show(("\nFailing before, so not counted: ", "yellow"), some(impact.excused))

@@ -79,7 +79,7 @@ class Services:
         with ExitStack() as opened:
             own = packages and Verifier(self.settings, self.listener, self._consent, packages)
             verifier = opened.enter_context(own) if own else self.verifier
-            verifier.warm(requirements)
+            verifier.warm(requirements, reruns=False)
             yield verifier
 
     @contextmanager

@@ -82,8 +82,8 @@ class Verifier:
     def close(self) -> None:
         self._pool.close()
 
-    def warm(self, requirements: Sequence[str] = ()) -> None:
-        """Gets fork servers and an environment ready in the background."""
+    def warm(self, requirements: Sequence[str] = (), *, reruns: bool = True) -> None:
+        """Gets fork servers and an environment ready in the background. `reruns` need a second hash seed."""
 
         def prime(hash_seed: int = 0) -> None:
             with contextlib.suppress(ToolcribError):  # The first real use meets it again, and raises it.
@@ -97,7 +97,8 @@ class Verifier:
             warming = threading.Thread(target=prime, daemon=True)
             warming.start()
             self._warming.append(warming)
-            threading.Thread(target=prime, args=[1], daemon=True).start()
+            if reruns:
+                threading.Thread(target=prime, args=[1], daemon=True).start()
         if requirements:
             threading.Thread(target=install, daemon=True).start()
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from ...engine.admission.selection import set_aside
 from ...engine.call.differences import compare_files
-from ...engine.events import Progress
+from ...engine.events import Notice, Progress
 from ...engine.project.reading import find_folders, read_project
 from ...engine.project.revisions import check_out
 from ...engine.results import Failure
-from ...engine.verifier import Case, Verifier
+from ...engine.verifier import TestRun, Verifier
 from ...registry.compatibility.changes import Change
 from ...registry.errors import InputError
 from ...registry.snapshot import Snapshot, find_module, module_of
@@ -39,9 +39,18 @@ def compare_releases(
         after = replace(after, unit=before.unit, module=before.module)
         before, after = _match_layout(before, after), _match_layout(after, before)
         services.listener(Progress("Running the old tests on both", 0, None, "tests"))
-        broken, excused = _run_old_tests(verifier, before, after)
+        was, now = (_run_tests(verifier, each) for each in (before, _with_old_tests(after, before)))
+        if not any(case.passed for case in was.cases):
+            services.listener(
+                Notice(f"{old} has no test that passes here, so little is known of its behaviour.")
+            )
         programs = (Program({each.unit: each}) for each in (before, after))
-        effects = compare_files(verifier, next(programs), next(programs), (before.unit,))
+        reached = (lambda unit: was.lines), (lambda unit: now.lines)
+        effects = compare_files(verifier, next(programs), next(programs), (before.unit,), reached)
+    failing = {(case.path, case.name): case.id for case in was.cases if case.failed}
+    fresh = (case for case in now.cases if case.failed and (case.path, case.name) not in failing)
+    broken = tuple({case.id: Failure(case.id, case.report) for case in fresh}.values())
+    excused = tuple(dict.fromkeys(failing.values()))
     return Impact(
         effects.changes | dict(_list_lost_imports(before, after)), effects.comparisons, broken, excused
     )
@@ -95,23 +104,14 @@ def _list_lost_imports(old: Snapshot, new: Snapshot) -> Iterator[tuple[str, tupl
                     yield f"{name}.{bound}", (Change("major", "it can no longer be imported from there"),)
 
 
-def _run_old_tests(
-    verifier: Verifier, old: Snapshot, new: Snapshot
-) -> tuple[tuple[Failure, ...], tuple[str, ...]]:
-    """The old tests that only the new code fails, and the ids of those that the old code fails too."""
+def _with_old_tests(new: Snapshot, old: Snapshot) -> Snapshot:
+    files = {path: data for path, data in new.files.items() if not new.is_for_tests(path)}
+    files |= {path: data for path, data in old.files.items() if old.is_for_tests(path)}
+    test_paths = tuple(path for path in old.test_paths if path in files)
+    return replace(new, files=files, test_paths=test_paths, pytest_settings=old.pytest_settings)
 
-    def run(snapshot: Snapshot) -> Sequence[Case]:
-        found = verifier.run_unit(Program({old.unit: snapshot}), old.unit, doctests=False)
-        return set_aside(snapshot, found)[0].cases
 
-    code = {path: data for path, data in new.files.items() if not new.is_for_tests(path)}
-    tests = {path: data for path, data in old.files.items() if old.is_for_tests(path)}
-    test_paths = tuple(path for path in old.test_paths if path in code | tests)
-    mixed = replace(new, files=code | tests, test_paths=test_paths, pytest_settings=old.pytest_settings)
-    failing = {(case.path, case.name): case.id for case in run(old) if case.failed}
-    broken = {
-        case.id: Failure(case.id, case.report)
-        for case in run(mixed)
-        if case.failed and (case.path, case.name) not in failing
-    }
-    return tuple(broken.values()), tuple(dict.fromkeys(failing.values()))
+def _run_tests(verifier: Verifier, snapshot: Snapshot) -> TestRun:
+    """A doctest changes with its code, so the old ones cannot be held against the new code."""
+    run = verifier.run_unit(Program({snapshot.unit: snapshot}), snapshot.unit, doctests=False, trace=True)
+    return set_aside(snapshot, run)[0]

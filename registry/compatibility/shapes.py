@@ -86,12 +86,10 @@ def _shape(name: str, node: ast.stmt, classes: Mapping[str, ast.ClassDef]) -> Sh
         return Shape(name, "a type", value=" | ".join(sorted(_types(value))))
     declared = _types(getattr(node, "annotation", None))
     held = type(value.value) if isinstance(value, ast.Constant) else type(value)
-    known = isinstance(value, ast.Constant | _LITERALS)
-    return Shape(
-        name,
-        "a constant",
-        annotation=frozenset([held.__name__.lower()]) if known and not declared else declared,
-    )
+    known = [held.__name__.lower()] if isinstance(value, ast.Constant | _LITERALS) else []
+    if isinstance(value, ast.Call) and last_name(value.func) in ("dict", "list", "set", "tuple"):
+        known = [last_name(value.func)]
+    return Shape(name, "a constant", annotation=declared or frozenset(known))
 
 
 def _function(node: Function, form: str) -> Shape:
