@@ -111,7 +111,7 @@ def _refuse_failures(work: Revising, failed: Sequence[Case], evidence: Evidence)
     excused = {*work.edit.snapshot.not_passing, *work.base.not_passing} if work.base else ()
     if fresh := [case for case in failed if case.id not in excused]:
         raise RefusedError(Failure(work.name, report_failures(fresh)))
-    if not work.edit.only_drafts and not evidence.reaches:
+    if not (work.edit.only_drafts or work.changeset.is_tried or evidence.reaches):
         raise RefusedError(Failure(work.name, "Nothing was stored: no test reaches it.", "Give it tests."))
 
 

@@ -73,7 +73,7 @@ def compare_behaviour(
     answers = [answers_of(verifier, *side, calls) for side in ((old, before), (new, after))]
     # A call that names what only the newer tests have says nothing about the older code.
     rows = [row for row in zip(calls, *answers, strict=True) if not row[1].startswith("raises NameError")]
-    return _summarize(after.key, len(rows), _keep_different(rows))
+    return _summarize(after.key, len(rows), _mix(_keep_different(rows)))
 
 
 def compare_files(
@@ -251,7 +251,7 @@ def _run_both(
     found: dict[Place, list[Difference]] = {}
     for (place, call), was, now in zip(suspects, *(side.answer(suspects) for side in sides), strict=True):
         found.setdefault(place, []).extend(_keep_different([(call, was, now)]))
-    return tried, found
+    return tried, {place: _mix(each) for place, each in found.items()}
 
 
 def _keep_different(rows: Sequence[tuple[str, str, str]]) -> list[Difference]:
@@ -287,12 +287,17 @@ def _explain(
     return tuple(changes)
 
 
-def _summarize(name: str, tried: int, found: Sequence[Difference]) -> Comparison:
+def _mix(found: Sequence[Difference]) -> list[Difference]:
+    """One of each kind comes before any second. A kind is the words that left or entered the answer."""
+    seen: Counter[frozenset[str]] = Counter()
+    turns = {}
     # The tests' own inputs come first among the probes, and mean the most to a reader.
-    found = sorted(found, key=lambda each: each.old.startswith(RAISES))
-    examples = [*found[: _SHOWN // 2], *sorted(found[_SHOWN // 2 :], key=lambda each: len(each.call))]
-    outcomes = [(each.old, each.new) for each in examples]
-    repeats_last = sorted(range(len(examples)), key=lambda at: outcomes.index(outcomes[at]) < at)
-    return Comparison(
-        name, max(tried, len(found)), len(found), tuple(examples[at] for at in repeats_last[:_SHOWN])
-    )
+    for each in [*found[:2], *sorted(found[2:], key=lambda each: len(each.call))]:
+        was, now = (set(re.findall(r"[^\W\d]+|[^\w\s.]", text)) for text in (each.old, each.new))
+        seen[kind := frozenset(was ^ now)] += 1
+        turns[each] = seen[kind], each.old.startswith(RAISES)
+    return sorted(turns, key=turns.__getitem__)
+
+
+def _summarize(name: str, tried: int, found: Sequence[Difference]) -> Comparison:
+    return Comparison(name, max(tried, len(found)), len(found), tuple(found[:_SHOWN]))

@@ -154,6 +154,8 @@ class Bench:
         }
         snapshots = {unit: program.snapshots[unit].edit(not_passing=ids) for unit, ids in excused.items()}
         removes = any(edit.remove for edit in candidate.edits)
+        cases = (case for runs in candidate.runs.values() for run in runs for case in run.cases)
+        is_untested = candidate.model and not any(case.passed for case in cases)
         return Revised(
             Program(program.snapshots | snapshots),
             effects,
@@ -162,7 +164,7 @@ class Bench:
             conflicts,
             tuple(id_ for ids in excused.values() for id_ in ids),
             tuple(unasked),
-            bool(conflicts or unasked or effects.unseen or candidate.broken or removes),
+            bool(conflicts or unasked or effects.unseen or candidate.broken or removes or is_untested),
             renamed,
             tuple(outdated),
             tuple(candidate.runs),

@@ -16,6 +16,7 @@ from ...engine.replies.reading import UnusableReplyError
 from ...engine.replies.truncation import fence_is_closed
 from ...engine.results import Failure
 from ...engine.templates.text import render_template
+from ...engine.testgen.writer import pin_lines
 from ...engine.verifier import Verifier
 from ...registry.errors import Advice, InputError, ModelError
 from ...registry.source.syntax import free_names
@@ -82,10 +83,20 @@ class _Search:
             # The model server failed. If a candidate has passed already, it is used.
             if not self._passed:
                 raise
-        if not self._passed and (usable := [each for each in self._tried if not each.problem]):
+        if self._passed:
+            return self._look_closer(*min(self._passed, key=self._measure))
+        if usable := [each for each in self._tried if not each.problem]:
             # It fails old tests that the request may have made wrong. That is for the user to say.
             return self._bench.finish(min(usable, key=lambda each: (len(each.outdated), len(each.mistaken))))
-        return min(self._passed, key=self._measure)[1] if self._passed else None
+        return None
+
+    def _look_closer(self, candidate: Candidate, revised: Revised) -> Revised:
+        """Has the test writer find calls for the old lines that were edited unseen, and compares again."""
+        bench, env = self._bench, replace(self._env, clients=())
+        lines = {path: rows for (unit, path), rows in revised.effects.unseen.items() if unit == bench.unit}
+        if not lines or revised.renamed or not env.budget.second_opinions:
+            return revised
+        return bench.finish(candidate, pin_lines(env, bench.before, bench.unit, lines))
 
     def explain(self) -> Failure:
         last = next((each for each in reversed(self._tried) if each.failed or each.mistaken), self._tried[-1])
