@@ -17,6 +17,7 @@ from ...registry.errors import InputError
 from ...registry.snapshot import module_of
 from ...registry.source import syntax
 from ...registry.source.abstract import has_signature, read_header
+from ...registry.source.imports import read_imports
 from ...registry.source.rewrite import with_header
 from ...registry.source.signatures import definition
 from ...registry.source.syntax import Definition, Function, Import
@@ -118,7 +119,8 @@ def apply_code(program: Program, goal: Goal, edit: Edit, shown: Sequence[Part]) 
             _apply_signature(program, goal) if (unit, path) == (goal.units[0], *goal.paths[:1]) else program
         )
         program = add_needed_imports(before, program, unit, path, edit.source)
-    program = refactoring.remove_unused(before, program, goal.units, helpers=False)
+    repeated = [each.bound for each in read_imports(syntax.outline(edit.source).body)]
+    program = refactoring.remove_unused(before, program, goal.units, helpers=False, kept=repeated)
     return refactoring.remove(program, goal.units, [find_part(program, goal, name) for name in edit.remove])
 
 
@@ -166,6 +168,12 @@ def infer_renames(edit: Edit, shown: Sequence[Part], words: str) -> Edit:
     }
     removed = tuple(name for name in edit.remove if name not in pairs)
     return replace(edit, rename=edit.rename or tuple(pairs.items()), remove=removed)
+
+
+def list_left_out(edit: Edit, shown: Sequence[Part], words: str) -> tuple[str, ...]:
+    """The functions and methods that the request names, and that the edit does not even mention."""
+    named = set(re.findall(r"\w+", words)) - set(re.findall(r"\w+", edit.source))
+    return tuple(part.name for part in shown if part.short_name in named and isinstance(part.node, Function))
 
 
 def _sort_by_file(

@@ -35,6 +35,7 @@ def rank_parts(
             score += 1.0 * (part.owner in said) + 0.2 * (not goal.names and bool(goal.words))
         scores[part] = score if is_near else score / 2
     _credit_neighbours(scores, callers=bool(goal.words or goal.tests))
+    _credit_fillers(scores)
     return dict(sorted(((part, score) for part, score in scores.items() if score), key=lambda each: -each[1]))
 
 
@@ -74,6 +75,15 @@ def _credit_neighbours(scores: dict[Part, float], *, callers: bool) -> None:
                 callers and part.name and part.short_name in other.text and part.short_name in other.mentions
             ):
                 scores[other] = max(scores[other], score * 0.3)
+
+
+def _credit_fillers(scores: dict[Part, float]) -> None:
+    """A function that fills a table as its module loads is in no test's trace, and shares the table's score."""
+    calls = {(part.path, name) for part in scores if not part.name for name in part.mentions}
+    tables = {(x.path, x.name): score for x, score in scores.items() if not isinstance(x.node, Definition)}
+    for part in (part for part in scores if (part.path, part.name) in calls):
+        shares = (tables.get((part.path, name), 0) for name in part.mentions)
+        scores[part] = max(scores[part], 1.01 * max(shares, default=0))
 
 
 def choose_parts(ranked: Mapping[Part, float], room: int, share: float) -> list[Part]:

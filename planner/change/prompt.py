@@ -4,6 +4,7 @@ import ast
 import re
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from ...engine.models.protocol import Messages
 from ...engine.templates.text import render_template
@@ -31,6 +32,8 @@ class ChangePrompt:
         self._bench, self._goal, self._terse = bench, bench.goal, terse
         self._style = f"\n{render_template('change.style', style=style)}" if style else ""
         self.parts = list_parts(bench.start, bench.goal.units)
+        if not bench.goal.words and not bench.goal.tests:
+            self.parts = list(map(_shorten_docstring, self.parts))
         failing = list(bench.failing.values())
         sources = "\n".join(read_source(bench.start, test) for test in bench.failing)
         self._ranked = rank_parts(self.parts, bench.goal, bench.cases, failing, sources)
@@ -136,7 +139,8 @@ class ChangePrompt:
                 lines[body[0].lineno - 1] = " " * body[0].col_offset + "..."
                 rows -= set(range(body[0].lineno + 1, part.rows[-1] + 1))
             code = "".join(
-                "\n" * (row - 1 not in rows) + lines[row - 1] + "\n" for row in sorted(rows)
+                "\n" * (row - 1 not in rows and not lines[row - 2].strip()) + lines[row - 1] + "\n"
+                for row in sorted(rows)
             ).strip("\n")
             blocks.append(code if self._terse and len(files) == 1 else f"# file: {path}\n{code}")
         return "\n\n".join(blocks)
@@ -151,7 +155,9 @@ class ChangePrompt:
             x for x in (*self.parts, *others) if x.short_name in used and (not x.owner or x.owner in classes)
         ]
         is_open = goal.words and not goal.names and not self._terse
-        stubs += [part for part in self._ranked if is_open and part.name]
+        # A suspect for which there was no room can still be asked for.
+        hidden = [part for part in self._ranked if part.name and part not in self.shown and not self._terse]
+        stubs = [*hidden[:2], *stubs, *(hidden if is_open else ())]
         room, found = _INDEX if is_open else _STUBS, {}
         for part in (part for part in dict.fromkeys(stubs) if part not in self.shown):
             text = re.sub(r":\n\s+\.\.\.", ": ...", ast.unparse(hollow(part.node))).replace("\n\n", "\n")
@@ -204,3 +210,13 @@ class ChangePrompt:
                 re.sub(r"(?m)^# --- .*\n|\n(?=\n\n)", "", textwrap.dedent(whole if fits else bare)).strip()
             )
         return "\n\n".join(blocks)
+
+
+def _shorten_docstring(part: Part) -> Part:
+    """Only the start of a long one is shown. A fix leaves docstrings as they are."""
+    if not isinstance(part.node, Definition) or ast.get_docstring(part.node) is None:
+        return part
+    docstring = part.node.body[0]
+    rows = zip(part.rows, part.text.split("\n"), strict=True)
+    kept = {row: text for row, text in rows if not docstring.lineno + 3 < row < (docstring.end_lineno or 0)}
+    return replace(part, rows=tuple(kept), text="\n".join(kept.values()))

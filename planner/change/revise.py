@@ -22,7 +22,16 @@ from ...registry.errors import Advice, InputError, ModelError
 from ...registry.source.syntax import free_names
 from ...registry.units.parts import Part, with_text
 from .bench import Bench, Candidate
-from .edit import SCHEMA, Edit, apply_code, apply_renames, infer_renames, read_edit, set_unseen_aside
+from .edit import (
+    SCHEMA,
+    Edit,
+    apply_code,
+    apply_renames,
+    infer_renames,
+    list_left_out,
+    read_edit,
+    set_unseen_aside,
+)
 from .goal import Goal, Revised
 from .prompt import ChangePrompt
 
@@ -168,6 +177,11 @@ class _Search:
                 [edit], bench.start, render_template("change.unseen" if unread else "change.read")
             ), [*unread, *asked]
         candidate = bench.judge([edit], prompts.shown)
+        is_unmet = candidate.failed and not candidate.broken and edit.source and not edit.remove
+        if is_unmet and (left_out := list_left_out(edit, prompts.shown, goal.words)):
+            # Leaving a definition out removes it only where the user's tests pass no other way.
+            without = bench.judge([replace(edit, remove=left_out)], prompts.shown)
+            candidate = without if without.is_clean else candidate
         if previous and not candidate.is_clean:
             # It may have sent only what was still missing.
             stacked = bench.judge([*previous.edits, edit], prompts.shown)

@@ -148,7 +148,9 @@ def move(program: Program, units: Sequence[str], part: Part, module: str) -> Pro
     return program
 
 
-def remove_unused(before: Program, after: Program, units: Sequence[str], *, helpers: bool) -> Program:
+def remove_unused(
+    before: Program, after: Program, units: Sequence[str], *, helpers: bool, kept: Collection[str] = ()
+) -> Program:
     """Takes out the imports, and perhaps the private `helpers`, that the edit has left with no user."""
     for unit in units:
         for path in after.snapshots[unit].code_paths:
@@ -164,7 +166,7 @@ def remove_unused(before: Program, after: Program, units: Sequence[str], *, help
                 if not orphans:
                     break
                 text = _cut(text, orphans[0])
-            unused = (was_read - _list_read(text)) & read_module(text).imports.keys()
+            unused = (was_read - _list_read(text)) & read_module(text).imports.keys() - {*kept}
             unused = [name for name in unused if not _is_wanted(after, units, path, name)]
             after = with_text(after, unit, path, remove_imports(text, unused))
     return after
