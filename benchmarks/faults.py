@@ -1,4 +1,4 @@
-"""Seeds one-line faults in real packages, and sees whether the first prompt of `change` shows the faulty code.
+"""Seeds one-line faults in real packages, and sees whether the first prompt of `change` shows them.
 
     python benchmarks/faults.py PROJECT... [--faults 10] [--half tune]
 
@@ -59,7 +59,7 @@ def list_faults(snapshot: Snapshot) -> Iterator[tuple[str, ast.expr, str]]:
 def measure(
     verifier: Verifier, snapshot: Snapshot, count: int, half: int
 ) -> Iterator[tuple[bool, bool, int]]:
-    """For each fault: whether a capable and a weak model are shown it, and the bytes of the former's prompt."""
+    """For each fault: whether a capable and a weak model are shown it, and the former's prompt in bytes."""
     unit, faults = snapshot.unit, list(list_faults(snapshot))
     random.Random(0).shuffle(faults)
     sound = verifier.run_unit(Program({unit: snapshot}), unit, trace=True)

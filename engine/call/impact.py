@@ -11,6 +11,7 @@ from ...registry.units.index import Place, read_file
 from ...registry.units.modules import Module
 from ...registry.units.parts import list_sources
 from ...registry.units.program import Program
+from ...registry.units.splice import read_early
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,37 @@ def find_affected(
                 reached[user] |= reached[place]
                 queue.append(user)
     return reached
+
+
+def find_callers(old: Program, new: Program, unit: str) -> set[str] | None:
+    """The names of the functions that an edit can affect, if it acts only when one of them is called.
+
+    None if it may act as a module loads, or lies outside the bodies of functions.
+    """
+    changed = find_changed(old, new, [unit])
+    for place in changed:
+        modules = [read_file(each.snapshots[unit], place[1]) for each in (old, new)]
+        pairs = list(list_edited(modules[0], modules[1], place))
+        if not pairs or any(_read_head(was) != _read_head(now) or not _read_head(was) for was, now in pairs):
+            return None
+    names = {place[2] for place in find_affected(new, [unit], changed)}
+    for path in new.snapshots[unit].code_paths:
+        body = [each.node for each in read_file(new.snapshots[unit], path).statements]
+        if names.intersection(
+            name
+            for node in body
+            if not syntax.is_main_guard(node)
+            for name in read_early(node, hints=False, attributes=True)
+        ):
+            return None
+    return names
+
+
+def _read_head(node: ast.stmt | None) -> list[str]:
+    """All of a function but its code."""
+    if not isinstance(node, Function):
+        return []
+    return [*map(ast.dump, [node.args, *node.decorator_list]), ast.get_docstring(node) or ""]
 
 
 def list_edited(old: Module, new: Module, place: Place) -> Iterator[tuple[ast.stmt | None, ast.stmt | None]]:

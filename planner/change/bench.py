@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cache
+from tokenize import TokenError
 
 from ...engine.admission.gaps import gap
 from ...engine.admission.old_tests import names_test
 from ...engine.admission.selection import set_aside
 from ...engine.call.differences import compare_files, list_broken_promises
-from ...engine.call.impact import find_affected, find_changed
+from ...engine.call.impact import find_affected, find_callers, find_changed
 from ...engine.call.probes import find_tested_calls
 from ...engine.templates.text import render_template
 from ...engine.verifier import Case, TestRun, Verifier
@@ -18,7 +19,7 @@ from ...engine.verifier.results import IMPORT, LIMITS, report_failures, summariz
 from ...registry.compatibility.changes import Change
 from ...registry.errors import InputError
 from ...registry.units.doctests import find_doctests
-from ...registry.units.parts import Part, with_text
+from ...registry.units.parts import Part, list_parts, with_text
 from ...registry.units.program import Program
 from ...registry.units.test_files import index_tests, pick_tests
 from .edit import Edit, apply_code, apply_renames
@@ -86,6 +87,8 @@ class Bench:
                 program = apply_code(apply_renames(program, self.goal, edit), self.goal, edit, shown)
         except InputError as error:
             return Candidate(edits, program, str(error))
+        except (SyntaxError, TokenError) as error:
+            return Candidate(edits, program, render_template("change.not_python", problem=error.args[0]))
         return self.judge_files(Candidate(edits, program))
 
     def judge_files(self, candidate: Candidate) -> Candidate:
@@ -98,7 +101,10 @@ class Bench:
                 return replace(candidate, problem=report_failures([*failed.values()]), failed=failed)
         if reason := self._find_gap(program):
             return replace(candidate, problem=reason)
-        runs = {unit: [self._run(program, unit)] for unit in self._list_affected(program)}
+        runs = {
+            unit: [self._run(program, unit, self._select(program, unit))]
+            for unit in self._list_affected(program)
+        }
         failed = {
             t: case for u in runs for t, case in _list_failures(u, runs[u][0]).items() if self._is_news(t)
         }
@@ -113,7 +119,7 @@ class Bench:
         outdated = {test: case.report for test, case in failed.items()} | self.outdated
         try:
             return self._bring_tests(replace(candidate, outdated=outdated, broken=broken, runs=runs))
-        except InputError as error:
+        except (InputError, SyntaxError) as error:
             return replace(candidate, problem=str(error))
 
     def finish(self, candidate: Candidate, more_tests: str = "") -> Revised:
@@ -304,6 +310,24 @@ class Bench:
         places = find_affected(program, units, find_changed(self.before, program, units)) if units[1:] else ()
         touched = {self.unit, *(each[0] for each in (*places, *self.list_edited(program, self.before)))}
         return [unit for unit in units if unit in touched]
+
+    def _select(self, program: Program, unit: str) -> list[str] | None:
+        """The tests that the edit can affect, with those that failed before. None for all."""
+        edited, snapshot = self.list_edited(program), program.snapshots[unit]
+        is_code_alone = all(each == unit and path in snapshot.code_paths for each, path in edited)
+        if not edited or not is_code_alone or self.goal.before:
+            return None
+        names = find_callers(self.start, program, unit)
+        if names is None or any(case.name == IMPORT for case in self.cases):
+            return None
+        parts = [part for part in list_parts(self.start, [unit]) if (part.owner or part.name) in names]
+        rows = {(part.path, row) for part in parts for row in part.rows}
+        ids = {case.id for case in self.cases if case.failed or any(x[:2] in rows for x in case.entered)}
+        # A test that gets its answer from a cache enters no function.
+        known = {case.id for case in self.cases}
+        for (_, id_), source in list_all(self.start, [unit]).items():
+            ids |= {id_} & known if names.intersection(re.findall(r"\w+", source)) else set()
+        return sorted(ids)
 
     def _run_some(
         self, program: Program, tests: Iterable[TestId], *, trace: bool = True

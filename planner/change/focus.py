@@ -78,7 +78,7 @@ def _credit_neighbours(scores: dict[Part, float], *, callers: bool) -> None:
 
 
 def _credit_fillers(scores: dict[Part, float]) -> None:
-    """A function that fills a table as its module loads is in no test's trace, and shares the table's score."""
+    """A function that fills a table on import is in no test's trace. It gets the table's score."""
     calls = {(part.path, name) for part in scores if not part.name for name in part.mentions}
     tables = {(x.path, x.name): score for x, score in scores.items() if not isinstance(x.node, Definition)}
     for part in (part for part in scores if (part.path, part.name) in calls):

@@ -55,7 +55,7 @@ class ChangePrompt:
             )
         else:
             system = render_template("change.system" if may_outdate else "change.system_fix")
-        hidden = self.shown[:1] if hides_body and isinstance(self.shown[0].node, Function) else []
+        hidden = [part for part in self.shown[:1] if hides_body and isinstance(part.node, Function)]
         sections = [
             self._fence("change.code", self._show_code(self.shown, hidden) or f"# file: {bench.home}\n"),
             self._fence("change.stubs", self._show_stubs()),
@@ -138,10 +138,9 @@ class ChangePrompt:
                 body = [each for each in part.node.body if not syntax.is_text(each)] or part.node.body
                 lines[body[0].lineno - 1] = " " * body[0].col_offset + "..."
                 rows -= set(range(body[0].lineno + 1, part.rows[-1] + 1))
-            code = "".join(
-                "\n" * (row - 1 not in rows and not lines[row - 2].strip()) + lines[row - 1] + "\n"
-                for row in sorted(rows)
-            ).strip("\n")
+            # A blank line stays where the file has one.
+            rows |= {row - 1 for row in rows if row > 1 and not lines[row - 2].strip()}
+            code = "\n".join(lines[row - 1] for row in sorted(rows)).strip("\n")
             blocks.append(code if self._terse and len(files) == 1 else f"# file: {path}\n{code}")
         return "\n\n".join(blocks)
 

@@ -47,7 +47,7 @@ def revise(env: StepEnvironment, goal: Goal) -> Revised | Failure:
         reason = "Nothing changed: the code passes these tests already."
         hint = "Give an example that it fails, or say what to change."
         return Failure(label, reason, hint, advice=(Advice("say_more"), Advice("give_tests")))
-    env.listener(StepStarted(label, goal.words))
+    env.listener(StepStarted(label, goal.words or "make the failing tests pass"))
     search = _Search(env, bench, label)
     for client in env.clients:
         if client is not env.clients[0]:

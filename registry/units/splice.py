@@ -73,7 +73,7 @@ def _needs_later(text: str) -> bool:
     for statement in found:
         unbound -= statement.binds
         if isinstance(statement.node, Definition):
-            needed = set(_read_early(statement.node, hints=not is_lazy)) & statement.reads
+            needed = set(read_early(statement.node, hints=not is_lazy)) & statement.reads
         else:
             needed = statement.reads.union(*(each.reads for each in syntax.reachable(found, statement.reads)))
         if needed & unbound:
@@ -254,7 +254,7 @@ def _hoist_needs(text: str, names: Collection[str]) -> str:
     own = [each for each in found if not each.binds.isdisjoint(names)]
     if not own:
         return text
-    early = {name for each in own for name in _read_early(each.node)}
+    early = {name for each in own for name in read_early(each.node)}
     early -= {name for each in found if each.first <= own[0].first for name in each.binds}
     needed = [each for each in syntax.reachable(found, early) if each.first > own[-1].first]
     if not needed or any(each.reads.intersection(names) for each in needed):
@@ -266,10 +266,11 @@ def _hoist_needs(text: str, names: Collection[str]) -> str:
     return "\n".join(lines)
 
 
-def _read_early(node: ast.AST, *, hints: bool = True) -> Iterable[str]:
-    if isinstance(node, ast.Name):
-        yield node.id
+def read_early(node: ast.AST, *, hints: bool = True, attributes: bool = False) -> Iterable[str]:
+    """The names, and perhaps the attributes, that a statement reads as its module loads."""
+    if isinstance(node, ast.Name) or (attributes and isinstance(node, ast.Attribute)):
+        yield syntax.last_name(node)
     skipped = () if hints else (getattr(node, "annotation", None), getattr(node, "returns", None))
     for child in ast.iter_child_nodes(node):
         if not (isinstance(node, Function) and isinstance(child, ast.stmt)) and child not in skipped:
-            yield from _read_early(child, hints=hints)
+            yield from read_early(child, hints=hints, attributes=attributes)

@@ -116,7 +116,8 @@ def test_a_branch_that_a_reply_drops_is_shown_and_the_reply_that_keeps_it_wins(o
     assert "as it was: return 'A number'" in waiting.comparisons[0].unreached[0]
     spanish = '    if language == "es":\n        return f"Hola {name}"\n    if name'
     server.add(reply(lossy), reply(GREET.replace("    if name", spanish)))
-    assert ids(open_crib(effort="normal").change("greet", "Add Spanish", examples=example)) == ["greet@1.0.1"]
+    proposal = open_crib(effort="normal", attempts=2).change("greet", "Add Spanish", examples=example)
+    assert ids(crib.accept(proposal.run)) == ["greet@1.0.1"]
     assert crib.call("greet", ["Al", "de"]).value == "Hallo Al"
 
 
@@ -148,12 +149,14 @@ def test_a_dependents_outdated_test_is_named(crib, server):
 
 
 def test_of_a_weak_models_rewrite_only_the_fix_is_kept(open_crib, server):
-    code = 'def mean(xs):\n    """The average."""\n    total = sum(xs)  # Exact.\n    count = len(xs)\n    return total // count\n'
+    code = 'def mean(xs):\n    """The average."""\n    total = sum(xs)  # Exact.\n'
+    code += "    count = len(xs)\n    return total // count\n"
     crib = open_crib(profile="medium")
     crib.add(
         f"{code}\n\ndef other():\n    return 1\n", tests="def test_mean():\n    assert mean([1, 2]) == 1.5\n"
     )
-    rewrite = "def mean(xs: list) -> float:\n  total = sum(list(xs))\n  count = len(xs)\n  return total / count # Fixed\n"
+    rewrite = "def mean(xs: list) -> float:\n  total = sum(list(xs))\n"
+    rewrite += "  count = len(xs)\n  return total / count # Fixed\n"
     server.add(f"```python\n{rewrite}\nprint(mean([1]))\n```")
     diff = crib.change("mean", dry_run=True).diff.split("\n")[2:]
     assert [line for line in diff if line.startswith(("+", "-"))] == [
@@ -161,3 +164,12 @@ def test_of_a_weak_models_rewrite_only_the_fix_is_kept(open_crib, server):
         "+    return total / count",
     ]
     assert "other" not in asked(server)
+
+
+def test_a_fix_is_held_to_tests_that_depend_on_it_through_a_table(open_crib, server):
+    code = f"{DOUBLE}\n\nTABLE = [double(0)]\n"
+    tests = "def test_table():\n    assert TABLE == [0]\n\ndef test_one():\n    assert double(1) == 3\n"
+    crib = open_crib(attempts=1)
+    crib.add(code, tests=tests)
+    server.add(reply(DOUBLE.replace("* 2", "* 2 + 1")))
+    assert "test_table" in crib.change("double").failures[0].reason

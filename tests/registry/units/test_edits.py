@@ -42,7 +42,14 @@ class Cart(Base):
 if __name__ == "__main__":
     print(LIMIT)
 '''
-TOTAL = "class Cart:\n  @property\n  def total(self) -> int:\n    if not self.size:\n      return {}\n    return round(self.size*2)\n"
+TOTAL = """\
+class Cart:
+  @property
+  def total(self) -> int:
+    if not self.size:
+      return {}
+    return round(self.size*2)
+"""
 
 
 @pytest.mark.parametrize(
@@ -86,10 +93,12 @@ def test_tabs_and_text_in_strings_survive():
 
 SHOP = {
     "shop/__init__.py": 'from .fees import fee, tax\n\n__all__ = ["fee", "tax"]\n',
-    "shop/fees.py": 'import math\n\n_RATE = 2\n\n\ndef fee(n):\n    """The fee.\n\n    >>> fee(1)\n    2\n    """\n'
+    "shop/fees.py": "import math\n\n_RATE = 2\n\n\n"
+    'def fee(n):\n    """The fee.\n\n    >>> fee(1)\n    2\n    """\n'
     "    return math.ceil(n * _RATE)\n\n\ndef tax(fee):\n    return fee\n",
     "shop/bill.py": 'from . import fees\n\n\ndef bill(n):\n    return f"fee {fees.fee(n)}"\n',
-    "test_shop.py": "from shop import fee as f\n\n\ndef test_fee(monkeypatch):\n    from shop.fees import fee\n\n"
+    "test_shop.py": "from shop import fee as f\n\n\ndef test_fee(monkeypatch):\n"
+    "    from shop.fees import fee\n\n"
     '    monkeypatch.setattr("shop.fees.fee", f)\n    assert fee(1) == 2\n',
 }
 
