@@ -20,7 +20,7 @@ _MOST_DRAWS = 100
 def draws(trial: Trial, host: str, most: int = _MOST_DRAWS, **given: Any) -> list[Component]:
     """The first draw that passes the user's tests, until the host refuses. With `most` 1, nothing is checked.
 
-    The prompt is the product's own for a task that is not split, so the two differ only in what follows.
+    The prompt is the one that the product gives a weak model for a task that is not split.
     """
     request = _overhear_first_request(trial, given)
     for seed in range(1, most + 1):

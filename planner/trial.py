@@ -53,7 +53,9 @@ def try_model(settings: Mapping[str, Any], listener: Listener) -> Iterator[Score
 def _try_task(task: Mapping[str, Any], settings: Mapping[str, Any], listener: Listener) -> str:
     with (
         tempfile.TemporaryDirectory() as folder,
-        Services({**settings, "db": Path(folder, "trial.db"), "effort": "low"}, listener) as services,
+        Services(
+            {**settings, "db": Path(folder, "trial.db"), "effort": "low", "fallback_model": ""}, listener
+        ) as services,
     ):
         result = carry_out(
             services, queue(services, Request(task["task"], examples=(task["example"],)), None)

@@ -50,10 +50,13 @@ def overruled(pool: Candidates, chosen: Candidate, but: Collection[TestId] = ())
     return list(doubts.values())
 
 
-def on_record(pool: Candidates, chosen: Candidate, settled: Collection[str]) -> tuple[Doubt, ...]:
+def on_record(
+    pool: Candidates, chosen: Candidate, settled: Collection[str], *, strict: bool
+) -> tuple[Doubt, ...]:
     """The doubts to store with the candidate. `settled` are the calls that the user has answered.
 
     A doubt that most right results carry says nothing, so what other programs have outvoted is none.
+    If `strict`, the tests are of requirements, and each that fails is one.
     """
     programs = list({fingerprint(each.draft): each for each in (*pool.passers(), chosen)}.values())
 
@@ -61,7 +64,11 @@ def on_record(pool: Candidates, chosen: Candidate, settled: Collection[str]) -> 
         agreeing = sum(pool.answers(each, [doubt.call]) == [doubt.answer] for each in programs)
         return agreeing > max(len(programs) / 2, 1)
 
-    is_usual = len(programs) > 1 and len(chosen.model_failures) <= _WRONG_TESTS * len(pool.model_tests)
+    is_usual = (
+        not strict
+        and len(programs) > 1
+        and len(chosen.model_failures) <= _WRONG_TESTS * len(pool.model_tests)
+    )
     wrong = [
         test for test in chosen.model_failures if is_usual and all(test in p.model_failures for p in programs)
     ]

@@ -126,7 +126,7 @@ class Step:
         file, left_out = tests.file, tests.left_out
         shape = shape_test(draft) if spec.goal or (spec.current and not spec.tests) else None
         if shape and spec.goal and spec.current:
-            # The model's tests are of the whole change, and a plain type is proven by its users' tests.
+            # A revised plain type is proven by its users' tests.
             file, left_out = shape, ()
         candidate = Candidate(draft, (*drafted.left_out, *left_out))
         screen(candidate, env, spec)
@@ -164,7 +164,9 @@ class Step:
         return max(self._pool.passers(), key=lambda candidate: len(candidate.passes), default=None)
 
     def _finished(self, chosen: Candidate) -> Component:
-        found = doubts.on_record(self._pool, chosen, self._questions.answered)
+        found = doubts.on_record(
+            self._pool, chosen, self._questions.answered, strict=bool(self._spec.model_tests)
+        )
         return replace(chosen.draft, description=self._description, doubts=found)
 
     def unmet(self) -> Component | None:

@@ -89,8 +89,10 @@ def reuse_namesake(
     """A name proves nothing about a requirement that has changed, so new words call for new tests."""
     if not fits_header(namesake, spec):
         return None
-    said = keywords(spec.task) & keywords(spec.goal or spec.task)
-    if said and said <= keywords(f"{namesake.request} {namesake.source_code}"):
+    # What a model adds to the task's words is worded anew each time.
+    said = keywords(spec.task) & keywords(spec.task if spec.signature else spec.goal or spec.task)
+    own_words = namesake.request.rpartition(f"\n{namesake.name}: ")[2]
+    if said and said <= keywords(f"{own_words} {namesake.source_code}"):
         return adopt(env, spec, namesake)
     tests = fresh_tests()
     if not tests and not (spec.header and shape_test(namesake)):

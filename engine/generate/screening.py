@@ -18,7 +18,7 @@ def screen(candidate: Candidate, env: StepEnvironment, spec: StepSpec) -> None:
     node = definition(draft.source_code, draft.name)
     if spec.goal and isinstance(node, Function) and (header := find_ignored_header(spec.goal, node)):
         candidate.flaw = render_template("step.wrong_signature", signature=header)
-    if is_memorised(draft, [file.code for file in spec.tests], spec.task):
+    if is_memorised(draft, [file.code for file in spec.tests], f"{spec.goal}\n{spec.task}"):
         candidate.refusal = render_template("step.memorised")
         candidate.hint = "If those are all the cases that there are, list them in the task."
         candidate.advice = (Advice("say_more"),)

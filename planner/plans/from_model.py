@@ -29,7 +29,7 @@ _STEPS = {
     "maxItems": MAX_STEPS,
     "items": {"type": "object", "properties": _STEP | {"name": _TEXT}},
 }
-ACCEPTED = {"type": "object", "properties": _PLAN | {"steps": _STEPS}, "required": ["steps"]}
+_ACCEPTED = {"type": "object", "properties": _PLAN | {"steps": _STEPS}, "required": ["steps"]}
 """A reply may leave out what it has nothing to say about."""
 
 
@@ -45,9 +45,16 @@ def make_schema(*code_fields: str, step: Mapping[str, Any] = _STEP) -> dict[str,
 
 
 def ask_for_design(
-    finder: Finder, client: ModelClient, wanted: Wanted, first: tuple[Prompt, Reply] | None = None
+    finder: Finder,
+    client: ModelClient,
+    wanted: Wanted,
+    first: tuple[Prompt, Reply] | None = None,
+    tried: int = 0,
 ) -> Design:
-    """The design with the fewest faults. `first` is a request that has been answered already."""
+    """The design with the fewest faults. `first` is a request that has been answered already.
+
+    So many plans were `tried` for the same request before, and are not drawn again.
+    """
     related = [*finder.mentioned(wanted.task), *finder.related(wanted.task, 8)]
     shown = list({component.name: component for component in related}.values())
     designs: list[Design] = []
@@ -57,9 +64,12 @@ def ask_for_design(
             prompt, reply = first
         else:
             prompt = _make_prompt(client, wanted, shown, correction, attempt)
+            prompt = replace(prompt, seed=tried + attempt, temperature=0.7 if tried + attempt > 1 else 0.0)
             reply = client.ask(prompt, "plan", attempt)
         try:
-            design = read_design(read_json(reply, ACCEPTED), wanted)
+            design = read_design(
+                read_json(reply, _ACCEPTED), wanted, only_named=_is_spelt_out(client, wanted)
+            )
         except UnusableReplyError as error:
             design = Design(None, (str(error),))
         if design.plan and client.connect().profile.terse:
@@ -82,13 +92,17 @@ def ask_for_design(
     return min(reversed(designs), key=lambda each: (each.plan is None, len(each.faults), len(each.slips)))
 
 
+def _is_spelt_out(client: ModelClient, wanted: Wanted) -> bool:
+    """To a task that writes out its interface, a weak model's own steps and descriptions only add mistakes."""
+    return client.connect().profile.terse and len(list_headers(wanted.task)) > 0 and not wanted.needs_helpers
+
+
 def _make_prompt(
     client: ModelClient, wanted: Wanted, shown: list[Component], correction: Messages, attempt: int
 ) -> Prompt:
     model = client.connect()
     opening: Messages = (("system", render_template("plan.system")),)
-    # A weak model would only say again, and worse, what a task that spells out its interface has said.
-    is_spelt_out = model.profile.terse and list_headers(wanted.task)
+    is_spelt_out = _is_spelt_out(client, wanted)
     fields = {key: kind for key, kind in _STEP.items() if key != "description" or not is_spelt_out}
     if model.profile.terse:
         example = template("plan")["spelt_out" if is_spelt_out else "loose"]
@@ -107,9 +121,7 @@ def _make_prompt(
         messages = (*opening, ("user", "\n\n".join(filter(None, sections))), *turns)
         room = min(model.context - size(messages), model.profile.room * attempt)
         if room >= 256 or not (shown or excerpts):
-            return Prompt(
-                messages, make_schema(step=fields), max(room, 256), 0.7 if attempt > 1 else 0.0, attempt
-            )
+            return Prompt(messages, make_schema(step=fields), max(room, 256))
         if shown:
             client.listener(
                 Notice(f"The model's context has no room to show the planner {shown.pop().name}.")

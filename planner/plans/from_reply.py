@@ -26,6 +26,7 @@ class Wanted:
     exists: Callable[[str], object]
     tests: Sequence[TestFile] = ()
     packages: Collection[str] = ()
+    needs_helpers: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,10 @@ class Design:
     slips: tuple[str, ...] = ()
 
 
-def read_design(data: Mapping[str, Any], wanted: Wanted) -> Design:
-    steps = [_read_step(each) for each in data["steps"]]
+def read_design(data: Mapping[str, Any], wanted: Wanted, *, only_named: bool = False) -> Design:
+    """With `only_named`, the model was told to add no step that the task does not name."""
+    slips: list[str] = []
+    steps = _gather([_read_step(each) for each in data["steps"]], wanted, only_named, slips)
     names, module = [step.name for step in steps], data.get("module", "")
     changes = data.get("changes", "")
     design = Design(
@@ -56,12 +59,7 @@ def read_design(data: Mapping[str, Any], wanted: Wanted) -> Design:
     if design.faults:
         return design
     faults = [] if is_name(module) or not module else [render_template("plan.bad_name", name=module)]
-    built_in = [name for name in names if name in BUILTINS and name[0].isupper() and name not in wanted.names]
-    slips = [render_template("plan.built_in", name=name) for name in built_in]
-    names = [name for name in names if name not in built_in]
-    kept = [_check_step(step, names, wanted, faults, slips) for step in steps if step.name in names]
-    if not kept:
-        return replace(design, faults=tuple(slips))
+    kept = [_check_step(step, names, wanted, faults, slips) for step in steps]
     try:
         plan = Plan(wanted.task, ordered(kept), module if is_name(module) else "", data.get("subject", ""))
     except CycleError as error:
@@ -83,10 +81,14 @@ def list_unallowed(packages: Collection[str], wanted: Wanted) -> tuple[str, ...]
 
 
 def _read_step(data: Mapping[str, Any]) -> PlanStep:
-    """A constant's signature, such as `LIMIT: int`, is kept in its description."""
+    """`Cart.add(item)` describes the step Cart. The signature of a constant is its description too."""
     signature, description = data.get("signature", "").strip(), data.get("description", "").strip()
     signature = re.sub(r"^(@\w+\s+)+", "", signature)
     signature = re.sub(r"^class (?=\w+\(\w+:)", "", signature)
+    if method := re.fullmatch(r"(?:def )?(\w+)\.(\w+\(.*)", signature):
+        return PlanStep(
+            method[1], f"{method[2]} {description}".strip(), (), "", tuple(data.get("requirements", ()))
+        )
     header, constant = read_header(signature), re.fullmatch(r"(\w+)(\s*[:=].*)?", signature)
     name = header.name if header else constant[1] if constant else data.get("name") or signature
     if constant:
@@ -98,6 +100,28 @@ def _read_step(data: Mapping[str, Any]) -> PlanStep:
     return PlanStep(name, description, needs, signature, tuple(data.get("requirements", ())))
 
 
+def _gather(steps: Sequence[PlanStep], wanted: Wanted, only_named: bool, slips: list[str]) -> list[PlanStep]:
+    """One step for each name, less those that are slips."""
+    gathered: dict[str, PlanStep] = {}
+    named = {*list_words(wanted.task), *wanted.names}
+    for step in steps:
+        if first := gathered.get(step.name):
+            slips += (
+                [render_template("plan.twice", name=step.name)] if step.signature and first.signature else []
+            )
+            words = "; ".join(filter(None, dict.fromkeys([first.description, step.description])))
+            gathered[step.name] = replace(
+                first, description=words, requirements=first.requirements + step.requirements
+            )
+        elif step.name in BUILTINS and step.name[0].isupper() and step.name not in wanted.names:
+            slips.append(render_template("plan.built_in", name=step.name))
+        elif only_named and step.name not in named:
+            slips.append(render_template("plan.unnamed", name=step.name[:80]))
+        else:
+            gathered[step.name] = step
+    return list(gathered.values())
+
+
 def _list_fatal(steps: Sequence[PlanStep], wanted: Wanted) -> Iterator[str]:
     names = [step.name for step in steps]
     if not steps:
@@ -105,8 +129,6 @@ def _list_fatal(steps: Sequence[PlanStep], wanted: Wanted) -> Iterator[str]:
     for step in steps:
         if not is_name(step.name):
             yield render_template("plan.bad_name", name=step.name[:80])
-        elif names.count(step.name) > 1:
-            yield render_template("plan.twice", name=step.name)
     yield from (render_template("plan.untested", name=name) for name in wanted.names if name not in names)
 
 

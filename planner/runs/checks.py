@@ -61,7 +61,11 @@ def _run_checks(
 
     source = component.source_code
     failing = list_failing(source)
-    noticing = list_failing(standins.hollow(source, syntax.parse(source), component.names))
+    hollow = standins.hollow(source, syntax.parse(source), component.names)
+    noticing = list_failing(hollow)
+    if len(noticing) < len(files):
+        # None is a right answer to some calls.
+        noticing |= list_failing(hollow.replace("return None", "return object()"))
     checks = []
     for text in rows:
         own = [(at, file) for at, (other, file) in enumerate(files) if other == text]

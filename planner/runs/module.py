@@ -60,7 +60,10 @@ class WholeModule:
             first=first and self._specs.as_stored(first, made),
             layout=self._layout,
             needed=tuple(needed.values()),
-            tests=(*spec.tests, *due_at(step, self._plan, self.requirements.answers, made)),
+            tests=(
+                *spec.tests,
+                *due_at(step, self._plan, self.requirements.answers, made, self._list_unbuilt(step, made)),
+            ),
             model_tests=model_tests,
             other_tests=partial(self.tests_of, step, made, again=1),
         )
@@ -71,11 +74,13 @@ class WholeModule:
                 files = self._ask_for_tests(made, self._tried[TESTS] + again, step)
             elif self._tests is None:
                 files = self._tests = self._ask_for_tests(made, self._tried[TESTS])
-                self.requirements.ask_user()
+                self.requirements.ask_user(made)
             else:
                 files = self._tests
-        unbuilt = {other.name for other in self._plan.steps} - {step.name, *made}
-        return due_at(step, self._plan, files, made, without=unbuilt)
+        return due_at(step, self._plan, files, made, self._list_unbuilt(step, made))
+
+    def _list_unbuilt(self, step: PlanStep, made: Mapping[str, Component]) -> set[str]:
+        return {other.name for other in self._plan.steps} - {step.name, *made}
 
     def _ask_for_draft(self, outline: Outline, module: str) -> dict[str, FirstDraft]:
         """A draft that was written before the plan is taken if it has every step."""
@@ -103,11 +108,15 @@ class WholeModule:
         for _ in range(1 if only else 2):
             if not wanted:
                 break
-            text, self._first_tests = self._first_tests, ""
-            text = text or whole_module.ask_for_tests(
-                self._env, replace(outline, requirements=[*wanted.values()]), tried
-            )
-            if not (file := self.requirements.read(text, outline, [*wanted])):
+            text, self._first_tests, asked = self._first_tests, "", [*wanted]
+            if text:
+                # Those that came with the plan know only its quotes.
+                asked = asked[: sum(len(step.requirements) for step in self._plan.steps)]
+            else:
+                text = whole_module.ask_for_tests(
+                    self._env, replace(outline, requirements=[*wanted.values()]), tried
+                )
+            if not (file := self.requirements.read(text, outline, asked)):
                 break
             files.append(file)
             wanted = {

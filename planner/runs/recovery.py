@@ -105,9 +105,13 @@ def _helpers(
     taken: set[str],
     failed: Collection[str],
 ) -> list[PlanStep]:
-    task = render_template("plan.split", task=step.summary or specs.request.task, name=name)
+    task = render_template(
+        "plan.split", task="\n".join(dict.fromkeys([specs.request.task, step.key])).strip(), name=name
+    )
     plan = ask_for_design(
-        env.finder, env.clients[-1], replace(specs.wanted, task=task, names=[name], tests=())
+        env.finder,
+        env.clients[-1],
+        replace(specs.wanted, task=task, names=[name], tests=(), needs_helpers=True),
     ).plan
     helpers = []
     for part in plan.steps if plan else ():

@@ -27,7 +27,9 @@ class RequirementTests:
     def __init__(self, env: StepEnvironment, specs: StepSpecs, plan: Plan) -> None:
         self._env, self._specs, self._plan = env, specs, plan
         listed: list[tuple[PlanStep | None, str]] = [(s, text) for s in plan.steps for text in s.requirements]
-        for text in list_unquoted(plan) if plan.has_requirements else ():
+        # A model names the module that it plans, even if none of its quotes could be used.
+        is_quoting = plan.has_requirements or (plan.module and specs.request.planning != "given")
+        for text in list_unquoted(plan) if is_quoting else ():
             named = [step for step in plan.steps if step.name in list_words(text)]
             listed.append((named[0] if len(named) == 1 else None, text))
         self.listed = dict(enumerate(listed, 1))
@@ -68,15 +70,16 @@ class RequirementTests:
             # A test of independent asserts has been split into several, numbered at the end.
             name = test.rpartition("::")[2]
             number = numbers.get(name) or numbers.get(re.sub(r"_\d+$", "", name), 0)
-            found[number if asked[1:] else asked[0]].append(test)
+            found[number if len(asked) != 1 else asked[0]].append(test)
         for number, tests in found.items():
             self.tests[number] += [file.trimmed(tests)] if file else []
         return file
 
-    def ask_user(self) -> None:
+    def ask_user(self, made: Mapping[str, Component]) -> None:
         """Asks for an example of each requirement that has no test."""
         choose, names = self._env.choose, [step.name for step in self._plan.steps]
-        for number, (_, text) in self.listed.items():
+        for number in sorted(self.listed.keys() & self.list_wanted(made)):
+            text = self.listed[number][1]
             while choose and self._questions_left and not self.tests[number]:
                 self._questions_left -= 1
                 question = f'No test checks "{text}". Give an example, such as {names[-1]}(...) == ...'

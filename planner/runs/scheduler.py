@@ -53,7 +53,7 @@ class Scheduler:
         """`replan` splits the steps that fail, once."""
         try:
             if not self._is_planned and self._specs.needs_plan:
-                self._take(Designed(self._specs.plan(self._env.clients[0])))
+                self._take(Designed(self._specs.plan(*self._env.clients, tried=self._tried["plan"])))
             self._tell(events.Planned(tuple((step.label, step.summary) for step in self._plan.steps)))
             self._schedule(parallel if self._is_planned else 1)
         except Designed as design:
@@ -131,7 +131,7 @@ class Scheduler:
             fresh_tests = partial(self._module.tests_of, step, dict(self._made))
             found = self._existing.instead_of(step, spec, len(self._plan.steps) == 1, fresh_tests)
         if isinstance(found, StepSpec) and not self._is_planned:
-            found = replace(found, opening=make_opening(self._env, self._specs))
+            found = replace(found, opening=make_opening(self._env, self._specs, self._tried["plan"]))
         outcome = self._build(step, found) if isinstance(found, StepSpec) else found
         if isinstance(outcome, Failure):
             self._failed[step.label] = outcome

@@ -79,11 +79,16 @@ class StepSpecs:
     @property
     def wanted(self) -> Wanted:
         packages = {*self._modules, *self._requirements}
-        return Wanted(self.request.task, self._missing, self._known, self._files, packages)
+        names = [] if self.request.planning == "none" else self._missing
+        return Wanted(self.request.task, names, self._known, self._files, packages)
 
-    def plan(self, client: ModelClient) -> Plan:
-        known = self.find_plan()
-        return known or self.follow(ask_for_design(self._finder, client, self.wanted), client.listener)
+    def plan(self, client: ModelClient, *fallbacks: ModelClient, tried: int = 0) -> Plan:
+        if known := self.find_plan():
+            return known
+        design = ask_for_design(self._finder, client, self.wanted, tried=tried)
+        if design.plan is None and fallbacks and not (design.packages or design.changes):
+            return self.plan(*fallbacks, tried=tried)
+        return self.follow(design, client.listener)
 
     def find_plan(self) -> Plan | None:
         """The plan for a request that needs no model to read it."""
@@ -106,7 +111,10 @@ class StepSpecs:
         return is_open and len(self._list_unknown()) > 1
 
     def _list_unknown(self) -> set[str]:
-        return {*self._missing, *(name for name in list_headers(self.request.task) if not self._known(name))}
+        """A header may be that of a method of the stored class that the tests use."""
+        sources = " ".join(found.source_code for name in self._tested if (found := self._known(name)))
+        written = list_headers(self.request.task).keys() - list_words(sources)
+        return {*self._missing, *(name for name in written if not self._known(name))}
 
     def check_intent(self, design: Design) -> None:
         """Stops for what only the user can decide."""
@@ -132,6 +140,9 @@ class StepSpecs:
         if faults:
             listener(Notice(f"Left out of the plan: {faults}"))
         if len(plan.steps) > 1 and self.request.planning == "none":
+            listener(Notice("The plan has several steps, so with --no-plan it is not used."))
+            return self.one_step()
+        if self.request.planning == "none" and self._subject() not in ("", plan.steps[0].name):
             return self.one_step()
         return plan
 
@@ -170,7 +181,12 @@ class StepSpecs:
         context = self._read_context()
         is_planned = self.request.planning != "given"
         words = "\n".join(filter(None, [step.description, *step.requirements]))
-        words = plan.task if alone and (is_planned or not words) else words
+        if alone and (is_planned or not words):
+            words = plan.task
+        elif alone and step.requirements:
+            words = "\n".join(
+                [plan.task, *(line for line in words.split("\n") if line not in plan.task)]
+            ).strip()
         wanted += [word for word in sorted(list_words(f"{step.signature} {words}")) if context.find(word)]
         wanted += re.findall(r"\b[A-Z]\w+", step.signature)
         needed = self._finder.mentioned(words)
@@ -181,8 +197,8 @@ class StepSpecs:
         ]
         unique = {c.key: c for c in needed if c and not set(c.names) & set(names)}
         binds = not is_planned or step.name in self.edited
-        if alone and is_planned:
-            request = plan.task
+        if alone and (is_planned or step.requirements):
+            request = words
         elif alone or (step.signature and not step.requirements):
             request = step.key or plan.task
         else:
@@ -217,11 +233,11 @@ class StepSpecs:
         return name in self._tested or is_written or self.request.planning == "given"
 
     def _name_module(self, plan: Plan, made: Mapping[str, Component]) -> str:
-        """After the stubs' file, the plan, a step that this run has made, or the user's tests' import."""
+        """After the plan, the stubs' file, a step that this run has made, or the user's tests' import."""
         stem = PurePath(self.request.context[-1][0]).stem if self._has_stubs else ""
         ours = (each.module for each in made.values() if getattr(each, "outcome", "") == "created")
         imports = re.findall(rf"from (\w+) import [\w\s,(]*\b{plan.steps[-1].name}\b", self.request.tests)
-        names = [stem if is_name(stem) else "", plan.module, *ours, *filter(is_name, imports)]
+        names = [plan.module, stem if is_name(stem) else "", *ours, *filter(is_name, imports)]
         return next(filter(None, names), f"{plan.steps[-1].name.lower()}_module")
 
     @property
@@ -231,11 +247,17 @@ class StepSpecs:
 
     def _check_arguments(self) -> None:
         """In `greet(Bob)`, the quotes were most likely forgotten."""
-        nodes = [node for file in self._files for node in ast.walk(ast.parse(file.code))]
+        examples = [file for file in self._files if file.filename == "--example"]
+        nodes = [node for file in examples for node in ast.walk(ast.parse(file.code))]
         passed = {each for node in nodes if isinstance(node, ast.Call) for each in node.args}
         used = {last_name(node) for node in nodes if isinstance(node, ast.expr) and node not in passed}
         caught = {last_name(n.args[0]) for n in nodes if "aises" in called_name(n) and getattr(n, "args", ())}
-        for name in {*self._missing} - used - caught - list_words(self.request.task):
+        for name in (
+            ({*self._missing} & {last_name(each) for each in passed})
+            - used
+            - caught
+            - list_words(self.request.task)
+        ):
             if len(self._missing) > 1:
                 hint = f'If it is text, write "{name}" in quotes. If it is to be built, name it in the task.'
                 raise InputError(f"The tests pass `{name}` as an argument. What is it?", hint)

@@ -66,6 +66,7 @@ def test_a_file_given_as_the_task_is_refused(cli):
 
 
 def test_the_task_may_come_through_a_socket(server):
+    server.add(steps("double"))
     ours, theirs = socket.socketpair()
     with ours, theirs:
         ours.sendall(TASK.encode("utf-16"))

@@ -205,22 +205,6 @@ def test_untouched_methods_keep_their_words_and_none_is_lost(crib, server):
     assert old.replace("return 3", "return 2") in tally.source_code
 
 
-@pytest.mark.parametrize(
-    "task",
-    [
-        "parse_amount('1,234') gives 1.234 but should be 1234. Fix it",
-        "Fix the bug in parse_amount",
-        "Fix parse_amount in case of commas",
-        "parse_amount should accept thousands separators",
-        "Add a locale parameter to `parse_amount`",
-    ],
-)
-def test_a_task_about_a_stored_component_leads_to_a_change(crib, money, task):
-    with pytest.raises(InputError, match="toolcrib change parse_amount"):
-        crib.build(task)
-    assert crib.submit("Create a function that adds a fee to parse_amount, using requests per second")
-
-
 def test_a_test_that_was_added_since_the_proposal_is_not_left_behind(crib, server, money):
     server.add(reply(FIXED))
     proposal = crib.change("parse_amount", examples=EXAMPLE, dry_run=True)

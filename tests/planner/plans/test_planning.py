@@ -66,6 +66,23 @@ def test_a_fault_goes_back_to_the_model_with_its_plan(crib, server, wrong, fault
     assert wrong[0]["signature"] in server.requests[1]["messages"][-2]["content"]
 
 
+def test_a_weak_models_methods_join_their_class_and_its_own_steps_are_left_out_aloud(open_crib, server, seen):
+    given = (
+        step("Cart()"),
+        step("Cart.add(item: str)", "add(item)"),
+        step("Helper()"),
+        step("size(cart: Cart)"),
+    )
+    server.add(design(*given))
+    cart, size = open_crib(profile="small").plan("Cart has add(item). size(cart) counts them.").steps
+    assert (cart.description, cart.requirements, size.dependencies) == (
+        "add(item: str)",
+        ("add(item)",),
+        ("Cart",),
+    )
+    assert "does not name `Helper`" in notices(seen) and len(server.requests) == 1
+
+
 def test_a_hint_that_is_never_mended_is_left_out_aloud_and_does_not_touch_the_code(crib, server, seen):
     broken = design(step("one() -> dict[name:float]"), step("two() -> str"))
     server.add(
@@ -90,17 +107,19 @@ def test_with_no_usable_plan_nothing_is_built(cli, server):
     [
         ("An attrs class Tag", design(step("Tag(name: str)"), packages=["attrs"]), "attrs"),
         ("Read YAML", design(step("load(text: str)"), packages=["pyyaml"]), "pyyaml"),
-        (
-            "A mean, with NumPy",
-            "```python\nimport numpy\ndef mean(xs):\n    return numpy.mean(xs)\n```",
-            "numpy",
-        ),
     ],
 )
 def test_a_package_that_the_task_asks_for_needs_the_users_word(crib, server, words, answer, flag):
     server.add(answer)
     with pytest.raises(InputError, match=f"--with {flag}"):
         crib.build(words)
+
+
+def test_a_weak_models_import_is_put_to_its_plan(open_crib, server):
+    server.add("```python\nimport numpy\ndef mean(xs):\n    return numpy.mean(xs)\n```")
+    server.add(design(step("mean(xs: list)"), packages=["numpy"]))
+    with pytest.raises(InputError, match="--with numpy"):
+        open_crib(profile="small").build("A mean, with NumPy")
 
 
 def test_a_word_that_is_also_a_package_is_no_obstacle(crib, server):

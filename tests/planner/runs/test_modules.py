@@ -15,7 +15,6 @@ DESIGN = design(
     step("class Overdrawn(Exception)"),
     step("def check(account: Account, amount: int) -> None", on=["Overdrawn"]),
     step("transfer(source: Account, target: Account, amount: int) -> None", on=["check"]),
-    module="bank",
 )
 TYPES = (
     "@dataclass\nclass Account:\n    owner: str\n    balance: int\n\nclass Overdrawn(Exception):\n    pass\n"
@@ -127,7 +126,7 @@ def test_a_changed_requirement_is_not_reused_on_its_name(crib, server, bank):
     wider = {"signature": "Account(owner: str, balance: int, currency: str)"}
     server.add({"steps": [wider, *DESIGN["steps"][1:]]})
     result = crib.build(TASK.replace("and a balance", "a balance and a currency"))
-    assert result.failures[0].name == "Account" and "change bank" in result.failures[0].hint
+    assert result.failures[0].name == "Account" and "change transfer_module" in result.failures[0].hint
 
 
 def test_a_weak_models_endless_test_is_cut_and_its_start_is_kept(open_crib, server):

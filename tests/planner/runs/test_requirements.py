@@ -73,12 +73,19 @@ def test_a_requirement_with_no_test_that_can_fail_is_a_doubt(crib, server, idle)
 def test_words_that_no_requirement_quotes_are_listed_everywhere(cli, server):
     server.add(plan(STRIPS), reply(CODE), {"test_code": STRIP_TEST + count_test(2)}, {"test_code": ""})
     built = cli("build", TASK)
-    assert f"1. count: and {SKIPS}. count(text)" in asked(server)
+    assert asked(server).endswith(f"1. and {SKIPS}")
     for shown in (built.out, cli("show", "lines").out, cli("show", "count").out):
         assert "passed     test_counts" in shown and "unchecked  -  " in shown and SKIPS in shown
     assert cli("show", "clean", "--json").json["checks"] == [
         {"requirement": STRIPS, "tests": ["test_strips"], "verdict": "passed"}
     ]
+
+
+def test_a_plan_whose_quotes_are_all_translated_leaves_the_task_unchecked(open_crib, server):
+    task = "clean(text) убирает пробелы по краям строк; count(text) считает эти строки\n" + "-" * 60
+    unnumbered = (STRIP_TEST + count_test(2)).replace("test_1", "test").replace("test_2", "test")
+    server.add(plan(STRIPS), f"```python\n{CODE}```", *[f"```python\n{unnumbered}```"] * 2)
+    assert list(table(open_crib(profile="small").build(task)).values()) == ["unchecked"] * 2
 
 
 def test_a_failing_test_of_a_requirement_is_shown_though_the_users_example_passes(open_crib, server):
