@@ -93,7 +93,7 @@ def ask_for_design(
 
 
 def _is_spelt_out(client: ModelClient, wanted: Wanted) -> bool:
-    """To a task that writes out its interface, a weak model's own steps and descriptions only add mistakes."""
+    """Where a task writes out its interface, a weak model's own steps and words only add mistakes."""
     return client.connect().profile.terse and len(list_headers(wanted.task)) > 0 and not wanted.needs_helpers
 
 
