@@ -2,7 +2,9 @@
 
     python benchmarks/search.py --data FOLDER [--embeddings]
 
-The functions are only indexed, never run. docs/search.md says where the data comes from.
+The data is from https://github.com/Jun-jie-Huang/CoCLR, under the Computational Use of Data Agreement.
+FOLDER holds gzipped JSON Lines: cosqa-functions.jsonl.gz, with `idx` and `code`, and
+cosqa-dev-queries.jsonl.gz, with `query` and its function's `idx`. The functions are only indexed, never run.
 """
 
 import argparse

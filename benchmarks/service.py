@@ -3,7 +3,11 @@
     python benchmarks/service.py [--postgres URL] [--only PART]...
 
 URL is a superuser's, and defaults to TOOLCRIB_TEST_POSTGRES; without one, SQLite is used.
-docs/service.md says what each part shows.
+
+scaling    how much sooner 4 workers finish 40 runs than 1 does, each with its own model server
+killed     a worker is killed in mid-step; another finishes its run, and the component is stored once
+restarted  `serve` is killed with one run under way and two queued; after a restart, each is stored once
+readers    50 concurrent readers of the pages and the API get no error while runs are built
 """
 
 import argparse
