@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ..engine.call.sandboxed import Returned
     from ..engine.events import Choose, Consent, Event, Listener
     from ..engine.export.shipping import Shipment
-    from ..engine.results import Result
+    from ..engine.results import Failure, Result
     from ..registry.component import Author, Component, Doubt, Evidence, Kind
     from ..registry.store.conversations import Conversation
     from ..registry.store.runs import Run
@@ -258,6 +258,15 @@ class Toolcrib:
 
         return apply_source(self._services, ref, source, tests=tests, author=author, dry_run=dry_run)
 
+    def check(self, ref: str, source: str, *, tests: str = "") -> Impact | Failure:
+        """What an `edit` would do: the old tests that fail, the calls that differ, and the bump.
+
+        It gives a `Failure` if the code cannot be imported, or fails the new `tests`.
+        """
+        from .checking import check_edit
+
+        return check_edit(self._services, ref, source, tests)
+
     def change_files(
         self,
         path: str | PathLike[str],
@@ -386,11 +395,13 @@ class Toolcrib:
             limit, None if folder is None else str(Path(folder).resolve())
         )
 
-    def resume(self, run: int | None = None, *, force: bool = False, replan: bool = False) -> Result:
+    def resume(
+        self, run: int | None = None, *, force: bool = False, replan: bool = False, revive: bool = True
+    ) -> Result:
         """Carries out a run's unfinished steps; by default those of the newest run that has some.
 
         `force` takes the run from a process that seems to be at work on it. With `replan`, a step that fails
-        is split into smaller ones, once.
+        is split into smaller ones, once. Without `revive`, a run that was cancelled stays so.
         """
         from .runs.lifecycle import carry_out
 
@@ -400,7 +411,7 @@ class Toolcrib:
             if (run := next(unfinished, None)) is None:
                 raise NotFoundError("No run is left unfinished.", "`toolcrib runs` lists them.")
         self._check_resumable(run)
-        return carry_out(self._services, run, force=force, replan=replan)
+        return carry_out(self._services, run, force=force, replan=replan, revive=revive)
 
     def requeue(self, run: int, *, harder: bool = False) -> int:
         """Queues a run that has stopped, for a worker to resume. `harder` gives a new run, of high effort."""
@@ -562,6 +573,14 @@ class Toolcrib:
             mine=mine,
             listener=self._services.listener,
         )
+
+    def submit_tests(self, ref: str, *, use_model: bool = True) -> int:
+        """Records what `test` would do for a stored component or module. `resume` carries the run out."""
+        from .plans.request import Request
+
+        self.closure(ref)
+        request = Request(f"Write tests for {ref}").to_json() | {"cover": ref, "use_model": use_model}
+        return self._store.runs.start(request["task"], request, status="queued")
 
     def test(
         self,

@@ -68,6 +68,7 @@ def run_json(crib: Toolcrib, run: Run) -> dict[str, Any]:
         "components": [{"module": "", "doubts": [], "checks": []} | each for each in components],
         "failures": [{"advice": []} | each for each in result.get("failures", [])],
         "skipped": [{"advice": []} | each for each in result.get("skipped", [])],
+        "modules": result.get("modules", []),
         "advice": result.get("advice", []) if run.status == "error" else [],
         "error": result.get("error", "") if run.status == "error" else "",
     }

@@ -117,6 +117,33 @@ def upgrade_dependents(service: Served, ref: str) -> Response:
     return Json({key: value for key, value in result.to_json().items() if key != "run"})
 
 
+@router.post("/components/{ref}/rename", response_model=schemas.Changed)
+def rename_component(service: Served, ref: str, body: schemas.RenameRequest) -> Response:
+    """Renames or moves it, or a `Class.method`, in its callers and tests too. No model is asked."""
+    with service.sandbox_job():
+        return Json(service.crib.rename(ref, body.name, dry_run=body.dry_run).to_json())
+
+
+@router.post("/components/{ref}/remove", response_model=schemas.Changed)
+def remove_component(service: Served, ref: str, body: schemas.RemoveRequest) -> Response:
+    """Deletes it, or a `Class.method`, with its tests. It is refused while other code uses it."""
+    with service.sandbox_job():
+        return Json(service.crib.remove(ref, dry_run=body.dry_run).to_json())
+
+
+@router.post("/components/{ref}/edit", response_model=schemas.Changed)
+def edit_component(service: Served, ref: str, body: schemas.EditRequest) -> Response:
+    """A change with the caller's code in place of a model's."""
+    with service.sandbox_job():
+        return Json(service.crib.edit(ref, **dict(body)).to_json())
+
+
+@router.post("/components/{ref}/test", response_model=schemas.Run, status_code=202)
+def submit_tests(service: Served, ref: str, body: schemas.TestRequest | None = None) -> Response:
+    """Queues the writing of tests that record what a component or a module does."""
+    return _queued(service, service.submit_tests(ref, use_model=body is None or body.use_model))
+
+
 @router.get("/export", response_class=Response, responses={200: {"content": {"application/zip": _BINARY}}})
 def download_export(
     service: Served,

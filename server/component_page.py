@@ -1,12 +1,13 @@
-"""A component's page, and what can be done on it: try a call, settle a doubt, move dependents, compare."""
+"""A component's page, and what can be done on it: try a call, settle a doubt, rename, compare and more."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
 from ..engine.call.answers import can_be_asked
-from ..planner import Toolcrib
+from ..planner import Proposal, Toolcrib
 from ..registry.component import Component
 from ..registry.errors import ConflictError, InputError, ToolcribError
 from ..registry.versions import forerunner, major, number
@@ -56,7 +57,23 @@ def upgrade(service: Served, ref: str, back: Field = "") -> Response:
         result = service.crib.upgrade(subject.id)
     if result.ok:
         return redirect_back(back, f"{link(subject.id)}#graph")
-    return _page(service, subject, unmoved=result.failures)
+    return _page(service, subject, failures=result.failures)
+
+
+@router.post("/rename")
+def rename(service: Served, ref: str, name: Field = "") -> Response:
+    return _propose(service, ref, lambda key: service.crib.rename(key, name.strip(), dry_run=True), name=name)
+
+
+@router.post("/remove")
+def remove(service: Served, ref: str) -> Response:
+    return _propose(service, ref, lambda key: service.crib.remove(key, dry_run=True))
+
+
+@router.post("/test")
+def write_tests(service: Served, ref: str, model: bool = True) -> Response:
+    run = service.once(f"test {ref} {model}", lambda: service.submit_tests(ref, use_model=model))
+    return RedirectResponse(f"/runs/{run}", 303)
 
 
 @router.get("/compare")
@@ -73,9 +90,22 @@ def compare(service: Served, ref: str, old: str, new: str) -> Response:
     return page(service, "compare", old=before, new=after, versions=versions, diff=diff, **values)
 
 
+def _propose(service: Service, ref: str, propose: Callable[[str], Proposal], **typed: str) -> Response:
+    subject = service.crib.get(ref)
+    try:
+        with service.sandbox_job():
+            proposal = propose(subject.key)
+    except (InputError, Refusal) as error:
+        return _page(service, subject, status_of(error), problem=error, **typed)
+    if proposal.failures:
+        return _page(service, subject, failures=proposal.failures, **typed)
+    return RedirectResponse(f"/runs/{proposal.run}", 303)
+
+
 def _page(service: Service, subject: Component, status: int = 200, **news: Any) -> Response:
     crib = service.crib
-    versions, dependents = crib.history(subject.key), crib.dependents(subject.id)
+    history, dependents = crib.history(subject.key), crib.dependents(subject.id)
+    versions = [each for each in history if each.key == subject.key]
     try:
         closure, clash = crib.closure(subject.id), None
     except ConflictError as error:
@@ -90,9 +120,9 @@ def _page(service: Service, subject: Component, status: int = 200, **news: Any) 
         "component",
         status,
         component=subject,
-        versions=versions[::-1],
+        versions=history[::-1],
         newest=next((each for each in reversed(versions) if not each.yanked), subject),
-        forerunners={each.id: forerunner(each, versions) for each in versions},
+        forerunners={each.id: _find_forerunner(each, history) for each in history},
         dependents=dependents,
         behind=[each for each in dependents if subject.id not in each.dependencies],
         movable=_has_pins_to_move(subject, versions, dependents),
@@ -109,6 +139,14 @@ def _page(service: Service, subject: Component, status: int = 200, **news: Any) 
         back=link(subject.key),
         **downloads.describe_package(crib, downloads.proposed_package(crib, [subject.id])),
         **news,
+    )
+
+
+def _find_forerunner(version: Component, history: list[Component]) -> Component | None:
+    """The first version under a new name follows the last under the old one."""
+    earlier = history[: history.index(version)]
+    return forerunner(version, [each for each in earlier if each.key == version.key]) or next(
+        reversed(earlier), None
     )
 
 

@@ -46,12 +46,14 @@ def _page(
                 service.unreached[snapshot] = service.crib.find_unreached(snapshot)
     except ToolcribError as error:
         problem = error
+    shown = [component for file in files for _, component in file.definitions]
     return page(
         service,
         "file",
         files=files,
         paging=paging,
-        labels=label_components(service.crib, [each.id for file in files for _, each in file.definitions]),
+        labels=label_components(service.crib, [each.id for each in shown]),
+        checks=list(dict.fromkeys(check for each in shown for check in each.checks)),
         unreached=service.unreached,
         stamp="untraced" if untraced and not trace else "",
         problem=problem,

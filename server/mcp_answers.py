@@ -14,7 +14,7 @@ from ..registry.versions import major
 _ADVICE = {
     "say_more": "Say more exactly what is wanted.",
     "give_tests": "Give `tests` that show what is wanted.",
-    "try_harder": "Write the code yourself, and `add` it.",
+    "try_harder": "Write the code yourself, and give it to `add` or `change`.",
     "larger_model": "The user can choose another model.",
     "more_context": "Ask for less at once, or write the code yourself and `add` it.",
     "retire": "Keep to the user's tests ({}), or tell the user why they are wrong: only they can retire one.",
@@ -74,7 +74,7 @@ def list_outdated(crib: Toolcrib, components: Iterable[Component]) -> Iterator[s
 
 
 def _list_next_steps(crib: Toolcrib, result: Result) -> Iterator[str]:
-    if isinstance(result, Proposal) and result.versions and not result.components:
+    if isinstance(result, Proposal) and result.diff and not result.accepted:
         tests = ", ".join(dict.fromkeys(conflict.test for conflict in result.conflicts))
         why = f"The new code fails the user's tests ({tests}), which only they can retire. " if tests else ""
         why += "".join(

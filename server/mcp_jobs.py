@@ -57,11 +57,11 @@ class Jobs:
     def unfinished(self) -> list[Job]:
         return [job for job in self._jobs if not job.outcome.done()]
 
-    def wrap(self, tool: Callable[..., Answer]) -> Callable[..., Awaitable[Any]]:
+    def wrap(self, tool: Callable[..., Answer], *, only_reads: bool) -> Callable[..., Awaitable[Any]]:
         """Makes a tool with the same name, description and arguments, which answers within CALL_SECONDS."""
 
         async def call(context: Context, **arguments: Any) -> Any:
-            return await self._follow(context, self._start(tool, arguments))
+            return await self._follow(context, self._start(tool, arguments, only_reads))
 
         # The SDK reads the arguments from the signature, and finds the context by its annotation.
         signature = inspect.signature(tool)
@@ -88,11 +88,11 @@ class Jobs:
         hint = "Call `resume` with the number of its run, or make the call again."
         return _refuse(NotFoundError("There is no such job: this server may have been restarted.", hint))
 
-    def _start(self, tool: Callable[..., Answer], arguments: dict[str, Any]) -> Job:
-        """A repeated call joins the first, if that goes on or is a run whose answer nobody has had."""
+    def _start(self, tool: Callable[..., Answer], arguments: dict[str, Any], only_reads: bool) -> Job:
+        """A repeated call joins the first if that goes on, or has made a change of which nobody has heard."""
         job = Job((tool.__name__, arguments))
         for each in self._jobs:
-            if each.call == job.call and (not each.outcome.done() or (each.run and not each.was_answered)):
+            if each.call == job.call and (not each.outcome.done() or not (only_reads or each.was_answered)):
                 return each
 
         def work() -> None:

@@ -88,6 +88,7 @@ def _page(service: Service, run: Run, problem: ToolcribError | None = None) -> R
         labels=label_components(service.crib, [each["id"] for each in shown["components"]]),
         proposal=result.get("proposal") if "kept" in result else None,
         checks=_merge_checks(shown["components"]),
+        diff=result.get("diff", ""),
         problem=problem,
         refs=refs,
         cancelling=run.cancel_requested,

@@ -15,6 +15,13 @@ Retire = Annotated[Lines, Field(description="Old tests that an update leaves beh
 Tests = Annotated[str | None, Field(description="The text of a pytest or unittest file.")]
 Module = Annotated[str, Field(description="The module that the result goes into.")]
 Effort = Annotated[Literal["low", "normal", "high"] | None, Field(description="By default, the worker's.")]
+DryRun = Annotated[
+    bool,
+    Field(
+        description="Wait for `accept`. "
+        "A proposal always waits if it has conflicts, or changes a result that no example covers."
+    ),
+]
 
 
 class _Request(BaseModel):
@@ -56,11 +63,24 @@ class ChangeRequest(_Request):
     retire: Retire = []
     requirements: Requirements = []
     effort: Effort = None
-    dry_run: bool = Field(
-        True,
-        description="Wait for `accept`. "
-        "A proposal always waits if it has conflicts, or changes a result that no example covers.",
-    )
+    dry_run: DryRun = True
+
+
+class RemoveRequest(_Request):
+    dry_run: DryRun = True
+
+
+class RenameRequest(RemoveRequest):
+    name: str = Field(description="With a module, as in `shop.fees.late_fee`, it is moved there.")
+
+
+class EditRequest(RemoveRequest):
+    source: str = Field(description="Definitions. Each replaces its namesake in the file, or is added.")
+    tests: Tests = None
+
+
+class TestRequest(_Request):
+    use_model: bool = Field(True, description="Without a model it takes seconds, and reaches fewer lines.")
 
 
 class AcceptRequest(_Request):
@@ -95,6 +115,12 @@ class Doubt(BaseModel):
     others: list[str] = Field(description="What was expected or seen instead.")
 
 
+class Check(BaseModel):
+    requirement: str = Field(description="In the words of the task.")
+    tests: list[str]
+    verdict: Literal["passed", "failed", "unchecked"]
+
+
 class Component(BaseModel):
     id: str
     name: str
@@ -109,6 +135,7 @@ class Component(BaseModel):
     dependencies: list[str]
     requirements: list[str]
     doubts: list[Doubt] = Field(description="What nobody has settled about this version.")
+    checks: list[Check] = Field(description="What its task asked for, and which tests show that.")
 
 
 class Verification(BaseModel):
@@ -191,6 +218,7 @@ class Run(Result):
     status: Status
     error: str = Field(description="What stopped it, when the status is `error`.")
     advice: list[Advice] = Field(description="What may cure that error.")
+    modules: list[dict[str, Any]] = Field(description="In a run that writes tests: what each module gained.")
     created_at: str
     updated_at: str
 
@@ -206,12 +234,14 @@ class Comparison(BaseModel):
     calls: int
     differ: int
     examples: list[Difference]
+    unreached: list[str] = Field(description="The changed lines that no call reached.")
 
 
 class Conflict(BaseModel):
     component: str
     test: str
     report: str
+    replacement: str = Field(description="The source of the test that takes its place, if any.")
 
 
 class Proposed(Component):
@@ -224,7 +254,15 @@ class Proposal(BaseModel):
     comparisons: list[Comparison]
     conflicts: list[Conflict] = Field(description="Tests of the user's that the new code fails.")
     retired: list[str]
+    outdated: list[Conflict] = Field(description="All the tests that it removes or replaces.")
+    removed: list[str] = Field(description="The components that it deletes.")
+    excused: list[str] = Field(description="The tests that failed before the change too.")
     accepted: bool
+
+
+class Changed(Result):
+    run: int | None = Field(description="The run to accept or cancel. Null if there are `failures`.")
+    proposal: Proposal
 
 
 class RunPage(BaseModel):

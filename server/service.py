@@ -63,6 +63,9 @@ class Service:
         self.check_requirements(requirements)
         return self._admit(lambda: self.crib.submit_change(ref, text, requirements=requirements, **options))
 
+    def submit_tests(self, ref: str, *, use_model: bool) -> Run:
+        return self._admit(lambda: self.crib.submit_tests(ref, use_model=use_model))
+
     def resume(self, run: int, *, harder: bool) -> Run:
         self.check_requirements(self.crib.run(run).request.get("requirements", ()))
         return self._admit(lambda: self.crib.requeue(run, harder=harder))

@@ -1,10 +1,11 @@
 """A run's events, gathered by step for its page."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..engine import events
+from ..engine.models import Reply
+from ..engine.replies.reading import UnusableReplyError, read_component, read_tests
 from ..registry.store.runs import Run
 
 
@@ -59,7 +60,15 @@ class Timeline:
             case events.Notice(text) if text not in self.notices:
                 self.notices.append(text)
             case events.Planned(planned):
-                self.steps = [step for step in self.steps if step.state != "waiting"]
+                # A task starts as one step, whose first reply may bring a plan that replaces it.
+                for step in self.steps:
+                    if step.state == "running" and step.name not in dict(planned):
+                        step.name, step.task, step.state = "first reply", "", "aside"
+                self.steps = [
+                    step
+                    for step in self.steps
+                    if step.state != "waiting" and (step.attempts or step.state != "aside")
+                ]
                 for name, task in planned:
                     self._step(name).task = task
             case events.StepStarted(name, task):
@@ -67,7 +76,7 @@ class Timeline:
                 step.task, step.state, step.reason = task, "running", ""
             case events.Attempted(name):
                 step = self._named(name) or self._aside(name)
-                step.attempts.append(Attempt(serial, event, *_parts(event.reply)))
+                step.attempts.append(Attempt(serial, event, *_read_parts(event.reply)))
             case events.StepEnded(name, outcome, component, reason):
                 step = self._step(name)
                 step.state, step.component, step.reason = outcome, component, reason
@@ -90,12 +99,11 @@ class Timeline:
         return step
 
 
-def _parts(reply: str) -> tuple[str, str]:
+def _read_parts(text: str) -> tuple[str, str]:
+    """The code and the tests in a reply."""
+    reply = Reply(text, "stop", 0, 0, 0)
     try:
-        fields = json.loads(reply)
-    except (ValueError, RecursionError):
-        return "", ""
-    if not isinstance(fields, dict):
-        return "", ""
-    code, tests = fields.get("source_code"), fields.get("test_code")
-    return code if isinstance(code, str) else "", tests if isinstance(tests, str) else ""
+        fields = read_component(reply)
+    except UnusableReplyError:
+        return "", read_tests(reply)
+    return fields["source_code"], fields.get("test_code", "")

@@ -120,7 +120,7 @@ class RunQueue:
         try:
             run = self._crib.run(number)
             if run.created_at == created_at and run.status in ACTIVE:
-                self._crib.resume(number, force=force)
+                self._crib.resume(number, force=force, revive=False)
         finally:
             self.running = None
 

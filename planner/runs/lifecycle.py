@@ -32,6 +32,7 @@ from ..change.target import Target
 from ..plans.plan import Plan, plan_from_json
 from ..plans.request import Request
 from ..services import Services
+from ..testing import cover_stored
 from .event_log import recording
 from .ownership import as_it_is, claim
 from .scheduler import Scheduler
@@ -194,6 +195,9 @@ def _build(services: Services, run: Run, tell: events.Listener, replan: bool) ->
         new=request.new,
         style=settings.style,
     )
+    if ref := run.request.get("cover"):
+        client = env.clients[0] if run.request["use_model"] and not settings.frozen else None
+        return replace(cover_stored(services, ref, client), run=run.id)
     plan = plan_from_json(stored) if stored else None
     for example in bare_calls(request.examples):
         tell(

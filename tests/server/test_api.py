@@ -193,3 +193,22 @@ def test_a_doubt_is_settled_once(http, crib):
     settled = http.post("/api/v1/components/double/settle", json=body).json()
     assert (settled["evidence"], settled["doubts"]) == ("failing", [])
     assert http.post("/api/v1/components/double/settle", json=body).status_code == 404
+
+
+def test_stored_code_is_edited_renamed_removed_and_given_tests_with_no_model(http, crib):
+    crib.add(f"{DOUBLE['source']}\n\ndef is_big(n: int) -> bool:\n    return n > 9\n", tests=DOUBLE["tests"])
+
+    def post(route, **body):
+        return http.post(f"/api/v1/components/{route}", json=body).json()
+
+    run = post("is_big/test", use_model=False)["id"]
+    crib.resume(run)
+    assert http.get(f"/api/v1/runs/{run}").json()["modules"][0]["tests"]
+    assert crib.get("is_big").evidence == "self-tested"
+    edited = post("double/edit", source=WRONG_DOUBLE, dry_run=False)["proposal"]
+    assert (edited["conflicts"][0]["test"], edited["accepted"]) == ("test_it", False)
+    renamed = post("double/rename", name="twice")
+    assert "+def twice" in renamed["proposal"]["diff"] and not crib.history("twice")
+    assert http.post(f"/api/v1/runs/{renamed['run']}/accept").json()["status"] == "done"
+    assert post("is_big/remove", dry_run=False)["proposal"]["removed"] == ["is_big"]
+    assert [each.name for each in crib.list()] == ["twice"]

@@ -148,6 +148,28 @@ def test_a_wrong_answer_is_corrected_and_the_mistaken_test_retired(tab, crib, se
     assert crib.call("quadruple", [5]).value == 20
 
 
+def test_an_untested_component_gets_tests_and_is_renamed_and_removed(tab, crib):
+    crib.add("def is_big(n: int) -> bool:\n    return n > 9\n", module="sizes")
+    tab.goto("/components/is_big")
+    press(tab, "Write them with no model")
+    expect(tab.locator(".recorded h2")).to_contain_text("new test")
+    fits(tab, "recorded")
+    press(tab, "is_big")
+    expect(tab.locator("#evidence .badge")).to_have_text("self-tested")
+    for name, said in (("not valid", "[role=alert].problem"), ("is_large", "#diff")):
+        tab.get_by_label("New name").fill(name)
+        press(tab, "Rename")
+        expect(tab.locator(said)).to_contain_text(name)
+    press(tab, "Accept")
+    press(tab, "is_large")
+    expect(tab.locator("#versions .name").last).to_have_text("is_big@1.0.0")
+    press(tab, "Remove")
+    expect(tab.locator("#proposed .badge")).to_have_text("removed")
+    press(tab, "Accept")
+    expect(tab.locator("#status")).to_have_text("done")
+    assert crib.count() == 0
+
+
 def test_open_questions_are_answered(tab, crib):
     double(crib)
     doubts = [

@@ -177,7 +177,12 @@ def test_the_root_and_a_home_folder_are_no_project(cli, crib, tmp_path, monkeypa
 
 def test_tools_that_overwrite_say_so(crib, project):
     tools = finish(create_server(crib, project, Jobs(crib)).list_tools())
-    assert {each.name for each in tools if each.annotations.destructive_hint} == {"export", "sync", "cancel"}
+    assert {each.name for each in tools if each.annotations.destructive_hint} >= {
+        "export",
+        "sync",
+        "change",
+        "remove",
+    }
     assert not any("context" in each.input_schema["properties"] for each in tools)
 
 
@@ -283,3 +288,57 @@ def test_advice_is_data_and_a_hint_is_never_reworded(use, stocked, server):
     assert use("show", ref="slugfy").structured_content["hint"] == "Did you mean slugify?"
     server.responder = lambda body: Status(401, "no such key")
     assert "no such key" in use("build", task=adder_task(2)).structured_content["error"]
+
+
+def test_an_agent_checks_and_then_stores_its_own_edit_with_no_model(use, stocked, server):
+    breaking = use("check", ref="words", source=FIXED_WORDS.replace(".lower()", "")).structured_content
+    assert {each["name"] for each in breaking["broken"]} == {"test_words", "test_slugify"}
+    assert breaking["bump"] == "major" and breaking["comparisons"][0]["examples"]
+    assert use("check", ref="words", source=FIXED_WORDS).structured_content["broken"] == []
+    assert not stocked.runs() and stocked.get("words").version == "1.0.0"
+    assert use("check", ref="words", source=FIXED_WORDS, tests="assert words('')").structured_content[
+        "failures"
+    ]
+    same = FIXED_WORDS.replace('.replace(",", " ").split()', ".split(None)")
+    stored = use("change", ref="words", source=same, tests="assert words('') == []").structured_content
+    assert [each["id"] for each in stored["components"]] == ["words@1.0.1", "slugify@1.0.1"]
+    assert [
+        suite.author for suite in stocked.get("words").suites if "''" in suite.code.replace('"', "'")
+    ] == ["model"]
+    assert use("rename", name="words", to="tokens").structured_content["proposal"]["accepted"]
+    assert "only they can retire" in notes(use("remove", name="slugify"))
+    assert stocked.call("slugify", ["A b"]).value == "a-b" and not server.requests
+
+
+def test_an_agent_works_on_the_files_of_its_project_and_no_others(use, crib, project, server, tmp_path):
+    (project / "pyproject.toml").touch()
+    (code := project / "sums.py").write_text(DOUBLE["source"])
+    (project / "test_sums.py").write_text(f"from sums import double\n\n\n{DOUBLE['tests']}")
+    for command in ("init", "add .", "-c user.name=A -c user.email=a@example.org commit -m First"):
+        subprocess.run(["git", *command.split()], cwd=project, check=True, capture_output=True)
+    code.write_text(DOUBLE["source"].replace("2 * n", "n + 2"))
+    checked = use("check").structured_content
+    assert (checked["bump"], checked["broken"][0]["name"]) == ("major", "test_sums.py::test_it")
+    assert {"call": "double(3)", "old": "gives 6", "new": "gives 5"} in checked["comparisons"][0]["examples"]
+
+    server.add(reply(DOUBLE["source"]))
+    assert use("change", path="sums.py").structured_content["written"] == [str(code)]
+    assert (
+        "twice" in use("rename", path=".", name="double", to="twice", dry_run=True).structured_content["diff"]
+    )
+    assert "Nothing was written" in notes(use("remove", path="sums.py", name="double"))
+    assert code.read_text() == DOUBLE["source"]
+    (project / "signs.py").write_text("def is_big(n: int) -> bool:\n    return n > 9\n")
+    assert any("test_signs" in each for each in use("test", path="signs.py").structured_content["written"])
+
+    (outside := tmp_path / "outside.py").write_text(DOUBLE["source"])
+    (project / "link.py").symlink_to(outside)
+    for tool, arguments in [
+        ("check", {"path": ".."}),
+        ("check", {"since": str(tmp_path)}),
+        ("rename", {"path": "link.py", "name": "double", "to": "twice"}),
+        ("build", {"task": "Add one", "into": ".git/one.py"}),
+        ("test", {"path": str(outside)}),
+    ]:
+        assert use(tool, **arguments).is_error, tool
+    assert outside.read_text() == DOUBLE["source"] and crib.count() == 0

@@ -30,4 +30,4 @@ def test_schemathesis_finds_no_fault(http, stocked, tmp_path, monkeypatch):
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=1800)
     print(done.stdout)
     assert done.returncode == 0, done.stderr
-    assert "Tested: 19" in done.stdout
+    assert "Tested: 23" in done.stdout

@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import pytest
 from parts import alone, double, fail, part, quadruple
-from replies import DOUBLE, ids, reply, steps
+from replies import DOUBLE, design, ids, reply, step, steps
 from scripted import Status
 from stored import put
 
 from toolcrib.registry.component import Doubt
-from toolcrib.registry.errors import ModelError
+from toolcrib.registry.errors import ConflictError, ModelError
 from toolcrib.server.one_file import one_file
 
 
@@ -264,6 +264,21 @@ def test_a_broken_run_lists_what_it_kept_and_leaves_no_step_waiting(http, crib, 
     crib._store.runs.update(2, status="running", owner=f"{socket.gethostname()}/1/gone", result={})
     said = words_of(http.post("/runs/2/cancel", follow_redirects=True))
     assert "It was cancelled. What its finished steps stored is kept. What it kept one 1.0.0" in said
+    crib.resume(2, force=True, revive=False)  # As its worker does, if it was just taking the run back.
+    assert crib.run(2).status == "cancelled"
+
+
+def test_a_run_a_module_and_a_component_show_their_requirements(http, crib, server):
+    server.whole_modules = True
+    planned = [step("one() -> int", "gives 1"), step("two() -> int", "gives 2", on=["one"])]
+    server.add(design(*planned, module="nums"), reply("def one(): return 1\n\ndef two(): return one() + 1\n"))
+    server.add({"test_code": "def test_1_one():\n    assert one() == 1\n"})
+    server.responder = lambda body: {"test_code": ""}
+    assert crib.build("one() gives 1, two() gives 2", examples=["two() > 0"]).ok
+    rows = ["gives 1test_onepassed", "gives 2unchecked"]
+    for path, shown in {"/runs/1": rows, "/modules/nums": rows, "/components/two": rows[1:]}.items():
+        said = words_of(http.get(path))
+        assert all(row in said for row in shown), said
 
 
 def test_a_form_sent_twice_makes_one_run_and_comes_back_whole(start, crib):
@@ -275,15 +290,18 @@ def test_a_form_sent_twice_makes_one_run_and_comes_back_whole(start, crib):
     assert 'value="sums"' in again
 
 
-def test_the_advice_of_a_refused_task_is_a_button(http, crib):
+def test_the_advice_of_a_refused_task_is_a_button(http, crib, server):
     double(crib)
+    server.whole_modules = True
+    server.responder = lambda body: design(step("double(n: str) -> str"), changes="double")
     typed = {"task": "Fix double so that it takes text"}
-    refused = http.post("/new", data=typed)
-    assert "--" not in words_of(refused)
-    change, keep_both = re.findall(r'formaction="([^"]+)"', refused.text)
-    http.post(change, data=typed)
-    http.post(keep_both, data=typed)
-    assert (crib.run(1).request["change"], crib.run(2).request["new"]) == ("double", True)
+    with pytest.raises(ConflictError):
+        crib.build(typed["task"])
+    refused = http.get("/runs/1")
+    assert "--new" not in words_of(refused)
+    change, keep_both = map(html.unescape, re.findall(r'href="(/new\?again=1&[^"]+)"', refused.text))
+    assert 'name="change" value="double"' in http.get(change).text
+    assert 'name="new" checked' in http.get(keep_both).text
     assert http.post("/new", data=typed | {"packages": "left-pad"}).status_code == 403
 
 
