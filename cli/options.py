@@ -17,7 +17,9 @@ Db = Annotated[str | None, typer.Option("--db", metavar="PATH|URL", help="The re
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree to writing a diff, a download or the like.")]
 AsPatch = Annotated[bool, typer.Option("--patch", help="Print a diff for `git apply`, and write nothing.")]
-Tests = Annotated[Path | None, typer.Option("--tests", metavar="FILE", help="Your pytest or unittest file.")]
+Tests = Annotated[
+    Path | None, typer.Option("--tests", metavar="PATH", help="Your tests: a file or a folder.")
+]
 With = Annotated[
     list[str] | None,
     typer.Option("--with", metavar="REQUIREMENT", help="A package that the code may import."),

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from ..registry.component import Component
+from ..registry.errors import join_some
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -67,8 +68,7 @@ def count(number: int, noun: str) -> str:
 
 
 def some(names: Sequence[str]) -> str:
-    named, more = ", ".join(names[:_MOST_NAMED]), len(names) - _MOST_NAMED
-    return f"{named} and {more:,} more" if more > 0 else named
+    return join_some(names, _MOST_NAMED)
 
 
 def import_line(component: Component) -> str:

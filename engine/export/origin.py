@@ -16,6 +16,7 @@ from ...registry.snapshot import Revision, Snapshot, WorkingCopy
 from ...registry.units.merge import is_same, merge_files
 from ..admission.changeset import Checked
 from ..admission.commit import commit
+from .folders import pick_backup_suffix
 from .nesting import list_imported
 from .shipping import Shipment
 from .writing import write_files
@@ -58,7 +59,8 @@ def sync_origins(
         # A test file that only toolcrib made comes along with a change, and is none by itself.
         if any(name in copy.files or not head.is_for_tests(name) for name in changed):
             _check_imports(store, copy, head, found, changed)
-            writes |= {_name_backup(places[name]): (None, found[name]) for name in conflicts if name in found}
+            for name in found.keys() & conflicts:
+                writes[Path(f"{places[name]}{pick_backup_suffix(places[name])}")] = None, found[name]
             writes |= {places[name]: (found.get(name), data) for name, data in changed.items()}
             kept = {name: str(places[name]) for name in head.files}
             revisions.append(Revision(head, copy=replace(copy, files=head.files, places=kept)))
@@ -99,9 +101,3 @@ def _check_imports(
                     f"{name} now imports the stored {top.strip('_')}, which is not in {root}.",
                     f"Nothing was written. For both: toolcrib export {head.module} --flat --to NEW",
                 )
-
-
-def _name_backup(place: Path) -> Path:
-    while os.path.lexists(place):
-        place = place.with_name(f"{place.name}.orig")
-    return place

@@ -10,6 +10,7 @@ from posixpath import basename, dirname
 from ...registry.errors import InputError
 from ...registry.snapshot import Snapshot
 from ...registry.source import syntax
+from ...registry.units.test_files import list_tests
 from ...registry.user_files import read_text
 from ..add import layout
 from ..add.collecting import Found, collect_code
@@ -85,6 +86,11 @@ def read_project(path: Path, tests: Path | None = None, *, may_be_new: bool = Fa
     focus = focus if is_new else [name for name in snapshot.code_paths if name in focus]
     if not focus or layout.is_test_file(whole) or whole.is_relative_to(folder / "tests"):
         raise InputError(f"{path} holds tests, and no code.", "Name the code, and give tests with --tests.")
+    for name in snapshot.files.keys() & focus:
+        # Such a file was converted as it was read.
+        if snapshot.files[name] != found.places[name].read_bytes():
+            problem = f"Python cannot load {layout.shown(found.places[name])} as it is saved."
+            raise InputError(problem, "Save it as UTF-8, with plain line endings.")
     return Project(snapshot, tuple(focus), tuple(given), root, folder, found.root, found.places)
 
 
@@ -159,7 +165,7 @@ def _collect_scripts(found: Found, folder: Path) -> None:
 
 
 def _collect_given(found: Found, tests: Path) -> list[str]:
-    name, separator, test = str(tests).partition("::")
+    name, _, test = str(tests).partition("::")
     place, settings = Path(name).resolve(), found.settings
     if not place.exists():
         raise InputError(f"{name} does not exist.", "Check the path.")
@@ -169,5 +175,10 @@ def _collect_given(found: Found, tests: Path) -> list[str]:
     else:
         collector.take_files([place])
     found.settings = settings or found.settings
-    named = (each for each in sorted(found.test_paths) if found.places[each].is_relative_to(place))
-    return [f"{each}{separator}{test}" for each in named]
+    paths = [each for each in sorted(found.test_paths) if found.places[each].is_relative_to(place)]
+    if not test:
+        return paths
+    start = f"{test.partition('[')[0]}::"
+    if ids := [f"{paths[0]}::{x}" for x in list_tests(read_text(place)) if f"{x}::".startswith(start)]:
+        return ids
+    raise InputError(f"{name} has no test {test}.", "Check the name, or give the whole file.")

@@ -113,15 +113,9 @@ def _marker(requirement: str) -> Path:
 
 
 def _normalise(text: str) -> str:
-    from packaging.requirements import InvalidRequirement, Requirement
-    from packaging.utils import canonicalize_name
+    from ...registry.requirements import parse_requirement
 
-    try:
-        requirement = Requirement(text)
-    except InvalidRequirement:
-        raise InputError(f"{text!r} is not a requirement.", "Write it like numpy or 'numpy>=2'.") from None
-    requirement.name = canonicalize_name(requirement.name)
-    return str(requirement)
+    return str(parse_requirement(text))
 
 
 def _install(wanted: list[str], folder: Path, listener: Listener) -> None:

@@ -194,6 +194,8 @@ def test_the_module_is_imported_as_its_tests_import_it(crib, files, module):
         (["change", "src/shop/typo.py", "x"], "does not exist"),
         (["change", "tests/test_prices.py", "x"], "holds tests"),
         (["change", PATH, "--tests", "typo.py"], "typo.py does not exist"),
+        (["change", PATH, "--tests", "tests/test_prices.py::test_typo"], "has no test test_typo"),
+        (["change", "wide.py", "x"], "cannot load wide.py as it is saved"),
         (["change", PATH, "x", "--patch", "--json"], "exclude each other"),
         (["change", "discount", "x", "--patch"], "--patch needs a path"),
         (["build", "x", "--into", "src/shop"], "cannot import"),
@@ -201,6 +203,7 @@ def test_the_module_is_imported_as_its_tests_import_it(crib, files, module):
     ],
 )
 def test_bad_input_is_explained(cli, arguments, message):
+    write({"wide.py": PRICES.encode("utf-16")})
     ran = cli(*arguments)
     assert ran.status == 2 and message in ran.err, ran
 
