@@ -30,6 +30,7 @@ from toolcrib.engine.testgen.writer import write_tests
 from toolcrib.engine.verifier import Verifier
 from toolcrib.engine.verifier.mutants import mutants
 from toolcrib.registry.snapshot import Snapshot, module_of
+from toolcrib.registry.source import syntax
 from toolcrib.registry.units.program import Program
 from toolcrib.registry.units.test_files import remove_test
 
@@ -120,11 +121,15 @@ def read_tasks(options: argparse.Namespace) -> Iterator[Task]:
 
 
 def write_simply(verifier: Verifier, task: Task, model: Model, tokens: int) -> str:
-    """One prompt. A reply that is cut short is mended, missing imports are added, and failing tests go."""
+    """One prompt. A cut reply and its imports are mended. Copies of the code go, and so do failing tests."""
     reply = model.complete(Prompt((("user", task.simple_prompt),), None, tokens), lambda count: None).text
     lines = (python_blocks(reply) or [reply])[0].split("\n")
     while not is_python("\n".join(lines)):
         lines.pop()
+    code = "\n".join(lines)
+    defined = {getattr(node, "name", None) for node in ast.parse(task.source).body} - {None}
+    copies = [node for node in ast.parse(code).body if getattr(node, "name", "") in defined]
+    lines = syntax.replace(code, [(node, "") for node in copies]).split("\n")
     own = [line for line in lines if not line.startswith(("import ", "from "))]
     head = f"import pytest\nimport {module_of(task.path)}\nfrom {module_of(task.path)} import *\n"
     for kept in (lines, own):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from posixpath import dirname, join
 from typing import Any
 
 from ..engine.admission.changeset import Changeset, Edit
@@ -13,7 +14,7 @@ from ..engine.models.client import ModelClient
 from ..engine.project.patch import Patch
 from ..engine.results import Failure, Result
 from ..engine.testgen.results import Recorded
-from ..engine.testgen.writer import write_tests
+from ..engine.testgen.writer import place_file, write_tests
 from ..registry.compatibility.changes import diff_files
 from ..registry.component import Component
 from ..registry.errors import InputError
@@ -21,6 +22,13 @@ from ..registry.snapshot import Snapshot
 from ..registry.source import syntax
 from ..registry.units.program import Program, assemble
 from .services import Services
+
+# For the first tests of a project whose code is in src/, and which may not be installed.
+_FIND_SRC = """import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[{depth}] / "src"))
+"""
 
 
 @dataclass(frozen=True)
@@ -50,12 +58,26 @@ def cover_files(
         options["old_run"] = verifier.run_unit(
             Program({snapshot.unit: snapshot}), snapshot.unit, doctests=False, trace=True
         )
+        is_apart = project.import_root != project.folder
+        # pytest finds a module in a folder such as scripts/ only from a test file beside it.
+        at_root = is_apart and project.import_root.name != "src"
+
+        def locate(name: str) -> Path:
+            return project.import_root / name if at_root else project.locate(name)
+
         for each in (each for each in project.focus if not each.endswith("__main__.py")):
-            modules.append(
-                write_tests(verifier, Program({snapshot.unit: snapshot}), snapshot.unit, each, **options)
-            )
+            name = place_file(snapshot, each, at_root=at_root, is_taken=lambda name: locate(name).exists())
+            program = Program({snapshot.unit: snapshot})
+            modules.append(write_tests(verifier, program, snapshot.unit, each, test_path=name, **options))
             snapshot = modules[-1].apply(snapshot)
-        patch = project.make_patch(snapshot.files)
+        new = sorted(snapshot.files.keys() - project.snapshot.files.keys())
+        if new and is_apart and not at_root and not project.snapshot.test_paths:
+            conftest = join(dirname(new[0]), "conftest.py")
+            if not locate(conftest).exists():
+                snapshot = snapshot.with_text(conftest, _FIND_SRC.format(depth=conftest.count("/")))
+        patch = replace(project, places={name: locate(name) for name in new} | project.places).make_patch(
+            snapshot.files
+        )
     return Tested(failures=_list_failures(modules), modules=tuple(modules), diff=patch.diff, patch=patch)
 
 

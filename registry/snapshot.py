@@ -107,7 +107,7 @@ class Snapshot:
     def author_of(self, test: str) -> Author:
         """`test` is an id as pytest prints it, without parameters: `tests/test_a.py::TestA::test_b`."""
         path = test.partition("::")[0]
-        default = "model" if self.files.get(path, b"").startswith(RECORDED.encode()) else "user"
+        default = "model" if is_recorded(self.files.get(path, b"")[:4000].decode("latin-1")) else "user"
         return self.authors.get(test) or self.authors.get(path, default)
 
     def holds(self, component: Component) -> bool:
@@ -152,6 +152,11 @@ class Revision:
     removed: tuple[str, ...] = ()
     """The keys of definitions that were deleted. All their versions are yanked."""
     copy: WorkingCopy | None = None
+
+
+def is_recorded(text: str) -> bool:
+    """Whether `toolcrib test` wrote this test file. A licence may stand above its docstring."""
+    return f"\n{RECORDED}" in "\n" + text[:4000]
 
 
 def module_of(path: str) -> str:

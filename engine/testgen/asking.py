@@ -6,9 +6,7 @@ from collections.abc import Collection
 from ...registry.source import syntax
 from ..models import Model, Prompt
 from ..models.protocol import size
-from ..replies.fences import python_blocks
 from ..templates.text import render_template
-from .scripts import Script, read_reply
 
 _TERSE_ROOM = 200
 _LONGEST_DATA = 6
@@ -22,7 +20,6 @@ def make_prompt(model: Model, source: str, name: str, marked: Collection[int], a
     is_terse, is_class = model.profile.terse, isinstance(own[-1].node, ast.ClassDef)
     room = min(_TERSE_ROOM if is_terse else model.profile.room, model.context // 4)
     request = render_template("tests.steps" if is_class else "tests.calls", name=name)
-    request += "" if is_terse else f" {render_template('tests.claims')}"
     for shown in (syntax.reachable(statements, [name]), own):
         code = "\n".join(_show(source, each, marked, is_terse) for each in shown)
         messages = (("user", f"```python\n{code}\n```\n{request}"),)
@@ -30,11 +27,6 @@ def make_prompt(model: Model, source: str, name: str, marked: Collection[int], a
             enough = (lambda text: text.count("```") > 1) if model.profile.cuts_overruns else None
             return Prompt(messages, None, room, 0.0 if attempt == 1 else 0.7, attempt, enough)
     return None
-
-
-def read_scripts(reply: str, module: str, *, keeps_claims: bool) -> list[Script]:
-    scripts = read_reply("\n".join(python_blocks(reply)) or reply, module)
-    return scripts if keeps_claims else [Script(each.steps) for each in scripts]
 
 
 def _show(source: str, statement: syntax.Statement, marked: Collection[int], is_terse: bool) -> str:

@@ -14,6 +14,7 @@ from ...registry.units.program import Program
 from ..sandbox.wire import Message
 from ..verifier import Verifier
 from ..verifier.confined.observing import RAISES, VALUE
+from ..verifier.flakiness import makes_sets
 from ..verifier.observer import Observer
 from .inputs import Inputs
 from .recordings import Place, Recording, drop_idle_variables, name_arguments, read_steps
@@ -28,7 +29,7 @@ _FUEL, _WRITTEN_FUEL = 10_000, 500_000
 
 
 class Explorer:
-    """`pool` holds the recordings. `suspects` and `notes` are by the name of a function or class."""
+    """`pool` holds the recordings. `suspects`, `notes` and `crashes` are by subject."""
 
     def __init__(self, verifier: Verifier, program: Program, unit: str, path: str) -> None:
         self._verifier, self._place = verifier, (program, unit, path)
@@ -38,6 +39,7 @@ class Explorer:
         self.pool: list[Recording] = []
         self.suspects: dict[str, Doubt] = {}
         self.notes: dict[str, str] = {}
+        self.crashes: dict[str, str] = {}
         self.needy: set[str] = set()
         """The subjects that need their surroundings. No model can help those."""
         self._parents: dict[str, list[Recording]] = {name: [] for name in self.inputs.subjects}
@@ -80,6 +82,9 @@ class Explorer:
                 )
 
         self.observe(repeat, 2)
+        # A set of two strings has the same order under half of all hash seeds.
+        for seed in range(3, 10) if makes_sets(self.source) else ():
+            self.observe(lambda observer: self._repeat(observer, chosen), seed)
         self.pool = self.strip(self.pool) if len(self._barred) > barred else self.pool
         return len(self._barred) == barred
 
@@ -172,6 +177,8 @@ class Explorer:
             self._suspect(
                 name, replace(script, steps=script.steps[: len(outcome["steps"]) + 1]), outcome["bug"]
             )
+        elif not claim and outcome.get("text"):
+            self.crashes.setdefault(name, f"{'; '.join(script.steps)} raises {outcome['text']}")
         elif claim and outcome.get("text") and _read_value(script.claim):
             self._suspect(name, script, f"raises {outcome['text']}, but the docstring says {script.claim}")
 

@@ -4,7 +4,6 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 
 from ...registry.snapshot import RECORDED
 from ...registry.source import syntax
@@ -18,7 +17,8 @@ Signatures = Mapping[str, Sequence[syntax.Parameter]]
 
 _HEADER = f'''{RECORDED}: what the code does, which may not be what it should.
 
-When you have checked the results, delete this docstring to make the tests your own.
+All tests in this file count as a model's, which a change may replace. When you have
+checked the results, delete this docstring to make them your own.
 """
 '''
 _STANDARD = {
@@ -28,7 +28,7 @@ _STANDARD = {
     "fractions": "Fraction",
     "itertools": "islice",
 }
-_WIDTH = 88
+_STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
 def list_standard_imports(source: str) -> dict[str, Imported]:
@@ -60,7 +60,7 @@ def write_file(
             name = f"{stem}_{seen[stem] + 1}"
         tests[name] = group
         blocks.append("\n".join(_write_test(name, group, signatures)))
-    code = "\n\n\n".join(blocks) + "\n"
+    code = _STRING.sub(_use_double_quotes, "\n\n\n".join(blocks)) + "\n"
     names = syntax.free_names(code) - (syntax.BUILTINS - signatures.keys())
     imports = [standard.get(name) or Imported(module, name) for name in sorted(names)]
     return add_imports(
@@ -126,41 +126,13 @@ def _write_test(name: str, group: Sequence[Recording], signatures: Signatures) -
     rows = [row for each in group if (row := _read_row(each, signatures))]
     if len(rows) > 1:
         body, columns = rows[0][0], list(rows[0][1])
-        cells = [[row[key] for key in columns] for _, row in rows]
-        names, values = repr(tuple(columns)), [f"({', '.join(row)})" for row in cells]
-        if len(columns) == 1:
-            names, values = repr(columns[0]), [row[0] for row in cells]
-        yield from ("@pytest.mark.parametrize(", _wrap(names, 1, ","), "    [")
-        yield from (_wrap(value, 2, ",") for value in values)
-        yield from ("    ],", ")")
-    yield _wrap(f"def {name}({', '.join(columns + ['capsys'] * (PRINTED in body))}):", 0)
-    for line in body.split("\n"):
-        yield _wrap(line.strip(), 1 + line.startswith(" "))
+        form = "(%s)" if columns[1:] else "%s"
+        yield f"@pytest.mark.parametrize(\n    {form % ', '.join(map(repr, columns))},\n    ["
+        yield from (f"        {form % ', '.join(row[key] for key in columns)}," for _, row in rows)
+        yield "    ],\n)"
+    yield f"def {name}({', '.join(columns + ['capsys'] * (PRINTED in body))}):"
+    yield from (f"    {line}" for line in body.split("\n"))
 
 
-def _wrap(code: str, depth: int, end: str = "") -> str:
-    """Double quotes, and an item a line in the widest brackets of a line that is too long."""
-    parts = re.findall(r"""[bB]?'(?:[^'\\]|\\.)*'|[bB]?"(?:[^"\\]|\\.)*"|.""", code)
-    parts = [part.replace("'", '"') if part.count("'") == 2 and '"' not in part else part for part in parts]
-    line, level, spans, marks = "    " * depth + "".join(parts) + end, 0, [], []
-    for at, part in enumerate(parts if len(line) > _WIDTH else ()):
-        level += (part in ("(", "[", "{")) - (part in (")", "]", "}"))
-        if level == 1 and part in ("(", "[", "{", ","):
-            marks.append(at)
-        elif level == 0 and marks:
-            spans, marks = [*spans, [*marks, at]], []
-    spans = [span for span in spans if _can_split(parts, span)]
-    if not spans:
-        return line
-    span = max(spans, key=lambda span: len("".join(parts[span[0] : span[-1]])))
-    items = ("".join(parts[start + 1 : stop]).strip() for start, stop in pairwise(span))
-    opening, closing = "".join(parts[: span[0] + 1]), "".join(parts[span[-1] :])
-    inner = [_wrap(item, depth + 1, ",") for item in items if item]
-    return "\n".join(["    " * depth + opening, *inner, _wrap(closing, depth, end)])
-
-
-def _can_split(parts: Sequence[str], span: Sequence[int]) -> bool:
-    """A comma after the only item would make a tuple of a subscript, or of what is merely in brackets."""
-    follows_name = span[0] > 0 and parts[span[0] - 1] not in " ([{"
-    makes_tuple = len(span) == 2 and parts[span[0]] == ("[" if follows_name else "(")
-    return span[-1] > span[0] + 1 and not makes_tuple and "lambda" not in "".join(parts[span[0] : span[-1]])
+def _use_double_quotes(string: re.Match[str]) -> str:
+    return string[0].replace("'", '"') if string[0].count("'") == 2 and '"' not in string[0] else string[0]

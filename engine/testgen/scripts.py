@@ -54,7 +54,7 @@ def read_doctest(docstring: str, module: str) -> list[Script]:
 
 
 def read_reply(code: str, module: str) -> list[Script]:
-    """Reads what it can, line by line. An assertion gives its call, and claims its value."""
+    """Reads what it can, line by line. An assertion gives its call."""
     lines, pending = [], ""
     for line in (line.strip().removeprefix(">>> ") for line in code.split("\n")):
         for text in (pending + line, line):
@@ -100,14 +100,12 @@ def _read_steps(lines: Iterable[tuple[str, str]], module: str) -> list[Script]:
 
 def _find_step(statement: ast.stmt, want: str) -> tuple[ast.stmt, str]:
     match statement:
-        case ast.Assert(ast.Compare(left, [ast.Eq() | ast.Is()], [right])):
-            return ast.Expr(left), ast.unparse(right)
         case ast.Assert(ast.Compare(seen) | ast.UnaryOp(ast.Not(), seen) | seen):
             return ast.Expr(seen), ""
         case ast.Expr(ast.Call(ast.Name("print"), [*_, seen]) | ast.Await(seen)):
             return ast.Expr(seen), ""
         case ast.Expr(ast.Compare(ast.Call() as left, [ast.Eq()], [right])) if is_literal(right):
-            return ast.Expr(left), "" if want else ast.unparse(right)
+            return ast.Expr(left), ""
     return statement, want
 
 

@@ -85,6 +85,10 @@ def find(trial: Trial, pool: ServerPool) -> Flake | None:
     return None
 
 
+def makes_sets(source: str) -> bool:
+    return bool(_names(source) & _HASHING)
+
+
 def find_passing_seed(failed: Trial) -> Trial | None:
     """A trial that passes with other random numbers, so a coin toss gets one verdict however it falls."""
     is_hopeless = any(case.error in (*LIMITS, SANDBOX) for case in failed.run.failures)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..component import Author, Component, Suite, SupportFile
+from ..snapshot import is_recorded
 from ..source import syntax
 from ..source.binding import Lookup, pins_for
 from ..source.imports import Imported, add_imports, read_imports
@@ -54,6 +55,7 @@ class TestFile:
         `subjects` are names known to be components, `home` is a module known to be theirs, and
         `provided` are the third-party modules that may be imported. Any other is taken for the subjects'.
         """
+        author = "model" if is_recorded(text) else author
         tree, by_model = syntax.parse_file(text, filename), author == "model"
         text = text if by_model else _rename_shadowed(text, tree)
         text = syntax.one_per_line(text)

@@ -20,6 +20,7 @@ _EVENTS = {
 _MAKE_DO = ("platform", "uuid", "ctypes.util")
 
 noticed: set[str] = set()
+own_version = 0
 
 
 class _OwnMetadata(Distribution):
@@ -36,7 +37,7 @@ class _OwnMetadata(Distribution):
             yield self
 
     def read_text(self, filename: str) -> str | None:
-        return "Version: 0\n" if filename == "METADATA" else None
+        return f"Version: {own_version}\n" if filename == "METADATA" else None
 
     def locate_file(self, path: Any) -> Any:
         return path
@@ -65,11 +66,11 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in _EVENTS:
         return
     is_local_pair = event == "socket.__new__" and arguments[1] not in (socket.AF_INET, socket.AF_INET6)
-    if not is_local_pair and _is_asked_for():
+    if not is_local_pair and is_asked_for():
         noticed.add(_EVENTS[event])
 
 
-def _is_asked_for() -> bool:
+def is_asked_for() -> bool:
     """False when a library is only finding out what the machine has, as many do on import."""
     for frame, _ in traceback.walk_stack(sys._getframe()):
         if package.owns(frame.f_code.co_filename):

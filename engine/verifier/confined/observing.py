@@ -17,6 +17,7 @@ import io
 import itertools
 import math
 import os
+import platform
 import random
 import re
 import sys
@@ -44,6 +45,9 @@ _EVENTS = {
 _EVENTS |= dict.fromkeys(("open", "os", "shutil", "glob", "tempfile"), "files")
 
 
+_access = os.access
+
+
 class _Stop(BaseException):
     """Not an Exception, so that `except Exception` in the code lets it by."""
 
@@ -65,8 +69,19 @@ class _Watch:
         unaudited += [
             (type(os.environ), name, "environment variables") for name in ("__getitem__", "__iter__")
         ]
+        unaudited += [(os, name, "facts about the machine") for name in ("uname", "cpu_count", "getuid")]
+        unaudited.append((platform, "python_version", "facts about the machine"))
         for owner, name, need in [*unaudited, (time, "sleep", "time to pass"), (builtins, "input", "input")]:
             setattr(owner, name, self._guard(getattr(owner, name), need))
+        self.has_read_clock = False
+        real_time = time.time
+
+        def read_clock() -> float:
+            self.has_read_clock |= sys._getframe(1).f_globals.get("__name__") != "logging"
+            return real_time()
+
+        time.time = read_clock
+        dates.move_forward(0)  # The other clocks now read that one.
 
     def __setitem__(self, probe: int, _: None) -> None:
         self.hits.add(probe)
@@ -89,12 +104,17 @@ class _Watch:
         flags = arguments[2] if event == "open" else os.O_RDWR
         writes = flags & (os.O_WRONLY | os.O_RDWR)
         if event in ("open", "sqlite3.connect") and writes and not flags & os.O_APPEND:
-            self.opened = str(arguments[0])
+            is_cache = isinstance(arguments[0], int) or "__pycache__" in str(arguments[0])
+            if not is_cache and needs.is_asked_for():
+                self.opened = os.path.basename(arguments[0])
         self._notice(need, () if writes else arguments)
 
     def _notice(self, need: str, arguments: tuple[Any, ...]) -> None:
-        """Importing is allowed, and so is reading what lies on `sys.path`, such as a package's data."""
-        if not self.is_on or (arguments and str(arguments[0]).startswith(("<", *filter(None, sys.path)))):
+        """Importing is allowed, and so is reading a file that exists on `sys.path`, such as data."""
+        path = str(arguments[0]) if self.is_on and arguments else ""
+        if not self.is_on or path.startswith("<"):
+            return
+        if path.startswith(tuple(filter(None, sys.path))) and _access(path, os.F_OK):
             return
         if not any(
             "<frozen importlib" in frame.f_code.co_filename for frame, _ in traceback.walk_stack(None)
@@ -121,9 +141,7 @@ def serve(wire: Wire) -> None:
     while True:
         order = wire.receive()
         if "days_ahead" in order:
-            os.environ["TZ"] = f"UTC{order['days_ahead'] % 23 - 11:+}"
-            time.tzset()
-            dates.move_forward(order["days_ahead"] * 90_000)
+            _move(order["days_ahead"])
         random.seed(order.get("seed", 0))
         try:
             with _limit(*order["loading"]):
@@ -133,11 +151,35 @@ def serve(wire: Wire) -> None:
             wire.send(error="import", text=describe.headline(error) + (where and f" ({where})"))
             continue
         wire.send()
+        module = sys.modules[job["module"]]
+        originals = dict(vars(module))
         for script in order["scripts"]:
+            before = _read_state(module)
             outcome = _Script(dict(scope), watch).run(script, order)
+            if "mutant" not in order and _read_state(module) != before:
+                vars(module).update(originals)
+                outcome = {"steps": [], "error": "needs", "needs": "to change the module's own variables"}
             wire.send(**outcome)
             if "mutant" in order and "error" in outcome:
                 break
+
+
+def _read_state(module: types.ModuleType) -> dict[str, tuple[int, int]]:
+    """What a test must leave as it is, for the sake of others. A private container may be a cache."""
+    return {
+        name: (id(value), len(value) if name[0] != "_" and type(value) in (list, dict, set) else 0)
+        for name, value in vars(module).items()
+        if not name.startswith("__") and not isinstance(value, types.ModuleType)
+    }
+
+
+def _move(days: int) -> None:
+    """To another date, time zone, user and installation, so that a result which shows them varies."""
+    os.environ.update(TZ=f"UTC{days % 23 - 11:+}", USER="another", LOGNAME="another")
+    time.tzset()
+    dates.move_forward(days * 90_000)
+    sys.executable, sys.prefix, sys.argv = "/another/python", "/another", ["another", "-x", "7"]
+    needs.own_version = 7
 
 
 def _import_afresh(job: Message, prelude: str, watch: _Watch) -> dict[str, Any]:
@@ -147,7 +189,7 @@ def _import_afresh(job: Message, prelude: str, watch: _Watch) -> dict[str, Any]:
         importlib.import_module(name)
     watch.opened = ""
     scope = dict(vars(importlib.import_module(job["module"])))
-    if watch.opened and not os.path.isabs(watch.opened) and not watch.opened.isdigit():
+    if watch.opened:
         raise RuntimeError(f"it opens {watch.opened} as it loads, so a test could change your own copy")
     exec(prelude, scope)
     return scope
@@ -187,7 +229,7 @@ class _Script:
         self._scope, self._watch = scope, watch
         self._outcome: Message = {"steps": []}
         self._variables: dict[str, list[tuple[str, str]]] = {}
-        self._docstring = ""
+        self._docstring, self._chance = "", random.getstate()
 
     def run(self, steps: list[str], order: Message) -> Message:
         watch, began = self._watch, time.process_time()
@@ -212,7 +254,7 @@ class _Script:
 
     def _take_step(self, step: str, is_last: bool) -> None:
         code, variable = _compile_step(step)
-        chance = random.getstate() if "random" in self._scope else None
+        self._chance, self._watch.has_read_clock = random.getstate(), False
         exec(code, self._scope)
         checks = []
         if variable == "_value":
@@ -226,11 +268,15 @@ class _Script:
         for name, before in self._variables.items():
             self._variables[name] = self._check(name, self._scope.get(name), by_fields=True)
             checks += [check for check in self._variables[name] if check not in before]
-        if chance and chance != random.getstate():
+        if self._is_luck():
             checks = []
         if printed := self._drain():
             checks.append((PRINTED, repr(printed)))
         self._outcome["steps"].append({"lines": lines, "checks": checks})
+
+    def _is_luck(self) -> bool:
+        """Whether the step drew a random number or read the clock. Reruns may miss a rare outcome."""
+        return self._watch.has_read_clock or self._chance != random.getstate()
 
     def _drain(self) -> str:
         text = self._printed.getvalue()
@@ -247,7 +293,8 @@ class _Script:
             raise _Stop("hints")
         if not inspect.iscoroutine(result) and not _fits(result, hints.get("return", Any)):
             got, hint = describe.clip(describe.show(result), 60), inspect.formatannotation(hints["return"])
-            self._outcome["bug"] = f"gives {got}, but the type hint says {hint}"
+            if all(hints.get(name, Any) not in (Any, object, list, dict, set, tuple) for name in given):
+                self._outcome["bug"] = f"gives {got}, but the type hint says {hint}"
             raise _Stop("hints")
         return result
 
@@ -303,7 +350,12 @@ class _Script:
         self._outcome["text"] = where and headline
         if isinstance(error, ModuleNotFoundError):
             self._outcome["needs"] = f"the package {error.name}"
-        elif is_own and not is_raised and (is_typo or isinstance(error, NameError)):
+        elif isinstance(error, NotImplementedError | AssertionError) or self._is_luck():
+            return
+        elif is_own and (
+            isinstance(error.__context__, NameError)
+            or (not is_raised and (is_typo or isinstance(error, NameError)))
+        ):
             self._outcome["bug"] = f"raises {headline} ({where})"
         elif is_raised or (
             where and (isinstance(error, SystemExit) or type(error).__name__ in self._docstring)
@@ -344,7 +396,7 @@ def _write_value(value: Any, *, is_inner: bool = False) -> str:
     if type(value) in (list, tuple):
         return f"[{join(value)}]" if type(value) is list else f"({join(value)}{',' * (len(value) == 1)})"
     if isinstance(value, dict) and type(value).__module__ in ("builtins", "collections"):
-        return "{" + ", ".join(f"{join([key])}: {join([item])}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{describe.show(key)}: {join([item])}" for key, item in value.items()) + "}"
     if isinstance(value, enum.Enum):
         return f"{type(value).__name__}.{value.name}"
     text = repr(value) if type(value) in (str, bytes) else describe.show(value)

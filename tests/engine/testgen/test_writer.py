@@ -45,8 +45,8 @@ def run_pytest():
 
 
 def test_a_module_of_a_package_gets_a_file_that_plain_pytest_passes_until_the_code_changes(cli):
-    write("shop/__init__.py", "")
-    path = write("shop/prices.py", PRICES)
+    write("src/shop/__init__.py", "")
+    path = write("src/shop/prices.py", PRICES)
     assert cli("test", path, "--no-model", "--patch").out.startswith("diff --git")
     assert not Path("tests").exists()
 
@@ -91,10 +91,11 @@ def test_the_model_gives_inputs_and_the_sandbox_gives_results(crib, server):
 
 def test_what_depends_on_the_surroundings_is_never_recorded(tmp_path):
     code = """
-        import datetime, os, random, time
+        import datetime, os, pathlib, sys, time
+        from random import random
 
-        def toss(): return random.random() < 0.999
-        def is_past(): return datetime.date.today().year > 2060
+        def toss(): return random() < 0.999
+        def is_past(): return datetime.date.today().timetuple()[1:3] == (2, 29)
         def stamp(): return int(time.time() / 1e8)
         def unique(words: list[str]): return list(set(words))
         def address(): return id(object())
@@ -103,6 +104,14 @@ def test_what_depends_on_the_surroundings_is_never_recorded(tmp_path):
             if os.path.exists(name):
                 os.remove(name)
             return True
+        def python(): return sys.executable
+        def modes(): return list({"asc", "desc"})
+        def forget():
+            pathlib.Path(__file__).with_name("cache").exists() and os.remove("cache")
+        def set_rate(rate: int):
+            global RATE
+            RATE = rate
+        def later(): raise NotImplementedError
         seen = []
         def count():
             seen.append(1)
@@ -145,7 +154,10 @@ def test_suspected_bugs_are_reported_and_not_pinned(crib):
     [
         ("import no_such_package\ndef f(): return 1", "No module named 'no_such_package'"),
         ("import subprocess\ndef f(): return subprocess.run(['true']).returncode", "f needs a process"),
-        ("import sqlite3\ndb = sqlite3.connect('shop.db')\ndef f(): return db.commit()", "it opens shop.db"),
+        (
+            "import sqlite3\ndb = sqlite3.connect(__file__ + '.db')\ndef f(): return db.commit()",
+            "it opens outside.py.db",
+        ),
     ],
 )
 def test_code_that_cannot_run_gets_a_reason_and_no_test(cli, code, why):
@@ -167,6 +179,16 @@ def test_recorded_tests_never_earn_user_tested_until_the_user_confirms_a_result(
     assert {each.evidence for each in other.add(path, tests=Path("test_prices.py")).components} == {
         "self-tested"
     }
+
+
+def test_a_script_gets_its_tests_beside_it(crib):
+    write("tests/test_other.py", "def test_other():\n    assert 1")
+    write("scripts/test_report.py", "")
+    crib.test(
+        write("scripts/report.py", "def twice(n: int):\n    return n * 2"), use_model=False
+    ).patch.write()
+    assert "twice(" in Path("scripts/test_report_recorded.py").read_text()
+    assert run_pytest() == 0
 
 
 def test_without_a_model_server_the_probes_tests_are_still_offered(crib, server):
