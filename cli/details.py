@@ -26,7 +26,9 @@ def show_component(crib: Toolcrib, component: Component, as_json: bool) -> None:
     for label, text in _facts(component, dependents, newer):
         if text:
             show_wrapped(text, label, _LABEL_WIDTH)
-    show_checks([component])
+    if component.checks:
+        show()
+        show_checks([component])
     _section("Source", component.source_code)
     for suite in component.suites:
         if suite.code:
@@ -57,7 +59,9 @@ def show_module(module: str, members: Sequence[Component], as_json: bool) -> Non
             show_line(("    ", ""), (summary(member), ""))
     show()
     show_wrapped(some(outside) or "nothing", "Depends on", _LABEL_WIDTH)
-    show_checks(members)
+    if any(member.checks for member in members):
+        show()
+        show_checks(members)
     show("\n", ("Use it", "bold"))
     show(f"    {command()} export '{module}.*' --to mytools")
     show(f"    from mytools.{members[0].module} import {members[0].name}")
@@ -77,9 +81,7 @@ def show_checks(components: Sequence[Component]) -> None:
         for component in components
         for check in component.checks
     ]
-    if rows:
-        show()
-        show_table(("VERDICT", "TEST", "REQUIREMENT"), rows)
+    show_table(("VERDICT", "TEST", "REQUIREMENT"), rows)
 
 
 def summary(component: Component) -> str:
@@ -113,7 +115,8 @@ def _facts(component: Component, dependents: Sequence[str], newer: str) -> Itera
     yield "File", component.path
     is_from_export = any(suite.author == "export" for suite in component.suites)
     yield "Written by", component.model or ("the export's author" if is_from_export else "you")
-    yield "Asked as", "" if component.request == component.description else component.request
+    task = component.request.partition(f"\n{component.name}: ")[0] if component.checks else component.request
+    yield "Asked as", "" if task == component.description else task
     yield "Version", component.reason
     yield "Newest", newer
     yield "Exports", ", ".join(component.names) if len(component.names) > 1 else ""

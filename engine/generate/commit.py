@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 
 from ...registry.component import Component
-from ...registry.errors import ConflictError
+from ...registry.errors import ConflictError, join_some
 from ...registry.source import syntax
 from ...registry.source.binding import draft as bind
 from ...registry.source.rewrite import docstring, renamed
@@ -151,7 +151,7 @@ def remarks(
         each.key for each in env.finder.store.dependents(stored.key) if stored.id not in each.dependencies
     ]
     if stored.outcome == "updated" and behind and not spec.serves:
-        names = ", ".join(behind[:8]) + (f" and {len(behind) - 8} more" if len(behind) > 8 else "")
+        names = join_some(behind, 8)
         yield f"Still on an older {stored.key}: {names}. `toolcrib upgrade {stored.key}` moves them."
     if chosen.left_out:
         yield f"  Left out of the model's reply: {'; '.join(chosen.left_out)}"
