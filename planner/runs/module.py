@@ -93,6 +93,9 @@ class WholeModule:
             )
         defined = {name for each in syntax.statements(code) for name in each.binds}
         if len(outline.lines) > 1 and not defined >= outline.lines.keys():
+            # Beside its header, a rule is less often skipped.
+            steps = [step for step in self._plan.steps if step.name in outline.lines]
+            outline = replace(outline, lines={step.name: _describe(step, "") for step in steps})
             reply = whole_module.ask(self._env, outline, DRAFT, self._tried[DRAFT])
             code = (reply and whole_module.read_draft(reply)) or code
         # A file that is there already keeps its own layout.
@@ -141,11 +144,12 @@ class WholeModule:
         return Outline(self._plan.task, lines, shown, self._specs.tests, modules)
 
 
-def _describe(step: PlanStep, task: str) -> str:
+def _describe(step: PlanStep, known: str) -> str:
+    """Its header, and its words but for those that are `known`."""
     line = as_header(step.signature or step.name)
     if not step.signature and step.description.startswith(f"{step.name}:"):
         line, step = step.description, replace(step, description="")
     if calls := [name for name in step.dependencies if name[0].islower()]:
         line = render_template("module.calls", line=line, names=", ".join(calls))
-    notes = [note for note in (step.description, *step.requirements) if note not in task]
+    notes = [note for note in (step.description, *step.requirements) if note not in known]
     return "\n    ".join([line, *(row for note in notes for row in note.split("\n"))])
