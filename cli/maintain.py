@@ -11,7 +11,7 @@ from ..planner import Comparison, Result, Toolcrib
 from ..registry.component import proof
 from .dialogue import agrees
 from .options import Db, Json, Retire, Tests, With, open_crib
-from .output import EVIDENCE_STYLES, command, count, note, show, show_json
+from .output import EVIDENCE_STYLES, command, count, note, show, show_json, some
 from .progress import Display
 from .results import finish
 
@@ -54,6 +54,11 @@ def add(
         note("If the export's tests are your own, as in a backup, add it again with --mine.", "dim")
     elif result.ok and tests is None and all(each.evidence == "untested" for each in result.components):
         note("No test reaches this code. If it has tests, name their file or folder with --tests.", "dim")
+    if untested := [each for each in result.components if each.evidence == "untested"]:
+        modules = {each.module for each in untested}
+        module = untested[-1].module.partition(".")[0] if len(modules) > 1 else untested[-1].module
+        ref = module if module and untested[1:] else untested[-1].key
+        note(f"To write tests for {some([each.key for each in untested])}: {command()} test {ref}", "dim")
     finish(result, as_json, comparisons=comparisons)
 
 

@@ -28,7 +28,7 @@ _SAMPLES = {
     "decimal": ["Decimal('19.99')", "Decimal('0.5')", "Decimal('100')"],
     "callable": ["lambda x: x * 2", "lambda x: x > 2", "lambda a, b: a + b", "lambda: 1", "len"],
 }
-_CONTAINERS = dict.fromkeys(("list", "sequence", "iterable", "collection"), "[%s]")
+_CONTAINERS: dict[str, str] = dict.fromkeys(("list", "sequence", "iterable", "collection"), "[%s]")
 _CONTAINERS |= {"iterator": "iter([%s])", "tuple": "(%s)", "set": "{%s}", "frozenset": "frozenset({%s})"}
 
 

@@ -91,7 +91,7 @@ def _read_row(recording: Recording, signatures: Signatures) -> tuple[str, dict[s
                 cells += [(name_variable(key, taken), value) for key, value in given if key]
     cells.sort(key=lambda cell: cell[0] in ("expected", "message"))
     texts = {column: ast.get_source_segment(recording.body, node) or "" for column, node in cells}
-    variable = recording.steps[0].code.partition(" = ")[0]
+    variable = recording.script.steps[0].partition(" = ")[0]
     if len(texts) < len(cells) or any(
         text[0] == "*" or variable in list_names(text) for text in texts.values()
     ):

@@ -25,7 +25,7 @@ import time
 import traceback
 import types
 import typing
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, ValuesView
 from importlib.machinery import SourceFileLoader
 from typing import Any, NoReturn
 
@@ -106,7 +106,7 @@ class _Watch:
         if event in ("open", "sqlite3.connect") and writes and not flags & os.O_APPEND:
             is_cache = isinstance(arguments[0], int) or "__pycache__" in str(arguments[0])
             if not is_cache and needs.is_asked_for():
-                self.opened = os.path.basename(arguments[0])
+                self.opened = os.path.basename(str(arguments[0]))
         self._notice(need, () if writes else arguments)
 
     def _notice(self, need: str, arguments: tuple[Any, ...]) -> None:
@@ -257,11 +257,10 @@ class _Script:
         self._chance, self._watch.has_read_clock = random.getstate(), False
         exec(code, self._scope)
         checks = []
-        if variable == "_value":
-            value, subject = self._settle(self._scope["_value"])
+        value, subject = self._settle(self._scope.pop("_value", None))
         lines = tracing.list_lines(self._watch.hits)
         if variable == "_value":
-            checks = self._check(subject, value)  # pyright: ignore[reportPossiblyUnbound]
+            checks = self._check(subject, value)
         elif variable:
             self._variables[variable] = self._check(variable, self._scope[variable], by_fields=True)
             checks = list(self._variables[variable]) if is_last else []
@@ -302,7 +301,7 @@ class _Script:
         """Awaits a coroutine and reads an iterator. Gives the result, and the subject that does the same."""
         if inspect.iscoroutine(value):
             return importlib.import_module("asyncio").run(value), f"asyncio.run({VALUE})"
-        if not isinstance(value, Iterator | range | typing.MappingView):
+        if not isinstance(value, Iterator | range | KeysView | ValuesView | ItemsView):
             return value, VALUE
         items = list(itertools.islice(value, _MOST_ITEMS))
         return (
@@ -317,7 +316,7 @@ class _Script:
         is_object = kind.__module__.partition(".")[0] in package.tops and not isinstance(value, enum.Enum)
         if not (is_object and by_fields) and (source := self._write(value)):
             return [(subject, source)]
-        if kind in (list, tuple) and value:
+        if isinstance(value, list | tuple) and value and not is_object:
             return [(f"len({subject})", str(len(value))), *self._check(f"{subject}[0]", value[0])]
         names = [*getattr(value, "__dict__", ()), *getattr(kind, "__slots__", ())] if is_object else []
         parts = [(f"{subject}.{name}", getattr(value, name, ...)) for name in names if name[0] != "_"][:6]
@@ -393,7 +392,7 @@ def _write_value(value: Any, *, is_inner: bool = False) -> str:
         return f"float('{value}')"
     if type(value) is float and not (is_inner and len(repr(value)) < 8):
         return f"pytest.approx({_round(value)!r})"
-    if type(value) in (list, tuple):
+    if type(value) is list or type(value) is tuple:
         return f"[{join(value)}]" if type(value) is list else f"({join(value)}{',' * (len(value) == 1)})"
     if isinstance(value, dict) and type(value).__module__ in ("builtins", "collections"):
         return "{" + ", ".join(f"{describe.show(key)}: {join([item])}" for key, item in value.items()) + "}"

@@ -198,3 +198,12 @@ def test_without_a_model_server_the_probes_tests_are_still_offered(crib, server)
     )
     assert (tested.ok, tested.modules[0].missed) == (True, (3,))
     assert "The model could not be asked" in tested.modules[0].notes[0]
+
+
+def test_the_command_that_add_gives_tests_what_it_names(cli):
+    ran = cli(
+        "add", write("signs.py", "def plus(n: int):\n    return n + 1\ndef minus(n: int):\n    return n - 1")
+    )
+    assert "To write tests for plus, minus: toolcrib test signs" in ran.err
+    assert cli("test", "signs", "--no-model").status == 0
+    assert [each["evidence"] for each in cli("list", "--json").json] == ["self-tested"] * 2
