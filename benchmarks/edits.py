@@ -22,7 +22,7 @@ from toolcrib.engine.generate.budget import Budget
 from toolcrib.engine.generate.environment import StepEnvironment
 from toolcrib.engine.models import Prompt, Reply
 from toolcrib.engine.models.client import ModelClient
-from toolcrib.engine.models.profile import DEFAULT
+from toolcrib.engine.models.profile import ModelProfile
 from toolcrib.engine.verifier import Verifier
 from toolcrib.planner.change.goal import Goal, Revised
 from toolcrib.planner.change.revise import revise
@@ -40,7 +40,7 @@ class Recorded:
 
     replies: Iterator[str]
     asked: int = 0
-    name, context, profile = "recorded", 32768, DEFAULT
+    name, context, profile = "recorded", 32768, ModelProfile()
 
     def complete(self, prompt: Prompt, on_tokens: Callable[[int], None]) -> Reply:
         self.asked += 1

@@ -22,7 +22,10 @@ def _show(comparison: Comparison) -> None:
     elif not comparison.differ:
         show(f"  {comparison.name}: no difference found in {calls}")
     else:
-        show((f"  {comparison.name}", "bold"), f": {comparison.differ} of {calls} differ, such as")
+        show(
+            (f"  {comparison.name}", "bold"),
+            f": {comparison.differ} of {calls} differ{'s' * (comparison.differ == 1)}, such as",
+        )
     for example in comparison.examples:
         show(f"    {example.call}")
         show("      before: ", (example.old, "red"), "   now: ", (example.new, "green"))

@@ -78,7 +78,7 @@ def show_conflicts(
 ) -> None:
     """Prints the tests that a change removes or replaces, and those that failed before it too."""
     for each in dict.fromkeys([*conflicts, *outdated]):
-        fate = "is replaced by" if each.replacement else "is removed"
+        fate = "is replaced by:" if each.replacement else "is removed."
         title = f"\n{'Your' if each in conflicts else 'The'} test {each.test} of {each.component} is outdated"
         show((title, "red" if each in conflicts else "yellow"))
         show(
@@ -91,15 +91,15 @@ def show_conflicts(
 
 
 def _stored(proposal: Proposal) -> None:
-    show(("stored ", "green"), ", ".join(component.id for component in proposal.components) or "the files")
+    if proposal.components or not proposal.removed:
+        show(("stored ", "green"), ", ".join(each.id for each in proposal.components) or "the tests")
     if proposal.removed:
-        flags = " ".join(f"--remove {key}" for key in proposal.removed)
-        show(f"To take what is gone out of an export: {command()} export {flags} --to DIR")
+        show(("removed ", "green"), ", ".join(proposal.removed))
     majors = {id_.rsplit(".", 2)[0] for id_ in proposal.bases.values()}
-    # `sync` keeps within a major, and adds nothing.
-    if any(each.id.rsplit(".", 2)[0] not in majors for each in proposal.components):
-        names = " ".join(each.key for each in proposal.components)
-        show(f"To bring an export up to date: {command()} export {names} --to DIR")
+    # `sync` keeps within a major, and neither adds nor removes.
+    if proposal.removed or any(each.id.rsplit(".", 2)[0] not in majors for each in proposal.components):
+        names = [*(each.key for each in proposal.components), *(f"--remove {x}" for x in proposal.removed)]
+        show(f"To bring an export up to date: {command()} export {' '.join(names)} --to DIR")
         show(f"For files that you added: {command()} sync DIR")
     else:
         show(f"To bring an export, or files that you added, up to date: {command()} sync DIR")

@@ -161,7 +161,10 @@ class Bench:
         snapshots = {unit: program.snapshots[unit].edit(not_passing=ids) for unit, ids in excused.items()}
         removes = any(edit.remove for edit in candidate.edits)
         cases = (case for runs in candidate.runs.values() for run in runs for case in run.cases)
-        is_untested = candidate.model and not any(case.passed for case in cases)
+        shows_nothing = effects.bump in ("", "patch") and not (
+            self.failing or outdated or any(effects.differences.values())
+        )
+        is_untested = candidate.model and (shows_nothing or not any(case.passed for case in cases))
         return Revised(
             Program(program.snapshots | snapshots),
             effects,

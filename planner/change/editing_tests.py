@@ -152,14 +152,14 @@ def _is_defined(program: Program, name: str) -> bool:
 
 def _pick_replacements(code: str, text: str, outdated: Sequence[str]) -> tuple[str, list[str]]:
     """The namesakes of the outdated tests and of their helpers, with their needs. Also the tests' names."""
-    lines, offered, blocks, used = code.split("\n"), list_tests(code), {}, []
+    lines, offered, blocks, used = code.split("\n"), list_tests(code), [], []
     for name in outdated:
         owner, _, short = name.rpartition("::")
         twin = name if name in offered else next((x for x in offered if x.rpartition("::")[2] == short), "")
         node = offered.get(twin)
         if isinstance(node, Function) and bool(owner) == any(each.arg == "self" for each in node.args.args):
             block = textwrap.dedent("\n".join(lines[find_start(lines, node) - 1 : node.end_lineno]))
-            blocks.setdefault(owner, []).append(textwrap.indent(block, "    ") if owner else block)
+            blocks.append(f"class {owner}:\n{textwrap.indent(block, '    ')}" if owner else block)
             used.append(twin)
     words = set().union(*map(index_tests(code).find_words, used))
     helping = set(
@@ -174,8 +174,7 @@ def _pick_replacements(code: str, text: str, outdated: Sequence[str]) -> tuple[s
         for each in syntax.statements(code)
         if each.binds & (words | helping) - tests and not isinstance(each.node, syntax.Import)
     ]
-    classes = (f"class {owner}:\n" * bool(owner) + "\n\n".join(found) for owner, found in blocks.items())
-    return "\n\n".join([syntax.join(helpers, code), *classes]), used
+    return "\n\n".join([syntax.join(helpers, code), *blocks]), used
 
 
 def _add(program: Program, unit: str, module_path: str, suite: Suite) -> tuple[Program, set[TestId]]:

@@ -147,7 +147,9 @@ class ChangePrompt:
     def _show_stubs(self) -> str:
         """What the shown code uses. If only words say where the change belongs, all else that is near too."""
         goal, bench = self._goal, self._bench
-        used = set(re.findall(r"\w+", goal.words)).union(*(part.mentions for part in self.shown))
+        used = set(re.findall(r"\w+", goal.words))
+        # A weak model copies stubs into its answer, so it gets only those that the request names.
+        used = used.union(*(part.mentions for part in self.shown if not self._terse))
         others = list_parts(bench.start, bench.start.snapshots.keys() - {*goal.units})
         classes = {part.owner or part.name for part in self.shown} | used
         stubs = [

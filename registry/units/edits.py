@@ -16,6 +16,10 @@ _Edit = tuple[int, int, list[str]]
 
 def merge_definitions(text: str, source: str, *, reword: bool) -> str:
     """The imports of `source` are left to the caller. For `reword`, see `keep_wording`."""
+    classes = (node for node in syntax.parse(source).body if isinstance(node, ast.ClassDef))
+    source = syntax.replace(
+        source, [(x, _unfold(source, x)) for x in classes if x.body[0].lineno == x.lineno]
+    )
     merger = _Merger(text, source, reword)
     incoming = [node for node in syntax.parse(source).body if not isinstance(node, Import)]
     edits = list(merger.merge(syntax.parse(text).body, incoming, ""))
@@ -26,10 +30,18 @@ def merge_definitions(text: str, source: str, *, reword: bool) -> str:
     return merged if text.strip() else merged.strip("\n") + "\n"
 
 
+def _unfold(source: str, node: ast.ClassDef) -> str:
+    """A class that is written on one line, with its body on the next."""
+    line, column = source.split("\n")[node.lineno - 1].encode(), node.body[0].col_offset
+    return f"{line[:column].decode().rstrip()}\n    {(ast.get_source_segment(source, node) or '').encode()[column:].decode()}"
+
+
 def is_stub(node: ast.stmt) -> bool:
     """Whether it stands for code that is left as it is: `...`, or a function with no other body."""
     if isinstance(node, Function):
         return all(map(syntax.is_text, node.body))
+    if isinstance(node, ast.ClassDef):
+        return len(node.body) == 1 and is_stub(node.body[0])
     value = getattr(node, "value", None)
     return isinstance(value, ast.Constant) and value.value is ...
 
@@ -39,6 +51,7 @@ class _Merger:
         self._old, self._new, self._reword = text.split("\n"), source.split("\n"), reword
         step = re.search(r"(?m)^(?:def|class) .*:\n+([ \t]+)\S", text)
         self._step = step[1] if step else "    "
+        self._headed: set[ast.ClassDef] = set()
 
     def merge(self, body: Sequence[ast.stmt], incoming: Sequence[ast.stmt], indent: str) -> Iterator[_Edit]:
         incoming = [node for node in incoming if not syntax.is_text(node) and not isinstance(node, ast.Pass)]
@@ -48,18 +61,17 @@ class _Merger:
                 earlier = [partners[each] for each in incoming[:at] if partners.get(each) in body]
                 later = [partners[each] for each in incoming[at:] if partners.get(each) in body]
                 yield self._insert(body, node, earlier[-1:], later[:1], indent)
-            elif isinstance(old, ast.ClassDef) and isinstance(node, ast.ClassDef) and _has_members(old, node):
+            elif isinstance(old, ast.ClassDef) and isinstance(node, ast.ClassDef) and _has_members(old):
                 yield from self._merge_class(old, node)
-            elif not is_stub(node) or is_stub(old):
+            elif not is_stub(node) or (is_stub(old) and isinstance(old, Function)):
                 yield self._replace(old, node, old.end_lineno or 0, node.end_lineno or 0)
 
     def _merge_class(self, old: ast.ClassDef, new: ast.ClassDef) -> Iterator[_Edit]:
         """A bare `class Name:` around a few methods says nothing about the bases and the decorators."""
-        is_whole = len(_match(old.body, new.body)) >= sum(not syntax.is_text(each) for each in old.body)
-        if is_whole or (bool(new.bases), bool(new.decorator_list)) >= (
-            bool(old.bases),
-            bool(old.decorator_list),
-        ):
+        is_whole = 1 < len(_match(old.body, new.body)) >= sum(not syntax.is_text(each) for each in old.body)
+        is_bare = (old.bases and not new.bases) or (old.decorator_list and not new.decorator_list)
+        if (is_whole or not is_bare) and old not in self._headed:
+            self._headed.add(old)
             yield self._replace(old, new, _end_header(self._old, old), _end_header(self._new, new))
         first = old.body[0]
         yield from self.merge(old.body, new.body, self._old[first.lineno - 1][: first.col_offset])
@@ -122,11 +134,12 @@ class _Merger:
         return at, at, [*gap, *rows]
 
 
-def _has_members(*classes: ast.ClassDef) -> bool:
-    """Whether each has a body on lines of its own, other than `pass`."""
-    return all(node.body[0].lineno > node.lineno for node in classes) and not isinstance(
-        classes[0].body[-1], ast.Pass
+def _has_members(node: ast.ClassDef) -> bool:
+    """Whether it has a body on lines of its own, other than `pass`."""
+    is_empty = (
+        all(isinstance(each, ast.Pass | ast.Expr) for each in node.body) and ast.get_docstring(node) is None
     )
+    return node.body[0].lineno > node.lineno and not is_empty
 
 
 def _end_header(lines: Sequence[str], node: ast.ClassDef) -> int:
@@ -152,7 +165,14 @@ def _match(body: Sequence[ast.stmt], incoming: Sequence[ast.stmt]) -> dict[ast.s
                 SequenceMatcher(None, ast.unparse(each), ast.unparse(node)).ratio() if namesakes[1:] else 1
                 for each in namesakes
             ]
-            partners[node] = namesakes.pop(max(range(len(namesakes)), key=lambda at: (likeness[at], at)))
+            best = max(range(len(namesakes)), key=lambda at: (likeness[at], at))
+            # The methods of one class may come in several blocks.
+            is_shared = (
+                isinstance(node, ast.ClassDef)
+                and isinstance(old := namesakes[best], ast.ClassDef)
+                and _has_members(old)
+            )
+            partners[node] = namesakes[best] if is_shared else namesakes.pop(best)
     return partners
 
 

@@ -29,12 +29,13 @@ def rename(program: Program, units: Sequence[str], part: Part, new: str) -> Prog
         raise InputError(problem, "Write the method under its new name, update its callers, and remove it.")
     for file in find_mentions(program, units, part):
         tree = syntax.outline(file.text)
-        scopes = [tree, *(node for node in tree.body if part.owner and name_statement(node) == part.owner)]
-        taken = {name_statement(node) for node in scopes[-1].body}  # pyright: ignore[reportAttributeAccessIssue]
-        if not part.owner and any(isinstance(node, ast.Name | Definition) for node in file.nodes):
-            taken |= {getattr(node, "id", "") or getattr(node, "arg", "") for node in _list_near(tree, file)}
-            taken |= {each.bound for each in read_imports(tree.body)}
-        elif not part.owner or file.path != part.path:
+        if part.owner:
+            members = list_parts(program, [file.unit], new)
+            taken = {each.short_name for each in members if each.owner == part.owner}
+        elif any(isinstance(node, ast.Name | ast.alias | Definition) for node in file.nodes):
+            taken = {getattr(node, "id", "") or getattr(node, "arg", "") for node in _list_near(tree, file)}
+            taken |= {*map(name_statement, tree.body), *(each.bound for each in read_imports(tree.body))}
+        else:
             taken = set()
         if new in taken:
             raise InputError(f"{file.path} uses the name {new} already.", "Choose another name.")
@@ -122,7 +123,11 @@ def move(program: Program, units: Sequence[str], part: Part, module: str) -> Pro
 
     for file in find_mentions(program, units, part):
         if file.path != part.path:
-            aliases = [node for node in file.nodes if isinstance(node, ast.alias)]
+            froms = (
+                x for x in syntax.walk_statements(syntax.outline(file.text)) if isinstance(x, ast.ImportFrom)
+            )
+            direct = (x for x in froms if next(read_imports([x])).resolve(file.path) == module_of(part.path))
+            aliases = [alias for node in direct for alias in node.names if alias.name == name]
             text = _drop_listings(replace(file, nodes=[*aliases]), name)
             wanted = [import_from(path, name, file.path, each.asname or "") for each in aliases]
             text = add_imports(text, wanted if file.path != path else (), snapshot.tops)
@@ -215,7 +220,8 @@ def _drop_listings(file: Mentions, name: str) -> str:
         )
         if isinstance(holder, ast.ImportFrom) and len(holder.names) == 1:
             is_alone = any(getattr(each, "body", None) == [holder] for each in statements[1:])
-            remove_lines(lines, holder.lineno, holder.end_lineno or 0) if not is_alone else None
+            if not is_alone:
+                remove_lines(lines, holder.lineno, holder.end_lineno or 0)
         elif isinstance(node, ast.alias) or ast.unparse(holder).startswith("__all__"):
             item = rf"""(?<![\w.])['"]?{name}['"]?( as \w+)?(?![\w.])"""
             head, mark, rest = lines[row - 1].rpartition(" import ")

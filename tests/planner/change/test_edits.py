@@ -173,3 +173,57 @@ def test_a_fix_is_held_to_tests_that_depend_on_it_through_a_table(open_crib, ser
     crib.add(code, tests=tests)
     server.add(reply(DOUBLE.replace("* 2", "* 2 + 1")))
     assert "test_table" in crib.change("double").failures[0].reason
+
+
+CART = """\
+class Cart(dict):
+    def price(self):
+        return 20
+
+
+def label(kind):
+    return "l’an" if kind == "fr" else "x"
+"""
+CART_TESTS = """\
+import unittest
+
+import pytest
+from cart import Cart, label
+
+ROWS = [("a", "x")]
+
+
+@pytest.mark.parametrize("kind, text", ROWS)
+def test_label(kind, text):
+    assert label(kind) == text
+
+
+class TestCart(unittest.TestCase):
+    def test_price(self):
+        # For any size.
+        self.assertEqual(Cart().price(), 20)
+"""
+
+
+def test_outdated_methods_and_tables_are_replaced_in_their_place(crib, server):
+    Path("cart.py").write_text(CART)
+    Path("test_cart.py").write_text(CART_TESTS)
+    source = (
+        'def price(self):\n    return 22\n\ndef label(kind):\n    return "l\'an" if kind == "fr" else "y"\n'
+    )
+    tests = 'ROWS = [("a", "y")]\n\ndef test_price(self):\n    self.assertEqual(Cart().price(), 22)\n'
+    server.add({"outdated_tests": ["test_label"], "source_code": source, "test_code": tests})
+    patch = crib.change_files("cart.py", "The price is 22, and the label y")
+    changed = [
+        line.strip("+ ")
+        for line in patch.to_json()["diff"].split("\n")
+        if line.startswith("+") and "+++" not in line
+    ]
+    assert changed == [
+        "return 22",
+        'return "l\'an" if kind == "fr" else "y"',
+        'ROWS = [("a", "y")]',
+        "self.assertEqual(Cart().price(), 22)",
+    ]
+    assert {each.test for each in patch.conflicts} == {"test_label", "TestCart::test_price"}
+    assert "label('fr')" in [example.call for each in patch.comparisons for example in each.examples]

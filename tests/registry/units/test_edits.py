@@ -62,6 +62,7 @@ class Cart:
             "    'es': 'Hola',\n    \"fr\"",
         ),
         (TOTAL.format("0"), "", ""),
+        ("class Cart: ...\nLIMIT = ...", "", ""),
         (TOTAL.format("-1  # Fixed!"), "return 0", "return -1"),
         (
             "class Cart(Base):\n    def total(self): ...\n    kind = 1",
