@@ -71,7 +71,7 @@ def attempt(
     env = StepEnvironment(None, verifier, (client,), budget, lambda event: None, 0)  # pyright: ignore
     program = make_program(task["before"], task["tests"] * is_given)
     revised = revise(
-        env, Goal(program, ("task",), task["instruction"], ("task.py",), wanted=("test_task.py",))
+        env, Goal(program, ("task",), task["instruction"], ("task.py",), wanted=("test_task.py",) * is_given)
     )
     code = (
         revised.program.snapshots["task"].text("task.py") if isinstance(revised, Revised) else task["before"]

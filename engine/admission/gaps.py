@@ -45,8 +45,8 @@ def gap(old: str, new: str, label: str, is_reached: Callable[[str], bool]) -> st
     placeholders = find_placeholders(new) - find_placeholders(old)
     if placeholders and _loses_code(parse(old), parse(new)):
         return (
-            f"The comment `{min(placeholders)}` stands in for code of {label}. An update replaces "
-            "the whole source, so write out every definition in full, and leave that comment out."
+            f"The comment `{min(placeholders)}` stands in for code of {label}. Write out "
+            "each function that you give in full, and leave that comment out."
         )
     return ""
 

@@ -9,7 +9,7 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from ...registry.component import DRAFT, Component, check_module
-from ...registry.errors import Advice, ConflictError
+from ...registry.errors import Advice, ConflictError, join_some
 from ...registry.snapshot import Snapshot, module_of
 from ...registry.units.index import Indexed, Place, read_modules
 from .changeset import Edit
@@ -130,7 +130,7 @@ def _refuse_partial_move(stored: Component) -> ConflictError:
 
 def refuse_clash(stored: Collection[Component]) -> ConflictError:
     ids = [f"{old.id} (yanked)" if old.yanked else old.id for old in stored]
-    listed = ", ".join(ids[:10]) + (f" and {len(ids) - 10} more" if len(ids) > 10 else "")
+    listed = join_some(ids, 10)
     hint = "Pass --update to store the new code as the next version, or --module NAME to keep both."
     if yanked := [old.id for old in stored if old.yanked]:
         hint += f" To bring the stored version back: toolcrib yank --undo {yanked[0]}"

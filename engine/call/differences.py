@@ -123,6 +123,8 @@ def compare_files(
     changes = {
         labels[p]: each for p in public if (each := _explain(sides, p, p in changed, found.get(p, [])))
     }
+    for place in (each for each in public if labels[each] in changes and not sides[0].is_offered(each)):
+        changes[labels[place]] = tuple(replace(each, bump="patch") for each in changes[labels[place]])
     return Effects(changes, tuple(comparisons), {labels[place]: found[place] for place in found}, unseen)
 
 
@@ -145,6 +147,15 @@ class _Side:
 
     def find(self, place: Place) -> ast.stmt | None:
         return self.read(place).defined.get(place[2])
+
+    def is_offered(self, place: Place) -> bool:
+        """Whether its module is public, or a package's `__init__.py` takes the name from it."""
+        unit, path, name = place
+        fronts = (
+            text for _, each, text in list_sources(self.program, [unit]) if each.endswith("__init__.py")
+        )
+        is_private = any(part.startswith("_") for part in module_of(path).split(".")[1:])
+        return not is_private or any(re.search(rf"\b{name}\b|import \*", text) for text in fronts)
 
     def list_tests(self, place: Place, units: Sequence[str]) -> list[str]:
         """The source of the tests and the doctests that mention the definition."""

@@ -63,8 +63,9 @@ def find_callers(old: Program, new: Program, unit: str) -> set[str] | None:
         if not pairs or any(_read_head(was) != _read_head(now) or not _read_head(was) for was, now in pairs):
             return None
     names = {place[2] for place in find_affected(new, [unit], changed)}
-    for path in new.snapshots[unit].code_paths:
-        body = [each.node for each in read_file(new.snapshots[unit], path).statements]
+    for _, path, text in list_sources(new, [unit]):
+        # What the top of a test file calls is in the trace of each of its tests.
+        body = syntax.outline(text).body if path not in new.snapshots[unit].test_paths else []
         if names.intersection(
             name
             for node in body

@@ -1,5 +1,6 @@
 """Tries edits on a goal's files, and says which tests each one breaks, outdates and brings."""
 
+import ast
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,11 +19,13 @@ from ...engine.verifier import Case, TestRun, Verifier
 from ...engine.verifier.results import IMPORT, LIMITS, report_failures, summarize
 from ...registry.compatibility.changes import Change
 from ...registry.errors import InputError
+from ...registry.source.syntax import outline, walk_statements
 from ...registry.units.doctests import find_doctests
 from ...registry.units.parts import Part, list_parts, with_text
 from ...registry.units.program import Program
+from ...registry.units.references import find_mentions, is_certain
 from ...registry.units.test_files import index_tests, pick_tests
-from .edit import Edit, apply_code, apply_renames
+from .edit import Edit, apply_code, apply_renames, find_part
 from .editing_tests import add_given, drop_tests, find_contradicted, list_all, read_source, update_tests
 from .goal import Goal, Revised, TestId
 from .proposal import Conflict
@@ -66,24 +69,24 @@ class Bench:
         outdated = find_contradicted(goal.program, goal.units, goal.tests) | self.retired
         self.outdated = {test: why for test, why in outdated.items() if test not in self._given}
         """The tests that are known to go, whatever the edit."""
-        takes_all = not (goal.words or goal.tests or goal.wanted or goal.retire)
-        self.failing: Failures = {
-            test: case
-            for test, case in failed.items()
-            if (takes_all and not case.unable) or case.id in goal.wanted or case.path in goal.wanted
-            if test not in self.outdated
-        }
+        if not (goal.words or goal.tests or goal.wanted or goal.retire):
+            named = {test for test, case in failed.items() if not case.unable}
+        else:
+            named = self._find_named()
+        named -= self.outdated.keys()
+        self.failing: Failures = {test: case for test, case in failed.items() if test in named}
         self.cases = list(self.baseline(self.unit).cases)
         for unit, run in self._run_some(self.start, self._given).items():
             self.failing |= _list_failures(unit, run)
             self.cases += run.cases
-        self.wanted = self._given | {test for test, case in self.failing.items() if test in failed}
+        self.wanted = self._given | named
 
     def judge(self, edits: Sequence[Edit], shown: Sequence[Part] = ()) -> Candidate:
         """Carries the edits out one after another. `shown` are the parts that their author has read."""
         program = self.start
         try:
             for edit in edits:
+                self._check_renames(program, edit)
                 program = apply_code(apply_renames(program, self.goal, edit), self.goal, edit, shown)
         except InputError as error:
             return Candidate(edits, program, str(error))
@@ -105,9 +108,7 @@ class Bench:
             unit: [self._run(program, unit, self._select(program, unit))]
             for unit in self._list_affected(program)
         }
-        failed = {
-            t: case for u in runs for t, case in _list_failures(u, runs[u][0]).items() if self._is_news(t)
-        }
+        failed = {test: case for unit in runs for test, case in self._list_news(unit, runs[unit][0]).items()}
         crashes = [
             case for test, case in failed.items() if _is_crash(case) and not self._is_declared(test, edits)
         ]
@@ -229,11 +230,29 @@ class Bench:
             program = Program(program.snapshots | {unit: snapshot})
         return program
 
+    def _find_named(self) -> set[TestId]:
+        """The old tests that the goal wants to pass. A skipped one cannot be asked to."""
+        cases, found = self.baseline(self.unit).cases, set()
+        for name in self.goal.wanted:
+            path, _, test = name.partition("[")[0].partition("::")
+            meant = [
+                case
+                for case in cases
+                if case.path == path
+                and (test in ("", case.test) or case.name == IMPORT or case.test.startswith(f"{test}::"))
+            ]
+            if not meant:
+                raise InputError(f"{name} names no test.", "Name it as pytest does: FILE or FILE::TEST.")
+            found |= {(self.unit, case.id) for case in meant if not case.skipped}
+        return found
+
     def _find_retired(self, failed: Failures) -> dict[TestId, str]:
         """Of several tests with one name, only those that fail are plainly meant."""
         found = []
         for name in self.goal.retire:
             tests = [t for t in list_all(self.before, self.goal.units) if names_test(name, _name(t))]
+            if not tests:
+                raise InputError(f"There is no test named {name} to retire.", "Name it as pytest does.")
             own = [t for t in tests if t[0] == self.unit and self.goal.names]
             tests = [t for t in tests if t[1] == name] or own or tests
             found += (
@@ -258,20 +277,37 @@ class Bench:
             for edit in edits
         )
 
-    def _is_news(self, test: TestId) -> bool:
-        """Whether its failure is the edit's doing."""
-        failed = _list_failures(test[0], self.baseline(test[0]))
-        return test not in failed and (test[0], f"{test[1].partition('::')[0]}::{IMPORT}") not in failed
+    def _list_news(self, unit: str, run: TestRun) -> Failures:
+        """The failures that are the edit's doing. Each row of a parametrized test counts by itself."""
+        cases = [case for case in run.cases if case.failed]
+        old = (
+            {(case.path, case.name) for case in self.baseline(unit).cases if case.failed} if cases else set()
+        )
+        fresh = [case for case in cases if old.isdisjoint([(case.path, case.name), (case.path, IMPORT)])]
+        return _list_failures(unit, summarize(fresh))
+
+    def _check_renames(self, program: Program, edit: Edit) -> None:
+        """`x.name` is taken for the method only where a test runs it, and so would notice a mistake."""
+        parts = (find_part(program, self.goal, old) for old, _ in edit.rename if "." in old)
+        for method in (part for part in parts if part.owner):
+            for file in find_mentions(program, self.goal.units, method):
+                ran = self.baseline(file.unit).lines.get(file.path, ())
+                starts = [x.lineno for x in walk_statements(outline(file.text)) if isinstance(x, ast.stmt)]
+                rows = [getattr(node, "lineno", 0) for node in file.nodes if not is_certain(node, method)]
+                unsure = [row for row in rows if max(x for x in starts if x <= row) not in ran]
+                if unsure and not program.snapshots[file.unit].is_for_tests(file.path):
+                    problem = f"No test runs {file.path}:{unsure[0]}, so it may not mean {method.name} there."
+                    raise InputError(problem, "Give that line a test, or ask for it in words, with `change`.")
 
     def _find_gap(self, program: Program) -> str:
         for unit, path in self.list_edited(program):
 
             def is_reached(tripwire: str, unit: str = unit, path: str = path) -> bool:
                 trial = self._run(with_text(program, unit, path, tripwire), unit, trace=False)
-                return any(map(self._is_news, _list_failures(unit, trial)))
+                return bool(self._list_news(unit, trial))
 
-            texts = [each.snapshots[unit].text(path) for each in (self.start, program)]
-            if reason := gap(*texts, "the old code", is_reached):
+            old, new = (each.snapshots[unit].text(path) for each in (self.start, program))
+            if reason := gap(old, new, "the old code", is_reached):
                 return reason
         return ""
 

@@ -42,7 +42,7 @@ def apply_source(
     codes = [read_code(source, "source"), read_code(tests or "", "tests")]
     for code in codes:
         parse_file(*code)
-    edit = Edit(*(one_per_line(text) for text, _ in codes))
+    edit = Edit(one_per_line(codes[0][0]), one_per_line(codes[1][0]))
     return _carry_out(services, ref, f"Edit {ref}", edit, author, dry_run)
 
 
@@ -64,10 +64,6 @@ def _carry_out(
     revised = operate(verifier, replace(target.make_goal(), test_author=author), edit)
     if isinstance(revised, Failure):
         return Proposal(failures=(revised,))
-    if not edit.source and revised.outdated and not edit.remove:
-        names = ", ".join(each.test for each in revised.outdated)
-        failure = Failure(ref, f"After that, {names} would fail:\n{revised.outdated[0].report}")
-        return Proposal(failures=(replace(failure, hint="Ask for it in words, with `change`."),))
     if edit.remove and author == "user":
         retired = tuple(each.test for each in revised.conflicts)
         revised = replace(revised, conflicts=(), waits=False)

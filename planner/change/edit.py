@@ -17,7 +17,7 @@ from ...registry.errors import InputError
 from ...registry.snapshot import module_of
 from ...registry.source import syntax
 from ...registry.source.abstract import has_signature, read_header
-from ...registry.source.imports import read_imports
+from ...registry.source.imports import add_imports, read_imports
 from ...registry.source.rewrite import with_header
 from ...registry.source.signatures import definition
 from ...registry.source.syntax import Definition, Function, Import
@@ -54,6 +54,8 @@ class Edit:
     remove: tuple[str, ...] = ()
     show: tuple[str, ...] = ()
     """What the model needs to read first."""
+    has_demos: bool = False
+    """Whether the source may go on to try its definitions out, as fenced code tends to."""
 
 
 def read_edit(reply: Reply) -> Edit:
@@ -72,13 +74,16 @@ def read_edit(reply: Reply) -> Edit:
     blocks = python_blocks(reply.text) or [reply.text] * is_python(reply.text)
     if not blocks:
         raise UnusableReplyError(render_template("change.no_code"))
-    # Prose may quote the old code first, or go on to a demo.
-    defining = [block for block in blocks if re.search(r"(?m)^\s*(async def|def|class) (?![Tt]est)", block)]
-    code = _parse((defining or blocks[:1])[-1])
+    codes = [_parse(block) for block in blocks if is_python(textwrap.dedent(block))] or [_parse(blocks[0])]
+    names = [set(map(name_statement, syntax.parse(code).body)) - {""} for code in codes]
+    # Prose may quote the old code before the new.
+    code = "\n".join(
+        x for at, x in enumerate(codes) if not names[at] or not names[at] <= set().union(*names[at + 1 :])
+    )
     deleted = (
         each for node in syntax.parse(code).body if isinstance(node, ast.Delete) for each in node.targets
     )
-    return Edit(code, remove=tuple(map(ast.unparse, deleted)))
+    return Edit(code, remove=tuple(map(ast.unparse, deleted)), has_demos=True)
 
 
 def _parse(code: str) -> str:
@@ -111,14 +116,22 @@ def apply_renames(program: Program, goal: Goal, edit: Edit) -> Program:
 def apply_code(program: Program, goal: Goal, edit: Edit, shown: Sequence[Part]) -> Program:
     """Splices the definitions, and then removes what is to go. Raises InputError if that leaves a gap."""
     before = program
-    for (unit, path), source in _sort_by_file(program, goal, edit.source, shown).items():
+    for (unit, path), source in _sort_by_file(program, goal, edit, shown).items():
         old = program.snapshots[unit].text(path)
         reword = bool(goal.words or edit.outdated) or not shown
-        program = with_text(program, unit, path, merge_definitions(old, source, reword=reword))
+        program = with_text(
+            program, unit, path, merge_definitions(old, source, reword=reword) if source else old
+        )
         program = (
             _apply_signature(program, goal) if (unit, path) == (goal.units[0], *goal.paths[:1]) else program
         )
         program = add_needed_imports(before, program, unit, path, edit.source)
+        if path.endswith("__init__.py") and not source.strip():
+            # Nothing here uses them, so they are to be offered to others.
+            offered = read_imports(
+                syntax.outline(edit.source.rpartition(f"# file: {path}")[2].partition("# file: ")[0]).body
+            )
+            program = with_text(program, unit, path, add_imports(program.snapshots[unit].text(path), offered))
     repeated = [each.bound for each in read_imports(syntax.outline(edit.source).body)]
     program = refactoring.remove_unused(before, program, goal.units, helpers=False, kept=repeated)
     return refactoring.remove(program, goal.units, [find_part(program, goal, name) for name in edit.remove])
@@ -170,58 +183,69 @@ def infer_renames(edit: Edit, shown: Sequence[Part], words: str) -> Edit:
     return replace(edit, rename=edit.rename or tuple(pairs.items()), remove=removed)
 
 
-def list_left_out(edit: Edit, shown: Sequence[Part], words: str) -> tuple[str, ...]:
-    """The functions and methods that the request names, and that the edit does not even mention."""
-    named = set(re.findall(r"\w+", words)) - set(re.findall(r"\w+", edit.source))
-    return tuple(part.name for part in shown if part.short_name in named and isinstance(part.node, Function))
-
-
 def _sort_by_file(
-    program: Program, goal: Goal, source: str, shown: Sequence[Part]
+    program: Program, goal: Goal, edit: Edit, shown: Sequence[Part]
 ) -> dict[tuple[str, str], str]:
-    """A definition goes where its namesake is. A new one goes with the next that has a home."""
-    target, lines = program.snapshots[goal.units[0]], source.split("\n")
+    """A definition goes where its namesake is, if that was shown. A new one goes with the next such."""
+    target, lines = program.snapshots[goal.units[0]], edit.source.split("\n")
     near = [(part.unit, part.path) for part in shown]
     home = (target.unit, goal.paths[0]) if goal.paths else (*near, (target.unit, target.code_paths[0]))[0]
     files = {path: unit for unit in reversed(goal.units) for path in program.snapshots[unit].code_paths}
-    known = {
-        name: list_parts(program, goal.units, name)
-        for name in map(name_statement, syntax.parse(source).body)
-        if name
-    }
-    placed: list[tuple[tuple[str, str] | None, str]] = []
-    for node in _drop_demos(syntax.parse(source).body, target.text(home[1]) + "".join(x.text for x in shown)):
-        first, name = find_start(lines, node), name_statement(node)
+    for path in re.findall(r"(?m)^# file: ((?:\w+/)+\w+\.py)$", edit.source):
+        files |= (
+            {path: target.unit}
+            if target.is_inside(path) and not target.is_for_tests(path) and path not in files
+            else {}
+        )
+
+    def find_marked(node: ast.stmt) -> tuple[str, str] | None:
         marks = re.findall(r"(?m)^# file: (\S+)$", "\n".join(lines[: node.lineno]))
-        marked = (files[marks[-1]], marks[-1]) if marks and marks[-1] in files else None
-        text = "\n".join(row for row in lines[first - 1 : node.end_lineno] if not row.startswith("# file: "))
-        found = find_parts(known.get(name, ()), name)
-        is_method = isinstance(node, Function) and [each.arg for each in node.args.args[:1]] in (
-            ["self"],
-            ["cls"],
-        )
-        if methods := [x for x in (*shown, *known.get(name, ())) if x.owner and x.short_name == name]:
-            is_method |= not found and methods[0] in shown
-        if owners := [
-            x for x in (*methods, *shown) if is_method and (x.owner or isinstance(x.node, ast.ClassDef))
-        ]:
-            found, text = (
-                owners[:1],
-                f"class {owners[0].owner or owners[0].name}:\n{textwrap.indent(text, '    ')}",
-            )
-        homes = sorted(
-            ((x.unit, x.path) for x in found), key=lambda x: (x != marked, x != home, x not in near)
-        )
-        placed.append((next(iter(homes), marked), text))
-    sources: dict[tuple[str, str], str] = {}
-    for at, (_, text) in enumerate(placed):
-        place = next((place for place, _ in (*placed[at:], *placed[::-1]) if place), home)
+        return (files[marks[-1]], marks[-1]) if marks and marks[-1] in files else None
+
+    body = syntax.parse(edit.source).body
+    code = [x for x in body if not isinstance(x, Import | ast.Delete | ast.Assert) and not is_inner_test(x)]
+    if edit.has_demos:
+        code = list(_drop_demos(code, target.text(home[1]) + "\n".join(part.text for part in shown)))
+    placed: list[tuple[tuple[str, str] | None, str, bool]] = []
+    for node in code:
+        name, marked = name_statement(node), find_marked(node)
+        rows = lines[find_start(lines, node) - 1 : node.end_lineno]
+        text = "\n".join(row for row in rows if not row.startswith("# file: "))
+        known = list_parts(program, goal.units, name) if name else []
+        found = find_parts(known, name)
+        if owner := _find_owner(node, [*shown, *known], is_global=bool(found)):
+            found, text = [owner], f"class {owner.owner or owner.name}:\n{textwrap.indent(text, '    ')}"
+        seen = [
+            x
+            for x in found
+            if not shown or (x.path, x.name) in {(y.path, y.owner or y.name) for y in shown} or x in shown
+        ]
+        homes = [x for x in (marked, home) if x in {(part.unit, part.path) for part in found}]
+        homes += [(part.unit, part.path) for part in seen if not goal.adds]
+        placed.append((next(iter(homes), marked), text, isinstance(node, Definition)))
+    sources = {find_marked(node) or home: "" for node in body if isinstance(node, Import)}
+    for at, (place, text, _) in enumerate(placed):
+        leaders = (each for each, _, leads in (*placed[at:], *placed[::-1]) if each and leads)
+        place = place or (home if goal.adds else next(leaders, home))
         sources[place] = f"{sources.get(place, '')}{text}\n\n"
+    if any(sources.values()) and not sources.get(home, True) and f"# file: {home[1]}" not in edit.source:
+        del sources[home]
     return {place: _drop_placeholders(text) for place, text in sources.items()}
 
 
+def _find_owner(node: ast.stmt, parts: Sequence[Part], *, is_global: bool) -> Part | None:
+    """For a method that was written without its class: its namesake, or else any part of a class."""
+    if not isinstance(node, Function):
+        return None
+    namesakes = [part for part in parts if part.owner and part.short_name == node.name]
+    if any(each.arg in ("self", "cls") for each in node.args.args[:1]):
+        return next((x for x in (*namesakes, *parts) if x.owner or isinstance(x.node, ast.ClassDef)), None)
+    is_static = "staticmethod" in map(syntax.last_name, node.decorator_list)
+    return namesakes[0] if namesakes and is_static and not is_global else None
+
+
 def _drop_demos(body: Sequence[ast.stmt], old: str) -> Iterator[ast.stmt]:
-    """Leaves out imports, tests, and statements that merely try the new code out."""
+    """Leaves out the statements that merely try the new code out."""
     defined = {node.name for node in body if isinstance(node, Definition)}
     used = {name for node in body if isinstance(node, Definition) for name in syntax.reads(node)}
     for node in body:
@@ -232,8 +256,6 @@ def _drop_demos(body: Sequence[ast.stmt], old: str) -> Iterator[ast.stmt]:
             called == "print" or syntax.is_main_guard(node) or not defined.isdisjoint(syntax.reads(node))
         )
         is_needed = isinstance(node, Definition) or name in used or name[:1].isupper()
-        if isinstance(node, Import | ast.Delete | ast.Assert) or is_inner_test(node):
-            continue
         if is_familiar or is_needed or not (is_trial or (name and not name.startswith("_"))):
             yield node
 

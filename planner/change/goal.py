@@ -27,6 +27,8 @@ class Goal:
     words: str = ""
     paths: tuple[str, ...] = ()
     """The target's files that the user pointed at, or none for all. New code goes into the first."""
+    adds: bool = False
+    """Whether it asks for new code in the first of `paths`, whatever namesakes other files have."""
     names: tuple[str, ...] = ()
     """The definitions that the user pointed at, such as `total` or `Cart.add`."""
     wanted: tuple[str, ...] = ()

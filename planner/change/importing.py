@@ -32,7 +32,8 @@ def add_needed_imports(before: Program, after: Program, unit: str, path: str, so
     ]
     text = remove_imports(text, [each.bound for each in swapped if each.name or present[each.bound][0].name])
     wanted = [*swapped, *(each for each in offered.values() if each.module == "__future__")]
-    for name in sorted(syntax.free_names(text) - syntax.free_names(old) - syntax.BUILTINS):
+    excused = syntax.free_names(old) - offered.keys()
+    for name in sorted(syntax.free_names(text) - excused - syntax.BUILTINS):
         own, given = (
             _find_own(after, path, offered[name].name if name in offered else name),
             offered.get(name),

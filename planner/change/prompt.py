@@ -134,8 +134,9 @@ class ChangePrompt:
             for each in syntax.statements(text, outlined=True):
                 if isinstance(each.node, Import) and each.binds & used:
                     rows.update(range(each.node.lineno, each.last + 1))
-            for part in (part for part in own if part in hidden and isinstance(part.node, Function)):
-                body = [each for each in part.node.body if not syntax.is_text(each)] or part.node.body
+            for part in (part for part in own if part in hidden):
+                whole: list[ast.stmt] = getattr(part.node, "body", [part.node])
+                body = [each for each in whole if not syntax.is_text(each)] or whole
                 lines[body[0].lineno - 1] = " " * body[0].col_offset + "..."
                 rows -= set(range(body[0].lineno + 1, part.rows[-1] + 1))
             # A blank line stays where the file has one.

@@ -32,13 +32,19 @@ class Proposer:
         env, request, member = self._env, self._request, self._target.members[0]
         given = self._run.request.get("plan")
         stub = plan_from_json(given).steps[0] if given else None
-        wording = stub.key if stub else f"{member.name}: {request.task}"
+        wording = stub.key if stub else f"{member.name}: {request.words}" * bool(request.words)
         goal = self._target.make_goal(
             env.finder.mentioned(f"{request.words} {stub.key if stub else ''}"),
             *((stub.signature, stub.description) if stub else ()),
         )
         # The same `build` again changes nothing, whereas the same `change` goes on from the last one.
-        is_repeated = request.update and member.request == wording and member.is_proven and not member.yanked
+        is_repeated = (
+            request.update
+            and wording
+            and member.request == wording
+            and member.is_proven
+            and not member.yanked
+        )
         if is_repeated and not Bench(env.verifier, goal).failing:
             return Proposal(components=(delivered(member, "reused"),), run=self._run.id)
         revised = revise(env, goal)

@@ -18,6 +18,7 @@ from ...engine.results import Failure
 from ...engine.templates.text import render_template
 from ...engine.testgen.writer import pin_lines
 from ...engine.verifier import Verifier
+from ...engine.verifier.results import report_failures
 from ...registry.errors import Advice, InputError, ModelError
 from ...registry.source.syntax import free_names
 from ...registry.units.parts import Part, with_text
@@ -27,8 +28,8 @@ from .edit import (
     Edit,
     apply_code,
     apply_renames,
+    find_part,
     infer_renames,
-    list_left_out,
     read_edit,
     set_unseen_aside,
 )
@@ -62,11 +63,17 @@ def revise(env: StepEnvironment, goal: Goal) -> Revised | Failure:
 
 def operate(verifier: Verifier, goal: Goal, edit: Edit) -> Revised | Failure:
     """Carries out an edit that is given, with no model. Raises InputError if it does not fit the files."""
+    for name in (*edit.remove, *(old for old, _ in edit.rename)):
+        if goal.paths and (path := find_part(goal.program, goal, name).path) not in goal.paths:
+            raise InputError(f"{name} is not in {goal.paths[0]}.", f"There is one in {path}.")
     apply_code(apply_renames(goal.program, goal, edit), goal, edit, ())
     bench = Bench(verifier, replace(goal, words=goal.words or "An edit"))
     candidate = bench.judge([edit])
     if candidate.problem:
         return Failure(_name_goal(goal), candidate.problem, "Nothing was changed.", edit.source)
+    if candidate.broken and not edit.source:
+        reason = f"After that, these tests would fail:\n{report_failures([*candidate.broken.values()])}"
+        return Failure(_name_goal(goal), reason, "Ask for it in words, with `change`.")
     return bench.finish(candidate)
 
 
@@ -112,6 +119,7 @@ class _Search:
         source = "".join(edit.source for edit in last.edits[-1:])
         reason = f"Tests that passed before now fail:\n{last.problem}" if last.broken else last.problem
         hint = "Say more, give an example, or try --effort high or a larger model."
+        hint += " If such a test is out of date, name it with --retire." * bool(last.broken)
         advice = (Advice("say_more"), Advice("give_tests"), Advice("try_harder"), Advice("larger_model"))
         return Failure(self._label, reason, hint, source, advice)
 
@@ -141,7 +149,7 @@ class _Search:
             yield candidate
             is_copy = candidate.problem == render_template("change.same")
             # A weak model cannot say that a test is outdated, and would undo the change to pass it.
-            is_lost_on_it = terse and (is_copy or (bench.goal.words and not candidate.problem))
+            is_lost_on_it = terse and (is_copy or not candidate.problem)
             following = (*messages, ("assistant", reply.text), ("user", prompts.follow_up(candidate, unread)))
             if (
                 candidate.is_clean
@@ -167,21 +175,15 @@ class _Search:
         except UnusableReplyError as error:
             return Candidate([], bench.start, str(error)), ()
         if not goal.words and not goal.tests:
-            edit = Edit(edit.source, show=edit.show)
-        edit, unread = set_unseen_aside(
-            infer_renames(edit, prompts.shown, goal.words), prompts.parts, prompts.shown
-        )
+            edit = Edit(edit.source, show=edit.show, has_demos=edit.has_demos)
+        parts = [part for part in prompts.parts if part.path == bench.home or not goal.adds]
+        edit, unread = set_unseen_aside(infer_renames(edit, prompts.shown, goal.words), parts, prompts.shown)
         asked = [part for part in prompts.find(edit.show) if part not in prompts.shown]
-        if not terse and (unread or (asked and not edit.source.strip())):
+        if (unread and (goal.words or not terse)) or (asked and not edit.source.strip()):
             return Candidate(
                 [edit], bench.start, render_template("change.unseen" if unread else "change.read")
             ), [*unread, *asked]
         candidate = bench.judge([edit], prompts.shown)
-        is_unmet = candidate.failed and not candidate.broken and edit.source and not edit.remove
-        if is_unmet and (left_out := list_left_out(edit, prompts.shown, goal.words)):
-            # Leaving a definition out removes it only where the user's tests pass no other way.
-            without = bench.judge([replace(edit, remove=left_out)], prompts.shown)
-            candidate = without if without.is_clean else candidate
         if previous and not candidate.is_clean:
             # It may have sent only what was still missing.
             stacked = bench.judge([*previous.edits, edit], prompts.shown)

@@ -84,18 +84,18 @@ class Target:
         program = self._assemble([*heads.values(), *newest.values()])
         words = words or self._request.words
         start = self._add_context(program, [*re.findall(r"\w+", f"{words} {signature}"), *used])
-        failing = [each for each in self.members if each.evidence == "failing" and each.unit == first.unit]
+        failing = _list_ids(x for x in self.members if x.evidence == "failing" and x.unit == first.unit)
         return Goal(
             start,
             units,
             words,
             tuple(dict.fromkeys(each.path for each in self.members if each.unit == first.unit)),
-            first.names if len(self.members) == 1 else (),
-            tuple(_list_ids(failing)),
-            tuple(self.tests),
-            (*self._request.retire, *_list_ids([first] * first.yanked)),
-            signature,
-            before if moved or start is not program else None,
+            names=first.names if len(self.members) == 1 else (),
+            wanted=tuple([id_ for id_ in failing if id_ in target.not_passing] or failing),
+            tests=tuple(self.tests),
+            retire=(*self._request.retire, *_list_ids([first] * first.yanked)),
+            signature=signature,
+            before=before if moved or start is not program else None,
         )
 
     def _open(self, unit: str) -> Snapshot:

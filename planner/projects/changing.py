@@ -56,6 +56,7 @@ def change_files(
             retire=request.retire,
             words=request.words,
             wanted=project.given_tests,
+            adds=is_addition,
             tests=tuple(request.test_files(subjects, provided)),
         )
         return _record_run(services, verifier, request, project, goal)
@@ -65,10 +66,6 @@ def edit_files(services: Services, path: Path, edit: Edit, requirements: Sequenc
     """Renames or removes definitions, with no model. The tests of what is removed are no conflict."""
     with services.open_project(path, None, requirements) as (project, verifier):
         revised = operate(verifier, _make_goal(project), edit)
-    if isinstance(revised, Revised) and revised.outdated and not edit.remove:
-        first = revised.outdated[0]
-        hint = "Ask for it in words, with `change`."
-        revised = Failure(str(path), f"After that, {first.test} would fail:\n{first.report}", hint)
     return replace(_describe(project, revised), conflicts=())
 
 

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from ..source import syntax
 from ..source.syntax import Definition, Function, Import
@@ -20,6 +21,10 @@ def merge_definitions(text: str, source: str, *, reword: bool) -> str:
     source = syntax.replace(
         source, [(x, _unfold(source, x)) for x in classes if x.body[0].lineno == x.lineno]
     )
+    pairs = pairwise(syntax.outline(text).body)
+    joined = {name_statement(x) for pair in pairs if pair[0].end_lineno == pair[1].lineno for x in pair}
+    if joined.intersection(map(name_statement, syntax.outline(source).body)):
+        text = syntax.one_per_line(text)
     merger = _Merger(text, source, reword)
     incoming = [node for node in syntax.parse(source).body if not isinstance(node, Import)]
     edits = list(merger.merge(syntax.parse(text).body, incoming, ""))
@@ -32,8 +37,8 @@ def merge_definitions(text: str, source: str, *, reword: bool) -> str:
 
 def _unfold(source: str, node: ast.ClassDef) -> str:
     """A class that is written on one line, with its body on the next."""
-    line, column = source.split("\n")[node.lineno - 1].encode(), node.body[0].col_offset
-    return f"{line[:column].decode().rstrip()}\n    {(ast.get_source_segment(source, node) or '').encode()[column:].decode()}"
+    text, column = (ast.get_source_segment(source, node) or "").encode(), node.body[0].col_offset
+    return f"{text[:column].decode().rstrip()}\n    {text[column:].decode()}"
 
 
 def is_stub(node: ast.stmt) -> bool:

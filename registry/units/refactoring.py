@@ -11,12 +11,12 @@ from ..errors import InputError
 from ..snapshot import find_module, module_of
 from ..source import syntax
 from ..source.imports import Imported, add_imports, read_imports, remove_imports
-from ..source.syntax import Definition
+from ..source.syntax import Definition, Statement
 from .edits import merge_definitions
-from .modules import read_module
+from .modules import Module, read_module
 from .parts import Part, find_start, list_parts, list_sources, name_statement, with_text
 from .program import Program
-from .references import Mentions, find_mentions, is_ambiguous
+from .references import Mentions, find_mentions, is_ambiguous, is_certain
 from .splice import remove_lines
 
 
@@ -31,7 +31,8 @@ def rename(program: Program, units: Sequence[str], part: Part, new: str) -> Prog
         tree = syntax.outline(file.text)
         if part.owner:
             members = list_parts(program, [file.unit], new)
-            taken = {each.short_name for each in members if each.owner == part.owner}
+            members = [each for each in members if part.owner in (each.owner, each.name)]
+            taken = {x for each in members for x in (each.short_name, *re.findall(r"self\.(\w+)", each.text))}
         elif any(isinstance(node, ast.Name | ast.alias | Definition) for node in file.nodes):
             taken = {getattr(node, "id", "") or getattr(node, "arg", "") for node in _list_near(tree, file)}
             taken |= {*map(name_statement, tree.body), *(each.bound for each in read_imports(tree.body))}
@@ -87,17 +88,17 @@ def remove(program: Program, units: Sequence[str], parts: Sequence[Part]) -> Pro
         text = program.snapshots[part.unit].text(part.path)
         program = with_text(program, part.unit, part.path, _cut(text, part.name))
     for part in parts:
-        if part.owner and is_ambiguous(before, units, part):
-            continue
         for file in find_mentions(program, units, part):
             uses = [node for node in file.nodes if isinstance(node, ast.Name | ast.Attribute)]
-            users = (
-                each for each in list_parts(program, [file.unit], part.short_name) if each.path == file.path
-            )
-            if names := [
-                each.name or each.path for each in users if any(n.lineno in each.rows for n in uses)
-            ]:
-                listed = ", ".join(names[:5])
+            users = [x for x in list_parts(program, [file.unit], part.short_name) if x.path == file.path]
+            if part.owner and is_ambiguous(before, units, part):
+                # Only its own class's calls are sure to mean it, and only if no base may have one too.
+                is_root = any(x.name == part.owner and not getattr(x.node, "bases", ()) for x in users)
+                rows = {row for x in users if x.owner == part.owner and is_root for row in x.rows}
+                uses = [node for node in uses if node.lineno in rows and is_certain(node, part)]
+            names = [x.name or x.path for x in users if any(node.lineno in x.rows for node in uses)]
+            if names or (uses and file.path not in program.snapshots[file.unit].test_paths):
+                listed = ", ".join(names[:5]) or file.path
                 raise InputError(f"{part.name} is still used by {listed}.", f"Change or remove {listed} too.")
             program = with_text(program, file.unit, file.path, _drop_listings(file, part.short_name))
     return remove_unused(before, program, units, helpers=True)
@@ -142,6 +143,7 @@ def move(program: Program, units: Sequence[str], part: Part, module: str) -> Pro
         is_beside = dirname(path) == dirname(part.path)
         if each.resolve(part.path) != module:
             needs.append(each if is_beside else replace(each, module=each.resolve(part.path)))
+    _check_movable(part, moving, needs, target, is_asked_for=any(name in x.reads for x in staying.statements))
     text = merge_definitions(
         program.snapshots[part.unit].text(path), syntax.join(moving, old.text), reword=True
     )
@@ -151,6 +153,26 @@ def move(program: Program, units: Sequence[str], part: Part, module: str) -> Pro
         text = add_imports(staying.text, [import_from(path, name, part.path)], snapshot.tops)
         program = with_text(program, part.unit, part.path, text)
     return program
+
+
+def _check_movable(
+    part: Part, moving: Sequence[Statement], needs: Sequence[Imported], target: Module, *, is_asked_for: bool
+) -> None:
+    """Raises InputError if it would mean something else there. It `is_asked_for` if a caller stays."""
+    inner = [node for each in moving for node in syntax.walk_statements(each.node)]
+    bound = {name for each in moving for name in each.binds}
+    bound |= {each.bound for each in needs if each not in target.imports.get(each.bound, ())}
+    taken = sorted(bound & (target.makers.keys() | target.imports.keys()) - {part.name})
+    stem = module_of(part.path).rpartition(".")[2]
+    is_circular = is_asked_for and any(each.module.rpartition(".")[2] == stem for each in needs)
+    for is_true, why in (
+        (taken, f"that module has its own {', '.join(taken)}"),
+        (any(isinstance(node, ast.Global) for node in inner), "it assigns to a global of its module"),
+        (any(getattr(node, "level", 0) for node in inner), "it has a relative import inside"),
+        (is_circular, "the two modules would import each other"),
+    ):
+        if is_true:
+            raise InputError(f"{part.name} cannot move there: {why}.", "Ask for it in words, with `change`.")
 
 
 def remove_unused(
@@ -194,6 +216,7 @@ def _is_wanted(program: Program, units: Collection[str], path: str, name: str) -
 def _cut(text: str, name: str) -> str:
     """The text without the definitions of a name, or of a `Class.member`."""
     owner, _, member = name.rpartition(".")
+    text = syntax.one_per_line(text) if re.search(rf"(?m)^{name}\b.*;|; *{name}\b", text) else text
     tree, lines = syntax.outline(text), text.split("\n")
     scope = next((each for each in tree.body if isinstance(each, ast.ClassDef) and each.name == owner), tree)
     found = [node for node in scope.body if name_statement(node) == member]
@@ -202,7 +225,9 @@ def _cut(text: str, name: str) -> str:
     for node in reversed(found):
         if owner and len(found) == len(scope.body) and node is found[0]:
             lines.insert(node.end_lineno or 0, lines[node.lineno - 1][: node.col_offset] + "pass")
-        remove_lines(lines, find_start(lines, node), node.end_lineno or 0)
+        # A comment that opens the file may be its licence.
+        first = find_start(lines, node)
+        remove_lines(lines, first if first > 1 else syntax.first_line(node), node.end_lineno or 0)
     if not found:
         raise InputError(f"{name} is defined together with other names.", "Rewrite that statement instead.")
     return "\n".join(lines)
@@ -220,8 +245,10 @@ def _drop_listings(file: Mentions, name: str) -> str:
         )
         if isinstance(holder, ast.ImportFrom) and len(holder.names) == 1:
             is_alone = any(getattr(each, "body", None) == [holder] for each in statements[1:])
-            if not is_alone:
-                remove_lines(lines, holder.lineno, holder.end_lineno or 0)
+            if is_alone:
+                problem = f"{file.path}, line {row}: the import of {name} is all that its block holds."
+                raise InputError(problem, "Edit that block first.")
+            remove_lines(lines, holder.lineno, holder.end_lineno or 0)
         elif isinstance(node, ast.alias) or ast.unparse(holder).startswith("__all__"):
             item = rf"""(?<![\w.])['"]?{name}['"]?( as \w+)?(?![\w.])"""
             head, mark, rest = lines[row - 1].rpartition(" import ")

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -57,15 +58,36 @@ def find_mentions(program: Program, units: Iterable[str], part: Part) -> list[Me
 def is_ambiguous(program: Program, units: Iterable[str], method: Part) -> bool:
     """Whether `x.name` may mean something else, which only the type of `x` could tell."""
     name = method.short_name
-    namesakes = (each for each in list_parts(program, units, name) if each.short_name == name)
-    return name in _BUILTIN_METHODS or any(each.name != method.name for each in namesakes)
+    for part in list_parts(program, units, name):
+        stores = (x for x in ast.walk(part.node) if isinstance(getattr(x, "ctx", None), ast.Store))
+        is_field = isinstance(part.node, ast.ClassDef) and name in map(name_statement, part.node.body)
+        is_namesake = (
+            part.short_name == name or is_field or any(getattr(x, "attr", "") == name for x in stores)
+        )
+        if is_namesake and method.owner not in (part.owner, part.name):
+            return True
+    return name in _BUILTIN_METHODS
+
+
+def is_certain(node: ast.AST, method: Part) -> bool:
+    """Whether a mention means this method, whatever the types are."""
+    if not isinstance(node, ast.Attribute):
+        return True
+    return syntax.last_name(node.value) in ("self", "cls", method.owner)
 
 
 def _find_member(tree: ast.Module, part: Part, path: str) -> Iterator[ast.AST]:
     name = part.short_name
+    own = part.path.partition("/")[0].removesuffix(".py")
+    imports = read_imports(syntax.walk_statements(tree))
+    foreign = {
+        each.bound
+        for each in imports
+        if each.resolve(path).partition(".")[0] in sys.stdlib_module_names - {own}
+    }
     for node in ast.walk(tree):
         if isinstance(node, ast.Attribute) and node.attr == name:
-            yield node
+            yield from [node] * (re.split(r"\W", ast.unparse(node))[0] not in foreign)
         elif isinstance(node, ast.ClassDef) and (node.name, path) == (part.owner, part.path):
             inside = (each for each in syntax.own_nodes(node) if isinstance(each, ast.Name | Definition))
             marks = (mark for each in node.body for mark in getattr(each, "decorator_list", ()))

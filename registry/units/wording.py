@@ -38,9 +38,11 @@ def keep_wording(old: str, new: str, indent: str, step: str, *, reword: bool) ->
     """The rows of the statement `new`, indented so, and with the text of `old` for each line that stays.
 
     `step` is one level of indentation. Only with `reword` do new comments, docstrings and annotations
-    replace old ones.
+    replace old ones, and do missing decorators count as removed.
     """
     before, after = _split(old, reword), _split(new, reword)
+    if not reword and not _find_header(after):
+        after = [*before[: _find_header(before)], *after]
     plain = [row for line in after for row in _write(line, indent + step * line.depth)]
     (old_doc, before), (new_doc, after) = _take_docstring(before), _take_docstring(after)
     partners = _pair(before, after)

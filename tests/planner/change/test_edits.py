@@ -214,11 +214,8 @@ def test_outdated_methods_and_tables_are_replaced_in_their_place(crib, server):
     tests = 'ROWS = [("a", "y")]\n\ndef test_price(self):\n    self.assertEqual(Cart().price(), 22)\n'
     server.add({"outdated_tests": ["test_label"], "source_code": source, "test_code": tests})
     patch = crib.change_files("cart.py", "The price is 22, and the label y")
-    changed = [
-        line.strip("+ ")
-        for line in patch.to_json()["diff"].split("\n")
-        if line.startswith("+") and "+++" not in line
-    ]
+    added = [line for line in patch.to_json()["diff"].split("\n") if line.startswith("+")]
+    changed = [line.strip("+ ") for line in added if not line.startswith("+++")]
     assert changed == [
         "return 22",
         'return "l\'an" if kind == "fr" else "y"',
@@ -226,4 +223,23 @@ def test_outdated_methods_and_tables_are_replaced_in_their_place(crib, server):
         "self.assertEqual(Cart().price(), 22)",
     ]
     assert {each.test for each in patch.conflicts} == {"test_label", "TestCart::test_price"}
-    assert "label('fr')" in [example.call for each in patch.comparisons for example in each.examples]
+    assert "label('fr')" in [example.call for each in patch.impact.comparisons for example in each.examples]
+
+
+def test_a_missing_import_is_mended(crib, server):
+    crib.add(
+        "def squeeze(text):\n    return re.sub(' +', ' ', text)\n", tests="assert squeeze('a  b') == 'a b'"
+    )
+    server.add(reply("import re\n"))
+    assert "+import re" in crib.change("squeeze").diff
+
+
+def test_a_row_that_failed_before_does_not_excuse_the_others(open_crib, server):
+    rows = "@pytest.mark.parametrize('n, m', [(1, 2), (2, 5)])\n"
+    rows += "def test_rows(n, m):\n    assert double(n) == m\n"
+    Path("twice.py").write_text(DOUBLE)
+    Path("test_twice.py").write_text(f"import pytest\nfrom twice import double\n\n{rows}")
+    server.add(reply(DOUBLE.replace("n * 2", "0")))
+    assert [each.test for each in open_crib(attempts=1).change_files("twice.py", "Faster").conflicts] == [
+        "test_rows"
+    ]

@@ -137,3 +137,27 @@ def test_a_move_takes_its_helpers_and_imports_along():
     assert changed["shop/charges.py"] == SHOP["shop/fees.py"].partition("\n\ndef tax")[0]
     assert "from .charges import fee" in changed["shop/__init__.py"]
     assert changed["shop/fees.py"].startswith("from shop.charges import fee\n\n\ndef tax")
+
+
+JOB = "import subprocess\n\n\nclass Job:\n    def run(self):\n        return subprocess.run(self.add())\n\n"
+JOB += "    def add(self):\n        self.line = []\n"
+
+
+def test_a_method_is_not_confused_with_another_objects():
+    assert (
+        "subprocess.run(" in refactor(refactoring.rename, "Job.run", "go", files={"shop.py": JOB})["shop.py"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("operation", "names", "files", "why"),
+    [
+        (refactoring.rename, ["Job.run", "line"], {"shop.py": JOB}, "already"),
+        (refactoring.remove, ["Job.add"], {"shop.py": JOB}, "used by Job.run"),
+        (refactoring.remove, ["tax"], SHOP | {"run.py": "from shop import tax\n\ntax(1)\n"}, "by run.py"),
+        (refactoring.move, ["fee", "shop.bill"], SHOP | {"shop/bill.py": "_RATE = 9\n"}, "its own _RATE"),
+    ],
+)
+def test_what_would_break_untested_code_is_refused(operation, names, files, why):
+    with pytest.raises(InputError, match=why):
+        refactor(operation, *names, files=files)
