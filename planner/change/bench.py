@@ -163,7 +163,7 @@ class Bench:
         removes = any(edit.remove for edit in candidate.edits)
         cases = (case for runs in candidate.runs.values() for run in runs for case in run.cases)
         shows_nothing = effects.bump in ("", "patch") and not (
-            self.failing or outdated or any(effects.differences.values())
+            self.wanted or goal.signature or outdated or any(effects.differences.values())
         )
         is_untested = candidate.model and (shows_nothing or not any(case.passed for case in cases))
         return Revised(

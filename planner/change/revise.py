@@ -116,10 +116,11 @@ class _Search:
 
     def explain(self) -> Failure:
         last = next((each for each in reversed(self._tried) if each.failed or each.mistaken), self._tried[-1])
+        regresses = bool(last.broken and last.failed)
         source = "".join(edit.source for edit in last.edits[-1:])
-        reason = f"Tests that passed before now fail:\n{last.problem}" if last.broken else last.problem
+        reason = f"Tests that passed before now fail:\n{last.problem}" if regresses else last.problem
         hint = "Say more, give an example, or try --effort high or a larger model."
-        hint += " If such a test is out of date, name it with --retire." * bool(last.broken)
+        hint += " If such a test is out of date, name it with --retire." * regresses
         advice = (Advice("say_more"), Advice("give_tests"), Advice("try_harder"), Advice("larger_model"))
         return Failure(self._label, reason, hint, source, advice)
 

@@ -88,6 +88,7 @@ def remove(program: Program, units: Sequence[str], parts: Sequence[Part]) -> Pro
         text = program.snapshots[part.unit].text(part.path)
         program = with_text(program, part.unit, part.path, _cut(text, part.name))
     for part in parts:
+        still_used = []
         for file in find_mentions(program, units, part):
             uses = [node for node in file.nodes if isinstance(node, ast.Name | ast.Attribute)]
             users = [x for x in list_parts(program, [file.unit], part.short_name) if x.path == file.path]
@@ -97,10 +98,11 @@ def remove(program: Program, units: Sequence[str], parts: Sequence[Part]) -> Pro
                 rows = {row for x in users if x.owner == part.owner and is_root for row in x.rows}
                 uses = [node for node in uses if node.lineno in rows and is_certain(node, part)]
             names = [x.name or x.path for x in users if any(node.lineno in x.rows for node in uses)]
-            if names or (uses and file.path not in program.snapshots[file.unit].test_paths):
-                listed = ", ".join(names[:5]) or file.path
-                raise InputError(f"{part.name} is still used by {listed}.", f"Change or remove {listed} too.")
+            is_test = file.path in program.snapshots[file.unit].test_paths
+            still_used += names or [file.path] * bool(uses and not is_test)
             program = with_text(program, file.unit, file.path, _drop_listings(file, part.short_name))
+        if listed := ", ".join(sorted(still_used, key=lambda name: name.endswith(".py"))[:5]):
+            raise InputError(f"{part.name} is still used by {listed}.", f"Change or remove {listed} too.")
     return remove_unused(before, program, units, helpers=True)
 
 

@@ -227,11 +227,12 @@ def test_outdated_methods_and_tables_are_replaced_in_their_place(crib, server):
 
 
 def test_a_missing_import_is_mended(crib, server):
-    crib.add(
-        "def squeeze(text):\n    return re.sub(' +', ' ', text)\n", tests="assert squeeze('a  b') == 'a b'"
-    )
+    Path("spaces.py").write_text("def squeeze(text):\n    return re.sub(' +', ' ', text)\n")
     server.add(reply("import re\n"))
-    assert "+import re" in crib.change("squeeze").diff
+    assert (
+        "+import re"
+        in crib.change_files("spaces.py", examples=["squeeze('a  b') == 'a b'"]).to_json()["diff"]
+    )
 
 
 def test_a_row_that_failed_before_does_not_excuse_the_others(open_crib, server):
