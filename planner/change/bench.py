@@ -18,7 +18,7 @@ from ...engine.templates.text import render_template
 from ...engine.verifier import Case, TestRun, Verifier
 from ...engine.verifier.results import IMPORT, LIMITS, report_failures, summarize
 from ...registry.compatibility.changes import Change
-from ...registry.errors import InputError
+from ...registry.errors import InputError, SandboxError
 from ...registry.source.syntax import outline, walk_statements
 from ...registry.units.doctests import find_doctests
 from ...registry.units.parts import Part, list_parts, with_text
@@ -63,6 +63,9 @@ class Bench:
         self.before, self.unit = goal.before or goal.program, goal.units[0]
         self.baseline = cache(lambda unit: self._run(self.before, unit))
         self.home = next(iter(goal.paths), "") or goal.program.snapshots[self.unit].code_paths[0]
+        if (cases := self.baseline(self.unit).cases) and all(case.missing for case in cases):
+            hint = "Install it in the project's virtual environment, or name it with --with."
+            raise SandboxError(f"No test can run: {cases[0].missing} is not available.", hint)
         failed = _list_failures(self.unit, self.baseline(self.unit))
         self.retired = self._find_retired(failed)
         self.start, self._given = add_given(goal, self.home)

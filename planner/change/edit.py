@@ -67,10 +67,10 @@ def read_edit(reply: Reply) -> Edit:
     if re.match(r"\s*(```\w*\s*)?\{", reply.text) or '"source_code"' in reply.text:
         nullable = {name: {"anyOf": [field, {"type": "null"}]} for name, field in _FIELDS.items()}
         data = read_json(reply, {"type": "object", "properties": nullable, "required": []})
-        lists = (tuple(data.get(name) or ()) for name in ("outdated_tests", "remove", "show"))
+        outdated, remove, show = (tuple(data.get(x) or ()) for x in ("outdated_tests", "remove", "show"))
         pairs = tuple((each["old"], each["new"]) for each in data.get("rename") or ())
         code, tests = (_parse(data.get(name) or "") for name in ("source_code", "test_code"))
-        return Edit(code, tests, next(lists), pairs, *lists)
+        return Edit(code, tests, outdated, pairs, remove, show)
     blocks = python_blocks(reply.text) or [reply.text] * is_python(reply.text)
     if not blocks:
         raise UnusableReplyError(render_template("change.no_code"))
