@@ -17,7 +17,7 @@ router = APIRouter()
 def show_module(service: Served, module: str, seen: str = "", number: PageNumber = 1) -> Response:
     crib, clash = service.crib, None
     try:
-        crib.closure(f"{module}.*")
+        crib.list_imports(f"{module}.*", name="mytools")  # It meets whatever would stop a download.
     except ConflictError as error:
         clash = error
     inner = {name: size for name, size in crib.modules().items() if name.startswith(f"{module}.")}
