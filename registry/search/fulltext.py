@@ -54,9 +54,10 @@ def named(connection: Connection, query: str, only: Filters) -> Sequence[int]:
     exporting = found.join(exports, exports.c.component == newest.c.component).where(exports.c.name == name)
     serials = list(connection.scalars(exporting))
     if is_module_name(name):
-        # A range, which the index serves, covers a package's modules: "/" is the character after ".".
-        is_member = memberships.c.module.between(name, f"{name}/") & (memberships.c.name == newest.c.name)
-        serials += connection.scalars(found.where(is_member).order_by(newest.c.name).limit(POSTINGS))
+        # The range lets the index serve it. It is wide enough for collations that ignore the dots.
+        keys = modules.keys_under(name).where(memberships.c.module.between(name, f"{name}zzzz"))
+        members = found.where(newest.c.name.in_(keys)).order_by(newest.c.name)
+        serials += connection.scalars(members.limit(POSTINGS))
     return serials
 
 
