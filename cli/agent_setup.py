@@ -69,10 +69,10 @@ def set_up_agents(db: str | None, *, yes: bool, as_json: bool) -> None:
 
 
 def _find_command() -> str:
-    """An agent's client does not activate a virtual environment, so a command in one needs its path."""
+    """An agent's client activates no environment, so a command that lies in one needs its path."""
     script, found = Path(sys.executable).with_name("toolcrib"), shutil.which("toolcrib")
     is_linked = found is not None and Path(found) != script and Path(found).resolve() == script.resolve()
-    return "toolcrib" if is_linked or sys.prefix == sys.base_prefix else str(script)
+    return "toolcrib" if is_linked or not script.exists() else str(script)
 
 
 def _plan_edits(entry: dict[str, object]) -> tuple[dict[str, bytes], dict[str, bytes]]:

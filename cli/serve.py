@@ -15,6 +15,7 @@ import typer
 
 from ..engine.config.paths import config_dir
 from ..engine.config.settings import TrustQuestion
+from ..engine.events import Event, Listener
 from ..planner import Toolcrib
 from ..registry.errors import SurroundingsError, install_hint
 from ..registry.store.runs import Run
@@ -85,12 +86,12 @@ def mcp(
 ) -> None:
     """Serve a coding agent over MCP, on standard input and output."""
     require_extra("mcp")
-    from ..server.mcp_jobs import Jobs
+    from ..server.mcp_jobs import Jobs, note_event
     from ..server.mcp_tools import create_server
 
     if project:
         os.chdir(project)
-    with _unattended(db, model, yes) as crib:
+    with _unattended(db, model, yes, note_event) as crib:
         root, jobs = Path.cwd() if project or _may_be_project(Path.cwd()) else None, Jobs(crib)
         try:
             create_server(crib, root, jobs, allow_requirements=allow_requirements).run("stdio")
@@ -116,13 +117,17 @@ def require_extra(extra: str) -> None:
 
 
 @contextmanager
-def _unattended(db: str | None, model: str | None, yes: bool) -> Iterator[Toolcrib]:
+def _unattended(db: str | None, model: str | None, yes: bool, *listeners: Listener) -> Iterator[Toolcrib]:
     """Nobody watches a server's terminal, so a question there would stall a run for good."""
 
     def consent(question: str) -> bool:
         return yes and not isinstance(question, TrustQuestion)
 
-    with Display() as display, Toolcrib(db, listener=display, consent=consent, model=model) as crib:
+    def tell(event: Event) -> None:
+        for listener in (display, *listeners):
+            listener(event)
+
+    with Display() as display, Toolcrib(db, listener=tell, consent=consent, model=model) as crib:
         yield crib
 
 

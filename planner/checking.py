@@ -1,7 +1,11 @@
-"""Tries an edit of stored code, and says what it would do. Nothing is stored, not even a run."""
+"""Checks an edit, of stored code or of a project's files. Nothing is stored, not even a run."""
 
+from pathlib import Path
+
+from ..engine.admission.selection import set_aside
 from ..engine.results import Failure
 from ..registry.source.syntax import one_per_line, parse_file
+from ..registry.units.program import Program
 from .change.edit import Edit
 from .change.revise import operate
 from .change.target import Target
@@ -19,3 +23,10 @@ def check_edit(services: Services, ref: str, source: str, tests: str) -> Impact 
         return revised
     broken = tuple(Failure(each.test, each.report) for each in revised.outdated)
     return Impact(revised.effects.changes, revised.effects.comparisons, broken, revised.excused)
+
+
+def run_tests(services: Services, path: Path) -> tuple[Failure, ...]:
+    with services.open_project(path) as (project, verifier):
+        snapshot = project.snapshot
+        run = set_aside(snapshot, verifier.run_unit(Program({snapshot.unit: snapshot}), snapshot.unit))[0]
+    return tuple({case.id: Failure(case.id, case.report) for case in run.cases if case.failed}.values())

@@ -267,6 +267,12 @@ class Toolcrib:
 
         return check_edit(self._services, ref, source, tests)
 
+    def run_tests(self, path: str | PathLike[str]) -> tuple[Failure, ...]:
+        """Runs the tests of a path's project in the sandbox, and gives those that fail."""
+        from .checking import run_tests
+
+        return run_tests(self._services, Path(path))
+
     def change_files(
         self,
         path: str | PathLike[str],
@@ -574,12 +580,15 @@ class Toolcrib:
             listener=self._services.listener,
         )
 
-    def submit_tests(self, ref: str, *, use_model: bool = True) -> int:
+    def submit_tests(self, ref: str, *, use_model: bool = True, author: Author = "user") -> int:
         """Records what `test` would do for a stored component or module. `resume` carries the run out."""
         from .plans.request import Request
 
         self.closure(ref)
-        request = Request(f"Write tests for {ref}").to_json() | {"cover": ref, "use_model": use_model}
+        request = Request(f"Write tests for {ref}", author=author).to_json() | {
+            "cover": ref,
+            "use_model": use_model,
+        }
         return self._store.runs.start(request["task"], request, status="queued")
 
     def test(

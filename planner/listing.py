@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from ..engine.export.choosing import choose_for, complete
 from ..engine.export.layout import format_import, make_entry, plan_layout
 from ..engine.export.manifest import Manifest
-from ..engine.verifier.confined.tracing import list_blocks
+from ..engine.verifier.measures import list_missed
 from ..registry.component import Component
+from ..registry.errors import UnsolvedError
 from ..registry.source import syntax
 from ..registry.units.index import read_modules
 from ..registry.units.modules import read_module
@@ -50,16 +51,15 @@ def read_files(store: Store, ref: str) -> list[SourceFile]:
 
 
 def find_unreached(store: Store, verifier: Verifier, snapshot_id: str) -> dict[str, set[int]]:
-    """Only the statements in functions count, since the others run when the file is imported."""
     snapshot = store.units.snapshot(snapshot_id)
     program = assemble(store.units.snapshot, [snapshot], tested=[snapshot.unit])
-    ran = verifier.run_unit(program, snapshot.unit, trace=True).lines
+    run = verifier.run_unit(program, snapshot.unit, trace=True)
+    if run.limit or (not run.lines and any(case.failed for case in run.cases)):
+        raise UnsolvedError("Its tests did not run to their end.", run.report)
     return {
         path: {
             line
-            for _, block in list_blocks(each.node for each in module.statements)
-            for node in block
-            if node.lineno not in ran.get(path, ()) and not syntax.is_text(node)
+            for node in list_missed([each.node for each in module.statements], run.lines.get(path, set()))
             for line in range(node.lineno, (node.end_lineno or node.lineno) + 1)
         }
         for path, module in read_modules(snapshot).items()

@@ -1,7 +1,7 @@
 """`test`: writes tests for the user's files, or for what is stored."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from posixpath import dirname, join
@@ -10,7 +10,7 @@ from typing import Any
 from ..engine.admission.changeset import Changeset, Edit
 from ..engine.admission.commit import apply
 from ..engine.generate.budget import Budget
-from ..engine.models.client import ModelClient
+from ..engine.models.client import Cancelled, ModelClient
 from ..engine.project.patch import Patch
 from ..engine.results import Failure, Result
 from ..engine.testgen.results import Recorded
@@ -82,7 +82,12 @@ def cover_files(
 
 
 def cover_stored(
-    services: Services, ref: str, client: ModelClient | None, *, dry_run: bool = False
+    services: Services,
+    ref: str,
+    client: ModelClient | None,
+    *,
+    dry_run: bool = False,
+    cancelled: Callable[[], bool] = lambda: False,
 ) -> Tested:
     """Stores the tests, and each suspected bug as a doubt. Progress goes to the client's listener, if any."""
     store, listener = services.store, client.listener if client else services.listener
@@ -100,6 +105,8 @@ def cover_stored(
         program = assemble(store.units.snapshot, [edit.snapshot], tested=[unit])
         lines = _find_lines(head, path, components)
         modules.append(found := write_tests(services.verifier, program, unit, path, lines=lines, **options))
+        if cancelled():
+            raise Cancelled
         drafts = tuple(_attach_suspects(each, found) for each in components)
         if found.files or found.suspects:
             edits[unit] = replace(edit, snapshot=found.apply(edit.snapshot), drafts=edit.drafts + drafts)

@@ -81,8 +81,9 @@ def compare(service: Served, ref: str, old: str, new: str) -> Response:
     crib, values = service.crib, dict[str, Any]()
     before, after = crib.get(old), crib.get(new)
     try:
+        # Across a rename, no call can be made on both.
         with service.sandbox_job():
-            values["comparison"] = crib.compare(before.id, after.id)
+            values["comparison"] = before.name == after.name and crib.compare(before.id, after.id)
     except ToolcribError as error:
         values["problem"] = error
     versions = crib.history(crib.get(ref).key)[::-1]
@@ -98,7 +99,7 @@ def _propose(service: Service, ref: str, propose: Callable[[str], Proposal], **t
     except (InputError, Refusal) as error:
         return _page(service, subject, status_of(error), problem=error, **typed)
     if proposal.failures:
-        return _page(service, subject, failures=proposal.failures, **typed)
+        return _page(service, subject, 200, failures=proposal.failures, **typed)
     return RedirectResponse(f"/runs/{proposal.run}", 303)
 
 

@@ -22,6 +22,7 @@ def show_module(service: Served, module: str, seen: str = "", number: PageNumber
         clash = error
     inner = {name: size for name, size in crib.modules().items() if name.startswith(f"{module}.")}
     values = {"module": module, "ref": module_ref(crib, module), "inner": inner, "clash": clash}
+    values["is_current"] = True
     return _page(service, f"{module}.*", f"/modules/{module}", number, bool(seen), values)
 
 
@@ -29,6 +30,8 @@ def show_module(service: Served, module: str, seen: str = "", number: PageNumber
 def show_file(service: Served, ref: str, seen: str = "") -> Response:
     id_ = service.crib.get(ref).id
     values = {"module": "", "ref": id_, "inner": {}, "clash": None}
+    usable = [each.id for each in service.crib.history(id_.partition("@")[0]) if not each.yanked]
+    values["is_current"] = usable[-1:] == [id_]
     return _page(service, id_, f"{link(id_)}/file", 1, bool(seen), values)
 
 
@@ -53,7 +56,7 @@ def _page(
         files=files,
         paging=paging,
         labels=label_components(service.crib, [each.id for each in shown]),
-        checks=list(dict.fromkeys(check for each in shown for check in each.checks)),
+        components=shown,
         unreached=service.unreached,
         stamp="untraced" if untraced and not trace else "",
         problem=problem,

@@ -43,9 +43,19 @@ class Job:
     progress: str = "working"
     last_event: int = 0
     was_answered: bool = False
+    notices: list[str] = field(default_factory=list)
 
 
 current_job = ContextVar[Job]("current_job")
+
+
+def note_event(event: events.Event) -> None:
+    """The registry's listener. It tells the job of this thread its run, and what the agent should know."""
+    job = current_job.get(None)
+    if job and isinstance(event, events.RunStarted):
+        job.run = event.run
+    elif job and isinstance(event, events.Notice):
+        job.notices.append(event.text)
 
 
 class Jobs:
@@ -89,16 +99,18 @@ class Jobs:
         return _refuse(NotFoundError("There is no such job: this server may have been restarted.", hint))
 
     def _start(self, tool: Callable[..., Answer], arguments: dict[str, Any], only_reads: bool) -> Job:
-        """A repeated call joins the first if that goes on, or has made a change of which nobody has heard."""
+        """A repeated write joins the first, until that is answered. A read may find other files by now."""
         job = Job((tool.__name__, arguments))
-        for each in self._jobs:
-            if each.call == job.call and (not each.outcome.done() or not (only_reads or each.was_answered)):
+        for each in () if only_reads else self._jobs:
+            if each.call == job.call and not each.was_answered:
                 return each
 
         def work() -> None:
             current_job.set(job)
             try:
-                job.outcome.set_result(tool(**arguments))
+                answer = tool(**arguments)
+                notes = {"notes": [*answer.get("notes", ()), *job.notices]} if job.notices else {}
+                job.outcome.set_result(answer | notes)
             except Exception as error:
                 job.outcome.set_exception(error)
 

@@ -129,21 +129,22 @@ class _Tools:
     ) -> dict[str, Any]:
         """Checks an edit in a sandbox: of the project's files since a commit, or of a stored component.
 
-        `broken` are the tests that now fail, `comparisons` the calls that answer differently, and `bump` is
-        major, minor or patch, for the reasons in `changes`. Nothing is stored, and no model is asked.
+        `failing` are the tests that fail now, new ones included. `broken` are the old tests that the new code
+        fails, even if you have updated them. `comparisons` has the calls that answer differently, and `bump`
+        is major, minor or patch, for the reasons in `changes`. Nothing is stored, and no model is asked.
         """
         if bool(ref) != bool(source) or (tests and not ref):
             raise InputError("`ref` and `source` go together.", "Give both, or only `path` for the project.")
         if ref:
             found = self._crib.check(ref, source, tests=tests or "")
-            return (
-                {"failures": mcp_answers.failures_json([found])}
-                if isinstance(found, Failure)
-                else found.to_json()
-            )
+            if isinstance(found, Failure):
+                return {"failing": mcp_answers.failures_json([found])}
+            return found.to_json() | {"failing": mcp_answers.failures_json(found.broken)}
         if Path(since).is_dir():
             raise InputError(f"{since!r} is a folder.", "Name a git revision, such as HEAD or heads/main.")
-        return self._crib.compare_releases(since, within=self._project.locate(path)).to_json()
+        place = self._project.locate(path)
+        impact = self._crib.compare_releases(since, within=place)
+        return impact.to_json() | {"failing": mcp_answers.failures_json(self._crib.run_tests(place))}
 
     def add(
         self,
@@ -250,7 +251,11 @@ class _Tools:
         if _is_in_place(ref, path):
             tested = self._crib.test(self._project.locate(path), use_model=use_model)
             return self._project.write(tested, tested.patch, dry_run)
-        return mcp_answers.result_json(self._crib, self._crib.test(ref, use_model=use_model, dry_run=dry_run))
+        if dry_run:
+            return mcp_answers.result_json(
+                self._crib, self._crib.test(ref, use_model=use_model, dry_run=True)
+            )
+        return self._run(self._crib.submit_tests(ref, use_model=use_model, author="model"))
 
     def upgrade(self, refs: tuple[RefOrModule, ...] = ()) -> dict[str, Any]:
         """Tests the dependents of these components on their newest versions, and moves those that pass.

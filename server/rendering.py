@@ -22,7 +22,9 @@ from .service import Service
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _BLANK = r"[\s\u200b-\u200d\ufeff]"
 _LONGEST_HIGHLIGHTED = 100_000
-_FILE_START = re.compile(r"(?m)^(?:diff --git .*\n(?:[a-z].*\n)*)?--- (.*)\n\+\+\+ (.*)\n(?=@@)")
+_FILE_START = re.compile(
+    r"(?m)^(?:diff --git .*\n(?:[a-z].*\n)*)?--- (.*)\n\+\+\+ (.*)\n(?=@@|--- |diff |\Z)"
+)
 
 
 def page(service: Service, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:

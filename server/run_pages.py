@@ -87,7 +87,6 @@ def _page(service: Service, run: Run, problem: ToolcribError | None = None) -> R
         error=error,
         labels=label_components(service.crib, [each["id"] for each in shown["components"]]),
         proposal=result.get("proposal") if "kept" in result else None,
-        checks=_merge_checks(shown["components"]),
         diff=result.get("diff", ""),
         problem=problem,
         refs=refs,
@@ -95,11 +94,6 @@ def _page(service: Service, run: Run, problem: ToolcribError | None = None) -> R
         timeline=Timeline(stored, run),
         stamp=f"{_state(run)}-{stored[-1][0] if stored else 0}" if run.status in ACTIVE else "",
     )
-
-
-def _merge_checks(components: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Several components may share a requirement."""
-    return list({repr(check): check for each in components for check in each["checks"]}.values())
 
 
 def _refs(crib: Toolcrib, components: Sequence[dict[str, Any]]) -> list[str]:

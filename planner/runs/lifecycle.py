@@ -197,7 +197,7 @@ def _build(services: Services, run: Run, tell: events.Listener, replan: bool) ->
     )
     if ref := run.request.get("cover"):
         client = env.clients[0] if run.request["use_model"] and not settings.frozen else None
-        return replace(cover_stored(services, ref, client), run=run.id)
+        return replace(cover_stored(services, ref, client, cancelled=cancelled), run=run.id)
     plan = plan_from_json(stored) if stored else None
     for example in bare_calls(request.examples):
         tell(

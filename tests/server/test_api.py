@@ -11,6 +11,7 @@ from replies import WRONG_DOUBLE, reply
 from scripted import Status
 from services import adder, adder_task
 
+from toolcrib.planner import RunStarted, Toolcrib
 from toolcrib.registry.component import Doubt
 from toolcrib.registry.errors import ModelError
 
@@ -202,6 +203,11 @@ def test_stored_code_is_edited_renamed_removed_and_given_tests_with_no_model(htt
         return http.post(f"/api/v1/components/{route}", json=body).json()
 
     run = post("is_big/test", use_model=False)["id"]
+    with Toolcrib(
+        crib.location, listener=lambda event: type(event) is RunStarted and crib.cancel(run)
+    ) as worker:
+        worker.resume(run)
+    assert (crib.run(run).status, crib.get("is_big").evidence) == ("cancelled", "untested")
     crib.resume(run)
     assert http.get(f"/api/v1/runs/{run}").json()["modules"][0]["tests"]
     assert crib.get("is_big").evidence == "self-tested"

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import anyio
 import pytest
@@ -14,6 +15,7 @@ from replies import reply
 from scripted import Silence, Status
 from services import adder, adder_task, eventually
 
+from toolcrib.planner import Toolcrib
 from toolcrib.registry.component import Doubt
 from toolcrib.server import mcp_jobs
 from toolcrib.server.mcp_jobs import Jobs
@@ -44,13 +46,13 @@ def project(tmp_path):
 
 @pytest.fixture
 def use(crib, project):
-    jobs = Jobs(crib)
-
     async def call(tool, arguments):
-        async with Client(create_server(crib, project, jobs)) as client:
+        async with Client(tools) as client:
             return await client.call_tool(tool, arguments)
 
-    return lambda tool, **arguments: finish(call(tool, arguments))
+    with Toolcrib(crib.location, listener=mcp_jobs.note_event) as served:
+        tools = create_server(served, project, Jobs(served))
+        yield lambda tool, **arguments: finish(call(tool, arguments))
 
 
 def test_an_agent_does_the_whole_job_over_stdio(use, crib, server, project):
@@ -297,7 +299,7 @@ def test_an_agent_checks_and_then_stores_its_own_edit_with_no_model(use, stocked
     assert use("check", ref="words", source=FIXED_WORDS).structured_content["broken"] == []
     assert not stocked.runs() and stocked.get("words").version == "1.0.0"
     assert use("check", ref="words", source=FIXED_WORDS, tests="assert words('')").structured_content[
-        "failures"
+        "failing"
     ]
     same = FIXED_WORDS.replace('.replace(",", " ").split()', ".split(None)")
     stored = use("change", ref="words", source=same, tests="assert words('') == []").structured_content
@@ -317,11 +319,20 @@ def test_an_agent_works_on_the_files_of_its_project_and_no_others(use, crib, pro
     for command in ("init", "add .", "-c user.name=A -c user.email=a@example.org commit -m First"):
         subprocess.run(["git", *command.split()], cwd=project, check=True, capture_output=True)
     code.write_text(DOUBLE["source"].replace("2 * n", "n + 2"))
+    (fresh := project / "test_new.py").write_text("def test_new():\n    assert 1 == 2\n")
     checked = use("check").structured_content
+    fresh.unlink()
+    assert {each["name"] for each in checked["failing"]} == {"test_new.py::test_new", "test_sums.py::test_it"}
     assert (checked["bump"], checked["broken"][0]["name"]) == ("major", "test_sums.py::test_it")
     assert {"call": "double(3)", "old": "gives 6", "new": "gives 5"} in checked["comparisons"][0]["examples"]
 
-    server.add(reply(DOUBLE["source"]))
+    server.add(Silence(), reply(DOUBLE["source"]))
+    with mock.patch.object(mcp_jobs, "CALL_SECONDS", 0.1):
+        job = use("change", path="sums.py").structured_content["job"]
+        eventually(lambda: server.requests)
+        run = use("wait", job=job).structured_content["run"]
+    use("cancel", run=run)
+    assert use("wait", job=job).structured_content["written"] == []
     assert use("change", path="sums.py").structured_content["written"] == [str(code)]
     assert (
         "twice" in use("rename", path=".", name="double", to="twice", dry_run=True).structured_content["diff"]

@@ -90,11 +90,11 @@ def test_a_page_names_the_files_and_what_no_test_reaches(http, crib):
 
 def test_a_doubt_is_shown_as_text_and_coverage_is_not_rounded_up(http, stocked, crib):
     nearly = replace(crib.get("words").verification, coverage=0.998)
-    crib._store.record("words", nearly, doubts=[Doubt("open", "words('<b>') gives ['b']")])
+    crib._store.record("words", nearly, doubts=[Doubt("open", "words('`<b>`') gives ['b']")])
     page = http.get("/components/words").text
-    assert "&lt;b&gt;" in page and "<dd>99%</dd>" in page
+    assert "`&lt;b&gt;`" in page and "<dd>99%</dd>" in page
     assert "1 question" in http.get("/").text
-    blank = http.post("/components/words/settle", data={"doubt": "words('<b>') gives ['b']", "answer": " "})
+    blank = http.post("/components/words/settle", data={"doubt": "words('`<b>`') gives ['b']", "answer": " "})
     assert (blank.status_code, len(crib.get("words").doubts)) == (422, 1)
 
 
@@ -210,11 +210,8 @@ BANK_TESTS = """\
 import pytest
 from decimal import Decimal
 
-@pytest.fixture
-def rich(): return Ledger(10)
-
-def test_transfer(rich):
-    poor = Ledger(0)
+def test_transfer():
+    rich, poor = Ledger(10), Ledger(0)
     transfer(rich, poor, 3)
     assert poor.total() == 3
 
