@@ -54,11 +54,11 @@ def diff(
 
 def _is_release(crib: Toolcrib, name: str) -> bool:
     """A name that is stored means what is stored. One that nothing has is an error of the likelier kind."""
-    from ..engine.project.revisions import is_revision
+    from ..engine.project.revisions import find_commit
 
     if not all(map(str.isidentifier, name.partition("@")[0].split("."))):
         return True
-    return not is_stored(crib, name) and (os.path.isdir(name) or is_revision(name, Path.cwd()))
+    return not is_stored(crib, name) and (os.path.isdir(name) or bool(find_commit(name, Path.cwd())))
 
 
 def _compare_versions(crib: Toolcrib, old: str, new: str | None, no_run: bool, as_json: bool) -> bool:

@@ -11,8 +11,8 @@ from typing import Any
 import typer
 
 from ..engine.config.paths import cache_dir
-from ..planner import Patch, ToolcribError
-from ..registry.errors import InputError
+from ..planner import Patch
+from ..registry.errors import ConflictError, InputError
 from .options import attended
 from .output import note, show, show_code, show_json, some
 from .progress import Display
@@ -40,12 +40,15 @@ def offer(
     """Exits with 1 unless the patch is written, or was only to be printed.
 
     `data` is the result for --json, and `describe` prints what goes below the diff. A `question` is one that
-    only a person may answer, so --yes does not write then.
+    only a person may answer, so --yes does not write then, and --patch does not print.
     """
     Display.current.clear()
     if as_patch:
         with contextlib.redirect_stdout(sys.stderr):
             describe()
+        if question and not _ask(question):
+            note(_save(patch), "yellow")
+            raise typer.Exit(1)
         sys.stdout.buffer.write(patch.to_bytes())
         return
     if not as_json:
@@ -57,7 +60,7 @@ def offer(
     try:
         if is_agreed:
             patch.write()
-    except ToolcribError as error:
+    except ConflictError as error:
         error.hint = _save(patch)
         raise
     if as_json:

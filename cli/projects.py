@@ -45,10 +45,10 @@ def conclude_in_place(
         show_conflicts(change.conflicts, change.outdated)
         show()
 
-    if tests and yes:
+    if tests and (yes or as_patch):
         flags = " ".join(f"--retire {shlex.quote(test)}" for test in tests)
-        note(f"--yes alone does not change a test of yours. To allow that, add {flags}", "yellow")
-    question = f"It changes or removes your {some(tests)}. Write it?" if tests else ""
+        note(f"It would change a test of yours. To allow that, add {flags}", "yellow")
+    question = f"It changes or removes your {some(tests)}. Is that meant?" if tests else ""
     options = {"yes": yes, "as_patch": as_patch, "as_json": as_json, "dry_run": dry_run}
     offer(change.patch, change.to_json(), describe, question=question, **options)
 

@@ -80,6 +80,11 @@ def read_project(path: Path, tests: Path | None = None, *, may_be_new: bool = Fa
     if not is_lone:
         TestCollector(found, folder, lambda top: False).take_folder(holds_the_code=True)
         _collect_scripts(found, folder)
+    # A link that came with a clone must not carry another file into the sandbox.
+    for name in [name for name, place in found.places.items() if not place.resolve().is_relative_to(root)]:
+        if found.places.pop(name) == whole:
+            raise InputError(f"{path} is a link that leaves {root}.", f"Name {whole.resolve()} instead.")
+        found.test_paths.discard(name)
     given = _collect_given(found, tests) if tests else []
 
     snapshot = replace(found.read(), unit=found.tops[0], module=found.tops[0])

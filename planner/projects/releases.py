@@ -19,6 +19,7 @@ from ...registry.snapshot import Snapshot, find_module, module_of
 from ...registry.units.index import read_modules
 from ...registry.units.program import Program
 from ..services import Services
+from .changing import check_importable
 from .results import Impact
 
 Release = str | PathLike[str]
@@ -27,6 +28,8 @@ Release = str | PathLike[str]
 def compare_releases(
     services: Services, old: Release, new: Release, within: Path, requirements: Sequence[str]
 ) -> Impact:
+    if within.is_absolute() and any(Path(each).is_dir() and each != "." for each in (old, new)):
+        raise InputError(f"{within} cannot be a place in each release.", "Give a relative path, such as src.")
     # The virtual environment is on disk, and in no revision.
     home = next((Path(each, within) for each in (new, old) if Path(each).is_dir()), within)
     with services.open_sandbox(home, requirements) as verifier:
@@ -40,6 +43,7 @@ def compare_releases(
         before, after = _match_layout(before, after), _match_layout(after, before)
         services.listener(Progress("Running the old tests on both", 0, None, "tests"))
         was, now = (_run_tests(verifier, each) for each in (before, _with_old_tests(after, before)))
+        check_importable(was)
         if not any(case.passed for case in was.cases):
             services.listener(
                 Notice(f"{old} has no test that passes here, so little is known of its behaviour.")

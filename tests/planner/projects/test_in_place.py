@@ -137,6 +137,16 @@ def test_the_projects_own_environment_is_there_and_is_read_only(cli, monkeypatch
     assert (ran.status, ran.json["excused"], ran.json["bump"]) == (0, [], "major"), ran
 
 
+def test_a_link_carries_nothing_in_and_tests_that_cannot_load_prove_nothing(cli):
+    write({"../private.py": "KEY = 'hunter2'\n"})
+    Path("src/shop/key.py").symlink_to(Path("../private.py").resolve())
+    commit({"src/shop/__init__.py": "from .key import KEY\n"})
+    for arguments in (["rename", "late_fee", "fine", "--in", PATH, "--yes"], ["diff", "HEAD", "--check"]):
+        ran = cli(*arguments)
+        assert ran.status == 3 and "No module named 'shop.key'" in ran.err, ran
+    assert git("status", "--short") == ""
+
+
 def test_a_rename_reaches_callers_tests_and_scripts_with_no_model(cli):
     assert cli("rename", "discount", "rebate", "--in", "src/shop", "--yes").status == 0
     assert Path(PATH).read_bytes().decode() == FILES[PATH].replace("discount", "rebate")
@@ -155,7 +165,9 @@ def test_yes_alone_does_not_replace_a_test_of_the_users(cli, server):
     answer = reply(
         "def late_fee(days):\n    return days * 3\n", "def test_late_fee():\n    assert late_fee(2) == 6\n"
     )
-    server.add(*[answer | {"outdated_tests": ["test_late_fee"]}] * 2)
+    server.add(*[answer | {"outdated_tests": ["test_late_fee"]}] * 3)
+    printed = cli("change", PATH, "The late fee is 3 a day", "--patch")
+    assert (printed.status, printed.out) == (1, "")
     ran = cli("change", PATH, "The late fee is 3 a day", "--yes")
     assert ran.status == 1 and git("status", "--short") == ""
     flags = shlex.split(ran.err.partition("To allow that, add ")[2].partition("\n")[0])
@@ -199,6 +211,7 @@ def test_the_module_is_imported_as_its_tests_import_it(crib, files, module):
         (["change", PATH, "x", "--patch", "--json"], "exclude each other"),
         (["change", "discount", "x", "--patch"], "--patch needs a path"),
         (["build", "x", "--into", "src/shop"], "cannot import"),
+        (["diff", "src", "scripts", "--in", "/src"], "relative path"),
         (["diff", "v9.9"], "neither a folder nor a git revision"),
     ],
 )
