@@ -12,12 +12,16 @@ class Sides:
 
     def __init__(self, tree: ast.Module) -> None:
         self._functions: set[str] = set()
+        self._modules: set[str] = set()
         self._results: set[str] = set()
         for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] in package.tops:
                 # A class is left out, as tests build the values that they want with it too.
                 names = [alias.asname or alias.name for alias in node.names]
                 self._functions.update(name for name in names if not name[0].isupper())
+            for alias in node.names if isinstance(node, ast.Import) else ():
+                if (top := alias.name.partition(".")[0]) in package.tops:
+                    self._modules.add(alias.asname or top)
 
     def enter_function(self) -> set[str]:
         """Gives what `leave_function` needs."""
@@ -51,6 +55,11 @@ class Sides:
 
     def _is_result(self, node: ast.expr) -> bool:
         names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+        if names & self._modules:
+            called = (part.func for part in ast.walk(node) if isinstance(part, ast.Call))
+            dotted = (ast.unparse(function).split(".") for function in called)
+            if any(parts[0] in self._modules and not parts[-1][0].isupper() for parts in dotted):
+                return True
         return bool(names & self._functions or names & self._results)
 
 

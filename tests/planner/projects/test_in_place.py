@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from projects import edit, run_pytest, write
-from replies import reply
+from replies import asked, reply
 
 PRICES = '''\
 """Prices."""
@@ -101,9 +101,11 @@ def test_a_file_that_is_edited_while_the_model_writes_is_kept(cli, server):
 
 
 def test_a_change_that_does_not_pass_writes_nothing(cli, server):
-    commit(BUG)
+    test = "import shop.prices\n\ndef test_50():\n    off = 5\n    assert off == shop.prices.discount(50)\n"
+    commit({"tests/test_bug.py": test})
     server.add(reply("def discount(units):\n    return 7\n"))
     assert cli("change", PATH, "--yes", "--attempts", 1).status == 1
+    assert "got 0, wanted 5" in asked(server)
     assert git("status", "--short") == ""
 
 
