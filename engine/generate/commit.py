@@ -112,7 +112,8 @@ def _description(draft: Component, spec: StepSpec) -> str:
         return spec.current.description or one_line(draft.description)
     if spec.signature:
         return one_line(spec.task)
-    return one_line(draft.description) or _summary(spec.task)
+    # A module's step is described by a line for each requirement.
+    return one_line(draft.description) or _summary(spec.task.replace("\n", "; ") if spec.goal else spec.task)
 
 
 def _free_name(store: Store, spec: StepSpec, name: str) -> str:
