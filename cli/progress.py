@@ -80,7 +80,8 @@ class Display:
             case events.StepStarted(step, task):
                 several = len(self._steps) > 1 and step in self._steps
                 place = f"Step {self._steps.index(step) + 1}/{len(self._steps)}: {step}" if several else ""
-                note(place or f"Building: {headline(task)}", "bold")
+                doing = "Building" if self._steps else "Changing"
+                note(place or f"{doing}: {headline(task)}", "bold")
             case events.Attempted(step) if step.startswith("module "):
                 note(f"  {step} written ({count(event.tokens_out, 'token')}, {event.seconds:.0f} s)", "dim")
             case events.Attempted():
