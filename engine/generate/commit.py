@@ -154,6 +154,9 @@ def remarks(
     if stored.outcome == "updated" and behind and not spec.serves:
         names = join_some(behind, 8)
         yield f"Still on an older {stored.key}: {names}. `toolcrib upgrade {stored.key}` moves them."
+    if chosen.model_failures and not any(doubt.kind == "overruled" for doubt in stored.doubts):
+        claims = [case.report.split("\n")[0][:80] for case in chosen.model_failures.values()]
+        yield f"  Outvoted, and left out of the model's tests: {join_some(claims, 3)}"
     if chosen.left_out:
         yield f"  Left out of the model's reply: {'; '.join(chosen.left_out)}"
     found = syntax.statements(stored.source_code)

@@ -101,7 +101,10 @@ def _messages(env: StepEnvironment, outline: Outline, key: str, *, terse: bool) 
     stubs = "\n\n".join(stub(member, documented=not terse) for member in outline.existing)
     excerpts = [line for file in outline.tests for line in test_excerpts(file.code, outline.task)][:30]
     # Words under a header look like a docstring, so a weak model writes the code again ahead of its tests.
-    lines = [line.replace("\n    ", "  # ", 1).replace("\n    ", "; ") if terse else line for line in outline.lines.values()]
+    lines = [
+        line.replace("\n    ", "  # ", 1).replace("\n    ", "; ") if terse else line
+        for line in outline.lines.values()
+    ]
     if terse:
         # Left to itself it writes records with no `==`, which its tests then compare.
         lines = [

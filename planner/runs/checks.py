@@ -90,4 +90,6 @@ def _watches(file: TestFile, component: Component) -> bool:
         for node in nodes
         if isinstance(node, ast.Assert) and isinstance(node.test, ast.Compare)
     ]
-    return any(handed & (read := syntax.reads(claim)) and component.name not in read for claim in claims)
+    return any(
+        handed & (read := syntax.reads(ast.Expr(claim))) and component.name not in read for claim in claims
+    )

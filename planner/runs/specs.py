@@ -139,10 +139,11 @@ class StepSpecs:
             raise NoPlanError(f"The model gave no usable plan. {faults}", hint)
         if faults:
             listener(Notice(f"Left out of the plan: {faults}"))
-        if len(plan.steps) > 1 and self.request.planning == "none":
-            listener(Notice("The plan has several steps, so with --no-plan it is not used."))
-            return self.one_step()
-        if self.request.planning == "none" and self._subject() not in ("", plan.steps[0].name):
+        if self.request.planning != "none":
+            return plan
+        first, *others = plan.steps
+        if others or self._subject() not in ("", first.name):
+            listener(Notice("The plan is not of one step for what the tests use, so it is not followed."))
             return self.one_step()
         return plan
 
@@ -249,9 +250,10 @@ class StepSpecs:
         """In `greet(Bob)`, the quotes were most likely forgotten."""
         examples = [file for file in self._files if file.filename == "--example"]
         nodes = [node for file in examples for node in ast.walk(ast.parse(file.code))]
-        passed = {each for node in nodes if isinstance(node, ast.Call) for each in node.args}
+        calls = [node for node in nodes if isinstance(node, ast.Call)]
+        passed = {each for call in calls for each in call.args}
         used = {last_name(node) for node in nodes if isinstance(node, ast.expr) and node not in passed}
-        caught = {last_name(n.args[0]) for n in nodes if "aises" in called_name(n) and getattr(n, "args", ())}
+        caught = {last_name(each) for call in calls if called_name(call) == "raises" for each in call.args}
         for name in (
             ({*self._missing} & {last_name(each) for each in passed})
             - used
@@ -286,11 +288,12 @@ class StepSpecs:
         if not (earlier and earlier.plan) or Request.from_json(earlier.request).planning != "auto":
             return None
         plan = plan_from_json(earlier.plan)
-        if len(plan.steps) > 1:
+        first, *others = plan.steps
+        if others:
             return plan if {*self._missing} <= {step.name for step in plan.steps} else None
         if earlier.request.get("update") or len(self._missing) > 1:
             return None
-        return replace(self.one_step(plan.steps[0].dependencies), task=plan.task)
+        return replace(self.one_step(first.dependencies), task=plan.task)
 
     def _read_context(self) -> UserModules:
         return UserModules(self._store, self.request.context, self._modules, self._planned)

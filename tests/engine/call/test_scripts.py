@@ -62,11 +62,8 @@ def test_an_overruled_test_of_several_steps_can_be_answered(crib, server):
     wrong = "def test_twice():\n    tags = Tags()\n    tags.add('a')\n    tags.add('a')\n"
     wrong += "    found = tags.count()\n    assert found == 1\n"
     other = TESTS.replace("count():", "other():").replace("'a'", "'b'")
-    server.add(
-        reply(TAGS, TESTS + other + wrong),
-        reply(TAGS.replace("_names", "_seen").replace("in self", "in [] + self")),
-    )
-    [doubt] = crib.build("Create a class Tags that counts names").components[0].doubts
+    server.add(reply(TAGS, TESTS + other + wrong))
+    [doubt] = crib.build("Create a class Tags", examples=["Tags().count() == 0"]).components[0].doubts
     assert (doubt.kind, doubt.call, doubt.answer, doubt.others) == ("overruled", TWICE, "2", ("1",))
 
 

@@ -69,6 +69,7 @@ def test_a_confirmed_doubt_becomes_a_test_of_the_users(open_crib, server):
     with pytest.raises(InputError):
         crib.settle("double", doubt, "eight")
     settled = crib.settle("double", doubt, doubt.answer)
+    assert (doubt.kind, doubt.call, doubt.answer, doubt.others) == ("overruled", "double(4)", "8", ("9",))
     assert (settled.evidence, settled.doubts) == ("user-tested", ())
 
 

@@ -12,6 +12,7 @@ from replies import (
     POINT_TESTS,
     asked,
     ids,
+    notices,
     reply,
 )
 from scripted import OVERFLOW, Blanks, ErrorLine, Forever, Length, NoDone, Thinking
@@ -137,13 +138,12 @@ def test_what_a_test_demands_is_not_softened(crib, server, test):
     assert not crib.build("Create a function for the area of a disc").ok
 
 
-def test_one_wrong_expectation_does_not_spoil_right_code(crib, server):
+def test_one_wrong_expectation_does_not_spoil_right_code(crib, server, seen):
     tests = DOUBLE_TESTS + "    assert double(1) == 2\n    assert double(4) == 9\n"
     server.add(reply(DOUBLE, tests), reply("def double(n):\n    return n + n"))
     [double] = crib.build(TASK).components
     assert "n * 2" in double.source_code and "== 9" not in double.test_code
-    [doubt] = crib.get("double").doubts
-    assert (doubt.kind, doubt.call, doubt.answer, doubt.others) == ("overruled", "double(4)", "8", ("9",))
+    assert not double.doubts and "double(4) == 9" in notices(seen)
 
 
 def test_tests_that_prove_nothing_are_sent_back(crib, server):
