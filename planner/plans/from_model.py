@@ -17,7 +17,7 @@ from ...engine.templates.text import render_template, template
 from ...registry.component import Component
 from .from_reply import Design, Wanted, read_design
 from .plan import MAX_STEPS
-from .quotes import split_quotes
+from .quotes import list_unquoted, split_quotes
 
 _ATTEMPTS = 3
 _TEXT = {"type": "string"}
@@ -51,7 +51,7 @@ def ask_for_design(
     first: tuple[Prompt, Reply] | None = None,
     tried: int = 0,
 ) -> Design:
-    """The design with the fewest faults. `first` is a request that has been answered already.
+    """The design that covers most of the task. `first` is a request that has been answered already.
 
     So many plans were `tried` for the same request before, and are not drawn again.
     """
@@ -89,7 +89,12 @@ def ask_for_design(
         if not client.connect().profile.repair_turns:
             # Shown its plan, a weak model copies it.
             correction = (("user", render_template("plan.avoid", report=report)),)
-    return min(reversed(designs), key=lambda each: (each.plan is None, len(each.faults), len(each.slips)))
+    usable = [
+        (len(list_unquoted(d.plan)), len(d.faults), len(d.slips), -at)
+        for at, d in enumerate(designs)
+        if d.plan
+    ]
+    return designs[-min(usable)[-1]] if usable else designs[-1]
 
 
 def _is_spelt_out(client: ModelClient, wanted: Wanted) -> bool:

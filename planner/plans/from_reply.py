@@ -33,7 +33,7 @@ class Wanted:
 class Design:
     """With no `plan`, the `faults` leave nothing to build. Otherwise what they name is left out of it.
 
-    So is what the `slips` name, which only costs a test or an edge.
+    The `slips` are smaller faults, which it has been put right for.
     `packages` are asked for by the task and not allowed yet, and `changes` names stored code.
     """
 
@@ -48,6 +48,9 @@ def read_design(data: Mapping[str, Any], wanted: Wanted, *, only_named: bool = F
     """With `only_named`, the model was told to add no step that the task does not name."""
     slips: list[str] = []
     steps = _gather([_read_step(each) for each in data["steps"]], wanted, only_named, slips)
+    for name in _list_implied(steps, wanted):
+        slips.append(render_template("plan.implied", name=name))
+        steps.insert(0, PlanStep(name, ""))
     names, module = [step.name for step in steps], data.get("module", "")
     changes = data.get("changes", "")
     design = Design(
@@ -122,6 +125,23 @@ def _gather(steps: Sequence[PlanStep], wanted: Wanted, only_named: bool, slips: 
     return list(gathered.values())
 
 
+def _list_implied(steps: Sequence[PlanStep], wanted: Wanted) -> list[str]:
+    """The classes that the signatures use, and that nothing provides. One letter is a type variable."""
+    used = {name for step in steps if (header := read_header(step.signature)) for name in reads(header)}
+    classes = [
+        name for name in sorted(used - {step.name for step in steps}) if name[0].isupper() and name[1:]
+    ]
+    return (
+        []
+        if wanted.packages
+        else [name for name in classes if not (wanted.exists(name) or _is_standard(name))]
+    )
+
+
+def _is_standard(name: str) -> bool:
+    return name in BUILTINS or name in sys.stdlib_module_names or bool(import_for(name, ""))
+
+
 def _list_fatal(steps: Sequence[PlanStep], wanted: Wanted) -> Iterator[str]:
     names = [step.name for step in steps]
     if not steps:
@@ -140,23 +160,21 @@ def _check_step(
     def is_ours(name: str) -> bool:
         return name in names or bool(wanted.exists(name))
 
-    def is_standard(name: str) -> bool:
-        return name in BUILTINS or name in sys.stdlib_module_names or bool(import_for(name, ""))
-
     header = read_header(step.signature)
     used = sorted(reads(header) - {step.name}) if header else []
     # One letter is a type variable.
-    unknown = [name for name in used if name[1:] and not (is_ours(name) or is_standard(name))]
+    unknown = [name for name in used if name[1:] and not (is_ours(name) or _is_standard(name))]
     if header and any(isinstance(node, ast.Slice) for node in ast.walk(header)):
         faults.append(render_template("plan.bad_hint", signature=step.signature))
         step = replace(step, signature="")
     elif unknown and not wanted.packages:
         faults.append(render_template("plan.undefined", name=unknown[0], step=step.name))
+        step = replace(step, signature="")
     if isinstance(header, Function) and (written := find_ignored_header(wanted.task, header)):
         faults.append(render_template("step.wrong_signature", signature=written))
         step = replace(step, signature=written)
     for name in step.dependencies:
-        if not (is_ours(name) or is_standard(name) or name in wanted.packages):
+        if not (is_ours(name) or _is_standard(name) or name in wanted.packages):
             slips.append(render_template("plan.undefined", name=name, step=step.name))
     quotes = []
     for quote in filter(str.strip, step.requirements):

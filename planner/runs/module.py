@@ -1,5 +1,6 @@
 """What a run asks for once, on behalf of all its steps: the module's first draft, and its tests."""
 
+import ast
 import threading
 from collections import Counter
 from collections.abc import Mapping
@@ -15,6 +16,7 @@ from ...engine.generate.whole_module import DRAFT, TESTS, Outline
 from ...engine.templates.text import render_template
 from ...registry.component import Component
 from ...registry.source import syntax
+from ...registry.source.signatures import definition, signature
 from ...registry.suites.testfile import TestFile
 from ..plans.due_tests import due_at
 from ..plans.plan import Plan, PlanStep
@@ -138,6 +140,14 @@ class WholeModule:
             ):
                 existing[found.name] = found
                 continue
+            if (
+                not step.signature
+                and (first := (self._drafts or {}).get(step.name))
+                and step.name[0].isupper()
+            ):
+                # A tester must know the fields of a class, even where the plan gives none.
+                node = definition(first.code, step.name)
+                step = replace(step, signature=signature(node) if isinstance(node, ast.ClassDef) else "")
             lines[step.name], modules = _describe(step, self._plan.task), spec.modules
             existing |= {component.name: component for component in spec.needed}
         shown = [component for name, component in existing.items() if name not in lines]

@@ -138,7 +138,7 @@ class StepSpecs:
             hint = "Try again, write a plan for --plan, or pass --no-plan to build one component."
             raise NoPlanError(f"The model gave no usable plan. {faults}", hint)
         if faults:
-            listener(Notice(f"Left out of the plan: {faults}"))
+            listener(Notice(f"The plan is adjusted for these faults: {faults}"))
         if self.request.planning != "none":
             return plan
         first, *others = plan.steps

@@ -49,7 +49,7 @@ def test_a_right_plan_is_followed_in_any_language(cli, server, task, quote):
     [
         ([step("totals(rows)", on=["Row"]), step("Row()", on=["totals"])], "circle"),
         ([step("totals(rows) -> dict[name:float]")], "is not valid"),
-        ([step("totals(rows: Jar)")], "uses `Jar`"),
+        ([step("totals(rows: Jar)")], "uses `Jar`, so it needs a step"),
         ([step("totals(rows)", on=["nowhere"])], "uses `nowhere`"),
         ([step("totals(rows)", "multiplies them")], "not in the task"),
         ([step("totals(lines)")], "must be `totals(rows)`"),
@@ -81,6 +81,12 @@ def test_a_weak_models_methods_join_their_class_and_its_own_steps_are_left_out_a
         ("Cart",),
     )
     assert "does not name `Helper`" in notices(seen) and len(server.requests) == 1
+
+
+def test_a_class_that_only_a_signature_names_gets_a_step(open_crib, server, seen):
+    server.add(design(step("move(source: Jar, n: int)", "move coins")))
+    jar, move = open_crib(profile="small").plan("A module to move coins").steps
+    assert (jar.name, move.dependencies) == ("Jar", ("Jar",)) and "`Jar`" in notices(seen)
 
 
 def test_a_hint_that_is_never_mended_is_left_out_aloud_and_does_not_touch_the_code(crib, server, seen):
