@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...registry.errors import InputError
@@ -119,11 +119,15 @@ def _section(key: str, **values: str) -> str:
 
 def reply_schema(fields: Sequence[str]) -> dict[str, Any]:
     """The schema that is sent. It alone says which fields are wanted, so the prompt's text stays the same."""
-    properties = {field: {"type": "string"} for field in fields}
+    return object_schema({field: {"type": "string"} for field in fields})
+
+
+def object_schema(properties: Mapping[str, Any]) -> dict[str, Any]:
+    """An object with all of these properties, and no other."""
     return {
         "type": "object",
         "properties": properties,
-        "required": list(fields),
+        "required": list(properties),
         "additionalProperties": False,
     }
 

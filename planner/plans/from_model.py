@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...engine.events import Notice
-from ...engine.generate.prompt import test_excerpts
+from ...engine.generate.prompt import object_schema, test_excerpts
 from ...engine.generate.written import list_headers
 from ...engine.models import Prompt, Reply
 from ...engine.models.client import ModelClient
@@ -35,13 +35,8 @@ _ACCEPTED = {"type": "object", "properties": _PLAN | {"steps": _STEPS}, "require
 
 def make_schema(*code_fields: str, step: Mapping[str, Any] = _STEP) -> dict[str, Any]:
     """The schema that is sent. The `code_fields` follow the plan."""
-
-    def describe(properties: Mapping[str, Any]) -> dict[str, Any]:
-        closed = {"required": list(properties), "additionalProperties": False}
-        return {"type": "object", "properties": properties, **closed}
-
-    steps = {"type": "array", "minItems": 1, "items": describe(step)}
-    return describe(_PLAN | {"steps": steps} | dict.fromkeys(code_fields, _TEXT))
+    steps = {"type": "array", "minItems": 1, "items": object_schema(step)}
+    return object_schema(_PLAN | {"steps": steps} | dict.fromkeys(code_fields, _TEXT))
 
 
 def ask_for_design(

@@ -51,7 +51,7 @@ class WholeModule:
         """The spec with the step's part of the draft, and the module's tests that can first run there."""
         with self._lock:
             if self._drafts is None:
-                self._drafts = self._ask_for_draft(self._outline(made), spec.module)
+                self._drafts = self._ask_for_draft(made, spec.module)
         first = self._drafts.get(step.name)
         # The draft may know better than the plan what a step calls.
         called = syntax.reads(syntax.parse(first.code)) & made.keys() if first else set()
@@ -84,15 +84,12 @@ class WholeModule:
     def _list_unbuilt(self, step: PlanStep, made: Mapping[str, Component]) -> set[str]:
         return {other.name for other in self._plan.steps} - {step.name, *made}
 
-    def _ask_for_draft(self, outline: Outline, module: str) -> dict[str, FirstDraft]:
+    def _ask_for_draft(self, made: Mapping[str, Component], module: str) -> dict[str, FirstDraft]:
         """A draft that was written before the plan is taken if it has every step."""
-        code, is_alone = self._code, len(self._plan.steps) == 1
-        if is_alone:
-            return (
-                {self._plan.steps[0].name: FirstDraft(code, self._env.clients[0].connect().name)}
-                if code
-                else {}
-            )
+        code, (first, *others) = self._code, self._plan.steps
+        if not others:
+            return {first.name: FirstDraft(code, self._env.clients[0].connect().name)} if code else {}
+        outline = self._outline(made)
         defined = {name for each in syntax.statements(code) for name in each.binds}
         if len(outline.lines) > 1 and not defined >= outline.lines.keys():
             # Beside its header, a rule is less often skipped.
@@ -108,8 +105,9 @@ class WholeModule:
         self, made: Mapping[str, Component], tried: int, only: PlanStep | None = None
     ) -> list[TestFile]:
         """One request, and another for the requirements that the first left without a test."""
+        if not (wanted := self.requirements.list_wanted(made, only)):
+            return []
         outline, files = self._outline(made), []
-        wanted = self.requirements.list_wanted(made, only)
         for _ in range(1 if only else 2):
             if not wanted:
                 break
