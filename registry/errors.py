@@ -9,8 +9,9 @@ from typing import Literal, Self
 class Advice:
     """One thing that may cure a failure, for a front end to put in its own words. Later releases add actions.
 
-    `subjects` are the tests to "retire", the component or module to "change" or "show", the component whose
-    dependents to "upgrade", the packages to "allow" in the request, or those that only the user can "trust".
+    `subjects` are the tests to "retire", the component or module to "change", "show" or "reuse", the one
+    whose dependents to "upgrade", the packages to "allow" in the request, those that only the user can
+    "trust", what only the user can agree to "download", or the "own_name" under which code must be exported.
     """
 
     action: Literal[
@@ -27,12 +28,19 @@ class Advice:
         "upgrade",
         "search",
         "show",
+        "reuse",
+        "own_name",
+        "download",
+        "list_runs",
     ]
     subjects: tuple[str, ...] = ()
 
 
 class ToolcribError(Exception):
-    """Says what happened (`message`) and what to do next (`hint`, and as data `advice`)."""
+    """Says what happened (`message`) and what to do next (`hint`, and as data `advice`).
+
+    Pages and MCP show the hint only if there is no advice, so a hint that names a flag needs advice too.
+    """
 
     advice: tuple[Advice, ...] = ()
 
