@@ -264,18 +264,9 @@ class Component:
         data["doubts"] = [doubt.to_json() for doubt in self.doubts]
         data["checks"] = [check.to_json() for check in self.checks]
         if full:
-            rest = (
-                "path",
-                "source_code",
-                "test_code",
-                "language",
-                "hash",
-                "model",
-                "request",
-                "reason",
-                "created_at",
-            )
-            data |= {key: getattr(self, key) for key in rest}
+            code = ("path", "source_code", "test_code", "language", "hash")
+            origin = ("model", "request", "reason", "created_at")
+            data |= {key: getattr(self, key) for key in (*code, *origin)}
             data["verification"] = self.verification and dict(vars(self.verification))
         return data
 

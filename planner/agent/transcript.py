@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import Any
 
 from ...engine.models.protocol import Messages, size
 from ...engine.templates.text import render_template, template
 from ...registry.errors import InputError
-from ...registry.store.conversations import Turn
 
 
 @dataclass
@@ -54,16 +54,14 @@ def _oldest(number: int, noun: str) -> str:
     return f"the oldest {noun}" if number == 1 else f"the {number} oldest {noun}s"
 
 
-def recalled(turns: Iterable[Turn]) -> list[Exchange]:
+def recalled(turns: Iterable[tuple[str, dict[str, Any]]]) -> list[Exchange]:
     """The stored exchanges, without their steps: the variables that those made are gone."""
     exchanges: list[Exchange] = []
-    for turn in turns:
-        if turn.role == "question":
-            exchanges.append(
-                Exchange(turn.data["text"], render_template("agent.question", question=turn.data["text"]))
-            )
-        elif turn.role == "answer" and exchanges:
-            exchanges[-1].answer = json.dumps(turn.data["action"], ensure_ascii=False)
+    for role, data in turns:
+        if role == "question":
+            exchanges.append(Exchange(data["text"], render_template("agent.question", question=data["text"])))
+        elif role == "answer" and exchanges:
+            exchanges[-1].answer = json.dumps(data["action"], ensure_ascii=False)
     return exchanges
 
 

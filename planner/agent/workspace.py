@@ -5,15 +5,14 @@ import difflib
 import fnmatch
 import os
 import re
-import shutil
 import unicodedata
-import uuid
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from ...engine.add.git_ignore import find_ignored
 from ...engine.events import Consent
+from ...engine.export.writing import write_files
 from ...registry.errors import InputError, SurroundingsError
 from ...registry.user_files import Decoded, decode
 from .line_ends import unix, with_ends_of
@@ -110,9 +109,9 @@ class Workspace:
         if self._inside(path) != target or (self._bytes(path) if target.exists() else None) != saved:
             raise InputError(f"{path} changed meanwhile, so it was not written.")
         try:
-            _replace(target, data)
-        except OSError as error:
-            raise InputError(f"{path} could not be written: {error.strerror}.") from error
+            write_files({target: (saved, data)})
+        except SurroundingsError as error:
+            raise InputError(error.message) from error
         self._named.add(target)
         return f"{path} was written."
 
@@ -194,19 +193,6 @@ def _encoded(path: str, text: str, old: Decoded) -> bytes:
     if decode(data, path).text != text.removeprefix("" if old.mark else "\ufeff"):
         raise InputError(f"{path} is saved as {old.encoding}, and its coding line would say otherwise.")
     return data
-
-
-def _replace(target: Path, data: bytes) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = target.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        temporary.touch()
-        if target.exists():
-            shutil.copymode(target, temporary)
-        temporary.write_bytes(data)
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def _diff(name: str, old: str | None, new: str) -> str:

@@ -5,7 +5,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, exc, make_url
@@ -18,7 +18,7 @@ LOCK_TIMEOUT = 60.0
 
 _ADVISORY_LOCK = int.from_bytes(b"toolcrib")
 
-_READ_ONLY = ("is read-only", "Make the file and its folder writable, or name another registry with --db.")
+_READ_ONLY = ("is read-only", "Make the file and its folder writable, or use another registry.")
 _FULL = ("cannot grow: the disk is full", "Nothing was changed. Free some space and try again.")
 _LOCKED = ("is locked by another process", "Wait for that process or stop it, then try again.")
 _DAMAGED = ("is damaged", "Restore it from a backup, or add your exports to a new registry.")
@@ -52,7 +52,7 @@ class Database:
         self._engine = self._sqlite() if self.is_sqlite else self._postgres()
         try:
             with self.read() as connection:
-                due = formats.migration_due(connection, self.location)
+                due = formats.read_format(connection, self.location) < formats.FORMAT
             if due and self._is_read_only_file():
                 self._use_migrated_copy()
             elif due:
@@ -62,11 +62,9 @@ class Database:
             self.close()
             raise
 
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
+    def read(self) -> AbstractContextManager[Connection]:
         """One consistent view. Keep it short: on SQLite a writer's commit waits for it."""
-        with self._transaction(write=False) as connection:
-            yield connection
+        return self._transaction(write=False)
 
     @contextmanager
     def write(self) -> Iterator[Connection]:

@@ -15,13 +15,9 @@ _SQLITE_TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')
 _POSTGRES_TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
 
 
-def migration_due(connection: Connection, location: str) -> bool:
-    return _format(connection, location) < FORMAT
-
-
 def migrate(connection: Connection, location: str) -> None:
     """The caller holds the write lock; whoever held it before may have done the work."""
-    found = _format(connection, location)
+    found = read_format(connection, location)
     if found >= FORMAT:
         return
     if found and connection.dialect.name == "sqlite":
@@ -49,7 +45,8 @@ def refuse_newer(connection: Connection, location: str) -> int:
     return found
 
 
-def _format(connection: Connection, location: str) -> int:
+def read_format(connection: Connection, location: str) -> int:
+    """0 for an empty database."""
     tables = _tables(connection)
     if not tables:
         return 0

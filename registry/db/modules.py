@@ -1,11 +1,12 @@
 """Which module each component belongs to. That is a fact about its key, so every version shares it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Select, delete, exists, func, select
+from sqlalchemy import Connection, Select, func, select
 
-from .tables import AnyText, add, batches, components, memberships, newest
+from .queries import add, drop
+from .tables import AnyText, memberships, newest
 
 
 def keys_in(module: str) -> Select[Any]:
@@ -28,13 +29,5 @@ def sizes(connection: Connection) -> dict[str, int]:
 
 def join(connection: Connection, modules: Mapping[str, str]) -> None:
     """Takes modules by key."""
-    for batch in batches(modules):
-        connection.execute(delete(memberships).where(memberships.c.name.in_(batch)))
+    drop(connection, memberships.c.name, modules)
     add(connection, memberships, [{"name": key, "module": module} for key, module in modules.items()])
-
-
-def forget_unstored(connection: Connection, keys: Collection[str]) -> None:
-    """Whatever takes the key of a pruned component does not inherit its module."""
-    unstored = ~exists().where(components.c.name == memberships.c.name)
-    for batch in batches(keys):
-        connection.execute(delete(memberships).where(memberships.c.name.in_(batch), unstored))

@@ -9,18 +9,8 @@ from sqlalchemy import Connection, Row, Select, bindparam, select
 
 from ..component import Check, Component, Doubt, Pin, Suite, Verification
 from ..user_files import decode_text, pick_lines
-from .tables import (
-    among,
-    batches,
-    components,
-    contents,
-    definitions,
-    doubts,
-    edges,
-    memberships,
-    snapshots,
-    verifications,
-)
+from .queries import among, batches
+from .tables import components, contents, definitions, doubts, edges, memberships, snapshots, verifications
 
 _FACTS = frozenset(field.name for field in fields(Verification))
 _PLAIN = "kind signature description source_code model request reason yanked created_at language path unit"

@@ -5,26 +5,13 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, exists, func, select, update
+from sqlalchemy import Connection, bindparam, exists, func, select, update
 
 from ..errors import OvertakenError
 from ..snapshot import Member, Revision, Snapshot, WorkingCopy
 from . import rows
-from .tables import (
-    add,
-    among,
-    batches,
-    components,
-    contents,
-    copies,
-    definitions,
-    files,
-    imports,
-    newest,
-    snapshots,
-    tops,
-    units,
-)
+from .queries import add, among, drop
+from .tables import components, contents, copies, definitions, files, imports, newest, snapshots, tops, units
 
 _FACTS = (
     "tops",
@@ -162,21 +149,15 @@ def remove(connection: Connection, serials: Collection[int]) -> None:
     """Deletes snapshots, the units that then have none, and the contents that nothing holds any more."""
     names = {row.unit for row in among(connection, select(snapshots.c.unit), snapshots.c.serial, serials)}
     for column in (definitions.c.snapshot, files.c.snapshot, imports.c.snapshot, snapshots.c.serial):
-        for batch in batches(serials):
-            connection.execute(delete(column.table).where(column.in_(batch)))
+        drop(connection, column, serials)
+    for column in (units.c.name, tops.c.unit, copies.c.unit):
+        drop(connection, column, names, ~exists().where(snapshots.c.unit == column))
     last = select(snapshots.c.id).where(snapshots.c.unit == units.c.name).order_by(snapshots.c.serial.desc())
-    for batch in batches(names):
-        for column in (units.c.name, tops.c.unit, copies.c.unit):
-            is_empty = ~exists().where(snapshots.c.unit == column)
-            connection.execute(delete(column.table).where(column.in_(batch), is_empty))
-        headless = update(units).where(
-            units.c.name.in_(batch), ~exists().where(snapshots.c.id == units.c.head)
-        )
-        connection.execute(headless.values(head=last.limit(1).scalar_subquery()))
+    headless = update(units).where(~exists().where(snapshots.c.id == units.c.head))
+    connection.execute(headless.values(head=last.limit(1).scalar_subquery()))
     unused = set(connection.scalars(select(contents.c.digest).except_(select(files.c.digest))))
     unused.difference_update(*(each.values() for each in connection.scalars(select(copies.c.digests))))
-    for batch in batches(unused):
-        connection.execute(delete(contents).where(contents.c.digest.in_(batch)))
+    drop(connection, contents.c.digest, unused)
 
 
 def _move_heads(connection: Connection, revisions: Sequence[Revision]) -> None:
@@ -188,9 +169,8 @@ def _move_heads(connection: Connection, revisions: Sequence[Revision]) -> None:
         if heads.get(unit, "") != revision.follows:
             raise OvertakenError(f"The registry has moved on: {unit} was changed meanwhile.", "Try again.")
         heads[unit] = revision.snapshot.id
-    for batch in batches(names):
-        connection.execute(delete(units).where(units.c.name.in_(batch)))
-        connection.execute(delete(tops).where(tops.c.unit.in_(batch)))
+    drop(connection, units.c.name, names)
+    drop(connection, tops.c.unit, names)
     add(connection, units, [{"name": name, "head": head} for name, head in heads.items()])
     offered = {each.snapshot.unit: each.snapshot.tops for each in moving}
     add(connection, tops, [{"name": name, "unit": unit} for unit in offered for name in offered[unit]])
@@ -209,6 +189,6 @@ def _save_contents(connection: Connection, data: Mapping[str, bytes]) -> None:
 def _save_copy(connection: Connection, copy: WorkingCopy) -> None:
     digests = {path: hashlib.sha256(data).hexdigest() for path, data in copy.files.items()}
     _save_contents(connection, {digests[path]: data for path, data in copy.files.items()})
-    connection.execute(delete(copies).where(copies.c.location == copy.location))
+    drop(connection, copies.c.location, [copy.location])
     values = {"location": copy.location, "unit": copy.unit, "project": copy.project}
     add(connection, copies, [values | {"digests": digests, "places": copy.places}])

@@ -5,35 +5,11 @@ A column called `name` holds a component's key; in `exports`, the reference to o
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    ColumnElement,
-    Connection,
-    Dialect,
-    ForeignKey,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    PrimaryKeyConstraint,
-    Row,
-    Select,
-    Table,
-    Text,
-    TypeDecorator,
-    func,
-    select,
-)
+import sqlalchemy as sa
+from sqlalchemy import Column, Dialect, Index, PrimaryKeyConstraint, Table, TypeDecorator
 from sqlalchemy.types import TypeEngine
-
-T = TypeVar("T")
 
 _ESCAPED = "\x01"
 _UNSTORABLE = re.compile("[\x00\x01\ud800-\udfff]")
@@ -42,7 +18,7 @@ _UNSTORABLE = re.compile("[\x00\x01\ud800-\udfff]")
 class AnyText(TypeDecorator[str]):
     """Text that may hold a NUL or a lone surrogate, as a test's output may. The drivers refuse both."""
 
-    impl = Text
+    impl = sa.Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
@@ -53,7 +29,7 @@ class AnyText(TypeDecorator[str]):
 
 
 class Json(TypeDecorator[Any]):
-    impl = Text
+    impl = sa.Text
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str:
@@ -63,10 +39,10 @@ class Json(TypeDecorator[Any]):
         return None if value is None else json.loads(value)
 
 
-metadata = MetaData()
+metadata = sa.MetaData()
 
 # SQLite numbers rows only in a column that is declared as INTEGER.
-_SERIAL = BigInteger().with_variant(Integer(), "sqlite")
+_SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def _columns(kind: TypeEngine[Any], names: str) -> list[Column[Any]]:
@@ -78,16 +54,16 @@ def _serial(name: str = "serial") -> Column[int]:
 
 
 def _reference(name: str, target: str = "components.serial", ondelete: str | None = None) -> Column[int]:
-    return Column(name, _SERIAL, ForeignKey(target, ondelete=ondelete), nullable=False)
+    return Column(name, _SERIAL, sa.ForeignKey(target, ondelete=ondelete), nullable=False)
 
 
-stamp = Table("toolcrib_format", metadata, *_columns(Integer(), "format"))
+stamp = Table("toolcrib_format", metadata, *_columns(sa.Integer(), "format"))
 components = Table(
     "components",
     metadata,
     _serial(),
-    *_columns(Integer(), "major minor patch"),
-    *_columns(Boolean(), "yanked"),
+    *_columns(sa.Integer(), "major minor patch"),
+    *_columns(sa.Boolean(), "yanked"),
     *_columns(AnyText(), "id name kind language hash signature description"),
     *_columns(AnyText(), "model request reason created_at source_code"),
     *_columns(Json(), "names pins requirements checks"),
@@ -125,7 +101,7 @@ imports = Table(
     metadata,
     _reference("snapshot", "snapshots.serial"),
     _reference("target", "snapshots.serial"),
-    *_columns(Boolean(), "runtime"),
+    *_columns(sa.Boolean(), "runtime"),
     PrimaryKeyConstraint("snapshot", "target"),
     Index("imports_by_target", "target"),
 )
@@ -151,7 +127,7 @@ contents = Table(
     "contents",
     metadata,
     *_columns(AnyText(), "digest"),
-    *_columns(LargeBinary(), "data"),
+    *_columns(sa.LargeBinary(), "data"),
     PrimaryKeyConstraint("digest"),
 )
 memberships = Table(
@@ -174,7 +150,7 @@ doubts = Table(
     metadata,
     _serial(),
     _reference("component", ondelete="CASCADE"),
-    *_columns(Boolean(), "settled"),
+    *_columns(sa.Boolean(), "settled"),
     *_columns(Json(), "facts"),
     Index("doubts_by_component", "component", "serial"),
 )
@@ -218,14 +194,14 @@ terms = Table(
     "terms",
     metadata,
     *_columns(AnyText(), "term"),
-    *_columns(Integer(), "components"),
+    *_columns(sa.Integer(), "components"),
     PrimaryKeyConstraint("term"),
 )
 postings = Table(
     "postings",
     metadata,
     *_columns(AnyText(), "term"),
-    *_columns(Integer(), "weight"),
+    *_columns(sa.Integer(), "weight"),
     *_columns(_SERIAL, "component"),
     PrimaryKeyConstraint("term", "weight", "component"),
 )
@@ -234,14 +210,14 @@ vectors = Table(
     metadata,
     _reference("component"),
     *_columns(AnyText(), "embedder"),
-    *_columns(LargeBinary(), "vector"),
+    *_columns(sa.LargeBinary(), "vector"),
     PrimaryKeyConstraint("component", "embedder"),
 )
 runs = Table(
     "runs",
     metadata,
     _serial("id"),
-    *_columns(Boolean(), "cancel_requested"),
+    *_columns(sa.Boolean(), "cancel_requested"),
     *_columns(AnyText(), "status digest owner created_at updated_at task"),
     *_columns(Json(), "request plan result"),
     Index("runs_by_status", "status", "id"),
@@ -278,39 +254,3 @@ turns = Table(
 )
 
 HIGHEST_FIRST = (components.c.major.desc(), components.c.minor.desc(), components.c.patch.desc())
-
-BATCH = 500
-
-
-def batches(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
-    """Both databases limit how many parameters a statement has."""
-    rest = iter(values)
-    while batch := list(islice(rest, size)):
-        yield batch
-
-
-def among(
-    connection: Connection, query: Select[*tuple[Any, ...]], key: ColumnElement[Any], values: Iterable[Any]
-) -> list[Row[Any]]:
-    """The rows of `query` whose `key` is one of `values`, however many those are."""
-    return [row for batch in batches(values) for row in connection.execute(query.where(key.in_(batch)))]
-
-
-def add(connection: Connection, into: Table, values: Sequence[Mapping[str, Any]]) -> None:
-    if values:
-        connection.execute(into.insert(), values)
-
-
-def add_numbered(connection: Connection, into: Table, values: Mapping[str, Any]) -> int:
-    """Returns the new row's id: under the write lock, the highest. RETURNING would need SQLite 3.35."""
-    connection.execute(into.insert(), values)
-    return connection.execute(select(func.max(into.c.id))).scalar_one()
-
-
-def bounded(number: int) -> int:
-    """A caller's number, brought into the range that an id or a LIMIT can have."""
-    return max(0, min(number, 2**31 - 1))
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -11,7 +11,8 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select, text
 
 from ..component import is_module_name
 from ..db import modules
-from ..db.tables import AnyText, among, exports, memberships, newest, terms
+from ..db.queries import among
+from ..db.tables import AnyText, exports, memberships, newest, terms
 from . import thesaurus, words
 from .index import EVERY
 

@@ -12,18 +12,8 @@ from sqlalchemy import Connection, bindparam, delete, select, text, update
 
 from ..component import Component
 from ..db import rows
-from ..db.tables import (
-    HIGHEST_FIRST,
-    add,
-    among,
-    batches,
-    components,
-    newest,
-    postings,
-    requests,
-    terms,
-    vectors,
-)
+from ..db.queries import add, among, batches, drop
+from ..db.tables import HIGHEST_FIRST, components, newest, postings, requests, terms, vectors
 from . import words
 
 Entry = dict[str, Any]
@@ -56,10 +46,7 @@ _UNPOST = delete(postings).where(*(column == bindparam(column.name) for column i
 def refresh(connection: Connection, names: Iterable[str]) -> None:
     """To be called after any change to these components."""
     for batch in batches(sorted(names)):
-        old = {
-            row["name"]: dict(row)
-            for row in connection.execute(select(newest).where(newest.c.name.in_(batch))).mappings()
-        }
+        old = {row.name: row._asdict() for row in among(connection, select(newest), newest.c.name, batch)}
         new = _entries(connection, batch)
         for name in old.keys() & new.keys():
             if old[name] | {"evidence": new[name]["evidence"]} == new[name]:
@@ -73,9 +60,8 @@ def refresh(connection: Connection, names: Iterable[str]) -> None:
 def wordings(connection: Connection, names: Sequence[str]) -> dict[str, list[str]]:
     """The requests that each of these components has answered."""
     found: dict[str, list[str]] = {name: [] for name in names}
-    for row in among(
-        connection, select(requests).order_by(requests.c.name, requests.c.digest), requests.c.name, names
-    ):
+    query = select(requests).order_by(requests.c.name, requests.c.digest)
+    for row in among(connection, query, requests.c.name, names):
         found[row.name].append(row.wording)
     return found
 
@@ -121,19 +107,16 @@ def _entries(connection: Connection, names: Sequence[str]) -> dict[str, Entry]:
 def _replace(connection: Connection, old: list[Entry], new: list[Entry]) -> None:
     if stale := _postings(old):
         connection.execute(_UNPOST, stale)
-    if serials := [entry["component"] for entry in old]:
-        for table in (vectors, newest):
-            connection.execute(delete(table).where(table.c.component.in_(serials)))
+    for table in (vectors, newest):
+        drop(connection, table.c.component, [entry["component"] for entry in old])
     add(connection, newest, new)
     _post(connection, new)
     changes = Counter(term for entry in new for term in (EVERY, *entry["weights"]))
     changes.subtract(term for entry in old for term in (EVERY, *entry["weights"]))
     if changed := [{"term": term, "change": change} for term, change in sorted(changes.items()) if change]:
         connection.execute(_COUNT, changed)
-    if fewer := [{"fewer": term} for term, change in changes.items() if change < 0]:
-        connection.execute(
-            delete(terms).where(terms.c.term == bindparam("fewer"), terms.c.components == 0), fewer
-        )
+    fewer = [term for term, change in changes.items() if change < 0]
+    drop(connection, terms.c.term, fewer, terms.c.components == 0)
 
 
 def _post(connection: Connection, entries: list[Entry]) -> None:

@@ -10,7 +10,8 @@ from sqlalchemy import Connection, exists, insert, select
 from ..component import Component
 from ..db import rows
 from ..db.database import Database
-from ..db.tables import batches, newest, vectors
+from ..db.queries import batches
+from ..db.tables import newest, vectors
 from ..errors import DatabaseError
 from . import index, words
 from .fulltext import Filters, conditions

@@ -6,7 +6,8 @@ from typing import Any
 from sqlalchemy import Connection, func, select, update
 
 from ..db.database import Database
-from ..db.tables import add_numbered, bounded, conversations, now, turns
+from ..db.queries import add_numbered, bounded, now
+from ..db.tables import conversations, turns
 from ..errors import NotFoundError
 
 
@@ -19,14 +20,6 @@ class Conversation:
     updated_at: str
 
 
-@dataclass(frozen=True)
-class Turn:
-    id: int
-    role: str
-    data: dict[str, Any]
-    at: str
-
-
 class Conversations:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -36,24 +29,21 @@ class Conversations:
         with self._database.write() as connection:
             return add_numbered(connection, conversations, values)
 
-    def get(self, conversation: int) -> Conversation:
-        with self._database.read() as connection:
-            return _get(connection, conversation)
-
     def append(self, conversation: int, role: str, data: dict[str, Any]) -> int:
         values = {"conversation": conversation, "role": role, "data": data, "at": now()}
         with self._database.write() as connection:
-            _get(connection, conversation)
+            _check_exists(connection, conversation)
             connection.execute(
                 update(conversations).where(conversations.c.id == conversation).values(updated_at=now())
             )
             return add_numbered(connection, turns, values)
 
-    def turns(self, conversation: int) -> list[Turn]:
+    def turns(self, conversation: int) -> list[tuple[str, dict[str, Any]]]:
+        """Each turn's role and data, oldest first."""
         query = select(turns).where(turns.c.conversation == conversation).order_by(turns.c.id)
         with self._database.read() as connection:
-            _get(connection, conversation)
-            return [Turn(row.id, row.role, row.data, row.at) for row in connection.execute(query)]
+            _check_exists(connection, conversation)
+            return [(row.role, row.data) for row in connection.execute(query)]
 
     def recent(self, limit: int = 20, folder: str | None = None) -> list[Conversation]:
         """The one that was last spoken in comes first."""
@@ -68,9 +58,6 @@ class Conversations:
             return [Conversation(**row) for row in connection.execute(query).mappings()]
 
 
-def _get(connection: Connection, conversation: int) -> Conversation:
-    query = select(conversations).where(conversations.c.id == bounded(conversation))
-    row = connection.execute(query).mappings().first()
-    if row is None:
+def _check_exists(connection: Connection, conversation: int) -> None:
+    if not connection.scalar(select(conversations.c.id).where(conversations.c.id == bounded(conversation))):
         raise NotFoundError(f"There is no conversation {conversation}.", "Start one with `toolcrib ask`.")
-    return Conversation(**row)

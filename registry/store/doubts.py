@@ -8,7 +8,8 @@ from sqlalchemy import Connection, Select, select, update
 
 from ..component import Component, Doubt
 from ..db import rows
-from ..db.tables import add, among, components, doubts, newest
+from ..db.queries import add, among
+from ..db.tables import components, doubts, newest
 
 
 def append(connection: Connection, reported: Mapping[int, Sequence[Doubt]], *, settled: bool = False) -> None:

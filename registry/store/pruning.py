@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Select, delete, exists, func, insert, select, union_all
+from sqlalchemy import Connection, Select, exists, func, select, union_all
 
-from ..db import modules, rows, snapshot_rows
+from ..db import rows, snapshot_rows
+from ..db.queries import add, among, drop
 from ..db.tables import (
     HIGHEST_FIRST,
-    among,
-    batches,
     components,
     definitions,
     edges,
     exports,
     imports,
+    memberships,
     pruned,
     requests,
     snapshots,
@@ -56,11 +56,15 @@ def prune(connection: Connection, ids: Sequence[str]) -> None:
                 f"{row.id} needs a version that would go.", "Nothing was removed. Prune both together."
             )
     snapshot_rows.remove(connection, gone)
-    for batch in batches(going):
-        for table in (edges, exports, verifications, vectors):
-            connection.execute(delete(table).where(table.c.component.in_(batch)))
-    for batch in batches(going):
-        _remove(connection, batch)
+    removed = among(connection, select(*components.c["id", "name", "hash"]), components.c.serial, going)
+    for table in (edges, exports, verifications, vectors):
+        drop(connection, table.c.component, going)
+    drop(connection, components.c.serial, going)
+    numbers = [{"name": row.name, "version": row.id.rpartition("@")[2], "hash": row.hash} for row in removed]
+    add(connection, pruned, numbers)
+    # Whatever takes one of these keys next inherits neither its module nor the words that asked for it.
+    for key in (memberships.c.name, requests.c.name):
+        drop(connection, key, {row.name for row in removed}, ~exists().where(components.c.name == key))
 
 
 def _select_needed(starts: Select[Any]) -> Select[Any]:
@@ -80,17 +84,3 @@ def _with_importers(connection: Connection, serials: set[int]) -> set[int]:
     ):
         serials = serials | fresh
     return serials
-
-
-def _remove(connection: Connection, serials: list[int]) -> None:
-    chosen = components.c.serial.in_(serials)
-    gone = connection.execute(
-        select(components.c.id, components.c.name, components.c.hash).where(chosen)
-    ).all()
-    connection.execute(delete(components).where(chosen))
-    numbers = [{"name": row.name, "version": row.id.rpartition("@")[2], "hash": row.hash} for row in gone]
-    connection.execute(insert(pruned), numbers)
-    modules.forget_unstored(connection, {row.name for row in gone})
-    # Whatever takes the name next was not asked for in these words.
-    orphaned = ~exists().where(components.c.name == requests.c.name)
-    connection.execute(delete(requests).where(requests.c.name.in_({row.name for row in gone}), orphaned))

@@ -3,15 +3,16 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, insert, select, update
+from sqlalchemy import Connection, Row, Select, func, insert, select, update
 
 from ..db.database import Database
-from ..db.tables import add_numbered, batches, bounded, events, now, runs, steps
-from ..errors import NotFoundError
+from ..db.queries import add_numbered, among, bounded, now
+from ..db.tables import events, runs, steps
+from ..errors import Advice, NotFoundError
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,6 @@ class Run:
     created_at: str
     updated_at: str
     steps: Mapping[str, tuple[str, str]]
-
-
-@dataclass(frozen=True)
-class StoredEvent:
-    id: int
-    kind: str
-    data: dict[str, Any]
-    at: str
 
 
 class Runs:
@@ -88,13 +81,13 @@ class Runs:
             _change(connection, run)
             return add_numbered(connection, events, values)
 
-    def events(self, run: int, after: int = 0) -> list[StoredEvent]:
+    def events(self, run: int, after: int = 0) -> Sequence[Row[Any]]:
         """Ids rise in the order of commit, so a follower that passes the last one it saw misses none."""
         query = select(events).where(events.c.run == run, events.c.id > bounded(after)).order_by(events.c.id)
         with self._database.read() as connection:
             if not connection.scalar(select(runs.c.id).where(runs.c.id == bounded(run))):
                 raise _unknown(run)
-            return [StoredEvent(row.id, row.kind, row.data, row.at) for row in connection.execute(query)]
+            return connection.execute(query).all()
 
     def get(self, run: int) -> Run:
         with self._database.read() as connection:
@@ -157,9 +150,8 @@ def _get(connection: Connection, run: int) -> Run:
 def _load(connection: Connection, query: Select[Any]) -> list[Run]:
     found = connection.execute(query).mappings().all()
     done: dict[int, dict[str, tuple[str, str]]] = {row["id"]: {} for row in found}
-    for batch in batches(done):
-        for step in connection.execute(select(steps).where(steps.c.run.in_(batch)).order_by(steps.c.serial)):
-            done[step.run][step.name] = (step.outcome, step.component_id)
+    for step in among(connection, select(steps).order_by(steps.c.serial), steps.c.run, done):
+        done[step.run][step.name] = (step.outcome, step.component_id)
     return [Run(**{key: row[key] for key in row if key != "digest"}, steps=done[row["id"]]) for row in found]
 
 
@@ -168,4 +160,6 @@ def _digest(key: object) -> str:
 
 
 def _unknown(run: int) -> NotFoundError:
-    return NotFoundError(f"There is no run {run}.", "`toolcrib runs` lists them.")
+    return NotFoundError(f"There is no run {run}.", "`toolcrib runs` lists them.").advising(
+        Advice("list_runs")
+    )

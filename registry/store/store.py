@@ -11,18 +11,8 @@ from .. import graph
 from ..component import Check, Component, Doubt, Verification
 from ..db import modules, refs, rows
 from ..db.database import Database
-from ..db.tables import (
-    BATCH,
-    HIGHEST_FIRST,
-    among,
-    bounded,
-    components,
-    edges,
-    exports,
-    newest,
-    pruned,
-    requests,
-)
+from ..db.queries import BATCH, among, bounded
+from ..db.tables import HIGHEST_FIRST, components, edges, exports, newest, pruned, requests
 from ..search import fulltext, index, semantic
 from ..search.semantic import Embedder
 from ..snapshot import Revision
@@ -109,11 +99,8 @@ class Store:
 
         A component's name wins over a module's, and `module.*` always means the module.
         """
-        expanded: builtins.list[str] = []
         with self._database.read() as connection:
-            for ref in references:
-                expanded += refs.expand(connection, ref)
-        return [*dict.fromkeys(expanded)]
+            return [*dict.fromkeys(key for ref in references for key in refs.expand(connection, ref))]
 
     def list(
         self,
@@ -158,14 +145,19 @@ class Store:
             yield from batch
             after = serials[-1]
 
-    def count(self, *, versions: bool = False, module: str | None = None) -> int:
-        """How many `list` gives, or how many `versions` does."""
-        table = components if versions else newest
-        query = select(func.count()).select_from(table)
-        if module:
-            query = query.where(table.c.name.in_(modules.keys_under(module)))
+    def count(
+        self,
+        *,
+        versions: bool = False,
+        kind: str | None = None,
+        evidence: str | None = None,
+        module: str | None = None,
+    ) -> int:
+        """How many `list` gives with these filters, or else how many `versions` does."""
+        listed = select(newest).where(*fulltext.conditions(fulltext.filters(kind, evidence, module)))
+        counted = select(components).where(~components.c.yanked) if versions else listed
         with self._database.read() as connection:
-            return connection.scalar(query.where(~components.c.yanked) if versions else query) or 0
+            return connection.scalar(select(func.count()).select_from(counted.subquery())) or 0
 
     def search(
         self,

@@ -10,19 +10,8 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 
 from ..component import DRAFT, LONGEST_NAME, Check, Component, Verification, check_module
 from ..db import modules, rows, snapshot_rows
-from ..db.tables import (
-    add,
-    among,
-    batches,
-    components,
-    edges,
-    exports,
-    newest,
-    now,
-    pruned,
-    requests,
-    verifications,
-)
+from ..db.queries import add, among, batches, now
+from ..db.tables import components, edges, exports, newest, pruned, requests, verifications
 from ..errors import ConflictError, InputError
 from ..graph import check_acyclic, missing_pin_error
 from ..search import index

@@ -31,7 +31,7 @@ def test_a_registry_of_format_1_opens(first_format):
         assert store.next_version("Point", "major") == "3.0.0"
         run = store.runs.finished("key")
         assert (run.steps, store.runs.events(run.id)[0].kind) == ({"step": ("created", top.id)}, "Notice")
-        assert store.conversations.turns(1)[0].data == {"text": "hello"}
+        assert store.conversations.turns(1)[0][1] == {"text": "hello"}
         assert put(store, [top])[0].hash == top.hash
         put(store, [part("distance@1.0.1")])
         assert ids(store.search("расстояния")) == ["distance@1.0.1"]

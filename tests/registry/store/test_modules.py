@@ -42,7 +42,7 @@ def test_modules_are_listed_and_filter(codecs):
     assert codecs.modules() == {"morse": 1, "text.rot13": 2}
     assert ids(codecs.members("text.rot13")) == ["decode@1.0.0", "encode@1.0.0"]
     assert ids(codecs.list(module="text")) == ids(codecs.members("text.rot13"))
-    assert (codecs.count(module="morse"), codecs.count(module="morse", versions=True)) == (1, 2)
+    assert (codecs.count(module="morse"), codecs.count(module="morse", kind="type")) == (1, 0)
     assert ids(codecs.search("encode")) == ["encode@1.0.0", "morse.encode@1.1.0"]
     assert ids(codecs.search("encode", module="morse")) == ["morse.encode@1.1.0"]
     assert ids(codecs.search("encoding", module="text")) == ["encode@1.0.0"]

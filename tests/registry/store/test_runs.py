@@ -65,9 +65,6 @@ def test_conversations(store):
     talks.append(new, "user", {})
     talks.append(old, "user", {"text": "hello"})
     talks.append(old, "assistant", {"text": "hi"})
-    assert [(turn.role, turn.data["text"]) for turn in talks.turns(old)] == [
-        ("user", "hello"),
-        ("assistant", "hi"),
-    ]
+    assert talks.turns(old) == [("user", {"text": "hello"}), ("assistant", {"text": "hi"})]
     assert [talk.title for talk in talks.recent()] == ["old", "new"]
-    assert talks.recent(folder="/b") == [talks.get(new)]
+    assert [talk.id for talk in talks.recent(folder="/b")] == [new]
