@@ -1,12 +1,12 @@
 """One setting's value, from whatever was typed for it."""
 
-import math
 import os
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from .addresses import ollama_url, openai_url
 
+_ADDRESSES = {"host": ollama_url, "base_url": openai_url}
 _LEAST = {"context": 256, "memory_mb": 32}
 _GREATEST = 10**9
 _LONGEST_STYLE = 2000
@@ -17,72 +17,44 @@ def convert(key: str, kind: Any, value: object, folder: Path) -> object:
     """`value` as a `kind`; a path is relative to `folder`. A ValueError says what was expected."""
     text = str(value).strip()
     if get_origin(kind) is Literal:
-        return _choice(text.lower(), get_args(kind))
+        _expect(text.lower() in get_args(kind), f"one of {', '.join(get_args(kind))}")
+        return text.lower()
     if kind is bool:
-        return _truth(text.lower())
+        _expect(text.lower() in _YES + _NO, "true or false")
+        return text.lower() in _YES
     if int in (kind, *get_args(kind)):
-        return _whole_number(text, _LEAST.get(key, 1))
+        number, least = _read_number(int, text), _LEAST.get(key, 1)
+        _expect(least <= number <= _GREATEST, f"a whole number from {least} to {_GREATEST:,}")
+        return number
     if kind is not str:
-        return _seconds(text)
+        _expect(0 < _read_number(float, text) <= _GREATEST, "a positive number of seconds")
+        return float(text)
     if key == "style":
-        return _style(value)
-    if not isinstance(value, str | os.PathLike) or any(char < " " for char in text):
-        raise ValueError("one line of text")
-    return _line(key, text, folder) if text else ""
+        expected = f"text of at most {_LONGEST_STYLE:,} characters"
+        _expect(isinstance(value, str) and len(text) <= _LONGEST_STYLE, expected)
+        _expect("".join(text.split()).isprintable(), f"printable {expected}")
+        return "\n".join(text.splitlines())
+    _expect(isinstance(value, str | os.PathLike) and all(char >= " " for char in text), "one line of text")
+    _expect(key != "api_key" or text.isascii(), "ASCII text")
+    if text and key == "db":
+        return _locate_database(text, folder)
+    return _ADDRESSES[key](text) if text and key in _ADDRESSES else text
 
 
-def _choice(text: str, choices: tuple[str, ...]) -> str:
-    if text not in choices:
-        raise ValueError(f"one of {', '.join(choices)}")
-    return text
-
-
-def _truth(text: str) -> bool:
-    if text not in _YES + _NO:
-        raise ValueError("true or false")
-    return text in _YES
-
-
-def _whole_number(text: str, least: int) -> int:
-    try:
-        number = int(text)
-    except ValueError:
-        number = 0
-    if not least <= number <= _GREATEST:
-        raise ValueError(f"a whole number from {least} to {_GREATEST:,}")
-    return number
-
-
-def _seconds(text: str) -> float:
-    try:
-        number = float(text)
-    except ValueError:
-        number = math.nan
-    if not 0 < number <= _GREATEST:
-        raise ValueError("a positive number of seconds")
-    return number
-
-
-def _style(value: object) -> str:
-    expected = f"text of at most {_LONGEST_STYLE:,} characters"
-    if not isinstance(value, str) or len(value.strip()) > _LONGEST_STYLE:
+def _expect(holds: bool, expected: str) -> None:
+    if not holds:
         raise ValueError(expected)
-    if not "".join(value.split()).isprintable():
-        raise ValueError(f"printable {expected}")
-    return "\n".join(value.strip().splitlines())
 
 
-def _line(key: str, text: str, folder: Path) -> str:
-    if key == "api_key" and not text.isascii():
-        raise ValueError("ASCII text")
-    if key == "db":
-        return _database(text, folder)
-    if key == "host":
-        return ollama_url(text)
-    return openai_url(text) if key == "base_url" else text
+def _read_number(kind: type[int | float], text: str) -> float:
+    """What is no number counts as 0, which no setting takes."""
+    try:
+        return kind(text)
+    except ValueError:
+        return 0
 
 
-def _database(text: str, folder: Path) -> str:
+def _locate_database(text: str, folder: Path) -> str:
     scheme, is_url, rest = text.partition("://")
     if not is_url:
         return os.path.abspath(folder / os.path.expanduser(text))

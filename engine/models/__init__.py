@@ -23,6 +23,6 @@ def connect(
 
 def diagnose(settings: Settings) -> list[Finding]:
     """What `connect` would find, as the topics "server" and "model". Installs and downloads nothing."""
-    from .diagnosis import examine
+    from .connection import examine
 
     return examine(settings)

@@ -6,50 +6,27 @@ from typing import Any
 
 import httpx
 
-from ..profile import ModelProfile
 from ..protocol import Prompt
-from ..traits import LEAST_CONTEXT, Traits
-from . import schemas
+from ..traits import LEAST_CONTEXT
 from .draft import Chunk, Draft
-from .endpoint import Endpoint, Line, check, documents
+from .endpoint import Line, check, documents
 from .faults import ServerFault
 from .ollama_package import ollama
 from .streaming import THINKING_ROOM, StreamedModel
 
 
 class OllamaModel(StreamedModel):
-    """With `may_shrink`, the context is our own choice and gives way if the server lacks the memory."""
-
-    def __init__(
-        self,
-        endpoint: Endpoint,
-        name: str,
-        context: int,
-        profile: ModelProfile,
-        traits: Traits,
-        may_shrink: bool,
-    ) -> None:
-        super().__init__(endpoint, name, context, profile, traits.thinks)
-        self._traits = traits
-        self._may_shrink = may_shrink
-
     @property
     def _window(self) -> int:
         """The same for every prompt, because a change of num_ctx reloads the model."""
-        wanted = self.context + (THINKING_ROOM if self._traits.thinks else 0)
-        return min(wanted, self._traits.context or wanted)
+        wanted = self.context + (THINKING_ROOM if self.traits.thinks else 0)
+        return min(wanted, self.traits.context or wanted)
 
     def _adapt(self, fault: ServerFault, draft: Draft) -> bool:
-        if not (fault.is_out_of_memory and self._may_shrink and self.context > LEAST_CONTEXT):
+        if not (fault.is_out_of_memory and self.may_shrink and self.context > LEAST_CONTEXT):
             return False
         self.context = max(self.context // 2, LEAST_CONTEXT)
         return True
-
-    def _format(self, prompt: Prompt) -> dict[str, Any] | None:
-        if prompt.schema is None:
-            return None
-        schema = schemas.portable(prompt.schema)
-        return schemas.in_order(schema) if self._traits.sorts_keys else schema
 
     def _stream(self, prompt: Prompt, limit: int, line: Line) -> Iterator[Chunk]:
         options = self.endpoint.options(line)
@@ -61,7 +38,7 @@ class OllamaModel(StreamedModel):
                 self.name,
                 [{"role": role, "content": text} for role, text in prompt.messages],
                 stream=True,
-                format=self._format(prompt),
+                format=None if prompt.schema is None else self._adapt_schema(prompt.schema),
                 options={
                     "num_ctx": self._window,
                     "num_predict": limit,

@@ -7,12 +7,10 @@ from typing import Any
 
 import httpx
 
-from ..profile import ModelProfile
 from ..protocol import Prompt, Reply, size
-from ..traits import Traits
 from . import schemas
 from .draft import Chunk, Draft
-from .endpoint import Endpoint, Line, check, documents
+from .endpoint import Line, check, documents
 from .faults import ServerFault
 from .streaming import OnTokens, StreamedModel
 
@@ -29,14 +27,8 @@ _LEAST_LIMIT = 256
 class OpenAIModel(StreamedModel):
     """Learns from refusals what its server takes, and keeps to that."""
 
-    def __init__(
-        self, endpoint: Endpoint, name: str, context: int, profile: ModelProfile, traits: Traits
-    ) -> None:
-        super().__init__(endpoint, name, context, profile, traits.thinks)
-        self._sorts_keys = traits.sorts_keys
-        self._window = traits.context
-        self._most_tokens: int | None = None
-        self._refused: frozenset[str] = frozenset()
+    _most_tokens: int | None = None
+    _refused: frozenset[str] = frozenset()
 
     def complete(self, prompt: Prompt, on_tokens: OnTokens) -> Reply:
         reply = super().complete(prompt, on_tokens)
@@ -46,23 +38,23 @@ class OpenAIModel(StreamedModel):
 
     def _limit(self, prompt: Prompt) -> int:
         limit = super()._limit(prompt)
-        if self._window:
+        if window := self.traits.context:
             # vLLM refuses a request whose prompt and limit together exceed its window.
-            limit = min(limit, max(self._window - size(prompt.messages), _LEAST_LIMIT))
+            limit = min(limit, max(window - size(prompt.messages), _LEAST_LIMIT))
         return min(limit, self._most_tokens or limit)
 
     def _adapt(self, fault: ServerFault, draft: Draft) -> bool:
         if fault.status not in (400, 402, 413, 422):
             return False
         if window := _WINDOW.search(fault.said):
-            self._window = int(window[1])
-            self.context = min(self.context, self._window)
+            self.traits = replace(self.traits, context=int(window[1]))
+            self.context = min(self.context, int(window[1]))
         if self._limit(draft.prompt) < draft.limit:
             return True
         if not _is_about_limit(fault) or draft.limit < 2 * _LEAST_LIMIT:
             return False
         if fault.is_overflow:
-            self._window = size(draft.prompt.messages) + draft.limit // 2
+            self.traits = replace(self.traits, context=size(draft.prompt.messages) + draft.limit // 2)
         else:
             amounts = map(int, re.findall(r"\b[1-9]\d{3,8}\b", fault.said))
             lower = [amount for amount in amounts if amount < draft.limit]
@@ -91,10 +83,7 @@ class OpenAIModel(StreamedModel):
             "max_completion_tokens" if "max_tokens" in refused else "max_tokens": limit,
         }
         if prompt.schema is not None and (form := _form(prompt.schema, refused)):
-            schema = schemas.portable(prompt.schema)
-            body["response_format"] = _response_format(
-                form, schemas.in_order(schema) if self._sorts_keys else schema
-            )
+            body["response_format"] = _response_format(form, self._adapt_schema(prompt.schema))
         return {key: value for key, value in body.items() if key not in refused}
 
     def _request(self, body: dict[str, Any], line: Line) -> Iterator[Chunk]:

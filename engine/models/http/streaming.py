@@ -5,13 +5,16 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import httpx
 
 from ....registry.errors import ModelError
 from ..profile import ModelProfile
 from ..protocol import Prompt, Reply
+from ..traits import Traits
+from . import schemas
 from .draft import Chunk, Draft
 from .endpoint import Endpoint, Line
 from .faults import PATIENCE, ServerFault
@@ -29,17 +32,20 @@ OnTokens = Callable[[int], None]
 _Inbox = queue.Queue[Chunk | Exception | None]
 
 
+@dataclass(eq=False)
 class StreamedModel(ABC):
     """Safe to share between threads: every request has a connection of its own."""
 
-    def __init__(
-        self, endpoint: Endpoint, name: str, context: int, profile: ModelProfile, thinks: bool
-    ) -> None:
-        self.endpoint = endpoint
-        self.name = name
-        self.context = context
-        self.profile = profile
-        self._thinking_room = THINKING_ROOM if thinks else 0
+    endpoint: Endpoint
+    name: str
+    context: int
+    profile: ModelProfile
+    traits: Traits
+    may_shrink: bool
+    """The context is our own choice, and gives way if Ollama lacks the memory."""
+
+    def __post_init__(self) -> None:
+        self._thinking_room = THINKING_ROOM if self.traits.thinks else 0
         self._last_was_lost = False
 
     @abstractmethod
@@ -52,6 +58,10 @@ class StreamedModel(ABC):
 
     def _limit(self, prompt: Prompt) -> int:
         return prompt.max_tokens + self._thinking_room
+
+    def _adapt_schema(self, schema: schemas.Schema) -> dict[str, Any]:
+        portable = schemas.portable(schema)
+        return schemas.in_order(portable) if self.traits.sorts_keys else portable
 
     def complete(self, prompt: Prompt, on_tokens: OnTokens) -> Reply:
         started = time.monotonic()

@@ -63,7 +63,7 @@ def source_named(name: str) -> Source | None:
 def source_for_this_machine() -> Source:
     apple = platform.system() == "Darwin" and platform.machine() == "arm64"
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return source_for(memory() or 8 * _GB, cores, apple)
+    return source_for(memory(), cores, apple)
 
 
 def source_for(memory: int, cores: int, apple_silicon: bool) -> Source:
@@ -72,12 +72,9 @@ def source_for(memory: int, cores: int, apple_silicon: bool) -> Source:
     return _MEDIUM if memory >= 15 * _GB and (apple_silicon or cores >= 8) else _SMALL
 
 
-def memory() -> int | None:
-    """Bytes of memory that this machine or container has, where the system tells."""
-    try:
-        total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    except (AttributeError, ValueError, OSError):
-        return None
+def memory() -> int:
+    """Bytes of memory that this machine or container has."""
+    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     try:
         return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     except (ValueError, OSError):

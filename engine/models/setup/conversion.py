@@ -11,11 +11,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ....registry.errors import ModelError, install_hint
-from ...events import Listener, Progress
+from ...events import Listener
 from ..http.endpoint import Endpoint
 from ..http.ollama_package import ollama
 from .catalog import PARAMETERS, RECOMMENDED, TEMPLATE, Source
 from .private_server import scratch_server
+from .steps import report_step
 
 _STEP_SECONDS = 3600.0
 # A copy of the weights, their 16-bit GGUF, and the quantised file before and after the mend.
@@ -30,7 +31,7 @@ _INSTEAD = f"Install a ready model instead: `ollama pull {RECOMMENDED}`."
 
 def add_gguf(endpoint: Endpoint, name: str, gguf: Path, listener: Listener) -> None:
     """The name appears only at the end, so an interruption leaves no half-made model."""
-    with _step(f"Adding {name} to Ollama", listener), _client(endpoint) as client:
+    with report_step(f"Adding {name} to Ollama", listener), _client(endpoint) as client:
         _create(client, name, gguf)
 
 
@@ -52,10 +53,10 @@ def converted(program: Path, source: Source, files: Mapping[str, Path], listener
     """
     with scratch_server(program) as server, _client(Endpoint(server.url, _STEP_SECONDS)) as client:
         _check_room(server.scratch, int(sum(path.stat().st_size for path in files.values()) * _ROOM_PER_BYTE))
-        with _step(f"Converting {source.repo}, which can take some minutes", listener):
+        with report_step(f"Converting {source.repo}, which can take some minutes", listener):
             blobs = {name: client.create_blob(path) for name, path in files.items()}
             client.create("raw", files=blobs, quantize="q4_K_M", template=TEMPLATE)
-        with _step("Mending and checking its tokenizer", listener):
+        with report_step("Mending and checking its tokenizer", listener):
             mended = server.scratch / "model.gguf"
             _set_pre_tokenizer(client.show("raw").modelfile or "", source.pre_tokenizer, mended)
             _create(client, "mended", mended)
@@ -109,10 +110,3 @@ def _check_room(folder: Path, needed: int) -> None:
             f"{free / 1e9:.1f} GB free.",
             "Free some space or point TOOLCRIB_HOME at another disk; the download is kept.",
         )
-
-
-@contextlib.contextmanager
-def _step(label: str, listener: Listener) -> Iterator[None]:
-    listener(Progress(label, 0, None))
-    yield
-    listener(Progress(label, 1, 1))

@@ -1,7 +1,5 @@
 """Getting a model that the server lacks, with the user's consent."""
 
-from pathlib import Path
-
 import httpx
 
 from ....registry.errors import ModelError
@@ -12,7 +10,7 @@ from . import catalog, hub, inventory
 from .catalog import Source
 from .conversion import add_gguf, converted, require_converter
 from .install_ollama import require_program
-from .lock import my_turn
+from .steps import my_turn, require_consent
 
 
 def fetch(endpoint: Endpoint, name: str, listener: Listener, consent: Consent) -> str:
@@ -41,12 +39,9 @@ def _fetch_best(endpoint: Endpoint, listener: Listener, consent: Consent) -> str
 def _fetch_source(endpoint: Endpoint, source: Source, listener: Listener, consent: Consent) -> str:
     if source.pre_tokenizer:
         require_converter(source)
-    if not consent(f"Download the model {source} from {hub.name()} and add it to Ollama?"):
-        raise ModelError(
-            f"There is no model to use: {source.repo} is not installed.",
-            f"Run again with --yes to download it, or install one with `ollama pull {catalog.RECOMMENDED}`.",
-        )
-    program: Path | None = require_program(listener, consent) if source.pre_tokenizer else None
+    question = f"Download the model {source} from {hub.name()} and add it to Ollama?"
+    require_consent(consent, question, source.repo, f"install one with `ollama pull {catalog.RECOMMENDED}`")
+    program = require_program(listener, consent) if source.pre_tokenizer else None
     with my_turn("download", listener):
         if inventory.is_listed(endpoint, source.repo):
             return source.repo
@@ -60,11 +55,8 @@ def _fetch_source(endpoint: Endpoint, source: Source, listener: Listener, consen
 
 
 def _pull(endpoint: Endpoint, name: str, listener: Listener, consent: Consent) -> str:
-    if not consent(f"The model {name} is not installed. Have Ollama at {endpoint} download it?"):
-        raise ModelError(
-            f"The model {name} is not installed at {endpoint}.",
-            f"Run again with --yes to download it, or `ollama pull {name}`, or choose another.",
-        )
+    question = f"The model {name} is not installed. Have Ollama at {endpoint} download it?"
+    require_consent(consent, question, name, f"run `ollama pull {name}`, or choose another model")
     label, layers, status = f"Downloading {name}", dict[str, tuple[int, int]](), None
     with ollama.Client(endpoint.url, **endpoint.options()) as client:
         for part in client.pull(name, stream=True):

@@ -1,6 +1,5 @@
 """The `ollama` program: the user's own, or conda-forge's build in the data folder."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -8,16 +7,15 @@ from pathlib import Path
 
 from ....registry.errors import ModelError
 from ...config.paths import data_dir
-from ...events import Consent, Listener, Progress
-from .lock import my_turn
+from ...events import Consent, Listener
+from .steps import my_turn, report_step, require_consent
 
 INSTALL_YOURSELF = "install Ollama from https://ollama.com/download"
 _INSTALL_SECONDS = 1800
 
 
 def find_program() -> Path | None:
-    ours = os.pathsep.join(str(data_dir() / "ollama" / folder) for folder in ("bin", "Library/bin"))
-    found = shutil.which("ollama") or shutil.which("ollama", path=ours)
+    found = shutil.which("ollama") or shutil.which("ollama", path=data_dir() / "ollama" / "bin")
     return Path(found).absolute() if found else None
 
 
@@ -25,17 +23,17 @@ def require_program(listener: Listener, consent: Consent) -> Path:
     if program := find_program():
         return program
     prefix = data_dir() / "ollama"
-    if not consent(f"Ollama is not installed. Download its CPU build from conda-forge into {prefix}?"):
-        raise ModelError(
-            "Ollama is not installed on this machine.",
-            f"Run again with --yes to let toolcrib install it, or {INSTALL_YOURSELF}.",
-        )
+    require_consent(
+        consent,
+        f"Ollama is not installed. Download its CPU build from conda-forge into {prefix}?",
+        "Ollama",
+        INSTALL_YOURSELF,
+    )
     try:
         with my_turn("install", listener):
             if not find_program():
-                listener(Progress("Installing Ollama", 0, None))
-                _install(prefix)
-                listener(Progress("Installing Ollama", 1, 1))
+                with report_step("Installing Ollama", listener):
+                    _install(prefix)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise _failure(str(error)) from None
     if program := find_program():

@@ -23,18 +23,12 @@ _QUESTION_SECONDS = 30.0
 _WINDOW_KEYS = ("max_model_len", "context_length", "context_window", "max_context_length")
 
 
-def ollama_endpoint(settings: Settings, url: str) -> Endpoint:
-    parts = urlsplit(url)
-    makers = parts.scheme == "https" and parts.hostname == "ollama.com"
-    key = settings.api_key if settings.host else ""
-    return Endpoint(
-        url, settings.model_timeout, key or (os.environ.get("OLLAMA_API_KEY", "") if makers else "")
-    )
-
-
 def running_ollama(settings: Settings) -> tuple[Endpoint, str] | None:
     """The configured server or the usual one, with its version. Only the usual one may be absent."""
-    endpoint = ollama_endpoint(settings, settings.host or USUAL_HOST)
+    key, host = settings.api_key if settings.host else "", urlsplit(settings.host)
+    if not key and (host.scheme, host.hostname) == ("https", "ollama.com"):
+        key = os.environ.get("OLLAMA_API_KEY", "")
+    endpoint = Endpoint(settings.host or USUAL_HOST, settings.model_timeout, key)
     try:
         return endpoint, str(_ask(endpoint, "/api/version").get("version", ""))
     except _Unreachable:

@@ -13,15 +13,6 @@ import sys
 import threading
 
 
-def _kill_tree(process: subprocess.Popen[bytes]) -> None:
-    """Ollama runs each model in a child process, which must go too."""
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], check=False)
-    else:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-
-
 def _keep(command: list[str]) -> None:
     over = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: over.set())
@@ -29,7 +20,9 @@ def _keep(command: list[str]) -> None:
     for wait in (lambda: os.read(0, 1), process.wait):
         threading.Thread(target=lambda wait=wait: (wait(), over.set()), daemon=True).start()
     over.wait()
-    _kill_tree(process)
+    # Ollama runs each model in a child process, which must go too.
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
     process.wait()
 
 

@@ -104,7 +104,7 @@ def test_nothing_is_fetched_without_consent(server, hub):
     with pytest.raises(ModelError, match="--yes"):
         chosen(server)
     _, model = diagnose(Settings(host=server.url))
-    assert not model.ok and "Qwen2.5-Coder" in model.advice
+    assert not model.ok and "Qwen2.5-Coder" in model.detail
     assert hub.paths == []
 
 
