@@ -4,14 +4,13 @@ import json
 import re
 import shutil
 import sys
-import textwrap
 from pathlib import Path
 
 import typer
 
 from ..engine.config.settings import load_settings
-from ..registry.compatibility.changes import diff_files
-from ..registry.errors import InputError, SurroundingsError
+from ..planner import Patch
+from ..registry.errors import InputError
 from ..registry.user_files import decode_text, encode_like, read_bytes
 from .dialogue import agrees
 from .output import note, show, show_code, show_json
@@ -44,26 +43,20 @@ def set_up_agents(db: str | None, *, yes: bool, as_json: bool) -> None:
             "Leave out --db, and set TOOLCRIB_DB where the agent runs.",
         )
     entry = {"command": _find_command(), "args": ["mcp", *(["--db", location] if db else [])]}
-    diff = diff_files(*_plan_edits(entry))
+    patch = _make_patch(entry)
+    diff, written = patch.diff, []
     if diff and not as_json:
         show_code(diff, "diff")
-    is_agreed = bool(diff) and (yes or (not as_json and agrees("Add these lines?")))
-    # Planned again, as the files may have been edited while the question waited.
-    old, new = _plan_edits(entry) if is_agreed else ({}, {})
-    written = [path for path, data in new.items() if data != old.get(path)]
-    for path in written:
-        try:
-            Path(path).write_bytes(new[path])
-        except OSError as error:
-            message = f"{path} cannot be written: {error.strerror}."
-            raise SurroundingsError(message, "Make it writable, and run this again.") from error
+    if diff and (yes or (not as_json and agrees("Add these lines?"))):
+        patch.write()
+        written = patch.paths
     if as_json:
         show_json({"diff": diff, "written": written})
     elif written:
         show(f"Wrote {' and '.join(written)}. Restart your agent to give it the tools.")
     elif not diff:
         show("This project's agents have toolcrib already.")
-    if diff and not is_agreed:
+    if diff and not written:
         note("Nothing was written. To add these lines, run it again with --yes.", "yellow")
         raise typer.Exit(1)
 
@@ -75,23 +68,23 @@ def _find_command() -> str:
     return "toolcrib" if is_linked or not script.exists() else str(script)
 
 
-def _plan_edits(entry: dict[str, object]) -> tuple[dict[str, bytes], dict[str, bytes]]:
-    """The files as they are, and as they will be. Their encodings and line endings stay."""
+def _make_patch(entry: dict[str, object]) -> Patch:
+    """The files keep their encodings and line endings."""
     paths = (".mcp.json", "AGENTS.md")
     old = {path: read_bytes(Path(path), _LARGEST_FILE) for path in paths if Path(path).exists()}
     servers, guide = (decode_text(old.get(path, b""), path) for path in paths)
     if _MARK not in guide:
         guide += "\n" * (bool(guide) + (guide[-1:] not in "\n")) + _GUIDE
-    texts = dict(zip(paths, (_add_server(servers, entry), guide), strict=True))
-    return old, {path: encode_like(old.get(path, b""), path, text) for path, text in texts.items()}
+    texts = {".mcp.json": _add_server(servers, entry), "AGENTS.md": guide}
+    new = {path: encode_like(old.get(path, b""), path, text) for path, text in texts.items()}
+    changed = {path: data for path, data in new.items() if data != old.get(path)}
+    return Patch(Path.cwd(), {path: old[path] for path in changed if path in old}, changed)
 
 
 def _add_server(text: str, entry: dict[str, object]) -> str:
-    """Inserts text, and does not write the JSON out again, so that the user's layout stays."""
-    text = text if text.strip() else "{}\n"
     hint = "Nothing was written. Correct it, and run this again."
     try:
-        config = json.loads(text)
+        config = json.loads(text.strip() or "{}")
     except ValueError as error:
         raise InputError(f".mcp.json is not JSON: {error}.", hint) from None
     if not isinstance(config, dict) or not isinstance(servers := config.get("mcpServers", {}), dict):
@@ -99,16 +92,5 @@ def _add_server(text: str, entry: dict[str, object]) -> str:
     if "toolcrib" in servers:
         return text
     wanted = config | {"mcpServers": servers | {"toolcrib": entry}}
-    step = found[1] if (found := re.search(r"\n([ \t]+)\S", text)) else "  "
-    member, depth, siblings = f'"toolcrib": {json.dumps(entry)}', 2, servers
-    if "mcpServers" not in config:
-        member, depth, siblings = f'"mcpServers": {{\n{step}{member}\n}}', 1, config
-    added = "\n" + textwrap.indent(member, step * depth) + ("," if siblings else "\n" + step * (depth - 1))
-    for brace in re.finditer("{", text):
-        edited = text[: brace.end()] + added + text[brace.end() :]
-        try:
-            if json.loads(edited) == wanted:
-                return edited
-        except ValueError:  # That brace was in a string, or opened another object.
-            continue
-    raise InputError(".mcp.json has no place for another server.", hint)
+    indent = found[1] if (found := re.search(r"\n([ \t]+)\S", text)) else "  "
+    return json.dumps(wanted, indent=indent, ensure_ascii=False) + "\n"

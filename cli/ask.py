@@ -12,7 +12,7 @@ import typer
 from ..planner import InputError, Toolcrib, ToolcribError
 from .dialogue import agrees
 from .options import Db, Json, ModelName, attended, open_crib
-from .output import command, note, show, show_json
+from .output import command, format_time, note, show, show_json
 from .progress import Display, headline
 from .results import describe
 
@@ -54,27 +54,28 @@ def ask(
         raise InputError(f"{save!r} is not a public Python name.", "Give --save one such as count_words.")
     with open_crib(db, yes=yes, model=model, ask_steps=steps) as crib:
         if listing:
-            _list(crib, as_json)
-            return
-        number = _last(crib) if go_on and conversation is None else conversation
+            return _list(crib, as_json)
+        number = _find_last(crib) if go_on and conversation is None else conversation
         with crib.chat(number, allow=allow or (), approve=_approve if attended() else None) as chat:
             if question is None:
                 _converse(chat, as_json)
-                return
-            _answer(chat, question, save, yes, as_json)
+            else:
+                _answer(chat, question, save, yes, as_json)
 
 
 def _answer(chat: Chat, question: str, save: str | None, yes: bool, as_json: bool) -> None:
     Display.current.acted.clear()
     answer, saved = chat.ask(question), None
+    Display.current.clear()
     if not as_json:
-        _print(answer)
+        show(answer)
     try:
         saved = chat.save(save, confirm=None if yes else agrees) if save else None
     finally:
         # The answer stands even if it cannot be saved.
         if as_json:
-            show_json(_data(chat, answer) | ({"saved": saved.to_json()} if saved else {}))
+            data = {"answer": answer, "conversation": chat.id, "steps": [*map(vars, Display.current.acted)]}
+            show_json(data | ({"saved": saved.to_json()} if saved else {}))
     if saved and not as_json:
         _describe(saved)
     if saved and not saved.ok:
@@ -140,16 +141,6 @@ def _describe(saved: Result) -> None:
     describe(saved)
 
 
-def _print(answer: str) -> None:
-    Display.current.clear()
-    show(answer)
-
-
-def _data(chat: Chat, answer: str) -> dict[str, object]:
-    steps = [vars(step) for step in Display.current.acted]
-    return {"answer": answer, "conversation": chat.id, "steps": steps}
-
-
 def _approve(question: str) -> bool:
     *diff, last = question.split("\n")
     Display.current.clear()
@@ -158,7 +149,7 @@ def _approve(question: str) -> bool:
     return agrees(last)
 
 
-def _last(crib: Toolcrib) -> int:
+def _find_last(crib: Toolcrib) -> int:
     here = crib.conversations(limit=1, folder=".")
     if not here:
         raise InputError("There is no earlier chat in this folder.", "Leave out --continue.")
@@ -173,8 +164,11 @@ def _list(crib: Toolcrib, as_json: bool) -> None:
     if not found:
         note("No chats yet.")
     for each in found:
-        when = each.updated_at[:16].replace("T", " ")
-        show((f"{each.id:>4}  ", "bold"), (f"{when}  ", "dim"), headline(each.title, 70))
+        show(
+            (f"{each.id:>4}  ", "bold"),
+            (f"{format_time(each.updated_at)}  ", "dim"),
+            headline(each.title, 70),
+        )
 
 
 COMMANDS = {"ask": ask}

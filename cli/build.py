@@ -34,7 +34,7 @@ from .options import (
     attended,
     open_crib,
 )
-from .output import command, count, note, show, show_code, show_json
+from .output import command, count, format_time, note, show, show_code, show_json
 from .patches import check_output
 from .progress import Display, headline
 from .projects import conclude_in_place
@@ -90,21 +90,16 @@ def build(
     """Build, verify and store what a task asks for, or reuse what is there."""
     if plan and no_plan:
         raise InputError("--plan and --no-plan exclude each other.", "Choose one.")
-    text, stubs = ("", None) if plan and task is None and file is None else _task(task, file)
+    text, stubs = ("", None) if plan and task is None and file is None else _read_task(task, file)
     check_output(as_patch=as_patch, as_json=as_json, needs="" if into else "--into FILE")
     if into and (plan or stubs or context or update or reuse or module):
         raise InputError(
             "--into goes with none of --plan, --context, --update, --reuse, --module and stubs.",
             "Leave those out: the code is built within the file's project.",
         )
-    with open_attended(
-        db, yes, attempts=attempts, effort=effort, model=model, fallback_model=fallback_model
-    ) as crib:
-        given: dict[str, Any] = {
-            "tests": tests,
-            "examples": example or (),
-            "requirements": requirements or (),
-        }
+    settings = {"attempts": attempts, "effort": effort, "model": model, "fallback_model": fallback_model}
+    with open_attended(db, yes, **settings) as crib:
+        given = _gather(tests, example, requirements)
         if into:
             made = crib.build_into(into, text, retire=retire or (), **given)
             conclude_in_place(made, yes=yes, as_patch=as_patch, as_json=as_json, dry_run=False)
@@ -145,16 +140,9 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="A plan is always JSON.")] = True,
 ) -> None:
     """Print a task's plan as JSON, to edit and pass to `build --plan`."""
-    text, stubs = _task(task, file)
+    text, stubs = _read_task(task, file)
     with open_attended(db, yes, model=model) as crib:
-        found = crib.plan(
-            text,
-            tests=tests,
-            examples=example or (),
-            stubs=stubs,
-            context=context or (),
-            requirements=requirements or (),
-        )
+        found = crib.plan(text, stubs=stubs, context=context or (), **_gather(tests, example, requirements))
     show_json(found.to_json(), readable=True)
 
 
@@ -173,9 +161,8 @@ def resume(
     as_json: Json = False,
 ) -> None:
     """Go on with the newest unfinished run, or this one. Finished steps are not done again."""
-    with open_attended(
-        db, yes, attempts=attempts, effort=effort, model=model, fallback_model=fallback_model
-    ) as crib:
+    settings = {"attempts": attempts, "effort": effort, "model": model, "fallback_model": fallback_model}
+    with open_attended(db, yes, **settings) as crib:
         result = crib.resume(run, force=force, replan=replan)
         if result.run is not None:
             crib.take(result.run)
@@ -201,16 +188,16 @@ def runs(
     if not found:
         note(f'No runs yet. Start one: {command()} build "{DEMO}"')
     for each in found:
-        status, when = (f"{each.status:<12}", _STYLES.get(each.status, "yellow")), each.created_at[:16]
-        show(
-            (f"{each.id:>4}  ", "bold"),
-            status,
-            (f"{when.replace('T', ' ')}  ", "dim"),
-            headline(each.task, 60),
-        )
-    _transcript(history)
+        status = (f"{each.status:<12}", _STYLES.get(each.status, "yellow"))
+        when = (f"{format_time(each.created_at)}  ", "dim")
+        show((f"{each.id:>4}  ", "bold"), status, when, headline(each.task, 60))
+    _show_transcript(history)
     if run is not None and (error := (found[0].result or {}).get("error")):
         show(("\nerror: ", "red"), error)
+
+
+def _gather(tests: Path | None, examples: list[str] | None, requirements: list[str] | None) -> dict[str, Any]:
+    return {"tests": tests, "examples": examples or (), "requirements": requirements or ()}
 
 
 def _show_reused(crib: Toolcrib, result: Result) -> None:
@@ -231,39 +218,37 @@ def _conclude(crib: Toolcrib, result: Result, yes: bool, as_json: bool) -> None:
         finish(result, as_json, code=True)
 
 
-def _transcript(history: Sequence[events.Event]) -> None:
+def _show_transcript(history: Sequence[events.Event]) -> None:
     shown: set[tuple[str, str]] = set()
     for event in history:
         if isinstance(event, events.Attempted):
             cost = f"{count(event.tokens_in, 'token')} in, {event.tokens_out:,} out, {event.seconds:.1f} s"
             show((f"\n{event.step}, attempt {event.attempt}", "bold"), (f"  {event.model}, {cost}", "dim"))
             for role, text in event.prompt:
-                _block(role, "(as above)" if (role, text) in shown else text)
+                _show_block(role, "(as above)" if (role, text) in shown else text)
             shown.update(event.prompt)
-            _block("reply", event.reply)
-            _block("verdict", "passed" if event.passed else f"failed\n{event.report}")
+            _show_block("reply", event.reply)
+            _show_block("verdict", "passed" if event.passed else f"failed\n{event.report}")
         elif isinstance(event, events.StepEnded):
             show((f"\n{event.step}: {event.outcome} {event.component}".rstrip(), "bold"))
         elif isinstance(event, events.Notice):
             show((f"\n{event.text}", "dim"))
 
 
-def _block(label: str, text: str) -> None:
+def _show_block(label: str, text: str) -> None:
     show((f"  {label:<10}", "cyan"), textwrap.indent(text, " " * 12).lstrip())
 
 
-def _task(task: str | None, file: Path | None) -> tuple[str, Path | None]:
+def _read_task(task: str | None, file: Path | None) -> tuple[str, Path | None]:
     """The task's words, and the file of stubs if there is one."""
     if task and not file and Path(task).suffix and os.path.isfile(task):
         raise InputError(f"{task} is a file, and not a task.", f"Pass it as --file {shlex.quote(task)}")
     if file and file.suffix.lower() in (".py", ".pyi"):
         return task or "", file
-    return _words(task, file), None
+    return "\n\n".join(filter(None, [task, read_text(file)])) if file else _read_words(task), None
 
 
-def _words(task: str | None, file: Path | None) -> str:
-    if file:
-        return "\n\n".join(filter(None, [task, read_text(file)]))
+def _read_words(task: str | None) -> str:
     if task == "-" or (task is None and not attended()):
         if sys.stdin is None or sys.stdin.isatty():
             return ""

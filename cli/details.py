@@ -53,10 +53,7 @@ def show_module(module: str, members: Sequence[Component], as_json: bool) -> Non
         return
     show((module, "bold"), (f"  module of {count(len(members), 'component')}", "dim"), "\n")
     for member in members:
-        show_line((f"{member.id}  ", "bold"), (f"{member.kind}, ", "dim"), evidence_cell(member))
-        show_line(("    ", ""), (member.signature, "cyan"))
-        if member.description:
-            show_line(("    ", ""), (summary(member), ""))
+        show_card(member)
     show()
     show_wrapped(some(outside) or "nothing", "Depends on", _LABEL_WIDTH)
     if any(member.checks for member in members):
@@ -67,20 +64,29 @@ def show_module(module: str, members: Sequence[Component], as_json: bool) -> Non
     show(f"    from mytools.{members[0].module} import {members[0].name}")
 
 
+def show_card(component: Component, place: str = "") -> None:
+    """Its id and evidence, with its signature and summary below."""
+    show_line((f"{component.id}  ", "bold"), (f"{component.kind}{place}, ", "dim"), evidence_cell(component))
+    show_line(("    ", ""), (component.signature, "cyan"))
+    if component.description:
+        show_line(("    ", ""), (summary(component), ""))
+
+
 def show_checks(components: Sequence[Component]) -> None:
     """The table of requirements. They come last in a row, as a terminal cuts only that cell."""
-    rows = [
-        [
-            (check.verdict, _VERDICT_STYLES[check.verdict]),
-            (
-                check.tests[0] + f" +{len(check.tests) - 1}" * bool(check.tests[1:]) if check.tests else "-",
-                "",
-            ),
-            (f"{component.name}: {check.requirement}" if components[1:] else check.requirement, ""),
-        ]
-        for component in components
-        for check in component.checks
-    ]
+    rows = []
+    for component in components:
+        owner = f"{component.name}: " if components[1:] else ""
+        for check in component.checks:
+            first, *others = check.tests or ("-",)
+            verdict = (check.verdict, _VERDICT_STYLES[check.verdict])
+            rows.append(
+                [
+                    verdict,
+                    (f"{first} +{len(others)}" if others else first, ""),
+                    (owner + check.requirement, ""),
+                ]
+            )
     show_table(("VERDICT", "TEST", "REQUIREMENT"), rows)
 
 

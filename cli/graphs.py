@@ -2,39 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..registry.component import Component
 from ..registry.graph import explore
+from .details import summary
+from .output import count
+from .tables import show_line
 
 if TYPE_CHECKING:
     from networkx import DiGraph
 
 _DEEPEST = 12
-_SHAPES = {
-    "function": ("(", ")", "ellipse"),
-    "type": ("[", "]", "box"),
-    "constant": ("{{", "}}", "hexagon"),
-}
+_MERMAID_SHAPES = {"function": ("(", ")"), "type": ("[", "]"), "constant": ("{{", "}}")}
+_DOT_SHAPES = {"function": "ellipse", "type": "box", "constant": "hexagon"}
 
 
-@dataclass(frozen=True)
-class Branch:
-    """One line of a tree. `remark` says where its children are, or that it pins another version."""
-
-    prefix: str
-    component: Component
-    remark: str = ""
-
-
-def below(starts: Iterable[Component], get: Callable[[str], Component]) -> DiGraph[str]:
-    """These versions and all that they pin. An edge runs from a component to the version that it pins."""
-    return explore(starts, lambda component: map(get, component.dependencies))
-
-
-def above(
+def explore_dependents(
     start: Component, dependents: Callable[[str], Sequence[Component]], get: Callable[[str], Component]
 ) -> DiGraph[str]:
     """All that depends on any version of `start`, however indirectly."""
@@ -49,11 +34,6 @@ def above(
     return graph
 
 
-def tops(graph: DiGraph[str]) -> list[Component]:
-    """The versions that nothing in the graph pins."""
-    return [_at(graph, id_) for id_ in sorted(graph) if not graph.in_degree(id_)]
-
-
 def to_json(graph: DiGraph[str]) -> dict[str, Any]:
     return {
         "nodes": [_at(graph, id_).to_json() for id_ in sorted(graph)],
@@ -61,7 +41,7 @@ def to_json(graph: DiGraph[str]) -> dict[str, Any]:
     }
 
 
-def tree(graph: DiGraph[str], roots: Sequence[Component], *, upward: bool = False) -> Iterator[Branch]:
+def show_tree(graph: DiGraph[str], roots: Sequence[Component], *, upward: bool = False) -> None:
     """Each version is opened once, and a branch that gets too deep goes on from the left margin.
 
     `upward` draws dependents, which belong to a name and not to one of its versions.
@@ -79,36 +59,52 @@ def tree(graph: DiGraph[str], roots: Sequence[Component], *, upward: bool = Fals
             key = component.key if upward else component.id
             under = children.get(key, [])
             if under and depth and key in opened:
-                yield Branch(prefix, component, "shown elsewhere")
+                _show_branch(prefix, component, "shown elsewhere")
                 continue
             opened.add(key)
             if under and depth == _DEEPEST:
                 starts.append((component, "continued"))
-                yield Branch(prefix, component, "continues below")
+                _show_branch(prefix, component, "continues below")
                 continue
-            yield Branch(prefix, component, remark)
+            _show_branch(prefix, component, remark)
             for place, (id_, pinned) in enumerate(reversed(under)):
                 fork, stem = ("├─ ", "│  ") if place else ("└─ ", "   ")
                 elsewhere = f"on {pinned}" if upward and pinned != component.id else ""
                 stack.append((_at(graph, id_), indent + fork, indent + stem, depth + 1, elsewhere))
 
 
-def mermaid(graph: DiGraph[str]) -> str:
+def _show_branch(prefix: str, component: Component, remark: str) -> None:
+    """`remark` says where its children are, or that it pins another version."""
+    marks = [
+        "yanked" if component.yanked else "",
+        "" if component.is_proven else component.evidence,
+        count(len(component.doubts), "doubt") if component.doubts else "",
+        remark,
+    ]
+    label = f"{component.id} ({', '.join(filter(None, marks))})" if any(marks) else component.id
+    show_line(
+        (prefix, "dim" if prefix else ""),
+        (f"{label}  ", "red" if component.yanked or component.evidence == "failing" else ""),
+        ("" if remark else summary(component), "dim"),
+    )
+
+
+def to_mermaid(graph: DiGraph[str]) -> str:
     keys = {id_: f"n{number}" for number, id_ in enumerate(sorted(graph))}
     lines = ["flowchart TD"]
     for id_ in keys:
         component = _at(graph, id_)
-        opening, closing, _ = _SHAPES[component.kind]
+        opening, closing = _MERMAID_SHAPES[component.kind]
         # Labels are Markdown, where name@1.0.0 would be a mail address.
         lines.append(f'    {keys[id_]}{opening}"{component.key} {component.version}"{closing}')
     lines += [f"    {keys[source]} --> {keys[target]}" for source, target in sorted(graph.edges)]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines)
 
 
-def dot(graph: DiGraph[str]) -> str:
-    nodes = [f'    "{id_}" [shape={_SHAPES[_at(graph, id_).kind][2]}];' for id_ in sorted(graph)]
+def to_dot(graph: DiGraph[str]) -> str:
+    nodes = [f'    "{id_}" [shape={_DOT_SHAPES[_at(graph, id_).kind]}];' for id_ in sorted(graph)]
     edges = [f'    "{source}" -> "{target}";' for source, target in sorted(graph.edges)]
-    return "\n".join(["digraph components {", *nodes, *edges, "}", ""])
+    return "\n".join(["digraph components {", *nodes, *edges, "}"])
 
 
 def _at(graph: DiGraph[str], id_: str) -> Component:

@@ -32,9 +32,8 @@ def show(*parts: str | tuple[str, str], stream: TextIO | None = None) -> None:
     out: TextIO = stream or sys.stdout
     line = ""
     for text, style in ((part, "") if isinstance(part, str) else part for part in parts):
-        line += (
-            f"\x1b[{_CODES[style]}m{harmless(text)}\x1b[0m" if style and colourful(out) else harmless(text)
-        )
+        code = style and colourful(out) and _CODES[style]
+        line += f"\x1b[{code}m{harmless(text)}\x1b[0m" if code else harmless(text)
     print(line, file=out)
 
 
@@ -45,11 +44,9 @@ def note(text: str, style: str = "") -> None:
 def show_json(data: object, *, readable: bool = False) -> None:
     """JSON that people edit is `readable`: its letters are not escaped, in whatever script."""
     text = json.dumps(data, indent=2, ensure_ascii=not (readable and sys.stdout.encoding.lower() == "utf-8"))
-    print(
-        "".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text)
-        if readable
-        else text
-    )
+    if readable:
+        text = "".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text)
+    print(text)
 
 
 def show_code(code: str, language: str = "python") -> None:
@@ -65,6 +62,10 @@ def show_code(code: str, language: str = "python") -> None:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def format_time(moment: str) -> str:
+    return moment[:16].replace("T", " ")
 
 
 def some(names: Sequence[str]) -> str:

@@ -88,10 +88,8 @@ class Display:
                 cost = f"{count(event.tokens_out, 'token')}, {event.seconds:.0f} s"
                 verdict = "passed" if event.passed else "failed"
                 label = f"{event.step}, " if len(self._steps) > 1 or event.step == "plan" else ""
-                note(
-                    f"  {label}attempt {event.attempt} {verdict} ({cost})",
-                    "green" if event.passed else "yellow",
-                )
+                style = "green" if event.passed else "yellow"
+                note(f"  {label}attempt {event.attempt} {verdict} ({cost})", style)
                 if event.report:
                     note(textwrap.indent("\n".join(event.report.split("\n")[:4]), "    "), "dim")
             case events.Acted(tool, detail, result, ok):
@@ -102,12 +100,8 @@ class Display:
                 note(f"Skipped {step}: {reason}", "yellow")
             case events.RunEnded(run, "interrupted" | "error" as status):
                 stopped = "Interrupted" if status == "interrupted" else "Stopped"
-                note(
-                    f"{stopped}. Finished steps are kept; `{command()} resume {run}` goes on from there.",
-                    "yellow",
-                )
-            case _:
-                pass
+                way_on = f"`{command()} resume {run}` goes on from there"
+                note(f"{stopped}. Finished steps are kept; {way_on}.", "yellow")
 
     def _progress(self, event: events.Progress) -> None:
         if not event.total:
@@ -123,11 +117,8 @@ class Display:
             self.clear()
         elif colourful(sys.stderr):
             self._set(f"{event.label} {'━' * int(share * 20):─<20} {amount}", restart=not self._status)
-        if (
-            not colourful(sys.stderr)
-            and int(share * 10) > self._tenths.get(event.label, 0)
-            and event.total > 20
-        ):
+        is_further = int(share * 10) > self._tenths.get(event.label, 0)
+        if is_further and event.total > 20 and not colourful(sys.stderr):
             self._tenths[event.label] = int(share * 10)
             note(f"{event.label}: {amount}")
 
@@ -145,9 +136,8 @@ class Display:
         while not self._closed.wait(0.15):
             with self._lock:
                 if self._status:
-                    line = (
-                        f"  {next(frames)} {harmless(self._status)} ({time.monotonic() - self._since:.0f} s)"
-                    )
+                    seconds = time.monotonic() - self._since
+                    line = f"  {next(frames)} {harmless(self._status)} ({seconds:.0f} s)"
                     width = shutil.get_terminal_size().columns - 1
                     print(f"\r\x1b[K{line[:width]}", end="", file=sys.stderr, flush=True)
 

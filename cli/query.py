@@ -1,47 +1,26 @@
 """Commands that read the registry: list, search, show, graph and history."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from ..planner import Toolcrib
-from ..registry.component import Component
+from ..registry.component import Component, Evidence, Kind
 from ..registry.errors import ConflictError
+from ..registry.graph import explore
 from . import graphs
-from .details import evidence_cell, show_component, show_module, summary, yanked_cell
+from .details import evidence_cell, show_card, show_component, show_module, summary, yanked_cell
 from .diff import diff
 from .options import Db, Json, open_crib
-from .output import command, count, note, show, show_json
-from .tables import Cell, show_array, show_line, show_table, show_wrapped, until_pipe_closes
+from .output import command, format_time, note, show, show_json
+from .tables import Cell, show_array, show_table, show_wrapped, until_pipe_closes
 
-if TYPE_CHECKING:
-    from networkx import DiGraph
-
-
-class _Kinds(StrEnum):
-    FUNCTION = "function"
-    TYPE = "type"
-    CONSTANT = "constant"
-
-
-class _Evidence(StrEnum):
-    USER_TESTED = "user-tested"
-    SELF_TESTED = "self-tested"
-    UNTESTED = "untested"
-    FAILING = "failing"
-
-
-_Formats = StrEnum("_Formats", ["tree", "mermaid", "dot"])
-
-Ref = Annotated[
-    str, typer.Argument(metavar="REF", help="name, name@1 or name@1.2.0, perhaps after `module.`")
-]
 RefOrModule = Annotated[str, typer.Argument(metavar="REF", help="A component, or a module.")]
-OfKind = Annotated[_Kinds | None, typer.Option("--kind", help="Only components of this kind.")]
-OnEvidence = Annotated[_Evidence | None, typer.Option("--evidence", help="Only those with this evidence.")]
+OfKind = Annotated[Kind | None, typer.Option("--kind", help="Only components of this kind.")]
+OnEvidence = Annotated[Evidence | None, typer.Option("--evidence", help="Only those with this evidence.")]
+Format = Annotated[Literal["tree", "mermaid", "dot"], typer.Option("--format", help="How to draw it.")]
 _LIMIT = typer.Option("--limit", "-n", min=1, metavar="N", help="Print at most this many.")
 
 
@@ -60,11 +39,11 @@ def list_(
         if modules:
             _list_modules(crib, module, as_json)
             return
-        found = crib.list(limit=limit, module=module, **_filters(kind, evidence))
+        found = crib.list(limit=limit, module=module, kind=kind, evidence=evidence)
         if as_json:
             show_array(component.to_json() for component in found)
         elif not _show_rows(found, with_modules=bool(crib.modules())):
-            _nothing(crib, "No component matches those filters.")
+            _explain_empty(crib, "No component matches those filters.")
 
 
 def search(
@@ -82,23 +61,16 @@ def search(
     """Find components by name, description, code or the words that asked for them."""
     words = " ".join(text)
     with _reading(db, embeddings=embeddings or None) as crib:
-        found = crib.search(
-            words, limit=limit, module=_known_module(crib, module), **_filters(kind, evidence)
-        )
+        module = _known_module(crib, module)
+        found = crib.search(words, limit=limit, module=module, kind=kind, evidence=evidence)
         if as_json:
             show_array(component.to_json() for component in found)
             return
         for component in found:
-            place = f" in {component.module}" if component.module else ""
-            show_line(
-                (f"{component.id}  ", "bold"), (f"{component.kind}{place}, ", "dim"), evidence_cell(component)
-            )
-            show_line(("    ", ""), (component.signature, "cyan"))
-            if component.description:
-                show_line(("    ", ""), (summary(component), ""))
+            show_card(component, f" in {component.module}" if component.module else "")
         if not found:
             advice = "drop the filters" if kind or evidence or module else f"make it with `{command()} build`"
-            _nothing(crib, f"Nothing matches {words!r}. Try other words, or {advice}.")
+            _explain_empty(crib, f"Nothing matches {words!r}. Try other words, or {advice}.")
 
 
 def show_(ref: RefOrModule, as_json: Json = False, db: Db = None) -> None:
@@ -114,7 +86,7 @@ def graph(
     ref: Annotated[
         str | None, typer.Argument(metavar="[REF]", help="Without it, the whole registry.")
     ] = None,
-    form: Annotated[_Formats, typer.Option("--format", help="How to draw it.")] = _Formats.tree,
+    form: Format = "tree",
     as_json: Json = False,
     db: Db = None,
 ) -> None:
@@ -122,23 +94,32 @@ def graph(
     with _reading(db) as crib:
         members = _members(crib, ref) if ref else list(crib.list())
         start = crib.get(ref) if ref and not members else None
-        down, up = _around(crib, start, members)
+        known = {component.id: component for component in members}
+        # The closure brings most versions in one query. Where it has a conflict, the graph shows why.
+        with suppress(ConflictError):
+            known |= {member.id: member for member in crib.closure(start.id)} if start else {}
+
+        def get(id_: str) -> Component:
+            return known.get(id_) or known.setdefault(id_, crib.get(id_))
+
+        down = explore([start] if start else members, lambda component: map(get, component.dependencies))
+        up = graphs.explore_dependents(start, crib.dependents, get) if start else down
         whole = down.copy()
         whole.update(up)
         if as_json:
             show_json(graphs.to_json(whole))
-        elif form != _Formats.tree:
-            show((graphs.dot if form == _Formats.dot else graphs.mermaid)(whole).rstrip("\n"))
-        elif start is None:
-            _draw(graphs.tree(down, graphs.tops(down)))
-            if not down.nodes:
-                _nothing(crib, "")
-        else:
+        elif form != "tree":
+            show(graphs.to_dot(whole) if form == "dot" else graphs.to_mermaid(whole))
+        elif start:
             for title, part, upward in (("Dependencies", down, False), ("\nDependents", up, True)):
                 show((title, "bold"))
-                _draw(graphs.tree(part, [start], upward=upward))
+                graphs.show_tree(part, [start], upward=upward)
                 if not part.edges:
                     show(("└─ none", "dim"))
+        elif members:
+            graphs.show_tree(down, [get(id_) for id_ in sorted(down) if not down.in_degree(id_)])
+        else:
+            _explain_empty(crib, "")
 
 
 def history(
@@ -152,13 +133,8 @@ def history(
             return
         width = max(len(version.id) for version in versions)
         for version in versions:
-            when = version.created_at[:16].replace("T", " ")
-            show(
-                (version.id.ljust(width), "bold"),
-                (f"  {when} UTC  ", "dim"),
-                evidence_cell(version),
-                yanked_cell(version),
-            )
+            when = (f"  {format_time(version.created_at)} UTC  ", "dim")
+            show((version.id.ljust(width), "bold"), when, evidence_cell(version), yanked_cell(version))
             show_wrapped(version.reason or "the first version", indent=4)
 
 
@@ -166,10 +142,6 @@ def history(
 def _reading(db: str | None, **settings: Any) -> Iterator[Toolcrib]:
     with open_crib(db, **settings) as crib, until_pipe_closes():
         yield crib
-
-
-def _filters(kind: StrEnum | None, evidence: StrEnum | None) -> dict[str, Any]:
-    return {"kind": kind and kind.value, "evidence": evidence and evidence.value}
 
 
 def _members(crib: Toolcrib, ref: str) -> list[Component]:
@@ -195,10 +167,10 @@ def _list_modules(crib: Toolcrib, package: str | None, as_json: bool) -> None:
     if as_json:
         show_array({"module": name, "components": size} for name, size in sizes.items())
     elif not show_table(("MODULE", "COMPONENTS"), rows):
-        _nothing(crib, "No component belongs to a module. Adding its file again gives it one.")
+        _explain_empty(crib, "No component belongs to a module. Adding its file again gives it one.")
 
 
-def _nothing(crib: Toolcrib, otherwise: str) -> None:
+def _explain_empty(crib: Toolcrib, otherwise: str) -> None:
     if any(crib.list(limit=1)):
         note(otherwise)
         return
@@ -218,50 +190,4 @@ def _show_rows(components: Iterable[Component], *, with_modules: bool) -> int:
     return show_table(("COMPONENT", *module, "KIND", "EVIDENCE", "DESCRIPTION"), map(row, components))
 
 
-def _around(
-    crib: Toolcrib, start: Component | None, members: Sequence[Component]
-) -> tuple["DiGraph[str]", "DiGraph[str]"]:
-    """The dependencies and the dependents of one component, or else all that `members` need and nothing."""
-    known: dict[str, Component] = {}
-
-    def get(id_: str) -> Component:
-        if id_ not in known:
-            known[id_] = crib.get(id_)
-        return known[id_]
-
-    if start is None:
-        known.update((component.id, component) for component in members)
-        return graphs.below(known.values(), get), graphs.below([], get)
-    # The closure brings most versions in one query. Where it has a conflict, the graph is what shows why.
-    with suppress(ConflictError):
-        known.update((member.id, member) for member in crib.closure(start.id))
-    return graphs.below([start], get), graphs.above(start, crib.dependents, get)
-
-
-def _draw(branches: Iterable[graphs.Branch]) -> None:
-    for branch in branches:
-        component = branch.component
-        warnings = ["yanked"] if component.yanked else []
-        if component.evidence == "failing":
-            warnings.append("failing")
-        marks = [*warnings, *(["untested"] if component.evidence == "untested" else [])]
-        if component.doubts:
-            marks.append(count(len(component.doubts), "doubt"))
-        if branch.remark:
-            marks.append(branch.remark)
-        label = f"{component.id} ({', '.join(marks)})" if marks else component.id
-        show_line(
-            (branch.prefix, "dim" if branch.prefix else ""),
-            (f"{label}  ", "red" if warnings else ""),
-            ("" if branch.remark else summary(component), "dim"),
-        )
-
-
-COMMANDS = {
-    "list": list_,
-    "search": search,
-    "show": show_,
-    "graph": graph,
-    "history": history,
-    "diff": diff,
-}
+COMMANDS = {"list": list_, "search": search, "show": show_, "graph": graph, "history": history, "diff": diff}

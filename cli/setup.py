@@ -72,11 +72,8 @@ def doctor(
     if as_json:
         show_json([vars(finding) for finding in findings])
     for finding in () if as_json else findings:
-        show(
-            ("ok      ", "green") if finding.ok else ("missing ", "red"),
-            (f"{finding.topic:<9}", "bold"),
-            finding.detail,
-        )
+        verdict = ("ok      ", "green") if finding.ok else ("missing ", "red")
+        show(verdict, (f"{finding.topic:<9}", "bold"), finding.detail)
         if finding.advice:
             show(" " * 17, finding.advice)
     if not all(finding.ok for finding in findings):

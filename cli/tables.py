@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 import textwrap
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -85,20 +84,16 @@ def show_wrapped(text: str, label: str = "", indent: int = 0) -> None:
 
 
 def _cut(text: str, room: int) -> str:
-    if _width(text) <= room:
+    from rich.cells import cell_len, set_cell_size
+
+    if cell_len(text) <= room:
         return text
-    kept, used = "", 1
-    for character in text:
-        used += _width(character)
-        if used > room:
-            break
-        kept += character
-    return kept.rstrip() + "…" if kept else ""
+    return set_cell_size(text, room - 1).rstrip() + "…" if room > 1 else ""
 
 
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
-    return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
-    )
+    from rich.cells import cell_len
+
+    return cell_len(text)
