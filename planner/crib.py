@@ -258,15 +258,6 @@ class Toolcrib:
 
         return apply_source(self._services, ref, source, tests=tests, author=author, dry_run=dry_run)
 
-    def check(self, ref: str, source: str, *, tests: str = "") -> Impact | Failure:
-        """What an `edit` would do: the old tests that fail, the calls that differ, and the bump.
-
-        It gives a `Failure` if the code cannot be imported, or fails the new `tests`.
-        """
-        from .checking import check_edit
-
-        return check_edit(self._services, ref, source, tests)
-
     def run_tests(self, path: str | PathLike[str]) -> tuple[Failure, ...]:
         """Runs the tests of a path's project in the sandbox, and gives those that fail."""
         from .checking import run_tests
@@ -473,9 +464,7 @@ class Toolcrib:
         self, *, kind: Kind | None = None, evidence: Evidence | None = None, module: str | None = None
     ) -> int:
         """How many components `list` gives."""
-        if kind or evidence:
-            return sum(1 for _ in self.list(kind=kind, evidence=evidence, module=module))
-        return self._store.count(module=module)
+        return self._store.count(kind=kind, evidence=evidence, module=module)
 
     def search(
         self,

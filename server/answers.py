@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from ..engine.results import Outcome, delivered
 from ..planner import Toolcrib
-from ..registry.component import Component, Evidence, Kind
+from ..registry.component import Component
 from ..registry.errors import NotFoundError
 from ..registry.store.runs import Run
 
@@ -14,23 +14,17 @@ ACTIVE = ("queued", "running", "interrupted")
 """The statuses of a run that has not ended."""
 
 
-def find(
-    crib: Toolcrib,
-    text: str,
-    kind: Kind | None,
-    evidence: Evidence | None,
-    after: str,
-    limit: int,
-    module: str | None = None,
+def find_components(
+    crib: Toolcrib, text: str, limit: int, after: str = "", **filters: Any
 ) -> tuple[list[Component], str | None]:
     """The best matches of `text`, or without it a page by name; and where the next page starts."""
     if text.strip():
-        return crib.search(text, kind=kind, evidence=evidence, limit=limit, module=module), None
-    found = list(crib.list(kind=kind, evidence=evidence, after=after, limit=limit + 1, module=module))
+        return crib.search(text, limit=limit, **filters), None
+    found = list(crib.list(after=after, limit=limit + 1, **filters))
     return found[:limit], found[limit - 1].key if len(found) > limit else None
 
 
-def recent(
+def list_runs(
     crib: Toolcrib, status: str | None, before: int | None, limit: int
 ) -> tuple[list[Run], int | None]:
     found = crib.runs(limit=limit + 1, status=status, before=before)
@@ -45,11 +39,7 @@ def component_json(crib: Toolcrib, ref: str) -> dict[str, Any]:
     }
 
 
-def closure_json(closure: Sequence[Component]) -> dict[str, Any]:
-    return {"components": [each.to_json() for each in closure], "requirements": requirements_of(closure)}
-
-
-def requirements_of(closure: Sequence[Component]) -> list[str]:
+def list_requirements(closure: Sequence[Component]) -> list[str]:
     return sorted(set().union(*(member.requirements for member in closure)))
 
 

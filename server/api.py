@@ -13,10 +13,11 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.security import HTTPBearer
 
+from ..planner import Result, Returned
 from ..registry.component import Evidence, Kind
 from ..registry.store.runs import Run
 from . import answers, downloads, schemas
-from .service import Served, Service
+from .service import Sandboxed, Served, Service
 
 PREFIX = "/api/v1"
 POLL = 0.3
@@ -58,8 +59,9 @@ def list_components(
     module: str | None = None,
 ) -> Response:
     """The newest version of each component: by name and in pages, or with `q` the best matches first."""
-    found, following = answers.find(service.crib, q, kind, evidence, after, limit, module)
-    total = None if q.strip() or after else service.crib.count(kind=kind, evidence=evidence, module=module)
+    filters: dict[str, Any] = {"kind": kind, "evidence": evidence, "module": module}
+    found, following = answers.find_components(service.crib, q, limit, after, **filters)
+    total = None if q.strip() or after else service.crib.count(**filters)
     return Json({"components": [each.to_json() for each in found], "next": following, "total": total})
 
 
@@ -80,8 +82,7 @@ def add_components(service: Served, body: schemas.AddRequest) -> Response:
     """Tests a module and stores it, with a label for each definition. `failures` lists the failed tests."""
     service.check_requirements(body.requirements)
     with service.sandbox_job():
-        result = service.crib.add(**dict(body), author="user")
-    return Json({key: value for key, value in result.to_json().items() if key != "run"})
+        return _show_result(service.crib.add(**dict(body), author="user"))
 
 
 @router.get("/components/{ref}", response_model=schemas.FullComponent)
@@ -90,17 +91,18 @@ def show_component(service: Served, ref: str) -> Response:
     return Json(answers.component_json(service.crib, ref))
 
 
-@router.post("/components/{ref}/call", response_model=schemas.Returned)
-def call_component(service: Served, ref: str, body: schemas.CallRequest) -> Response:
+@router.post("/components/{ref}/call", response_model=Returned)
+def call_component(crib: Sandboxed, ref: str, body: schemas.CallRequest) -> Response:
     """Calls it in the sandbox. An exception that it raises is part of the answer."""
-    with service.sandbox_job():
-        return Json(service.crib.call(ref, body.args, body.kwargs).to_json())
+    return Json(crib.call(ref, body.args, body.kwargs).to_json())
 
 
 @router.get("/components/{ref}/closure", response_model=schemas.Closure)
 def show_closure(service: Served, ref: str) -> Response:
     """A component or a module and all that it stands on, dependencies first."""
-    return Json(answers.closure_json(service.crib.closure(ref)))
+    closure = service.crib.closure(ref)
+    requirements = answers.list_requirements(closure)
+    return Json({"components": [each.to_json() for each in closure], "requirements": requirements})
 
 
 @router.post("/components/{ref}/settle", response_model=schemas.Component)
@@ -110,38 +112,34 @@ def settle_doubt(service: Served, ref: str, body: schemas.SettleRequest) -> Resp
 
 
 @router.post("/components/{ref}/upgrade", response_model=schemas.Result)
-def upgrade_dependents(service: Served, ref: str) -> Response:
+def upgrade_dependents(crib: Sandboxed, ref: str) -> Response:
     """Carries its newest version through its dependents, with no model."""
-    with service.sandbox_job():
-        result = service.crib.upgrade(ref)
-    return Json({key: value for key, value in result.to_json().items() if key != "run"})
+    return _show_result(crib.upgrade(ref))
 
 
 @router.post("/components/{ref}/rename", response_model=schemas.Changed)
-def rename_component(service: Served, ref: str, body: schemas.RenameRequest) -> Response:
+def rename_component(crib: Sandboxed, ref: str, body: schemas.RenameRequest) -> Response:
     """Renames or moves it, or a `Class.method`, in its callers and tests too. No model is asked."""
-    with service.sandbox_job():
-        return Json(service.crib.rename(ref, body.name, dry_run=body.dry_run).to_json())
+    return Json(crib.rename(ref, body.name, dry_run=body.dry_run).to_json())
 
 
 @router.post("/components/{ref}/remove", response_model=schemas.Changed)
-def remove_component(service: Served, ref: str, body: schemas.RemoveRequest) -> Response:
+def remove_component(crib: Sandboxed, ref: str, body: schemas.RemoveRequest) -> Response:
     """Deletes it, or a `Class.method`, with its tests. It is refused while other code uses it."""
-    with service.sandbox_job():
-        return Json(service.crib.remove(ref, dry_run=body.dry_run).to_json())
+    return Json(crib.remove(ref, dry_run=body.dry_run).to_json())
 
 
 @router.post("/components/{ref}/edit", response_model=schemas.Changed)
-def edit_component(service: Served, ref: str, body: schemas.EditRequest) -> Response:
+def edit_component(crib: Sandboxed, ref: str, body: schemas.EditRequest) -> Response:
     """A change with the caller's code in place of a model's."""
-    with service.sandbox_job():
-        return Json(service.crib.edit(ref, **dict(body)).to_json())
+    return Json(crib.edit(ref, **dict(body)).to_json())
 
 
 @router.post("/components/{ref}/test", response_model=schemas.Run, status_code=202)
 def submit_tests(service: Served, ref: str, body: schemas.TestRequest | None = None) -> Response:
     """Queues the writing of tests that record what a component or a module does."""
-    return _queued(service, service.submit_tests(ref, use_model=body is None or body.use_model))
+    run = service.queue(service.crib.submit_tests, ref=ref, use_model=body is None or body.use_model)
+    return _show_queued(service, run)
 
 
 @router.get("/export", response_class=Response, responses={200: {"content": {"application/zip": _BINARY}}})
@@ -170,20 +168,20 @@ def list_runs(
     service: Served, status: schemas.Status | None = None, before: int | None = None, limit: Limit = 50
 ) -> Response:
     """Newest first."""
-    found, following = answers.recent(service.crib, status, before, limit)
+    found, following = answers.list_runs(service.crib, status, before, limit)
     return Json({"runs": [answers.run_json(service.crib, run) for run in found], "next": following})
 
 
 @router.post("/runs", response_model=schemas.Run, status_code=202)
 def submit_run(service: Served, body: schemas.RunRequest) -> Response:
     """Queues a task for the model."""
-    return _queued(service, service.submit(**dict(body)))
+    return _show_queued(service, service.queue(service.crib.submit, **dict(body)))
 
 
 @router.post("/changes", response_model=schemas.Run, status_code=202)
 def submit_change(service: Served, body: schemas.ChangeRequest) -> Response:
     """Queues a change. Its run ends with the status `proposed` while the proposal waits."""
-    return _queued(service, service.submit_change(**dict(body)))
+    return _show_queued(service, service.queue(service.crib.submit_change, **dict(body)))
 
 
 @router.get("/runs/{run}/proposal", response_model=schemas.Proposal)
@@ -202,7 +200,7 @@ def accept_proposal(service: Served, run: int, body: schemas.AcceptRequest | Non
 @router.post("/runs/{run}/resume", response_model=schemas.Run, status_code=202)
 def resume_run(service: Served, run: int, body: schemas.ResumeRequest | None = None) -> Response:
     """Queues the unfinished steps of a run that failed, broke or was cancelled."""
-    return _queued(service, service.resume(run, harder=body is not None and body.harder))
+    return _show_queued(service, service.resume(run, harder=body is not None and body.harder))
 
 
 @router.get("/runs/{run}", response_model=schemas.Run)
@@ -250,9 +248,13 @@ async def _follow(service: Service, number: int, after: int) -> AsyncIterator[st
         await anyio.sleep(POLL)
 
 
+def _show_result(result: Result) -> Response:
+    return Json({key: value for key, value in result.to_json().items() if key != "run"})
+
+
 def _show_run(service: Service, run: int) -> Response:
     return Json(answers.run_json(service.crib, service.crib.run(run)))
 
 
-def _queued(service: Service, run: Run) -> Response:
+def _show_queued(service: Service, run: Run) -> Response:
     return Json(answers.run_json(service.crib, run), 202, {"Location": f"{PREFIX}/runs/{run.id}"})

@@ -34,7 +34,7 @@ def try_call(
     subject = service.crib.get(ref)
     try:
         with service.sandbox_job():
-            returned = trial.run(service.crib, subject, call)
+            returned = trial.evaluate_call(service.crib, subject, call)
     except (InputError, Refusal) as error:
         return _page(service, subject, status_of(error), call=call, call_problem=error)
     return _page(service, subject, call=call.strip(), returned=returned)
@@ -72,8 +72,8 @@ def remove(service: Served, ref: str) -> Response:
 
 @router.post("/test")
 def write_tests(service: Served, ref: str, model: bool = True) -> Response:
-    run = service.once(f"test {ref} {model}", lambda: service.submit_tests(ref, use_model=model))
-    return RedirectResponse(f"/runs/{run}", 303)
+    run = service.queue(service.crib.submit_tests, ref=ref, use_model=model)
+    return RedirectResponse(f"/runs/{run.id}", 303)
 
 
 @router.get("/compare")
@@ -131,14 +131,14 @@ def _page(service: Service, subject: Component, status: int = 200, **news: Any) 
         yanked=[each for each in yanked if each.id != subject.id],
         replacements={each.id: _find_replacement(crib, each) for each in yanked},
         clash=clash,
-        requirements=answers.requirements_of(closure),
+        requirements=answers.list_requirements(closure),
         whole=one_file(closure) if subject.pins and not clash else "",
         picture=picture,
         labels=labels,
         askable=[each for each in subject.doubts if can_be_asked(each.call, each.answer)],
         suggestion=trial.suggest_call(subject),
         back=link(subject.key),
-        **downloads.describe_package(crib, downloads.proposed_package(crib, [subject.id])),
+        **downloads.describe_package(crib, downloads.propose_package(crib, [subject.id])),
         **news,
     )
 

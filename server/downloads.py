@@ -1,10 +1,9 @@
 """Taking components away, as a zip file or a wheel."""
 
 import hashlib
-import io
 import re
+import shutil
 import tempfile
-import zipfile
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -34,27 +33,22 @@ class Package(BaseModel):
 
 
 def as_zip(service: Service, refs: Sequence[str], name: str) -> Response:
-    archive = io.BytesIO()
     with service.sandbox_job(), tempfile.TemporaryDirectory() as folder:
         service.crib.export(*refs, to=Path(folder, name))
-        with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as files:
-            for path in sorted(Path(folder, name).rglob("*")):
-                files.write(path, path.relative_to(folder))
-    return _attachment(archive.getvalue(), f"{name}.zip")
+        return _attach(Path(shutil.make_archive(f"{folder}/{name}", "zip", folder, name)))
 
 
 def as_wheel(service: Service, refs: Sequence[str], name: str, version: str) -> Response:
     with service.sandbox_job(), tempfile.TemporaryDirectory() as folder:
-        wheel = service.crib.wheel(*refs, name=name, to=folder, version=version)
-        return _attachment(wheel.read_bytes(), wheel.name)
+        return _attach(service.crib.wheel(*refs, name=name, to=folder, version=version))
 
 
-def _attachment(content: bytes, filename: str) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
-    return Response(content, media_type="application/zip", headers=headers)
+def _attach(file: Path) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
+    return Response(file.read_bytes(), media_type="application/zip", headers=headers)
 
 
-def proposed_package(crib: Toolcrib, refs: list[str]) -> Package:
+def propose_package(crib: Toolcrib, refs: list[str]) -> Package:
     """Each selection gets a name of its own, so that two downloads can be installed side by side.
 
     Several components share no number, so the time stands in: pip then takes a later wheel as newer.
@@ -90,7 +84,7 @@ def download_form(
             f"A download takes 1 to {MOST_REFS} components or modules.",
             "Go back, and tick those that you want.",
         )
-    package = proposed_package(service.crib, ref)
+    package = propose_package(service.crib, ref)
     return _form(service, package.model_copy(update={"name": name or package.name}), None)
 
 
@@ -125,7 +119,7 @@ def _form(service: Service, package: Package, problem: ToolcribError | None) -> 
         status_of(problem) if problem else 200,
         members=members,
         labels=label_components(crib, [each.id for each in members]),
-        requirements=answers.requirements_of(members),
+        requirements=answers.list_requirements(members),
         back=address("/download", ref=package.ref),
         **describe_package(crib, package) | ({"obstacle": problem} if problem else {}),
     )

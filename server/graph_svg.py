@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import networkx
+
 from ..registry.component import Component
 
 MOST_DEPENDENCIES = 30
@@ -45,7 +47,10 @@ def draw(subject: Component, dependents: Sequence[Component], get: Callable[[str
     edges += [(each.id, subject.id) for each in users[:MOST_DEPENDENTS]]
     members |= {each.id: each for each in users[:MOST_DEPENDENTS]}
 
-    depths = _depths(list(members), edges)
+    graph = networkx.DiGraph(edges)
+    graph.add_nodes_from(members)
+    # Each stands at the end of the longest way to it, so that every arrow points to the right.
+    depths = {key: n for n, keys in enumerate(networkx.topological_generations(graph)) for key in keys}
     routes = [
         [(source, depths[source]), *((target, n + 1) for n in range(depths[source], depths[target]))]
         for source, target in edges
@@ -79,15 +84,6 @@ def _dependencies(subject: Component, get: Callable[[str], Component]) -> tuple[
             members[key] = get(key)
             pending += members[key].dependencies
     return members, len(set(pending) - members.keys())
-
-
-def _depths(keys: Sequence[str], edges: Sequence[tuple[str, str]]) -> dict[str, int]:
-    """The longest way to each, so that every arrow points to the right."""
-    depths = dict.fromkeys(keys, 0)
-    for _ in keys:
-        for source, target in edges:
-            depths[target] = max(depths[target], depths[source] + 1)
-    return dict(sorted(depths.items(), key=lambda item: item[1]))
 
 
 def _columns(depths: dict[str, int], routes: Sequence[Sequence[Slot]]) -> list[list[Slot]]:

@@ -8,7 +8,6 @@ from fastapi import APIRouter, Query, Response
 
 from ..planner import Toolcrib
 from ..registry.component import Component, Evidence, Kind, is_module_name
-from ..registry.errors import NotFoundError
 from .labels import label_components
 from .rendering import address, page
 from .service import Served
@@ -58,8 +57,8 @@ def components(
     number: PageNumber = 1,
 ) -> Response:
     crib, text = service.crib, q.strip()
-    if module and not crib.count(module=module):
-        raise NotFoundError(f"No module is named {module!r}.")
+    if module:
+        crib.expand(f"{module}.*")  # It refuses a module that is not there.
     only: dict[str, Any] = {"kind": kind or None, "evidence": evidence or None, "module": module or None}
     if text:
         hits = crib.search(text, limit=MOST_HITS, **only)

@@ -19,13 +19,16 @@ _ADVICE = {
     "more_context": "Ask for less at once, or write the code yourself and `add` it.",
     "retire": "Keep to the user's tests ({}), or tell the user why they are wrong: only they can retire one.",
     "change": "To mend {}, call `change`.",
-    "allow": "Use the standard library, or name {} in `requirements`. "
-    "For that the user must have started this server with --allow-requirements.",
+    "allow": "Use the standard library, or name the package in `requirements`, if the user has allowed that.",
     "keep_both": "`update` stores the next version. To keep both, give a new `module`.",
     "trust": "Only the user may agree to install {}, with `toolcrib allow`.",
     "upgrade": "Call `upgrade` with {}, or use them apart.",
     "search": "Look for it with `search` or `modules`.",
     "show": "`show` lists the members of {}.",
+    "reuse": "`show` {}, and use it if it does the job.",
+    "own_name": "It works only under its own name: `export` it to a folder named {}.",
+    "download": "Write the code yourself, or ask the user to set up a model: `toolcrib build` offers one.",
+    "list_runs": "Give the `run` of an earlier answer.",
 }
 
 

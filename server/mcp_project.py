@@ -1,15 +1,9 @@
 """The one folder in which a coding agent may have files read and written."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from ..engine.project.patch import Patch
-from ..engine.results import Result
-from ..planner import Conflict
 from ..registry.errors import InputError
-from .mcp_answers import failures_json
 
 
 class ProjectFolder:
@@ -43,18 +37,3 @@ class ProjectFolder:
                 if folder not in Path(os.path.realpath(path)).parents:
                     raise InputError(f"{path} is a link that leads out of {to!r}.", "Name another folder.")
         return folder
-
-    def write(
-        self, result: Result, patch: Patch | None, dry_run: bool, conflicts: Sequence[Conflict] = ()
-    ) -> dict[str, Any]:
-        """Writes the patch unless it costs a test of the user's, and gives the answer for the agent."""
-        answer = result.to_json() | {"failures": failures_json(result.failures), "written": [], "notes": []}
-        if conflicts:
-            tests = ", ".join(each.test for each in conflicts)
-            answer["notes"] = [
-                f"Nothing was written: it removes or replaces {tests}. Show the user the diff."
-            ]
-        elif patch and patch.paths and not dry_run:
-            answer["written"] = [str(self.locate(patch.root / path)) for path in patch.paths]
-            patch.write()
-        return answer

@@ -5,22 +5,12 @@ DBOS has no heartbeat of its own. A lock needs no clock, and a worker that is me
 
 import hashlib
 from pathlib import Path
-from typing import Protocol
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, NullPool, create_engine, exc, func, select
 
 # Without these, the server would hold the lock of a machine that lost power for two hours.
 _KEEPALIVES = "SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
-
-
-class Presence(Protocol):
-    def hold(self) -> None:
-        """Takes this worker's lock, or takes it again if it was lost."""
-
-    def is_gone(self, worker: str) -> bool: ...
-
-    def close(self) -> None: ...
 
 
 class FilePresence:
@@ -58,6 +48,7 @@ class PostgresPresence:
         self._connection: Connection | None = None
 
     def hold(self) -> None:
+        """Takes this worker's lock, or takes it again if it was lost."""
         if self._connection is not None:
             try:
                 self._connection.execute(select(1))

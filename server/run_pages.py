@@ -23,7 +23,7 @@ router = APIRouter(prefix="/runs")
 
 @router.get("")
 def runs(service: Served, before: int | None = None, seen: str = "") -> Response:
-    found, following = answers.recent(service.crib, None, before, PAGE)
+    found, following = answers.list_runs(service.crib, None, before, PAGE)
     active = any(each.status in ACTIVE for each in found)
     stamp = f"{found[0].id}:{''.join(each.status[0] for each in found)}" if active else ""
     if stamp and seen == stamp:
@@ -50,8 +50,7 @@ def cancel(service: Served, number: int) -> Response:
 
 @router.post("/{number}/resume")
 def resume(service: Served, number: int, harder: bool = False) -> Response:
-    queued = service.once(f"resume {number} {harder}", lambda: service.resume(number, harder=harder))
-    return RedirectResponse(f"/runs/{queued}", 303)
+    return RedirectResponse(f"/runs/{service.resume(number, harder=harder).id}", 303)
 
 
 @router.post("/{number}/accept")

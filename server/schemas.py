@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..engine.results import Outcome
-from ..registry.component import Evidence, Kind
+from ..planner import Advice, Comparison, Conflict, Doubt, Failure, Verification
+from ..registry.component import Check, Evidence, Kind
 
 Status = Literal["queued", "running", "done", "failed", "cancelled", "interrupted", "error", "proposed"]
 
@@ -96,29 +97,10 @@ class SettleRequest(_Request):
     answer: str = Field("", description="What its call should give. Without it, the doubt is dismissed.")
 
 
-class Advice(BaseModel):
-    action: str = Field(description="Such as try_harder, retire or change. Later releases add actions.")
-    subjects: list[str] = Field(description="The tests, components or packages that it is about.")
-
-
 class Error(BaseModel):
     error: str = Field(description="What happened.")
     hint: str = Field(description="What to do next. It may be empty.")
     advice: list[Advice] = []
-
-
-class Doubt(BaseModel):
-    kind: Literal["overruled", "open", "unstable"]
-    text: str
-    call: str
-    answer: str = Field(description="What this version gives for `call`.")
-    others: list[str] = Field(description="What was expected or seen instead.")
-
-
-class Check(BaseModel):
-    requirement: str = Field(description="In the words of the task.")
-    tests: list[str]
-    verdict: Literal["passed", "failed", "unchecked"]
 
 
 class Component(BaseModel):
@@ -136,20 +118,6 @@ class Component(BaseModel):
     requirements: list[str]
     doubts: list[Doubt] = Field(description="What nobody has settled about this version.")
     checks: list[Check] = Field(description="What its task asked for, and which tests show that.")
-
-
-class Verification(BaseModel):
-    passed: bool
-    user_tested: bool
-    tests: int
-    python: str
-    sandbox: str
-    coverage: float | None
-    mutants: int
-    mutants_killed: int
-    report: str
-    at: str
-    unstable: bool
 
 
 class FullComponent(Component):
@@ -185,25 +153,12 @@ class Modules(BaseModel):
     modules: dict[str, int] = Field(description="How many components each has.")
 
 
-class Returned(BaseModel):
-    ok: bool
-    text: str = Field(description="The result as Python shows it, or the exception's message.")
-    value: Any = Field(description="The nearest thing to the result that JSON can hold.")
-    output: str = Field(description="What the code printed.")
-    error: str = Field(description="The exception or the limit that stopped it.")
+class Proposed(Component):
+    reason: str = Field(description="Why it has this version number.")
 
 
-class Delivered(Component):
+class Delivered(Proposed):
     outcome: Outcome
-    reason: str
-
-
-class Failure(BaseModel):
-    name: str
-    reason: str
-    hint: str
-    source_code: str
-    advice: list[Advice]
 
 
 class Result(BaseModel):
@@ -221,31 +176,6 @@ class Run(Result):
     modules: list[dict[str, Any]] = Field(description="In a run that writes tests: what each module gained.")
     created_at: str
     updated_at: str
-
-
-class Difference(BaseModel):
-    call: str
-    old: str
-    new: str
-
-
-class Comparison(BaseModel):
-    name: str
-    calls: int
-    differ: int
-    examples: list[Difference]
-    unreached: list[str] = Field(description="The changed lines that no call reached.")
-
-
-class Conflict(BaseModel):
-    component: str
-    test: str
-    report: str
-    replacement: str = Field(description="The source of the test that takes its place, if any.")
-
-
-class Proposed(Component):
-    reason: str
 
 
 class Proposal(BaseModel):

@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -11,9 +11,8 @@ from fastapi import Depends, Request
 
 from ..planner import Toolcrib
 from ..registry.component import Component
-from ..registry.errors import ConflictError, InputError, NotFoundError, ToolcribError
+from ..registry.errors import Advice, ConflictError, InputError, NotFoundError, ToolcribError
 from ..registry.store.runs import Run
-from .answers import ACTIVE
 
 SANDBOX_JOBS = 8
 
@@ -51,34 +50,15 @@ class Service:
         """For each snapshot that has been traced, the lines of each file that no test reaches."""
         self._enqueue = enqueue
         self._admitting = threading.Lock()
-        self._sending = threading.Lock()
-        self._sent: dict[str, int] = {}
         self._jobs = threading.Semaphore(SANDBOX_JOBS)
-
-    def submit(self, task: str, *, requirements: Sequence[str] = (), **options: Any) -> Run:
-        self.check_requirements(requirements)
-        return self._admit(lambda: self.crib.submit(task, requirements=requirements, **options))
-
-    def submit_change(self, ref: str, text: str, *, requirements: Sequence[str] = (), **options: Any) -> Run:
-        self.check_requirements(requirements)
-        return self._admit(lambda: self.crib.submit_change(ref, text, requirements=requirements, **options))
-
-    def submit_tests(self, ref: str, *, use_model: bool) -> Run:
-        return self._admit(lambda: self.crib.submit_tests(ref, use_model=use_model))
 
     def resume(self, run: int, *, harder: bool) -> Run:
         self.check_requirements(self.crib.run(run).request.get("requirements", ()))
-        return self._admit(lambda: self.crib.requeue(run, harder=harder))
+        return self.queue(self.crib.requeue, run=run, harder=harder)
 
-    def once(self, key: str, submit: Callable[[], Run]) -> int:
-        """A form that is sent again while its run is under way, as by a double click, leads to that run."""
-        with self._sending:
-            self._sent = {k: run for k, run in self._sent.items() if self.crib.run(run).status in ACTIVE}
-            if key not in self._sent:
-                self._sent[key] = submit().id
-            return self._sent[key]
-
-    def _admit(self, record: Callable[[], int]) -> Run:
+    def queue(self, submit: Callable[..., int], **arguments: Any) -> Run:
+        """Records a run with one of the registry's methods, and hands it to the workers."""
+        self.check_requirements(arguments.get("requirements", ()))
         with self._admitting:
             if self.crib.count_runs("queued") >= self.policy.max_queue:
                 raise Refusal(
@@ -86,7 +66,7 @@ class Service:
                     f"The queue is full: it holds {self.policy.max_queue} waiting runs at most.",
                     "Try again when some have finished, or cancel some.",
                 )
-            run = self.crib.run(record())
+            run = self.crib.run(submit(**arguments))
         self._enqueue(run)
         return run
 
@@ -107,7 +87,7 @@ class Service:
                 403,
                 "This server does not install packages for its callers.",
                 "Leave the requirements out, or have it started with --allow-requirements.",
-            )
+            ).advising(Advice("allow", tuple(requirements)))
 
     @contextmanager
     def sandbox_job(self) -> Iterator[None]:
@@ -122,8 +102,17 @@ class Service:
             self._jobs.release()
 
 
-async def _service(request: Request) -> Service:
+async def _get_service(request: Request) -> Service:
     return request.app.state.service
 
 
-Served = Annotated[Service, Depends(_service)]
+Served = Annotated[Service, Depends(_get_service)]
+
+
+async def _hold_sandbox(service: Served) -> AsyncIterator[Toolcrib]:
+    with service.sandbox_job():
+        yield service.crib
+
+
+Sandboxed = Annotated[Toolcrib, Depends(_hold_sandbox)]
+"""The registry, for a request that uses the sandbox throughout."""

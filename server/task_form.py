@@ -6,7 +6,6 @@ from fastapi import APIRouter, Depends, Form, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
-from ..registry.component import Component
 from ..registry.errors import InputError
 from ..registry.store.runs import Run
 from .rendering import page
@@ -54,38 +53,6 @@ class TaskForm(Amendments):
             given[key] = f"{getattr(self, key)} {given[key]}".strip()
         return self.model_copy(update=given)
 
-    def find_fitting(self, service: Service) -> list[Component]:
-        """What to offer before anything is built."""
-        task, given = self._read()
-        if (
-            self.change
-            or self.new
-            or self.reuse
-            or not (given["examples"] or given["tests"] or ">>>" in task)
-        ):
-            return []
-        service.check_requirements(given["requirements"])
-        with service.sandbox_job():
-            return service.crib.find_fitting(task, module=self.module.strip(), **given)
-
-    def submit(self, service: Service) -> Run:
-        task, options = self._read()
-        options |= {"retire": self.retire.split(), "effort": "high" if self.harder else None}
-        if self.change:
-            return service.submit_change(self.change, task, dry_run=True, **options)
-        options |= {"module": self.module.strip(), "reuse": self.reuse}
-        return service.submit(task, plan=not self.single, new=self.new and not self.reuse, **options)
-
-    def _read(self) -> tuple[str, dict[str, Any]]:
-        task, tests, examples = (
-            text.replace("\r\n", "\n") for text in (self.task, self.tests, self.examples)
-        )
-        return task, {
-            "examples": [line.strip() for line in examples.split("\n") if line.strip()],
-            "tests": tests if tests.strip() else None,
-            "requirements": self.packages.split(),
-        }
-
 
 Amended = Annotated[Amendments, Depends()]
 
@@ -100,9 +67,30 @@ def task_form(service: Served, amendments: Amended, again: int | None = None, fo
 def submit(service: Served, amendments: Amended, typed: Annotated[TaskForm, Form()]) -> Response:
     form = typed.amended(amendments)
     try:
-        if fitting := form.find_fitting(service):
-            return page(service, "new", form=form, focus="", problem=None, fitting=fitting)
-        run = service.once(repr(form), lambda: form.submit(service))
+        return _submit(service, form)
     except (InputError, Refusal) as error:
         return page(service, "new", status_of(error), form=form, focus="", problem=error)
-    return RedirectResponse(f"/runs/{run}", 303)
+
+
+def _submit(service: Service, form: TaskForm) -> Response:
+    """Queues the run, unless stored code passes the tests and should be offered first."""
+    crib, module = service.crib, form.module.strip()
+    task, tests = form.task.replace("\r\n", "\n"), form.tests.replace("\r\n", "\n")
+    given: dict[str, Any] = {
+        "examples": [line.strip() for line in form.examples.split("\n") if line.strip()],
+        "tests": tests if tests.strip() else None,
+        "requirements": form.packages.split(),
+    }
+    service.check_requirements(given["requirements"])
+    has_tests = given["examples"] or given["tests"] or ">>>" in task
+    if has_tests and not (form.change or form.new or form.reuse):
+        with service.sandbox_job():
+            if fitting := crib.find_fitting(task, module=module, **given):
+                return page(service, "new", form=form, focus="", problem=None, fitting=fitting)
+    given |= {"retire": form.retire.split(), "effort": "high" if form.harder else None}
+    if form.change:
+        run = service.queue(crib.submit_change, ref=form.change, text=task, dry_run=True, **given)
+    else:
+        given |= {"plan": not form.single, "new": form.new and not form.reuse, "reuse": form.reuse}
+        run = service.queue(crib.submit, task=task, module=module, **given)
+    return RedirectResponse(f"/runs/{run.id}", 303)

@@ -23,7 +23,7 @@ def suggest_call(component: Component) -> str:
     tests, name = [suite.code for suite in component.suites], component.name
     with suppress(SyntaxError):  # It was written for a newer Python.
         for script in (*scripts(tests, name), *probes(tests, name)):
-            if len(script) <= _LONGEST_SUGGESTION and _is_trial(component, syntax.parse(script)):
+            if len(script) <= _LONGEST_SUGGESTION:
                 return script
         node = definition(component.source_code, name)
         if isinstance(node, syntax.Function) and not any(x.is_required for x in syntax.parameters(node.args)):
@@ -31,22 +31,11 @@ def suggest_call(component: Component) -> str:
     return ""
 
 
-def run(crib: Toolcrib, component: Component, text: str) -> Returned:
-    example = suggest_call(component)
-    hint = f"Write it as in Python, such as `{example}`." if example else "Write it as in Python."
+def evaluate_call(crib: Toolcrib, component: Component, text: str) -> Returned:
     try:
-        tree = syntax.parse(text.strip())
+        last = syntax.parse(text.strip()).body[-1:]
     except SyntaxError as error:
-        raise InputError(f"That is not Python: {error.msg}.", hint) from None
-    if not _is_trial(component, tree):
-        raise InputError(f"That is not a call of {component.name}.", hint)
-    return crib.evaluate(component.id, ast.unparse(tree))
-
-
-def _is_trial(component: Component, tree: ast.Module) -> bool:
-    """Whether it uses the component, and ends in an expression whose value can be shown."""
-    used: list[ast.AST] = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    used += [node.value for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
-    used += ast.walk(tree) if component.kind == "constant" else ()
-    is_used = any(isinstance(node, ast.Name) and node.id in component.names for node in used)
-    return is_used and isinstance(tree.body[-1], ast.Expr)
+        raise InputError(f"That is not Python: {error.msg}.", "Put text in quotes.") from None
+    if not last or not isinstance(last[0], ast.Expr):
+        raise InputError("That has no value to show.", f"End with a call of {component.name}.")
+    return crib.evaluate(component.id, text.strip())

@@ -21,7 +21,7 @@ from ..planner import Toolcrib
 from ..registry.errors import DatabaseError, SurroundingsError, ToolcribError
 from ..registry.store.runs import Run
 from .answers import ACTIVE
-from .presence import FilePresence, PostgresPresence, Presence
+from .presence import FilePresence, PostgresPresence
 
 QUEUE = "runs"
 POLL = 0.25
@@ -175,7 +175,7 @@ def _workflow_id(run: Run) -> str:
     return f"run-{run.id}-{run.created_at}{(run.result or {}).get('turn', '')}"
 
 
-def _place(registry: URL, worker: str) -> tuple[URL, Presence]:
+def _place(registry: URL, worker: str) -> tuple[URL, FilePresence | PostgresPresence]:
     """On PostgreSQL the queue has a schema of its own. A SQLite registry stays one file that is all ours."""
     if registry.get_backend_name() != "sqlite":
         return registry, PostgresPresence(registry, worker)

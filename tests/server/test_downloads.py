@@ -1,41 +1,31 @@
-"""A download whose dependency needs a package that pip really installs."""
+"""A download whose dependency needs a package."""
 
 import io
-import subprocess
-import sys
 import zipfile
 
-import pytest
 from parts import alone
+from specimens import make_wheel
 
-LOW = "import inflection\n\ndef plural(word: str) -> str:\n    return inflection.pluralize(word)\n"
-TOP = "def counted(n: int, word: str) -> str:\n    return f'{n} {plural(word)}'\n"
+LOW = "import gadgetry\n\ndef size() -> int:\n    return gadgetry.SIZE\n"
+TOP = "def total(n: int) -> int:\n    return n * size()\n"
 
 
-def test_the_wheel_brings_the_package_that_a_dependency_needs(start, crib, tmp_path):
-    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-    fetch = [*pip, "download", "--retries", "0", "--dest", tmp_path / "fetched", "inflection"]
-    if subprocess.run(fetch, capture_output=True).returncode:
-        pytest.skip("no package index can be reached")
+def test_a_download_requires_the_package_that_a_dependency_needs(start, tmp_path, monkeypatch):
+    make_wheel(tmp_path, "gadget", {"gadgetry.py": "SIZE = 7"})
+    for name in ("PIP_NO_INDEX", "UV_NO_INDEX"):
+        monkeypatch.setenv(name, "1")
+    for name in ("PIP_FIND_LINKS", "UV_FIND_LINKS"):
+        monkeypatch.setenv(name, str(tmp_path))
     http = start(allow_requirements=True)
-    for source, tests, needs in [
-        (LOW, "assert plural('ox') == 'oxen'", ["inflection"]),
-        (TOP, "assert counted(2, 'ox') == '2 oxen'", []),
-    ]:
-        added = http.post(
-            "/api/v1/components", json={"source": source, "tests": tests, "requirements": needs}
-        )
-        assert added.json()["components"], added.text
-    assert http.get("/api/v1/components/counted/closure").json()["requirements"] == ["inflection"]
-    assert "It requires inflection." in http.get("/download?ref=counted").text
+    for source, tests, needs in [(LOW, "assert size() == 7", ["gadget"]), (TOP, "assert total(2) == 14", [])]:
+        body = {"source": source, "tests": tests, "requirements": needs}
+        assert http.post("/api/v1/components", json=body).json()["components"]
+    assert http.get("/api/v1/components/total/closure").json()["requirements"] == ["gadget"]
+    assert "It requires gadget." in http.get("/download?ref=total").text
 
-    package = {"ref": "counted", "name": "kit"}
-    wheel = tmp_path / "kit-1.0.0-py3-none-any.whl"
-    wheel.write_bytes(http.post("/download", data=package | {"format": "wheel"}).content)
-    offline = ["--no-index", "--find-links", tmp_path / "fetched"]
-    subprocess.run([*pip, "install", *offline, "--target", tmp_path / "site", wheel], check=True)
-    assert alone("from kit import counted; print(counted(3, 'mouse'))", tmp_path / "site") == "3 mice"
-
-    zipfile.ZipFile(io.BytesIO(http.post("/download", data=package).content)).extractall(tmp_path / "zip")
-    use = "import kit; print('zip' in kit.__path__[0], kit.counted(2, 'child'))"
-    assert alone(use, tmp_path / "zip", tmp_path / "site") == "True 2 children"
+    [gadget] = tmp_path.glob("gadget*.whl")
+    for form in ("zip", "wheel"):
+        archive = http.post("/download", data={"ref": "total", "name": "kit", "format": form}).content
+        zipfile.ZipFile(io.BytesIO(archive)).extractall(tmp_path / form)
+        assert alone("from kit import total; print(total(3))", tmp_path / form, gadget) == "21"
+    assert "Requires-Dist: gadget\n" in (tmp_path / "wheel/kit-1.0.0.dist-info/METADATA").read_text()

@@ -293,14 +293,14 @@ def test_advice_is_data_and_a_hint_is_never_reworded(use, stocked, server):
 
 
 def test_an_agent_checks_and_then_stores_its_own_edit_with_no_model(use, stocked, server):
-    breaking = use("check", ref="words", source=FIXED_WORDS.replace(".lower()", "")).structured_content
-    assert {each["name"] for each in breaking["broken"]} == {"test_words", "test_slugify"}
-    assert breaking["bump"] == "major" and breaking["comparisons"][0]["examples"]
-    assert use("check", ref="words", source=FIXED_WORDS).structured_content["broken"] == []
-    assert not stocked.runs() and stocked.get("words").version == "1.0.0"
-    assert use("check", ref="words", source=FIXED_WORDS, tests="assert words('')").structured_content[
-        "failing"
-    ]
+    def check(source, **more):
+        return use("change", ref="words", source=source, dry_run=True, **more).structured_content
+
+    breaking = check(FIXED_WORDS.replace(".lower()", ""))["proposal"]
+    assert {each["test"] for each in breaking["conflicts"]} == {"test_words", "test_slugify"}
+    assert breaking["versions"][0]["version"] == "2.0.0" and breaking["comparisons"][0]["examples"]
+    assert check(FIXED_WORDS, tests="assert words('')")["failures"]
+    assert stocked.get("words").version == "1.0.0"
     same = FIXED_WORDS.replace('.replace(",", " ").split()', ".split(None)")
     stored = use("change", ref="words", source=same, tests="assert words('') == []").structured_content
     assert [each["id"] for each in stored["components"]] == ["words@1.0.1", "slugify@1.0.1"]

@@ -236,7 +236,7 @@ def test_a_call_is_prefilled_from_the_tests_and_gives_what_python_gives(http, cr
         ("spare", 'spare(" ".join(["Big", "Cat"]))', "It givesCopy 'Big Cat'"),
     ]:
         assert said in words_of(http.post(f"/components/{name}", data={"call": call})), call
-    for call in ("spare(A b)", "spare(title)", "print(1)", "spare", "x = spare(1)"):
+    for call in ("spare(A b)", "spare(title)", " ", "x = spare(1)"):
         response = http.post("/components/spare", data={"call": call})
         assert response.status_code == 422 and f'value="{call}"' in response.text
 
@@ -278,10 +278,10 @@ def test_a_run_a_module_and_a_component_show_their_requirements(http, crib, serv
         assert all(row in said for row in shown), said
 
 
-def test_a_form_sent_twice_makes_one_run_and_comes_back_whole(start, crib):
+def test_a_form_comes_back_whole(start, crib):
     http = start(allow_requirements=True)
     typed = {"task": "Add two numbers", "single": "on", "new": "on", "harder": "on", "module": "sums"}
-    assert [http.post("/new", data=typed).headers["location"] for _ in range(2)] == ["/runs/1"] * 2
+    assert http.post("/new", data=typed).headers["location"] == "/runs/1"
     again = http.get("/new?again=1").text
     assert re.findall(r'name="(\w+)" checked', again) == ["single", "new", "harder"]
     assert 'value="sums"' in again
@@ -309,6 +309,17 @@ def test_a_refused_download_is_a_page(http, crib):
         assert refused.status_code == 422 and f'value="{name}"' in refused.text
     fail(crib, "double")
     assert 'role="alert"' in http.post("/download", data={"ref": "double", "name": "kit"}).text
+
+
+def test_a_page_gives_advice_in_place_of_flags(http, crib, server):
+    assert 'href="/runs">List the runs' in http.get("/runs/7").text
+    refused = words_of(http.post("/new", data={"task": "Pad a text", "packages": "left-pad"}))
+    assert "does without left-pad" in refused and "--" not in refused
+    server.models.clear()
+    with pytest.raises(ModelError, match="--yes"):
+        crib.build("Pad a text")
+    stopped = words_of(http.get("/runs/1")).partition("Steps")[0]
+    assert "can agree to download Qwen" in stopped and "--" not in stopped
 
 
 def test_a_page_says_how_to_allow_a_requirement(http, crib):
