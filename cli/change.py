@@ -140,7 +140,9 @@ def review(
             return
         if not ref and attended():
             chosen += [each for each in crib.list(evidence="self-tested") if not each.doubts]
-        reviewed = [_reviewed(crib, each, asked) for each in chosen if (asked := crib.questions(each.id))]
+        reviewed = [
+            _review_component(crib, each, asked) for each in chosen if (asked := crib.questions(each.id))
+        ]
     if not reviewed:
         note("There is no doubt to settle.")
     failing = [each for each in reviewed if each.evidence == "failing"]
@@ -150,21 +152,21 @@ def review(
         raise typer.Exit(1)
 
 
-def _reviewed(crib: Toolcrib, component: Component, questions: list[Doubt]) -> Component:
+def _review_component(crib: Toolcrib, component: Component, questions: list[Doubt]) -> Component:
     show((component.id, "bold"), f"  {component.signature}")
     on_record = component.doubts
     for doubt in questions:
         # One answer settles all the doubts about its call.
         if doubt in component.doubts or doubt not in on_record:
             show(("  doubt", "yellow"), f": {doubt.text}")
-            component = _asked(crib, component, doubt) if attended() else component
+            component = _ask_about(crib, component, doubt) if attended() else component
     return component
 
 
-def _asked(crib: Toolcrib, component: Component, doubt: Doubt) -> Component:
+def _ask_about(crib: Toolcrib, component: Component, doubt: Doubt) -> Component:
     from ..engine.call.answers import can_be_asked, question_about
 
-    if not can_be_asked(doubt.call, doubt.answer):
+    if not can_be_ask_about(doubt.call, doubt.answer):
         return crib.settle(component.id, doubt) if agrees("  Is the code right all the same?") else component
     question = Question(question_about(doubt.call), default=doubt.answer)
     while answer := choose(question, [doubt.answer, *doubt.others]):

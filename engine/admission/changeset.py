@@ -24,6 +24,8 @@ class Edit:
     """
     only_drafts: bool = False
     """Whether the drafts are the only new components. Otherwise each new public definition is one."""
+    rewrites: bool = False
+    """With `only_drafts`: whether they bring new code, which may outdate a model's old tests of them."""
     allows_namesakes: bool = False
     """Whether a name that another module has gives `module.name`. Otherwise it is a conflict."""
     changes: dict[str, tuple[Change, ...]] = field(default_factory=dict)

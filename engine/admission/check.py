@@ -1,19 +1,18 @@
 """Checks a changeset: indexes and tests its files, compares them with what is stored, and numbers them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from dataclasses import fields, replace
 
 from ...registry.component import Component
 from ...registry.snapshot import Revision, Snapshot
 from ...registry.source.rewrite import fingerprint
 from ...registry.source.signatures import kind_of
+from ...registry.store.store import Store
 from ...registry.units.index import Indexed, Place, index
 from ...registry.units.program import Program
 from ..events import Listener
 from ..results import Failure
+from ..verifier import Verifier
 from .changeset import Changeset, Checked
 from .describing import describe, with_facts
 from .evidence import Evidence
@@ -25,21 +24,8 @@ from .placing import claim_names, find_known, latest, list_groups, name_module, 
 from .revising import RefusedError, Revising
 from .testing import run_tests
 
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
-
-_FACTS = (
-    "files",
-    "tops",
-    "test_paths",
-    "data_paths",
-    "authors",
-    "requirements",
-    "imports",
-    "test_imports",
-    "pytest_settings",
-)
+_DERIVED = ("module", "not_passing", "members", "parent", "id", "serial")
+"""The fields of a snapshot that say nothing of its files."""
 
 
 def check(
@@ -49,10 +35,8 @@ def check(
     works = [Revising(store, verifier, listener, changeset, edit) for edit in changeset.edits]
     if changeset.retire:
         continued = (latest(store, draft.key) for edit in changeset.edits for draft in edit.drafts)
-        check_retired(
-            [*(old for work in works for old in work.olds.values()), *filter(None, continued)],
-            changeset.retire,
-        )
+        olds = (old for work in works for old in work.olds.values())
+        check_retired([*olds, *filter(None, continued)], changeset.retire)
     staged = {work.snapshot.unit: work.snapshot for work in works}
     revisions: list[Revision] = []
     numbered: dict[str, Component] = {}
@@ -61,9 +45,7 @@ def check(
             revisions.append(_revise(work, staged, numbered))
             staged[work.snapshot.unit] = revisions[-1].snapshot
     except RefusedError as refusal:
-        return Checked(
-            failures=refusal.failures, skipped=tuple(note for work in works for note in work.skipped)
-        )
+        return Checked(failures=refusal.failures, skipped=tuple(x for work in works for x in work.skipped))
     return Checked(
         tuple(_relink_tests(revision, staged) for revision in revisions),
         {id_: outcome for work in works for id_, outcome in work.outcomes.items()},
@@ -75,18 +57,16 @@ def check(
 def _revise(work: Revising, staged: dict[str, Snapshot], numbered: dict[str, Component]) -> Revision:
     """`staged` has the changeset's snapshots by unit, and `numbered` gains this one's components by id."""
     store, base, edit = work.store, work.base, work.edit
-    work.snapshot = link(
-        store, work.snapshot, staged, work.verifier.provided_modules(work.snapshot.requirements)
-    )
+    provided = work.verifier.provided_modules(work.snapshot.requirements)
+    work.snapshot = link(store, work.snapshot, staged, provided)
     if base and _is_stored(work, base):
         work.outcomes = dict.fromkeys((old.id for old in work.olds.values()), "reused")
         news = (with_facts(work.olds[place], draft) for place, draft in work.drafts.items())
         return Revision(base, tuple(replace(each, verification=None) for each in news), copy=edit.copy)
 
     program = work.assemble(staged)
-    entries = index(
-        program, work.snapshot, list_groups(work.snapshot, base, edit.drafts, only_known=edit.only_drafts)
-    )
+    groups = list_groups(work.snapshot, base, edit.drafts, only_known=edit.only_drafts)
+    entries = index(program, work.snapshot, groups)
     known = find_known(edit, entries, list(work.olds.values()))
     before = StoredIndex(store, base) if base else None
     changed = _find_changed(work, program, entries, before)
@@ -95,9 +75,8 @@ def _revise(work: Revising, staged: dict[str, Snapshot], numbered: dict[str, Com
     if not work.changeset.update:
         _refuse_updates(work, [each for each in entries if each.place in changed], known, gone.values())
 
-    evidence, seconds = run_tests(
-        work, program, entries, before.entries.values() if before else (), set(changed), set(gone)
-    )
+    old_entries = list(before.entries.values()) if before else []
+    evidence, seconds = run_tests(work, program, entries, old_entries, set(changed), set(gone))
     known |= _name_newcomers(work, entries, known, evidence, numbered.values())
     components = describe(work, program, entries, known, changed, evidence)
     numbered |= {each.id: each for each in components}
@@ -111,14 +90,14 @@ def _revise(work: Revising, staged: dict[str, Snapshot], numbered: dict[str, Com
     removed = [old.key for old in gone.values() if (latest(store, old.key) or old).unit == work.snapshot.unit]
     work.skipped += [Failure(key, "It is no longer in the files, so it was yanked.") for key in removed]
     news = tuple(each for each in components if _is_news(work, each))
-    return Revision(
-        work.snapshot, news, None if edit.is_branch else work.snapshot.parent, tuple(removed), edit.copy
-    )
+    follows = None if edit.is_branch else work.snapshot.parent
+    return Revision(work.snapshot, news, follows, tuple(removed), edit.copy)
 
 
 def _is_stored(work: Revising, base: Snapshot) -> bool:
     """Whether there is nothing to check. Tests that did not pass are tried again."""
-    is_same = all(getattr(base, fact) == getattr(work.snapshot, fact) for fact in _FACTS)
+    facts = (each.name for each in fields(Snapshot) if each.name not in _DERIVED)
+    is_same = all(getattr(base, fact) == getattr(work.snapshot, fact) for fact in facts)
     is_sound = not base.not_passing and all(old.evidence != "failing" for old in work.olds.values())
     return is_same and is_sound and work.drafts.keys() <= work.olds.keys()
 
@@ -136,12 +115,8 @@ def _find_changed(
     changed = {}
     for entry in entries:
         old, share = work.olds.get(entry.place), shares.get(entry.place, ())
-        if (
-            old
-            and before
-            and before.is_same(entry, members)
-            and not (has_new_packages and old.requirements != share)
-        ):
+        is_same = before and before.is_same(entry, members)
+        if old and is_same and not (has_new_packages and old.requirements != share):
             members[entry.place] = as_member(old)
         else:
             changed[entry.place] = share
@@ -192,9 +167,7 @@ def _is_news(work: Revising, component: Component) -> bool:
     old, base = work.previous[component.id], work.base
     if old is None or base is None or not base.holds(component) or component.verification:
         return True
-    is_moved = any(
-        base.files.get(suite.path) != work.snapshot.files[suite.path] for suite in component.suites
-    )
+    is_moved = any(base.files.get(x.path) != work.snapshot.files[x.path] for x in component.suites)
     return is_moved or replace(component, verification=old.verification) != old
 
 

@@ -1,19 +1,14 @@
 """Commits a checked changeset, in one transaction."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from ...registry.errors import ConflictError, OvertakenError
+from ...registry.store.store import Store
 from ..events import Listener
 from ..results import Result, delivered
+from ..verifier import Verifier
 from .changeset import Changeset, Checked
 from .check import check
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
 
 StepRef = tuple[int, str, str]
 """A run, the name of the step that is finished in the same transaction, and the key of its component."""

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ...registry.component import DRAFT, Component, Verification
+from ...registry.component import DRAFT, Check, Component, Verification
 from ...registry.snapshot import Member
 from ...registry.source.rewrite import fingerprint
 from ...registry.source.signatures import kind_of, signature
 from ...registry.units.index import Indexed, Place
 from ...registry.units.program import Program
+from ...registry.units.test_files import index_tests
 from ..verifier.verifier import make_record
 from .evidence import Evidence
 from .numbering import StoredIndex, as_member, give_number, list_members, list_pins
@@ -48,6 +49,8 @@ def describe(
         work.previous[component.id] = old
         component = replace(component, suites=evidence.list_suites(entry))
         found = evidence.verify(entry, blank, old.verification if old else None)
+        if old and old.checks and old.id != component.id:
+            component = replace(component, checks=_keep_checks(work, old, component))
         components.append(replace(component, verification=_reconcile(found, component, old, draft)))
         members[entry.place] = as_member(component)
     return components
@@ -97,6 +100,17 @@ def _read_component(
         unit=entry.place[0],
         path=entry.path,
     )
+
+
+def _keep_checks(work: Revising, old: Component, new: Component) -> tuple[Check, ...]:
+    """The rows whose tests are as they were, and pass. The same code also keeps those that had not passed."""
+    before, after, intact, lost = work.store.units.snapshot(old.snapshot), work.snapshot, set(), set()
+    for path, _, test in _list_tests(old):
+        was, now = (index_tests(each.text(path)).describe(test) for each in (before, after))
+        (intact if was == now and f"{path}::{test}" not in after.not_passing else lost).add(test)
+    if old.source_code == new.source_code:
+        return tuple(row for row in old.checks if lost.isdisjoint(row.tests))
+    return tuple(row for row in old.checks if row.verdict == "passed" and intact.issuperset(row.tests))
 
 
 def _reconcile(

@@ -50,9 +50,8 @@ class Evidence:
             groups.setdefault((id_.partition("::")[0], self._snapshot.author_of(id_)), []).append(id_)
         suites = []
         for (path, author), ids in groups.items():
-            suite = Suite(
-                "", author, path=path, tests=_pick_names(ids, own), indirect=_pick_names(ids, indirect)
-            )
+            tests, others = _pick_names(ids, own), _pick_names(ids, indirect)
+            suite = Suite("", author, path=path, tests=tests, indirect=others)
             suites.append(self._add_excerpt(suite, _pick_names(ids, shown)))
         return tuple(suites)
 

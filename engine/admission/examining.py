@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from ...registry.component import Component
+from ...registry.component import Component, Doubt, Verification
+from ...registry.snapshot import is_recorded
 from ...registry.units.program import Program
 from ...registry.units.splice import splice
+from ..call.outcomes import answers_of
 from ..events import Progress
 from ..results import Failure
 from ..sandbox.pool import cores
-from .doubts import inherit_open, with_verdict
+from ..verifier import Verifier
+from ..verifier.results import Verdict
 from .gaps import gap
 from .old_tests import list_tests
 from .revising import RefusedError, Revising, locate
@@ -47,6 +50,15 @@ def examine(
     return [_follow_previous(work, program, examined.get(each.id, each)) for each in components]
 
 
+def read_verdict(verdict: Verdict) -> Verification:
+    """It notes that the runs disagreed, which stays true of them after the doubt is settled."""
+    return replace(verdict.verification, unstable=any(doubt.kind == "unstable" for doubt in verdict.doubts))
+
+
+def with_verdict(subject: Component, verdict: Verdict) -> Component:
+    return replace(subject, verification=read_verdict(verdict), doubts=subject.doubts + verdict.doubts)
+
+
 def _is_due(work: Revising, component: Component) -> bool:
     old, draft = work.previous[component.id], work.drafts.get(locate(component))
     is_judged = work.edit.only_drafts and (draft is None or draft.verification is not None)
@@ -63,7 +75,9 @@ def _judge(work: Revising, program: Program, closure: Sequence[Component], subje
     verdict = work.verifier.running(program).check(closure, subject)
     if verdict.passed:
         return with_verdict(subject, verdict)
-    if work.changeset.must_pass:
+    # Recorded tests claim nothing about the code, so it is no fault of a change if they are weak.
+    is_claimed = not all(is_recorded(work.snapshot.text(suite.path)) for suite in subject.suites)
+    if work.changeset.must_pass and (is_claimed or verdict.fault != "tests"):
         raise RefusedError(Failure(subject.key, verdict.report))
     if verdict.fault == "tests" and subject.verification:
         # Tests that prove too little earn no label, but they do not fail the user's code.
@@ -74,18 +88,27 @@ def _judge(work: Revising, program: Program, closure: Sequence[Component], subje
 def _follow_previous(work: Revising, program: Program, component: Component) -> Component:
     """Gives a new version the doubts that still apply, and refuses a model's that leaves old code out."""
     old = work.previous[component.id]
-    is_rewritten = old is not None and old.source_code != component.source_code
-    if old is None or old.id == component.id or old.yanked or (is_rewritten and work.edit.only_drafts):
+    if old is None or old.id == component.id or old.yanked:
         return component
+    unit, path = component.home
 
     def is_reached(tripwire: str) -> bool:
-        snapshot = program.snapshots[component.unit]
-        text = splice(snapshot.text(component.path), tripwire, component.names, component.source_code)
-        trial = Program(program.snapshots | {snapshot.unit: snapshot.with_text(component.path, text)})
-        return not work.verifier.run_unit(trial, snapshot.unit).passed
+        text = splice(program.text(unit, path), tripwire, component.names, component.source_code)
+        return not work.verifier.run_unit(program.with_text(unit, path, text), unit).passed
 
-    is_due = is_rewritten and work.changeset.must_pass and not work.changeset.is_tried
-    if is_due and (reason := gap(old.source_code, component.source_code, old.id, is_reached)):
-        raise RefusedError(Failure(component.key, reason))
-    kept = inherit_open(work.verifier.running(program), [component], old, component)
-    return replace(component, doubts=tuple(dict.fromkeys((*kept, *component.doubts))))
+    if old.source_code != component.source_code and work.changeset.must_pass and work.compares_old:
+        if work.edit.rewrites and not component.suites:
+            raise RefusedError(Failure(component.key, "Nothing was stored: no test reaches it."))
+        if reason := gap(old.source_code, component.source_code, old.id, is_reached):
+            raise RefusedError(Failure(component.key, reason))
+    kept = _inherit_doubts(work.verifier.running(program), old, component)
+    return replace(component, doubts=tuple(dict.fromkeys((*component.doubts, *kept))))
+
+
+def _inherit_doubts(verifier: Verifier, old: Component, new: Component) -> Sequence[Doubt]:
+    """The same source keeps every doubt. New code keeps the open calls to which it gives the same answer."""
+    if new.source_code == old.source_code:
+        return old.doubts
+    doubts = [doubt for doubt in old.doubts if doubt.kind == "open" and doubt.call]
+    answers = answers_of(verifier, [new], new, [doubt.call for doubt in doubts])
+    return [doubt for doubt, answer in zip(doubts, answers, strict=True) if answer == doubt.answer]

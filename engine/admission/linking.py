@@ -1,25 +1,20 @@
 """Finds the stored units and the packages that a snapshot's files import."""
 
-from __future__ import annotations
-
 import contextlib
 import importlib.metadata
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from ...registry.errors import InputError
 from ...registry.requirements import name_package
 from ...registry.snapshot import Snapshot
 from ...registry.source import syntax
 from ...registry.source.imports import read_imports
+from ...registry.store.store import Store
 from ...registry.units.index import Indexed, Place
 from ...registry.user_files import decode_text
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
+from ..verifier import Verifier
 
 
 def link(

@@ -1,12 +1,10 @@
 """Runs a component's old tests against its new code, and decides which of them go on with it."""
 
-from __future__ import annotations
-
 import ast
 import shlex
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from functools import reduce
 
 from ...registry.component import Component, Suite
 from ...registry.errors import Advice, InputError
@@ -17,10 +15,8 @@ from ...registry.units.index import read_modules
 from ...registry.units.program import Program
 from ...registry.units.test_files import remove_test
 from ..results import Failure
+from ..verifier import Verifier
 from ..verifier.results import IMPORT, Case, TestRun
-
-if TYPE_CHECKING:
-    from ..verifier import Verifier
 
 Closure = Callable[[Component], list[Component]]
 """Gives all that a subject and its tests need."""
@@ -72,7 +68,7 @@ def carry(
         if kept and suite.path:
             suites.append(replace(suite, tests=tuple(kept)))
         elif kept:
-            suites.append(replace(suite, code=remove_all(suite.code, set(found) - set(kept))))
+            suites.append(replace(suite, code=reduce(remove_test, found.keys() - kept, suite.code)))
     return Carried(tuple(suites), left, tuple(refusing), tuple(outdated))
 
 
@@ -82,57 +78,35 @@ def find_regressions(
     """Those of the base's `tests` that passed, and fail on the new code, by id. `run` is of the new tests."""
     new = program.snapshots[base.unit]
     cases = list(run.cases)
-    if (
-        written := [id_ for id_ in tests if base.is_for_tests(id_.partition("::")[0])]
-        if _edits_tests(base, new)
-        else []
-    ):
-        trial = Program(program.snapshots | {base.unit: _with_old_tests(base, new)})
+    written = [id_ for id_ in tests if base.is_for_tests(id_.partition("::")[0])]
+    if written and _edits_tests(base, new):
+        trial = verifier.run_unit(program.with_snapshot(_with_old_tests(base, new)), base.unit, written)
         # If the old file cannot even be imported, names have gone, which the interface shows.
         cases = [case for case in cases if not base.is_for_tests(case.path)]
-        cases += [case for case in verifier.run_unit(trial, base.unit, written).cases if case.name != IMPORT]
-    failed = {
-        case.id: case
-        for case in reversed(cases)
-        if case.failed and not (case.unable and case.id not in tests)
-    }
-    broken = {case.path: case for case in cases if case.failed and case.name == IMPORT}
-    found = {
-        id_: failed.get(id_) or broken.get(id_.partition("::")[0])
-        for id_ in tests
-        if id_ not in base.not_passing
-    }
-    return {id_: case for id_, case in found.items() if case}
+        cases += [case for case in trial.cases if case.name != IMPORT]
+    failed, found = {case.id: case for case in reversed(cases) if case.failed}, {}
+    for id_ in (id_ for id_ in tests if id_ not in base.not_passing):
+        if case := failed.get(id_) or failed.get(f"{id_.partition('::')[0]}::{IMPORT}"):
+            found[id_] = case
+    return found
 
 
 def refuse_failing(old: Component, refusing: Sequence[tuple[str, str]]) -> Failure:
-    whose = (
-        "The"
-        if any(suite.author != "user" for suite in old.suites if refusing[0][0] in suite.tests)
-        else "Your"
-    )
-    reports = [
-        f"{whose} test {test} of {old.id} fails on the new code:\n{report}" for test, report in refusing
-    ]
+    is_users = all(suite.author == "user" for suite in old.suites if refusing[0][0] in suite.tests)
+    whose, tests = "Your" if is_users else "The", tuple(dict(refusing))
+    reports = [f"{whose} test {test} of {old.id} fails on the new code:\n{why}" for test, why in refusing]
     more = [f"And {len(reports) - 3} more."] if len(reports) > 3 else []
-    flags = " ".join(f"--retire {shlex.quote(test)}" for test in dict(refusing))
-    advice = (Advice("retire", tuple(dict(refusing))),)
-    return Failure(
-        old.key, "\n".join(reports[:3] + more), f"If the change is meant, pass {flags}", advice=advice
-    )
+    hint = "If the change is meant, pass " + " ".join(f"--retire {shlex.quote(test)}" for test in tests)
+    return Failure(old.key, "\n".join(reports[:3] + more), hint, advice=(Advice("retire", tests),))
 
 
 def check_retired(components: Collection[Component], retire: Sequence[str]) -> None:
     """Refuses to retire a test that none of these components has, which is most likely a typo."""
-    for test in retire:
-        if not any(holds_test(each, test) for each in components):
-            tests = list(dict.fromkeys(name for each in components for name in list_tests(each)))
-            hint = f"The stored tests are {', '.join(tests[:20])}." if tests else "Leave out --retire."
-            raise InputError(f"There is no stored test named {test} to retire.", hint)
-
-
-def holds_test(component: Component, name: str) -> bool:
-    return any(names_test(name, test) for test in list_tests(component))
+    tests = list(dict.fromkeys(test for each in components for test in list_tests(each))) if retire else []
+    for name in retire:
+        if not any(names_test(name, test) for test in tests):
+            hint = f"The stored tests are {', '.join(tests[:20])}." if tests else "It has no stored test."
+            raise InputError(f"There is no stored test named {name} to retire.", hint)
 
 
 def list_tests(component: Component) -> list[str]:
@@ -165,12 +139,6 @@ def _find_report(failed: Sequence[Case], suite: int, test: str) -> str:
     return next((case.report for case in meant), "")
 
 
-def remove_all(code: str, dropped: Collection[str]) -> str:
-    for test in dropped:
-        code = remove_test(code, test)
-    return code
-
-
 def _edits_tests(base: Snapshot, new: Snapshot) -> bool:
     """Whether the tests were changed by more than adding to them."""
 
@@ -193,8 +161,6 @@ def _with_old_tests(base: Snapshot, new: Snapshot) -> Snapshot:
     mixed = replace(new, files=base.files | code, test_paths=base.test_paths)
     now = read_modules(new)
     for path, module in read_modules(base).items():
-        if path in now and (
-            gone := module.defined.keys() - now[path].makers.keys() - now[path].imports.keys()
-        ):
+        if path in now and (gone := module.defined.keys() - {*now[path].makers, *now[path].imports}):
             mixed = mixed.with_text(path, f"{new.text(path)}\n{' = '.join(sorted(gone))} = None\n")
     return mixed

@@ -1,22 +1,17 @@
 """Which definitions of a snapshot are components, and which stored component each one continues."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING
 
 from ...registry.component import DRAFT, Component, check_module
 from ...registry.errors import Advice, ConflictError, join_some
 from ...registry.snapshot import Snapshot, module_of
+from ...registry.store.store import Store
 from ...registry.units.index import Indexed, Place, read_modules
 from .changeset import Edit
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from .revising import Revising
+from .revising import Revising
 
 Group = tuple[str, tuple[str, ...]]
 """A component's path and its names."""
@@ -97,9 +92,8 @@ def claim_names(
     def rank(entry: Indexed) -> tuple[bool, int]:
         """The bare name goes to what the package itself offers."""
         module = module_of(entry.path)
-        return not (
-            "." not in module or {f"{module}.{entry.names[0]}", f"{module}.*"} & offered
-        ), module.count(".")
+        is_offered = "." not in module or {f"{module}.{entry.names[0]}", f"{module}.*"} & offered
+        return not is_offered, module.count(".")
 
     keys = (f"{name_module(snapshot, entry.path)}.{entry.names[0]}" for entry in entries)
     stored = store.filter_taken({*keys, *(name for entry in entries for name in entry.names)})
@@ -110,11 +104,8 @@ def claim_names(
         holders = filter(None, (first, *map(store.find, entry.names[1:])))
         rival = next((each for each in holders if each.unit != snapshot.unit or each.module != module), None)
         rival = namesake if namesake and namesake.unit != snapshot.unit else rival
-        gives_way = (
-            edit.allows_namesakes
-            or is_minor(entry)
-            or (rival and (rival.kind == "constant" or rival.evidence == "untested"))
-        )
+        is_rival_minor = rival and (rival.kind == "constant" or rival.evidence == "untested")
+        gives_way = edit.allows_namesakes or is_minor(entry) or is_rival_minor
         if rival and (not module or rival.module == module or not (namesake or gives_way)):
             raise _refuse_partial_move(rival) if work.changeset.update else refuse_clash([rival])
         is_namesake = bool(namesake or rival or taken.intersection(entry.names))

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 
 from ...registry.snapshot import Snapshot
 from ...registry.source.syntax import Function
-from ...registry.units.doctests import find_doctests
 from ...registry.units.index import Indexed, Place
-from ...registry.units.test_files import index_tests
+from ...registry.units.test_files import find_test_words
 from ..verifier import Case
 
 
@@ -19,6 +18,10 @@ class Reach:
 
     owners: frozenset[Place]
     others: frozenset[Place] = frozenset()
+
+    @property
+    def places(self) -> frozenset[Place]:
+        return self.owners | self.others
 
 
 def find_reaches(
@@ -32,7 +35,7 @@ def find_reaches(
     found = {id_: reader.read(id_, cases) for id_, cases in tests.items()}
     reaches = {**earlier, **{id_: reach for id_, (reach, _) in found.items()}}
     # A test is run again when something that it may rest on changes. That alone earns the component no label.
-    tested = {place for reach in reaches.values() for place in (*reach.owners, *reach.others)}
+    tested = {place for reach in reaches.values() for place in reach.places}
     for id_, (reach, possible) in found.items():
         reaches[id_] = replace(reach, others=reach.others | (possible & tested) - reach.owners)
     return reaches
@@ -51,9 +54,7 @@ class _TraceReader:
         for entry in entries:
             for name in entry.names:
                 self._named[name].add(entry.place)
-            for path, statement in (
-                (path, each) for path, found in entry.statements.items() for each in found
-            ):
+            for path, statement in entry.list_statements():
                 is_helper = path != entry.path or statement.binds.isdisjoint(entry.names)
                 self._spans[path].setdefault(statement.first, (set(), set()))[is_helper].add(entry.place)
                 self._spans[path].setdefault(statement.last + 1, (set(), set()))
@@ -65,7 +66,8 @@ class _TraceReader:
         """What the test reaches, and what it may rest on unseen: a cached result, or a private helper."""
         ran: set[Place] = set()
         called: set[Place] = set()
-        words = self._find_words(id_)
+        file, _, test = id_.partition("::")
+        words = find_test_words(file, self._snapshot.text(file), test)
         helped = [self._helped[word] for word in words if word in self._helped]
         for path, line, name in {each for case in cases for each in case.entered}:
             places, users = self._find_span(path, line)
@@ -101,9 +103,3 @@ class _TraceReader:
         starts = self._starts.get(path, [])
         at = bisect_right(starts, line)
         return self._spans[path][starts[at - 1]] if at else (set(), set())
-
-    def _find_words(self, id_: str) -> set[str]:
-        path, _, test = id_.partition("::")
-        text = self._snapshot.text(path)
-        doctest = find_doctests(path, text).get(test)
-        return doctest.words if doctest else index_tests(text).find_words(test)

@@ -1,29 +1,25 @@
 """Tests stored components again."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ...registry.component import Component
+from ...registry.store.store import Store
 from ..events import Listener, Progress
-from .doubts import verification_of
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
+from ..verifier import Verifier
+from .examining import read_verdict
 
 
 def verify(store: Store, verifier: Verifier, refs: Sequence[str], listener: Listener) -> Iterator[Component]:
     """Tests these versions or modules again, or all, and records each verdict as it is yielded."""
-    if not refs:
-        return _verified(store, verifier, store.versions(), store.count(versions=True), listener)
     named = {component.id: component for component in map(store.get, store.expand(refs))}
-    return _verified(store, verifier, named.values(), len(named), listener)
+    components, total = (
+        (named.values(), len(named)) if refs else (store.versions(), store.count(versions=True))
+    )
+    return _verify_each(store, verifier, components, total, listener)
 
 
-def _verified(
+def _verify_each(
     store: Store, verifier: Verifier, components: Iterable[Component], total: int, listener: Listener
 ) -> Iterator[Component]:
     untested: list[Component] = []
@@ -36,14 +32,13 @@ def _verified(
                 untested.append(component)
 
     listener(Progress("Verifying", 0, total))
-    for done, (component, verdict) in enumerate(
-        verifier.check_each(list_jobs(), measure=_needs_measuring), 1
-    ):
-        found, before = verification_of(verdict), component.verification
-        if verdict.passed and before and not _needs_measuring(component):
+    verdicts = verifier.check_each(list_jobs(), measure=_needs_measuring)
+    for done, (component, verdict) in enumerate(verdicts, 1):
+        found, old = read_verdict(verdict), component.verification
+        if verdict.passed and old and old.mutants:
             # The same tests ran on the same code, so the slow measurements still hold.
             found = replace(
-                found, coverage=before.coverage, mutants=before.mutants, mutants_killed=before.mutants_killed
+                found, coverage=old.coverage, mutants=old.mutants, mutants_killed=old.mutants_killed
             )
         recorded = store.record(component.id, found, doubts=verdict.doubts)
         listener(Progress("Verifying", done + len(untested), total))

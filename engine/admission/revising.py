@@ -1,20 +1,14 @@
 """What the stages of a check know about one edit, and what they have found so far."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ...registry.component import Component
 from ...registry.snapshot import Snapshot
+from ...registry.store.store import Store
 from ...registry.units.index import Place
 from ...registry.units.program import Program, assemble
 from ..events import Listener
 from ..results import Failure, Outcome
+from ..verifier import Verifier
 from .changeset import Changeset, Edit
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
 
 
 class RefusedError(Exception):
@@ -38,6 +32,8 @@ class Revising:
         self.olds = {locate(each): each for each in (store.units.components(self.base) if self.base else ())}
         """The members of the base."""
         self.drafts = {locate(each): each for each in edit.drafts}
+        self.compares_old = not changeset.is_tried and (edit.rewrites or not edit.only_drafts)
+        """Whether it is still unknown what the new code does to the old tests, and what it leaves out."""
         self.changes = {key: list(changes) for key, changes in edit.changes.items()}
         """Reasons for a bump that the code does not show, by key."""
         self.previous: dict[str, Component | None] = {}
@@ -49,11 +45,9 @@ class Revising:
     @property
     def name(self) -> str:
         """What to call it in a failure."""
-        return (
-            self.edit.drafts[-1].key
-            if self.edit.drafts
-            else self.snapshot.module or self.snapshot.unit.removeprefix("_")
-        )
+        if self.edit.drafts:
+            return self.edit.drafts[-1].key
+        return self.snapshot.module or self.snapshot.unit.removeprefix("_")
 
     def assemble(self, staged: dict[str, Snapshot]) -> Program:
         """The program in which its tests run. `staged` has the changeset's other snapshots."""

@@ -2,11 +2,10 @@
 
 import ast
 import contextlib
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from ...registry.errors import InputError
+from ...registry.errors import Advice, InputError
 from ...registry.snapshot import Snapshot
 from ...registry.source import syntax
 from ...registry.source.syntax import Definition, Function
@@ -36,11 +35,11 @@ def select_tests(
     old_entries = list(old_entries)
     if _list_loose(base, old_entries, edited) != _list_loose(new, entries, edited):
         return None
-    unreached = set(changed).difference(*(each.owners | each.others for each in reaches.values()))
+    unreached = set(changed).difference(*(each.places for each in reaches.values()))
     is_untraceable = any(each.place in unreached and not _is_lone_function(each) for each in old_entries)
     if is_untraceable or any(id_.endswith(IMPORT) for id_ in base.not_passing):
         return None
-    tests = {id_ for id_, reach in reaches.items() if not (reach.owners | reach.others).isdisjoint(changed)}
+    tests = {id_ for id_, reach in reaches.items() if not reach.places.isdisjoint(changed)}
     for path in edited:
         before = {name: each.docstring for name, each in find_doctests(path, base.text(path)).items()}
         found = find_doctests(path, new.text(path)).items()
@@ -50,7 +49,7 @@ def select_tests(
 
 def _is_lone_function(entry: Indexed) -> bool:
     """Whether a trace shows every test that rests on it. A test may use a constant or a helper unseen."""
-    return isinstance(entry.node, Function) and sum(map(len, entry.statements.values())) == 1
+    return isinstance(entry.node, Function) and len(entry.list_statements()) == 1
 
 
 def set_aside(snapshot: Snapshot, run: TestRun) -> tuple[TestRun, list[Failure]]:
@@ -59,9 +58,8 @@ def set_aside(snapshot: Snapshot, run: TestRun) -> tuple[TestRun, list[Failure]]
     A doctest that a model put into a docstring counts only if it passes. In a package that has tests and
     does not tell pytest to run its doctests, one that fails is taken for an illustration.
     """
-    has_tests = any(map(snapshot.is_for_tests, snapshot.test_paths)) and any(
-        "/" in path for path in snapshot.code_paths
-    )
+    is_package = any("/" in path for path in snapshot.code_paths)
+    has_tests = is_package and any(map(snapshot.is_for_tests, snapshot.test_paths))
     illustrates = has_tests and "--doctest-modules" not in snapshot.pytest_settings.get("addopts", "")
     kept, notes = [], {}
     for case in (_excuse(snapshot, case) for case in run.cases):
@@ -69,9 +67,8 @@ def set_aside(snapshot: Snapshot, run: TestRun) -> tuple[TestRun, list[Failure]]
         if is_doctest and case.failed and snapshot.author_of(case.id) == "model":
             continue
         if is_doctest and case.failed and illustrates:
-            notes[case.id] = Failure(
-                _name_case(case), f"This doctest fails, and does not count.\n{case.report}"
-            )
+            reason = f"This doctest fails, and does not count.\n{case.report}"
+            notes[case.id] = Failure(_name_case(case), reason)
             continue
         kept.append(case)
         if case.unable:
@@ -83,9 +80,7 @@ def set_aside(snapshot: Snapshot, run: TestRun) -> tuple[TestRun, list[Failure]]
 
 def _excuse(snapshot: Snapshot, case: Case) -> Case:
     """A unit has no `src` folder, so a test that opens the code by such a path says nothing of it."""
-    is_missed = case.error == "FileNotFoundError" and any(
-        f"src/{top}" in case.report for top in snapshot.tops
-    )
+    is_missed = case.error == "FileNotFoundError" and any(f"src/{x}" in case.report for x in snapshot.tops)
     report = "This test cannot run here: it opens the code by its path in `src`."
     return replace(case, error=SANDBOX, report=report) if is_missed and case.name != IMPORT else case
 
@@ -95,23 +90,18 @@ def _name_case(case: Case) -> str:
 
 
 def explain_unable(case: Case) -> Failure:
+    name = _name_case(case)
     if case.missing:
         reason = f"It imports `{case.missing}`, which is not available."
-        return Failure(
-            _name_case(case),
-            reason,
-            "If that is a package, name it with --with. If it is your own module, add it first.",
-        )
+        hint = "If that is a package, name it with --with. If it is your own module, add it first."
+        return Failure(name, reason, hint, advice=(Advice("allow", (case.missing,)),))
     if case.error == "FixtureLookupError":
         missing = case.report.rpartition("there is ")[2].partition("\n")[0]
+        reason = f"This test cannot run here: there is {missing}."
         return Failure(
-            _name_case(case),
-            f"This test cannot run here: there is {missing}.",
-            "If a pytest plugin has it, name that with --with.",
+            name, reason, "If a pytest plugin has it, name that with --with.", advice=(Advice("allow"),)
         )
-    return Failure(
-        _name_case(case), next(line for line in case.report.split("\n") if "cannot run here" in line)
-    )
+    return Failure(name, next(line for line in case.report.split("\n") if "cannot run here" in line))
 
 
 def _list_hidden(snapshot: Snapshot) -> Iterator[Failure]:
@@ -120,24 +110,19 @@ def _list_hidden(snapshot: Snapshot) -> Iterator[Failure]:
         with contextlib.suppress(SyntaxError, InputError):
             tree = syntax.outline(snapshot.text(path))
             for scope in (tree, *(node for node in tree.body if isinstance(node, ast.ClassDef))):
-                tests = [
-                    n for n in scope.body if isinstance(n, Definition) and (is_test(n) or is_test_class(n))
-                ]
-                left = Counter(node.name for node in tests)
-                for node in tests:
-                    left[node.name] -= 1
-                    if left[node.name]:
-                        reason = f"The one on line {node.lineno} never runs: a later one has the same name."
-                        yield Failure(f"{path}::{node.name}", reason, "Rename one of them.")
+                definitions = (node for node in scope.body if isinstance(node, Definition))
+                tests = [node for node in definitions if is_test(node) or is_test_class(node)]
+                last = {node.name: node for node in tests}
+                for node in (node for node in tests if node is not last[node.name]):
+                    reason = f"The one on line {node.lineno} never runs: a later one has the same name."
+                    yield Failure(f"{path}::{node.name}", reason, "Rename one of them.")
 
 
 def _list_loose(
     snapshot: Snapshot, entries: Iterable[Indexed], paths: Collection[str]
 ) -> list[tuple[str, str]]:
     """The statements of these files that no component reaches."""
-    reached = {
-        (path, each.first) for entry in entries for path, found in entry.statements.items() for each in found
-    }
+    reached = {(path, each.first) for entry in entries for path, each in entry.list_statements()}
     modules = read_modules(snapshot)
     return [
         (path, each.text(modules[path].text))

@@ -1,22 +1,16 @@
 """Takes the user's word on a doubt about a stored version."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 from ...registry.component import Component, Doubt
 from ...registry.errors import InputError
+from ...registry.store.store import Store
 from ...registry.suites.testfile import TestFile
 from ..call.answers import answer_as_test, can_be_asked, unconfirmed
 from ..call.outcomes import answers_of
 from ..call.probes import probes_for
+from ..verifier import Verifier
 from .admit import attach
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
-
 
 _QUESTIONS = 3
 

@@ -28,11 +28,7 @@ def run_tests(
     """What the tests show, and how many seconds they took. `gone` are the definitions that were deleted."""
     unit, reaches = work.snapshot.unit, read_reaches(work.olds.items())
     chosen = None
-    if (
-        work.base
-        and not work.changeset.retire
-        and all(old.evidence != "failing" for old in work.olds.values())
-    ):
+    if work.base and not work.changeset.retire and all(x.evidence != "failing" for x in work.olds.values()):
         chosen = select_tests(work.base, work.snapshot, old_entries, entries, changed | gone, reaches)
 
     def tell(done: int, total: int | None) -> None:
@@ -43,15 +39,12 @@ def run_tests(
     run = work.verifier.run_unit(program, unit, chosen, trace=True, on_progress=tell)
     tell(len(run.cases), len(run.cases))
     run, work.skipped = set_aside(work.snapshot, run)
-    if work.base and not work.edit.only_drafts and not work.changeset.is_tried:
+    if work.base and work.compares_old:
+        is_edited = any(work.base.files[x] != work.snapshot.files.get(x) for x in work.base.code_paths)
         # The tests of a deleted definition go with it.
-        binding = {
-            id_: each.owners for id_, each in reaches.items() if not (each.owners | each.others) & gone
-        }
-        is_edited = any(
-            work.base.files[path] != work.snapshot.files.get(path) for path in work.base.code_paths
-        )
-        run = _hold_to_old_tests(work, program, run, binding if changed or is_edited else {}, changed)
+        binding = {id_: each.owners for id_, each in reaches.items() if gone.isdisjoint(each.places)}
+        rewritten = changed & work.drafts.keys() if work.edit.only_drafts else changed
+        run = _hold_to_old_tests(work, program, run, binding if changed or is_edited else {}, rewritten)
     if not work.base or work.base.imports != work.snapshot.imports:
         _test_mixed(work, program)
     earlier = {id_: reach for id_, reach in reaches.items() if chosen is not None and id_ not in chosen}

@@ -1,24 +1,20 @@
 """Carries new versions through their dependents."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
-from typing import TYPE_CHECKING
 
 from ...registry.component import Component, Pin
 from ...registry.errors import Advice, ConflictError, NotFoundError
 from ...registry.graph import dependencies_first, explore
+from ...registry.store.store import Store
 from ...registry.versions import number
 from ..events import Listener, Progress
 from ..results import Delivered, Failure, Result
-from .admit import Judged, as_draft, judge, make_changeset
+from ..verifier import Verifier
+from .admit import as_draft, make_changeset
 from .commit import apply
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
-    from ..verifier import Verifier
 
 
 def upgrade(store: Store, verifier: Verifier, refs: Sequence[str], listener: Listener) -> Result:
@@ -33,7 +29,7 @@ def upgrade(store: Store, verifier: Verifier, refs: Sequence[str], listener: Lis
         listener(Progress("Upgrading", done, len(affected)))
         component = store.find(name)
         if component and (moves := pins.moves(component)):
-            outcome = _moved(store, verifier, component, moves)
+            outcome = _move_pins(store, verifier, component, moves)
             if isinstance(outcome, Failure):
                 failures.append(outcome)
             else:
@@ -41,13 +37,11 @@ def upgrade(store: Store, verifier: Verifier, refs: Sequence[str], listener: Lis
                 for each in outcome:
                     pins.carry(each)
     for component in _list_displaced(store, named.values() or store.list()):
-        result = apply(store, verifier, partial(make_changeset, store, [Judged(as_draft(component, {}))]))
-        upgraded += [
-            each for each in result.components if each.outcome != "reused" or each.key == component.key
-        ]
+        result = apply(store, verifier, partial(make_changeset, store, [as_draft(component, {})]))
+        upgraded += [x for x in result.components if x.outcome != "reused" or x.key == component.key]
         failures += result.failures
     listener(Progress("Upgrading", len(affected), len(affected)))
-    held = () if named else _held_back(store)
+    held = () if named else _list_held_back(store)
     return Result(tuple(upgraded), tuple(failures), tuple(held))
 
 
@@ -105,11 +99,8 @@ def find_dependents(
 
     def list_above(component: Component) -> list[Component]:
         wanted = f"{component.key}@" + ("" if any_major else f"{number(component.version).major}.")
-        return [
-            each
-            for each in store.dependents(component.key)
-            if any(x.id.startswith(wanted) for x in each.pins)
-        ]
+        dependents = store.dependents(component.key)
+        return [each for each in dependents if any(pin.id.startswith(wanted) for pin in each.pins)]
 
     reached = explore(starts, list_above)
     found: dict[str, Component] = {}
@@ -119,36 +110,28 @@ def find_dependents(
     return found
 
 
-def _moved(
+def _move_pins(
     store: Store, verifier: Verifier, component: Component, moves: Mapping[str, str]
 ) -> list[Delivered] | Failure:
     """The new versions: the component's, and those of the others in its unit that move with it."""
     # Within one unit, a pin moves only if the definition itself is put back, as after a yank.
     targets = [store.get(f"{key}@{version}") for key, version in moves.items()]
-    beside = [Judged(as_draft(each, {})) for each in targets if each.unit == component.unit]
-
-    def closure(subject: Component) -> list[Component]:
-        return store.closure([subject, *(each.draft for each in beside)], tests=True)
-
+    drafts = [as_draft(each, {}) for each in targets if each.unit == component.unit]
+    drafts.append(replace(as_draft(component, moves), verification=None))
     try:
-        outcome = judged = judge(verifier, closure, as_draft(component, moves), component)
-        if isinstance(judged, Judged):
-            result = apply(store, verifier, lambda: make_changeset(store, [*beside, judged]))
-            if result.ok:
-                return [each for each in result.components if each.outcome != "reused"]
-            outcome = result.failures[0]
+        result = apply(store, verifier, partial(make_changeset, store, drafts))
+        if result.ok:
+            return [each for each in result.components if each.outcome != "reused"]
+        reason = result.failures[0].reason
     except ConflictError as error:
-        outcome = Failure(component.key, error.message)
-    reason = outcome.reason if isinstance(outcome, Failure) else ""
-    wanted = ", ".join(f"{name}@{version}" for name, version in moves.items())
+        reason = error.message
+    wanted, key = ", ".join(each.id for each in targets), component.key
     words = shlex.quote(f"use {', '.join(f'`{name}`' for name in moves)} as it is now")
-    hint = f"{component.id} is left as it was. To have it mended: toolcrib change {component.key} {words}"
-    return Failure(
-        component.key, f"With {wanted}:\n{reason}", hint, advice=(Advice("change", (component.key,)),)
-    )
+    hint = f"{component.id} is left as it was. To have it mended: toolcrib change {key} {words}"
+    return Failure(key, f"With {wanted}:\n{reason}", hint, advice=(Advice("change", (key,)),))
 
 
-def _held_back(store: Store) -> Iterator[Failure]:
+def _list_held_back(store: Store) -> Iterator[Failure]:
     for component in store.list():
         for pin in component.pins:
             newest = store.find(pin.name)

@@ -5,6 +5,7 @@ import inspect
 import json
 import keyword
 import pickle
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,15 +20,10 @@ from . import conversion
 Offered = Callable[[str, bool], bool]
 """Whether a name is a component's. It is also told whether the name is called or has an attribute read."""
 
-_BUILTINS = {
-    each.__name__
-    for each in (bytearray, bytes, complex, dict, float, frozenset, int, list, range, set, str, tuple)
-}
-_HOMES = {
-    name: module
-    for module in ("collections", "datetime", "decimal", "fractions", "pathlib")
-    for name in VALUES[module].split()
-}
+_TYPES = (bytearray, bytes, complex, dict, float, frozenset, int, list, range, set, str, tuple)
+_MODULES = ("collections", "datetime", "decimal", "fractions", "pathlib")
+_HOMES = {name: module for module in _MODULES for name in VALUES[module].split()}
+_KNOWN = {*_HOMES, *(each.__name__ for each in _TYPES)}
 _FROM_TEXT = {
     "Decimal": "Decimal",
     "Fraction": "Fraction",
@@ -87,22 +83,7 @@ def wrap_callee(callee: str, classes: Collection[str], tops: Collection[str]) ->
 
 def find_tags(values: Sequence[object]) -> set[str]:
     """The names of the classes that JSON objects among the values say they are of."""
-    names, waiting, seen = set(), list(values), {}
-    while waiting:
-        value = waiting.pop()
-        if id(value) in seen:
-            continue
-        seen[id(value)] = value
-        if isinstance(value, Typed):
-            with suppress(ValueError, RecursionError):
-                waiting.append(json.loads(value.text))
-        elif isinstance(value, dict):
-            waiting += value.values()
-            if isinstance(value.get(conversion.TAG), str):
-                names.add(value[conversion.TAG])
-        elif isinstance(value, list | tuple):
-            waiting += value
-    return names
+    return set(re.findall(rf"""{conversion.TAG}['"]\s*:\s*['"](\w+)""", repr(values)))
 
 
 def _accepted_by(callee: ast.stmt) -> list[Parameter]:
@@ -148,15 +129,10 @@ def _source(argument: object, parameter: Parameter | None, offered: Offered) -> 
 
 def _tree(text: str) -> ast.expr:
     value = syntax.parse_expression(text)
-    if _has_comment(text, value):
-        raise SyntaxError("not one expression")
-    return value
-
-
-def _has_comment(text: str, value: ast.expr) -> bool:
-    """`1 # one` is text, not the number."""
     last = text.strip().split("\n")[(value.end_lineno or 1) - 1]
-    return bool(last.encode()[value.end_col_offset :].strip(b") "))
+    if last.encode()[value.end_col_offset :].strip(b") "):
+        raise SyntaxError("`1 # one` is text, not the number")
+    return value
 
 
 def _literal(text: str) -> object:
@@ -177,7 +153,7 @@ def _expression(text: str, offered: Offered) -> str:
     used = {head.id for head in heads if isinstance(head, ast.Name)}
     names = syntax.free_names(source)
     ours = {name for name in names if offered(name, name in used and (calls or name[0].isupper()))}
-    if not names or not names - ours <= _BUILTINS | _HOMES.keys() or not (ours or calls):
+    if not names or not names - ours <= _KNOWN or not (ours or calls):
         return ""
     imports = [
         f"{name}=__import__({_HOMES[name]!r}).{name}" for name in sorted((names - ours) & _HOMES.keys())

@@ -50,11 +50,9 @@ def _put(tree: ast.Module, definition: ast.stmt, value: Literal) -> Iterator[str
     def write() -> str:
         return "; ".join(map(ast.unparse, tree.body))
 
+    kinds = (int, float) if type(value) is int else (type(value),)
     for node in ast.walk(tree):
-        if isinstance(node, ast.Constant) and type(was := node.value) in (
-            type(value),
-            type(value) is int and float,
-        ):
+        if isinstance(node, ast.Constant) and type(was := node.value) in kinds:
             for fresh in (value, f"{was}{value}") if isinstance(value, str) else (value,):
                 node.value = fresh
                 yield write()
@@ -62,10 +60,8 @@ def _put(tree: ast.Module, definition: ast.stmt, value: Literal) -> Iterator[str
         elif isinstance(node, ast.Call) and isinstance(definition, Function):
             passed = {word.arg for word in node.keywords}
             for each in syntax.parameters(definition.args)[len(node.args) :]:
-                is_fitting = isinstance(each.default, ast.Constant) and type(each.default.value) in (
-                    type(value),
-                    type(None),
-                )
+                default = each.default.value if isinstance(each.default, ast.Constant) else ...
+                is_fitting = default is None or type(default) is type(value)
                 if is_fitting and syntax.called_name(node) == definition.name and each.name not in passed:
                     node.keywords.append(ast.keyword(each.name, ast.Constant(value)))
                     yield write()

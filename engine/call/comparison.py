@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -16,6 +16,9 @@ class Difference:
     call: str
     old: str
     new: str
+
+    def describe(self) -> str:
+        return f"`{self.call}` now {self.new} (before: {self.old})"
 
 
 @dataclass(frozen=True)
@@ -36,15 +39,12 @@ class Comparison:
 class Effects:
     """What an edit of some files comes to. A definition goes by `module.name` if it has a namesake."""
 
-    changes: dict[str, tuple[Change, ...]] = field(default_factory=dict)
+    changes: dict[str, tuple[Change, ...]]
     """The reasons for a new version of each public definition, gravest first."""
-    comparisons: tuple[Comparison, ...] = ()
-    differences: dict[str, list[Difference]] = field(default_factory=dict, repr=False)
+    comparisons: tuple[Comparison, ...]
+    differences: dict[str, list[Difference]]
     """All the calls that differ."""
-    unseen: dict[tuple[str, str], set[int]] = field(default_factory=dict)
-    """By unit and path, the old lines that were edited or deleted though no call reached them."""
-
-    @property
-    def bump(self) -> str:
-        """The part of the package's version that must rise: major, minor or patch. Empty if none."""
-        return min((change.bump for changes in self.changes.values() for change in changes), default="")
+    crashes: dict[str, Difference]
+    """For each definition that its package offers, a call that had a result and now raises."""
+    is_blind: bool
+    """Whether old lines were edited or deleted though no call reached them."""

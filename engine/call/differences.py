@@ -1,21 +1,18 @@
 """What two versions do differently, found by running both on their tests' inputs and variations."""
 
-from __future__ import annotations
-
 import ast
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 from ...registry.compatibility.changes import Change, compare
 from ...registry.component import Component
 from ...registry.errors import InputError
-from ...registry.snapshot import Snapshot, module_of
+from ...registry.snapshot import module_of
 from ...registry.source import syntax
 from ...registry.source.signatures import definition, kind_of, signature
 from ...registry.source.stdlib import import_for
@@ -26,6 +23,7 @@ from ...registry.units.modules import Module
 from ...registry.units.parts import list_parts, list_sources
 from ...registry.units.program import Program
 from ...registry.units.test_files import pick_tests
+from ..verifier import Verifier
 from ..verifier.results import LIMITS
 from .boundaries import Literal, aim_calls, list_literals
 from .comparison import Comparison, Difference, Effects
@@ -33,9 +31,6 @@ from .impact import Line, find_affected, find_changed, list_changed_lines, list_
 from .outcomes import RAISES, answer_calls, answers_of, comparable, in_words, watch
 from .probes import find_tested_calls, probes
 from .scripts import names_in, scripts, split
-
-if TYPE_CHECKING:
-    from ..verifier import Verifier
 
 _SHOWN = 4
 _CALLS, _ALL_CALLS, _FIRST_CALLS = 120, 2400, 5
@@ -50,8 +45,8 @@ def test_calls():
                 list(itertools.islice(value, 100))
 """
 
-Reached = Callable[[str], Mapping[str, set[int]]]
-"""Gives the lines of a unit that its tests ran, by path."""
+Reached = Callable[[str, str], Container[int]]
+"""Given a unit and a path, the lines that its tests ran."""
 
 
 def compare_behaviour(
@@ -77,60 +72,56 @@ def compare_behaviour(
 
 
 def compare_files(
-    verifier: Verifier,
-    old: Program,
-    new: Program,
-    units: Sequence[str],
-    reached: tuple[Reached, Reached] = (lambda unit: {}, lambda unit: {}),
-    more_tests: str = "",
+    verifier: Verifier, old: Program, new: Program, units: Sequence[str], reached: tuple[Reached, Reached]
 ) -> Effects:
     """Compares each public definition of the units that changed, or that uses something that did.
 
-    `reached` says what the tests ran in the old and the new files. `more_tests` holds further calls to try.
+    `reached` says what the tests ran in the old and the new files.
     """
-    sides = _Side(verifier, old), _Side(verifier, new)
+    sides = before, after = _Side(verifier, old), _Side(verifier, new)
     changed = find_changed(old, new, units)
     affected = find_affected(new, units, changed)
-    defined = [place for place in affected if any(side.find(place) for side in sides)]
+    defined = [place for place in affected if before.find(place) or after.find(place)]
     counts = Counter(place[2] for place in defined)
-    labels = {p: p[2] if counts[p[2]] == 1 else f"{module_of(p[1])}.{p[2]}" for p in defined}
     public = [place for place in defined if not place[2].startswith("_")]
-    compared = {place: node for place in public if sides[0].find(place) and (node := sides[1].find(place))}
+    compared = {place: node for place in public if before.find(place) and (node := after.find(place))}
     calls = {}
     for place, node in compared.items():
-        tests = [
-            more_tests,
-            *dict.fromkeys(code for side in sides[::-1] for code in side.list_tests(place, units)),
-        ]
-        literals = _gather_literals(sides, affected[place])
+        tests = list(dict.fromkeys([*after.list_tests(place, units), *before.list_tests(place, units)]))
+        literals = _gather_literals(before, after, affected[place])
         calls[place] = _list_calls(place[2], node, tests, literals, max(_ALL_CALLS // len(compared), 20))
     tried, found = _run_both(sides, calls)
-
-    lines = [list_changed_lines(sides[0].read(place), sides[1].read(place), place) for place in changed]
+    gone, fresh = list_changed_lines(old, new, units)
     gone, fresh = (
-        side.find_unreached([line for pair in lines for line in pair[at]], reached[at], tried)
-        for at, side in enumerate(sides)
+        before.find_unreached(gone, reached[0], tried),
+        after.find_unreached(fresh, reached[1], tried),
     )
-    comparisons, unseen = [], {}
+
+    changes, comparisons, differences, crashes = {}, [], {}, {}
     for place in defined:
-        words = [f"{x.place[1]}:{x.number}, as it was: {x.code}" for x in gone if x.place == place]
-        words += [f"{x.place[1]}:{x.number}: {x.code}" for x in fresh if x.place == place]
-        if place in compared or words:
-            summary = _summarize(labels[place], len(tried.get(place, ())), found.get(place, []))
-            comparisons.append(replace(summary, unreached=tuple(words)))
-    for line in gone:
-        unseen.setdefault(line.place[:2], set()).add(line.number)
-    changes = {
-        labels[p]: each for p in public if (each := _explain(sides, p, p in changed, found.get(p, [])))
-    }
-    for place in (each for each in public if labels[each] in changes and not sides[0].is_offered(each)):
-        changes[labels[place]] = tuple(replace(each, bump="patch") for each in changes[labels[place]])
-    return Effects(changes, tuple(comparisons), {labels[place]: found[place] for place in found}, unseen)
+        name = place[2] if counts[place[2]] == 1 else f"{module_of(place[1])}.{place[2]}"
+        own = differences[name] = found.get(place, [])
+        unreached = [f"{place[1]}:{x.number}, as it was: {x.code}" for x in gone if x.place == place]
+        unreached += [f"{place[1]}:{x.number}: {x.code}" for x in fresh if x.place == place]
+        if place in compared or unreached:
+            comparisons.append(_summarize(name, len(tried.get(place, ())), own, unreached))
+        if place in public and (reasons := _explain(sides, place, place in changed, own)):
+            is_offered = before.is_offered(place)
+            changes[name] = tuple(each if is_offered else replace(each, bump="patch") for each in reasons)
+            if is_offered and (crash := next(filter(_is_crash, own), None)):
+                crashes[name] = crash
+    return Effects(changes, tuple(comparisons), differences, crashes, bool(gone))
 
 
 def list_broken_promises(found: Sequence[Difference]) -> list[Difference]:
     """The calls that had a result, and now have another or none."""
     return [each for each in found if not each.old.startswith(RAISES)]
+
+
+def _is_crash(found: Difference) -> bool:
+    """A limit is left out, since a busy machine can be its cause."""
+    error = found.new.removeprefix(RAISES)
+    return not found.old.startswith(RAISES) and error != found.new and error.split()[0] not in LIMITS
 
 
 class _Side:
@@ -151,9 +142,7 @@ class _Side:
     def is_offered(self, place: Place) -> bool:
         """Whether its module is public, or a package's `__init__.py` takes the name from it."""
         unit, path, name = place
-        fronts = (
-            text for _, each, text in list_sources(self.program, [unit]) if each.endswith("__init__.py")
-        )
+        fronts = (text for _, x, text in list_sources(self.program, [unit]) if x.endswith("__init__.py"))
         is_private = any(part.startswith("_") for part in module_of(path).split(".")[1:])
         return not is_private or any(re.search(rf"\b{name}\b|import \*", text) for text in fronts)
 
@@ -188,15 +177,12 @@ class _Side:
         self, lines: Sequence[Line], reached: Reached, calls: Mapping[Place, Sequence[str]]
     ) -> list[Line]:
         """Calls are traced only in a test, and only for the lines that the real tests leave."""
-        lines = [line for line in lines if line.number not in reached(line.place[0]).get(line.place[1], ())]
-        steps = [
-            (self.prepare(place, call), *split(call)) for place in calls for call in calls[place] if lines
-        ]
+        lines = [line for line in lines if line.number not in reached(*line.place[:2])]
+        steps = [(self.prepare(at, call), *split(call)) for at in calls for call in calls[at] if lines]
         code = _TRACER.format([(imports + before, last) for imports, before, last in steps])
         for unit in {line.place[0] for line in lines} if steps else ():
-            snapshot: Snapshot = self.program.snapshots[unit].with_text("test_toolcrib_calls.py", code)
-            snapshot = replace(snapshot, test_paths=("test_toolcrib_calls.py",))
-            program = Program(self.program.snapshots | {unit: snapshot})
+            snapshot = self.program.snapshots[unit].with_text("test_toolcrib_calls.py", code)
+            program = self.program.with_snapshot(snapshot.edit(test_paths=("test_toolcrib_calls.py",)))
             ran = self._verifier.run_unit(program, unit, doctests=False, trace=True).lines
             lines = [x for x in lines if x.place[0] != unit or x.number not in ran.get(x.place[1], ())]
         return lines
@@ -231,19 +217,19 @@ def _list_calls(
     return list(dict.fromkeys([*varied[: most * 2 // 3], *aim_calls(varied, node, literals)]))[:most]
 
 
-def _gather_literals(sides: Sequence[_Side], changed: Collection[Place]) -> list[Literal]:
+def _gather_literals(before: _Side, after: _Side, changed: Collection[Place]) -> list[Literal]:
     """Of the code that changed, and of the constants that it reads."""
-    trees: tuple[list[ast.AST], list[ast.AST]] = [], []
+    old, new = [], []
     for place in sorted(changed):
-        modules = [side.read(place) for side in sides]
-        for pair in list_edited(modules[0], modules[1], place):
-            for found, module, node in zip(trees, modules, pair, strict=True):
-                names = sorted({getattr(each, "id", "") for each in ast.walk(node)}) if node else []
-                read = (module.defined.get(name) for name in names)
-                found += filter(
-                    None, [node, *(each for each in read if not isinstance(each, syntax.Definition))]
-                )
-    return list_literals(*trees)
+        for was, now in list_edited(before.program, after.program, place):
+            old += _add_constants(was, before.read(place)) if was else []
+            new += _add_constants(now, after.read(place)) if now else []
+    return list_literals(old, new)
+
+
+def _add_constants(node: ast.stmt, module: Module) -> list[ast.stmt]:
+    names = sorted({each.id for each in ast.walk(node) if isinstance(each, ast.Name)} & module.defined.keys())
+    return [node, *(module.defined[x] for x in names if not isinstance(module.defined[x], syntax.Definition))]
 
 
 def _run_both(
@@ -278,24 +264,18 @@ def _keep_different(rows: Sequence[tuple[str, str, str]]) -> list[Difference]:
 
 def _explain(
     sides: Sequence[_Side], place: Place, is_edited: bool, found: Sequence[Difference]
-) -> tuple[Change, ...]:
+) -> list[Change]:
     name, (old, new) = place[2], (side.find(place) for side in sides)
-    if not (old and new):
-        is_still_offered = name in sides[1].read(place).imports
-        bump = "minor" if new else "patch" if is_still_offered else "major"
-        return (
-            Change(bump, "it was added" if new else "it moved" if is_still_offered else "it was removed"),
-        )
-    changes = []
-    if is_edited:
-        codes = (side.read(place).text for side in sides)
-        was, now = (Component(name, kind_of(new), "", "", code, (name,)) for code in codes)
-        changes += compare(was, now)
+    if not new:
+        is_moved = name in sides[1].read(place).imports
+        return [Change("patch", "it moved") if is_moved else Change("major", "it was removed")]
+    if not old:
+        return [Change("minor", "it was added")]
+    was, now = (Component(name, kind_of(new), "", "", side.read(place).text, (name,)) for side in sides)
+    changes = compare(was, now) if is_edited else []
     for each in list_broken_promises(found)[:1]:
-        changes.append(
-            Change("patch", f"it answers differently: `{each.call}` now {each.new} (before: {each.old})")
-        )
-    return tuple(changes)
+        changes.append(Change("patch", f"it answers differently: {each.describe()}", "calls"))
+    return changes
 
 
 def _mix(found: Sequence[Difference]) -> list[Difference]:
@@ -310,5 +290,7 @@ def _mix(found: Sequence[Difference]) -> list[Difference]:
     return sorted(turns, key=turns.__getitem__)
 
 
-def _summarize(name: str, tried: int, found: Sequence[Difference]) -> Comparison:
-    return Comparison(name, max(tried, len(found)), len(found), tuple(found[:_SHOWN]))
+def _summarize(
+    name: str, tried: int, found: Sequence[Difference], unreached: Sequence[str] = ()
+) -> Comparison:
+    return Comparison(name, max(tried, len(found)), len(found), tuple(found[:_SHOWN]), tuple(unreached))

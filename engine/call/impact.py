@@ -31,9 +31,7 @@ def find_changed(old: Program, new: Program, units: Sequence[str]) -> list[Place
         for path in sorted({*was.code_paths, *now.code_paths}):
             if was.files.get(path) != now.files.get(path):
                 before, after = _describe(read_file(was, path)), _describe(read_file(now, path))
-                changed += [
-                    (unit, path, name) for name in before | after if before.get(name) != after.get(name)
-                ]
+                changed += [(unit, path, x) for x in before | after if before.get(x) != after.get(x)]
     return changed
 
 
@@ -58,21 +56,16 @@ def find_callers(old: Program, new: Program, unit: str) -> set[str] | None:
     """
     changed = find_changed(old, new, [unit])
     for place in changed:
-        modules = [read_file(each.snapshots[unit], place[1]) for each in (old, new)]
-        pairs = list(list_edited(modules[0], modules[1], place))
+        pairs = list(list_edited(old, new, place))
         if not pairs or any(_read_head(was) != _read_head(now) or not _read_head(was) for was, now in pairs):
             return None
     names = {place[2] for place in find_affected(new, [unit], changed)}
     for _, path, text in list_sources(new, [unit]):
         # What the top of a test file calls is in the trace of each of its tests.
         body = syntax.outline(text).body if path not in new.snapshots[unit].test_paths else []
-        if names.intersection(
-            name
-            for node in body
-            if not syntax.is_main_guard(node)
-            for name in read_early(node, hints=False, attributes=True)
-        ):
-            return None
+        for node in (node for node in body if not syntax.is_main_guard(node)):
+            if names.intersection(read_early(node, hints=False, attributes=True)):
+                return None
     return names
 
 
@@ -83,24 +76,27 @@ def _read_head(node: ast.stmt | None) -> list[str]:
     return [*map(ast.dump, [node.args, *node.decorator_list]), ast.get_docstring(node) or ""]
 
 
-def list_edited(old: Module, new: Module, place: Place) -> Iterator[tuple[ast.stmt | None, ast.stmt | None]]:
+def list_edited(
+    old: Program, new: Program, place: Place
+) -> Iterator[tuple[ast.stmt | None, ast.stmt | None]]:
     """The old and the new form of each function, method or other statement that differs in a definition."""
-    before, after = (_list_members(module, place[2]) for module in (old, new))
+    before, after = _list_members(old, place), _list_members(new, place)
     for key in before | after:
         was, now = before.get(key), after.get(key)
         if not (was and now) or ast.dump(was) != ast.dump(now):
             yield was, now
 
 
-def list_changed_lines(old: Module, new: Module, place: Place) -> tuple[list[Line], list[Line]]:
+def list_changed_lines(old: Program, new: Program, units: Sequence[str]) -> tuple[list[Line], list[Line]]:
     """The statements that only the old code has, and those that only the new code has."""
     gone, fresh = [], []
-    for pair in list_edited(old, new, place):
-        before, after = (_list_lines(place, node) for node in pair)
-        codes = [line.code for line in before], [line.code for line in after]
-        for tag, start, end, low, high in SequenceMatcher(None, *codes, autojunk=False).get_opcodes():
-            gone += before[start:end] if tag != "equal" and pair[1] else []
-            fresh += after[low:high] if tag != "equal" else []
+    for place in find_changed(old, new, units):
+        for was, now in list_edited(old, new, place):
+            before, after = _list_lines(place, was), _list_lines(place, now)
+            codes = [line.code for line in before], [line.code for line in after]
+            for tag, start, end, low, high in SequenceMatcher(None, *codes, autojunk=False).get_opcodes():
+                gone += before[start:end] if tag != "equal" and now else []
+                fresh += after[low:high] if tag != "equal" else []
     return gone, fresh
 
 
@@ -123,16 +119,15 @@ def _list_users(program: Program, units: Sequence[str], place: Place) -> Iterato
         roots |= {name} if is_home or "*" in module.imports else set()
         for user, statements in module.makers.items():
             for chains, inner in map(module.find_uses, statements):
-                uses = (
-                    each[0] in roots or (name in each[1:] and each[0] not in module.makers) for each in chains
-                )
+                uses = (x[0] in roots or (name in x[1:] and x[0] not in module.makers) for x in chains)
                 if any(uses) or any(each.name == name for each in inner):
                     yield unit, path, user
 
 
-def _list_members(module: Module, name: str) -> dict[tuple[str, int], ast.stmt]:
+def _list_members(program: Program, place: Place) -> dict[tuple[str, int], ast.stmt]:
+    unit, path, name = place
     found: dict[tuple[str, int], ast.stmt] = {}
-    for top in (each.node for each in module.makers.get(name, ())):
+    for top in (each.node for each in read_file(program.snapshots[unit], path).makers.get(name, ())):
         for node in top.body if isinstance(top, ast.ClassDef) else [top]:
             key = getattr(node, "name", "")
             found[key, sum(each[0] == key for each in found)] = node

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from ...registry.component import Component
 from ...registry.source import syntax
 from ...registry.source.stdlib import import_for
-from .namesakes import meant_by
 from .scripts import names_in, split
 
 if TYPE_CHECKING:
@@ -60,6 +59,27 @@ def answer_calls(
         return f"{RAISES}{value.error}{' (not stored)' if is_foreign else ''}"
 
     return list(map(answer, calls, values, values[len(calls) :]))
+
+
+def meant_by(component: Component, closure: Sequence[Component]) -> str:
+    """Import lines after which a name means what it does in the component's own code.
+
+    The sandbox offers the closure's names, among which a namesake may stand for another.
+    """
+    members = {member.key: member for member in closure}
+    meant = {
+        name: members[pin.name]
+        for pin in component.pins
+        if pin.name in members
+        for name in pin.exported
+        if name in pin.bound
+    }
+    meant |= dict.fromkeys(component.names, component)
+    return "".join(
+        f"from {holder.import_name} import {name}\n"
+        for name, holder in meant.items()
+        if any(name in other.names and other.key != holder.key for other in closure)
+    )
 
 
 def comparable(answer: str) -> str | None:

@@ -12,7 +12,7 @@ from ...registry.source import syntax
 from ...registry.source.signatures import definition, kind_of
 from ...registry.source.stdlib import import_for
 from .arguments import find_tags, sources, wrap_callee
-from .namesakes import meant_by
+from .outcomes import meant_by
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store

@@ -90,7 +90,7 @@ def read_project(path: Path, tests: Path | None = None, *, may_be_new: bool = Fa
     snapshot = replace(found.read(), unit=found.tops[0], module=found.tops[0])
     focus = focus if is_new else [name for name in snapshot.code_paths if name in focus]
     if not focus or layout.is_test_file(whole) or whole.is_relative_to(folder / "tests"):
-        raise InputError(f"{path} holds tests, and no code.", "Name the code, and give tests with --tests.")
+        raise InputError(f"{path} holds tests, and no code.", "Name the code, and give the tests beside it.")
     for name in snapshot.files.keys() & focus:
         # Such a file was converted as it was read.
         if snapshot.files[name] != found.places[name].read_bytes():

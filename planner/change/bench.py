@@ -1,34 +1,26 @@
 """Tries edits on a goal's files, and says which tests each one breaks, outdates and brings."""
 
-import ast
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
 from functools import cache
 from tokenize import TokenError
 
 from ...engine.admission.gaps import gap
 from ...engine.admission.old_tests import names_test
 from ...engine.admission.selection import set_aside
-from ...engine.call.differences import compare_files, list_broken_promises
 from ...engine.call.impact import find_affected, find_callers, find_changed
-from ...engine.call.probes import find_tested_calls
 from ...engine.templates.text import render_template
 from ...engine.verifier import Case, TestRun, Verifier
 from ...engine.verifier.results import IMPORT, LIMITS, report_failures, summarize
-from ...registry.compatibility.changes import Change
-from ...registry.errors import InputError, SandboxError
-from ...registry.source.syntax import outline, walk_statements
-from ...registry.units.doctests import find_doctests
-from ...registry.units.parts import Part, list_parts, with_text
+from ...registry.errors import Advice, InputError, SandboxError
+from ...registry.units.parts import Part, list_parts
 from ...registry.units.program import Program
-from ...registry.units.references import find_mentions, is_certain
-from ...registry.units.test_files import index_tests, pick_tests
-from .edit import Edit, apply_code, apply_renames, find_part
-from .editing_tests import add_given, drop_tests, find_contradicted, list_all, read_source, update_tests
-from .goal import Goal, Revised, TestId
-from .proposal import Conflict
+from ...registry.units.references import check_certain
+from ...registry.units.test_files import find_test_words
+from .edit import Edit, apply_code, apply_renames, find_part, rename_all
+from .editing_tests import add_given, drop_tests, find_contradicted, list_all, sign_doctests, update_tests
+from .goal import Goal, TestId
 
 Failures = dict[TestId, Case]
 
@@ -48,6 +40,7 @@ class Candidate:
     mistaken: Failures = field(default_factory=dict)
     """Its own new tests that it fails. They are left out."""
     runs: dict[str, list[TestRun]] = field(default_factory=dict)
+    """By unit: the run of the old tests, and then that of its own."""
     model: str = ""
 
     @property
@@ -56,296 +49,185 @@ class Candidate:
 
 
 class Bench:
-    """Runs the tests once on the old files. `failing` are those that the change is to make pass."""
+    """Runs the tests once on the old files. `start` has those files with the request's tests added."""
 
     def __init__(self, verifier: Verifier, goal: Goal) -> None:
-        self._verifier, self.goal = verifier, goal
+        self.verifier, self.goal = verifier, goal
         self.before, self.unit = goal.before or goal.program, goal.units[0]
         self.baseline = cache(lambda unit: self._run(self.before, unit))
-        self.home = next(iter(goal.paths), "") or goal.program.snapshots[self.unit].code_paths[0]
-        if (cases := self.baseline(self.unit).cases) and all(case.missing for case in cases):
-            hint = "Install it in the project's virtual environment, or name it with --with."
-            raise SandboxError(f"No test can run: {cases[0].missing} is not available.", hint)
-        failed = _list_failures(self.unit, self.baseline(self.unit))
-        self.retired = self._find_retired(failed)
-        self.start, self._given = add_given(goal, self.home)
-        outdated = find_contradicted(goal.program, goal.units, goal.tests) | self.retired
-        self.outdated = {test: why for test, why in outdated.items() if test not in self._given}
-        """The tests that are known to go, whatever the edit."""
-        if not (goal.words or goal.tests or goal.wanted or goal.retire):
-            named = {test for test, case in failed.items() if not case.unable}
-        else:
-            named = self._find_named()
-        named -= self.outdated.keys()
-        self.failing: Failures = {test: case for test, case in failed.items() if test in named}
+        self.home = goal.paths[0] if goal.paths else goal.program.snapshots[self.unit].code_paths[0]
         self.cases = list(self.baseline(self.unit).cases)
-        for unit, run in self._run_some(self.start, self._given).items():
-            self.failing |= _list_failures(unit, run)
+        if all(case.missing for case in self.cases):
+            check_importable(self.cases)
+        failed = list_failures(self.unit, self.cases)
+        self.retired = self._find_retired(failed)
+        self.start, given = add_given(goal, self.home)
+        outdated = find_contradicted(goal.program, goal.units, goal.tests) | self.retired
+        self.outdated = {test: why for test, why in outdated.items() if test not in given}
+        """The tests that are known to go, whatever the edit."""
+        if goal.may_outdate or goal.wanted or goal.retire:
+            named = self._find_named() - self.outdated.keys()
+        else:
+            named = {test for test, case in failed.items() if not case.unable}
+        self.wanted = given | named
+        self.failing = {test: case for test, case in failed.items() if test in named}
+        """Those of the `wanted` tests that the change has yet to make pass."""
+        for unit, run in self.run_some(self.start, given).items():
+            self.failing |= list_failures(unit, run.cases)
             self.cases += run.cases
-        self.wanted = self._given | named
 
-    def judge(self, edits: Sequence[Edit], shown: Sequence[Part] = ()) -> Candidate:
-        """Carries the edits out one after another. `shown` are the parts that their author has read."""
-        program = self.start
-        try:
-            for edit in edits:
-                self._check_renames(program, edit)
-                program = apply_code(apply_renames(program, self.goal, edit), self.goal, edit, shown)
-        except InputError as error:
-            return Candidate(edits, program, str(error))
-        except (SyntaxError, TokenError) as error:
-            return Candidate(edits, program, render_template("change.not_python", problem=error.args[0]))
-        return self.judge_files(Candidate(edits, program))
-
-    def judge_files(self, candidate: Candidate) -> Candidate:
-        """For a candidate whose code is in place."""
-        edits, program = candidate.edits, candidate.program
-        if edits and not self.goal.before and not self.list_edited(program):
-            return replace(candidate, problem=render_template("change.same"), failed=self.failing)
-        for unit, run in self._run_some(program, self.wanted, trace=False).items():
-            if failed := _list_failures(unit, run, skipped=True):
-                return replace(candidate, problem=report_failures([*failed.values()]), failed=failed)
-        if reason := self._find_gap(program):
-            return replace(candidate, problem=reason)
-        runs = {
-            unit: [self._run(program, unit, self._select(program, unit))]
-            for unit in self._list_affected(program)
-        }
-        failed = {test: case for unit in runs for test, case in self._list_news(unit, runs[unit][0]).items()}
-        crashes = [
-            case for test, case in failed.items() if _is_crash(case) and not self._is_declared(test, edits)
-        ]
-        broken = {test: case for test, case in failed.items() if not self._is_declared(test, edits)}
-        if crashes or (broken and not (self.goal.words or self.goal.tests)):
-            return replace(
-                candidate, problem=report_failures([*broken.values()]), failed=broken, broken=broken
-            )
-        outdated = {test: case.report for test, case in failed.items()} | self.outdated
-        try:
-            return self._bring_tests(replace(candidate, outdated=outdated, broken=broken, runs=runs))
-        except (InputError, SyntaxError) as error:
-            return replace(candidate, problem=str(error))
-
-    def finish(self, candidate: Candidate, more_tests: str = "") -> Revised:
-        """Compares the candidate with the old files. `more_tests` holds further calls to try on both."""
-        goal, program, old = self.goal, candidate.program, self.before
-        renamed = tuple(pair for edit in candidate.edits for pair in edit.rename)
-        for edit in candidate.edits:
-            # A rename by itself changes no answer, so the comparison starts after it.
-            old = _try_renames(old, goal, edit)
-
-        def list_reached(unit: str) -> Mapping[str, set[int]]:
-            lines = [run.lines for run in candidate.runs.get(unit, ())]
-            return {path: set().union(*(x.get(path, ()) for x in lines)) for each in lines for path in each}
-
-        reached = (lambda unit: self.baseline(unit).lines), list_reached
-        effects = compare_files(self._verifier, old, program, goal.units, reached, more_tests)
-        reasons = {was: (Change("major", f"it is now {now}"),) for was, now in renamed}
-        effects = replace(effects, changes=self._raise_bumps(effects.changes, candidate) | reasons)
-        asked = [file.code for file in goal.tests] + [self._quote(test) for test in self.wanted - self._given]
-        unasked = [
-            each
-            for name, found in effects.differences.items()
-            for covered in [find_tested_calls(asked, name.rpartition(".")[2])]
-            for each in list_broken_promises(found)
-            if each.call not in covered
-        ]
-        outdated = {
-            test: Conflict(
-                self._name_subject(test, effects.changes), _name(test), why, read_source(program, test)
-            )
-            for test, why in candidate.outdated.items()
-        }
-        is_users = [t for t in outdated if self.before.snapshots[t[0]].author_of(t[1]) != "model"]
-        conflicts = tuple(outdated[test] for test in is_users if test not in self.retired)
-        excused = {
-            unit: tuple(id_ for (_, id_) in _list_failures(unit, runs[0]) if (unit, id_) not in outdated)
-            for unit, runs in candidate.runs.items()
-        }
-        snapshots = {unit: program.snapshots[unit].edit(not_passing=ids) for unit, ids in excused.items()}
-        removes = any(edit.remove for edit in candidate.edits)
-        cases = (case for runs in candidate.runs.values() for run in runs for case in run.cases)
-        shows_nothing = effects.bump in ("", "patch") and not (
-            self.wanted or goal.signature or outdated or any(effects.differences.values())
-        )
-        is_untested = candidate.model and (shows_nothing or not any(case.passed for case in cases))
-        return Revised(
-            Program(program.snapshots | snapshots),
-            effects,
-            candidate.model,
-            tuple(outdated.values()),
-            conflicts,
-            tuple(id_ for ids in excused.values() for id_ in ids),
-            tuple(unasked),
-            bool(conflicts or unasked or effects.unseen or candidate.broken or removes or is_untested),
-            renamed,
-            tuple(outdated),
-            tuple(candidate.runs),
-        )
-
-    def count_lines(self, program: Program) -> tuple[int, int]:
-        """How many lines of the old code are gone, and how many are new."""
-        gone = fresh = 0
-        for unit, path in self.list_edited(program):
-            if path in program.snapshots[unit].code_paths:
-                lines = (each.snapshots[unit].text(path).split("\n") for each in (self.start, program))
-                for tag, start, end, low, high in SequenceMatcher(None, *lines, autojunk=False).get_opcodes():
-                    gone, fresh = (
-                        (gone + end - start, fresh + high - low) if tag != "equal" else (gone, fresh)
-                    )
-        return gone, fresh
-
-    def _bring_tests(self, candidate: Candidate) -> Candidate:
-        """Puts the edit's own tests in, and runs them."""
-        code = next((edit.tests for edit in reversed(candidate.edits) if edit.tests), "")
-        edited = [
-            (u, p) for u, p in self.list_edited(candidate.program) if p in self.start.snapshots[u].code_paths
-        ]
-        home = (self.unit, self.home) if not edited or (self.unit, self.home) in edited else edited[0]
-        author = self.goal.test_author
-        program, written = update_tests(candidate.program, candidate.outdated, code, home, author)
-        for test in written - candidate.outdated.keys():
-            if read_source(candidate.program, test):
-                candidate.outdated[test] = "A helper that it uses was rewritten."
-        for unit, run in self._run_some(program, written).items():
-            candidate.mistaken |= _list_failures(unit, run)
-            candidate.runs.setdefault(unit, []).append(run)
-        is_lost = any(case.name == IMPORT for case in candidate.mistaken.values())
-        if candidate.mistaken and (is_lost or not self.wanted or author != "model"):
-            report = report_failures([*candidate.mistaken.values()])
-            return replace(candidate, problem=render_template("change.own_tests", report=report))
-        program = self._note_doctests(drop_tests(program, candidate.mistaken), candidate)
-        return replace(candidate, program=program)
-
-    def _note_doctests(self, program: Program, candidate: Candidate) -> Program:
-        """A doctest that now shows another result has been replaced, like any other test."""
-        for unit, path in self.list_edited(program):
-            old = _try_renames(self.start, self.goal, *candidate.edits).snapshots[unit].text(path)
-            was, snapshot = find_doctests(path, old), program.snapshots[unit]
-            for name, doctest in find_doctests(path, snapshot.text(path)).items():
-                is_kept = name in was and was[name].examples.items() <= doctest.examples.items()
-                if name in was and not is_kept:
-                    candidate.outdated.setdefault((unit, f"{path}::{name}"), "Its examples were rewritten.")
-                if not is_kept:
-                    snapshot = snapshot.edit(
-                        authors=snapshot.authors | {f"{path}::{name}": self.goal.test_author}
-                    )
-            program = Program(program.snapshots | {unit: snapshot})
+    def apply(self, edits: Sequence[Edit], shown: Sequence[Part] = ()) -> Program:
+        """Carries the edits out in turn, or raises InputError. `shown` is what their author has read."""
+        program, goal = self.start, self.goal
+        for edit in edits:
+            for part in (find_part(program, goal, old) for old, _ in edit.rename if "." in old):
+                check_certain(program, goal.units, part, self.find_ran)
+            program = apply_code(apply_renames(program, goal, edit), goal, edit, shown)
         return program
 
-    def _find_named(self) -> set[TestId]:
-        """The old tests that the goal wants to pass. A skipped one cannot be asked to."""
-        cases, found = self.baseline(self.unit).cases, set()
-        for name in self.goal.wanted:
-            path, _, test = name.partition("[")[0].partition("::")
-            meant = [
-                case
-                for case in cases
-                if case.path == path
-                and (test in ("", case.test) or case.name == IMPORT or case.test.startswith(f"{test}::"))
-            ]
-            if not meant:
-                raise InputError(f"{name} names no test.", "Name it as pytest does: FILE or FILE::TEST.")
-            found |= {(self.unit, case.id) for case in meant if not case.skipped}
-        return found
+    def try_edits(self, edits: Sequence[Edit], shown: Sequence[Part] = ()) -> Candidate:
+        try:
+            program = self.apply(edits, shown)
+        except InputError as error:
+            return Candidate(edits, self.start, str(error))
+        except (SyntaxError, TokenError) as error:
+            return Candidate(edits, self.start, render_template("change.not_python", problem=error.args[0]))
+        return self.judge(edits, program)
 
-    def _find_retired(self, failed: Failures) -> dict[TestId, str]:
-        """Of several tests with one name, only those that fail are plainly meant."""
-        found = []
-        for name in self.goal.retire:
-            tests = [t for t in list_all(self.before, self.goal.units) if names_test(name, _name(t))]
-            if not tests:
-                raise InputError(f"There is no test named {name} to retire.", "Name it as pytest does.")
-            own = [t for t in tests if t[0] == self.unit and self.goal.names]
-            tests = [t for t in tests if t[1] == name] or own or tests
-            found += (
-                tests
-                if len({(unit, x.rpartition("::")[0]) for unit, x in tests}) == 1
-                else failed.keys() & tests
-            )
-        return dict.fromkeys(found, "You retired it.")
+    def judge(self, edits: Sequence[Edit], program: Program) -> Candidate:
+        """`program` has the code of the edits in place."""
+        if edits and not self.goal.before and not self.list_edited(program):
+            return Candidate(edits, program, render_template("change.same"), self.failing)
+        for unit, run in self.run_some(program, self.wanted, trace=False).items():
+            passed = {case.id for case in run.cases if case.passed}
+            if failed := list_failures(unit, run.cases, or_skipped={c.id for c in run.cases} - passed):
+                return Candidate(edits, program, report_failures([*failed.values()]), failed)
+        if reason := self._find_gap(program):
+            return Candidate(edits, program, reason)
 
-    def _is_declared(self, test: TestId, edits: Sequence[Edit]) -> bool:
-        """Whether the edit names it as outdated, brings a replacement, or removes what it uses."""
-        path, _, name = test[1].partition("::")
-        if name == IMPORT:
-            return False
-        text = self.start.snapshots[test[0]].text(path)
-        doctest = find_doctests(path, text).get(name)
-        words = doctest.words if doctest else index_tests(text).find_words(name)
-        return test in self.outdated or any(
-            any(names_test(each.replace(".", "::"), name) or each == name for each in edit.outdated)
-            or f"def {name.rpartition('::')[2]}(" in edit.tests
-            or any(each.rpartition(".")[2] in words for each in edit.remove)
-            for edit in edits
-        )
+        runs, failed = {}, {}
+        for unit in self._list_affected(program):
+            runs[unit] = [self._run(program, unit, self._select(program, unit))]
+            failed |= self._list_news(unit, runs[unit][0])
+        broken = {test: case for test, case in failed.items() if not self._is_declared(test, edits)}
+        if broken and (not self.goal.may_outdate or any(map(_is_crash, broken.values()))):
+            return Candidate(edits, program, report_failures([*broken.values()]), broken, broken=broken)
+        outdated = {test: case.report for test, case in failed.items()} | self.outdated
+        candidate = Candidate(edits, program, outdated=outdated, broken=broken, runs=runs)
+        try:
+            return self._bring_tests(candidate)
+        except (InputError, SyntaxError) as error:
+            return Candidate(edits, program, str(error))
 
-    def _list_news(self, unit: str, run: TestRun) -> Failures:
-        """The failures that are the edit's doing. Each row of a parametrized test counts by itself."""
-        cases = [case for case in run.cases if case.failed]
-        old = (
-            {(case.path, case.name) for case in self.baseline(unit).cases if case.failed} if cases else set()
-        )
-        fresh = [case for case in cases if old.isdisjoint([(case.path, case.name), (case.path, IMPORT)])]
-        return _list_failures(unit, summarize(fresh))
-
-    def _check_renames(self, program: Program, edit: Edit) -> None:
-        """`x.name` is taken for the method only where a test runs it, and so would notice a mistake."""
-        parts = (find_part(program, self.goal, old) for old, _ in edit.rename if "." in old)
-        for method in (part for part in parts if part.owner):
-            for file in find_mentions(program, self.goal.units, method):
-                ran = self.baseline(file.unit).lines.get(file.path, ())
-                starts = [x.lineno for x in walk_statements(outline(file.text)) if isinstance(x, ast.stmt)]
-                rows = [getattr(node, "lineno", 0) for node in file.nodes if not is_certain(node, method)]
-                unsure = [row for row in rows if max(x for x in starts if x <= row) not in ran]
-                if unsure and not program.snapshots[file.unit].is_for_tests(file.path):
-                    problem = f"No test runs {file.path}:{unsure[0]}, so it may not mean {method.name} there."
-                    raise InputError(problem, "Give that line a test, or ask for it in words, with `change`.")
-
-    def _find_gap(self, program: Program) -> str:
-        for unit, path in self.list_edited(program):
-
-            def is_reached(tripwire: str, unit: str = unit, path: str = path) -> bool:
-                trial = self._run(with_text(program, unit, path, tripwire), unit, trace=False)
-                return bool(self._list_news(unit, trial))
-
-            old, new = (each.snapshots[unit].text(path) for each in (self.start, program))
-            if reason := gap(old, new, "the old code", is_reached):
-                return reason
-        return ""
-
-    def _raise_bumps(
-        self, changes: Mapping[str, tuple[Change, ...]], candidate: Candidate
-    ) -> dict[str, tuple[Change, ...]]:
-        """Once a test is outdated, the old promise is void, also for callers that now answer differently."""
-        raised = dict(changes)
-        for test in candidate.outdated if candidate.edits else ():
-            if (name := self._name_subject(test, changes)) in changes:
-                raised[name] = (
-                    Change("major", f"the old test `{_name(test)}` no longer holds"),
-                    *raised[name],
-                )
-        for name, found in raised.items() if raised != changes else ():
-            answers = [replace(x, bump="major") if x.text.startswith("it answers") else x for x in found]
-            raised[name] = tuple(sorted(answers, key=lambda each: each.bump))
-        return raised
-
-    def _name_subject(self, test: TestId, changes: Iterable[str]) -> str:
-        """The definition that a test is about: the last of the affected ones that it mentions."""
-        words = set(re.findall(r"\w+", f"{_name(test)} {read_source(self.before, test)}"))
-        names = [name for name in changes if name.rpartition(".")[2] in words]
-        return next(iter([*reversed(names), *self.goal.names]), test[1].partition("::")[0])
-
-    def _quote(self, test: TestId) -> str:
-        path, _, name = test[1].partition("::")
-        pattern = re.compile(rf"def {re.escape(name.rpartition('::')[2]) if name != IMPORT else 'test'}")
-        return pick_tests(self.start.snapshots[test[0]].text(path), pattern)
+    def find_ran(self, unit: str, path: str) -> set[int]:
+        """The lines of an old file that the old tests reach."""
+        return self.baseline(unit).lines.get(path, set())
 
     def list_edited(self, new: Program, old: Program | None = None) -> list[tuple[str, str]]:
         """The unit and the path of each file that differs from the start, or from `old`."""
         old = old or self.start
         pairs = ((unit, old.snapshots[unit].files, new.snapshots[unit].files) for unit in self.goal.units)
         return [(unit, path) for unit, was, now in pairs for path in now if was.get(path) != now[path]]
+
+    def list_edited_code(self, new: Program) -> list[tuple[str, str]]:
+        return [
+            (unit, path) for unit, path in self.list_edited(new) if path in new.snapshots[unit].code_paths
+        ]
+
+    def run_some(
+        self, program: Program, tests: Iterable[TestId], *, trace: bool = True
+    ) -> dict[str, TestRun]:
+        """By unit. A file that could not be imported stands for all its tests."""
+        chosen: dict[str, list[str]] = {}
+        for test in sorted(tests):
+            meant = list_all(program, [test.unit]) if test.name == IMPORT else [test]
+            chosen.setdefault(test.unit, []).extend(each.id for each in meant if each.path == test.path)
+        return {unit: self._run(program, unit, ids, trace=trace) for unit, ids in chosen.items()}
+
+    def _bring_tests(self, candidate: Candidate) -> Candidate:
+        """Puts the edit's own tests in, and runs them."""
+        goal, program, home = self.goal, candidate.program, (self.unit, self.home)
+        code = next((edit.tests for edit in reversed(candidate.edits) if edit.tests), "")
+        edited = self.list_edited_code(program)
+        home = edited[0] if edited and home not in edited else home
+        program, written, rewritten = update_tests(program, candidate.outdated, code, home, goal.test_author)
+        for test in sorted(rewritten):
+            candidate.outdated.setdefault(test, "A helper that it uses was rewritten.")
+        for unit, run in self.run_some(program, written | rewritten).items():
+            candidate.mistaken |= list_failures(unit, run.cases)
+            candidate.runs.setdefault(unit, []).append(run)
+        is_lost = any(test.name == IMPORT for test in candidate.mistaken)
+        if candidate.mistaken and (is_lost or not self.wanted or goal.test_author != "model"):
+            report = report_failures([*candidate.mistaken.values()])
+            return replace(candidate, problem=render_template("change.own_tests", report=report))
+
+        program, old = drop_tests(program, candidate.mistaken), rename_all(self.start, goal, candidate.edits)
+        for unit, path in self.list_edited(program):
+            program, replaced = sign_doctests(old, program, unit, path, goal.test_author)
+            for test in replaced:
+                candidate.outdated.setdefault(test, "Its examples were rewritten.")
+        return replace(candidate, program=program)
+
+    def _find_named(self) -> set[TestId]:
+        """The old tests that the goal wants to pass. A skipped one cannot be asked to."""
+        found = set()
+        for name in self.goal.wanted:
+            path, _, test = name.partition("[")[0].partition("::")
+            in_file = (case for case in self.cases if case.path == path)
+            meant = [
+                c for c in in_file if not test or c.name == IMPORT or f"{c.test}::".startswith(f"{test}::")
+            ]
+            if not meant:
+                raise InputError(f"{name} names no test.", "Name it as pytest does: FILE or FILE::TEST.")
+            found |= {TestId(self.unit, path, case.test) for case in meant if not case.skipped}
+        return found
+
+    def _find_retired(self, failed: Failures) -> dict[TestId, str]:
+        """Of several tests with one name, only those that fail are plainly meant."""
+        found: list[TestId] = []
+        for name in self.goal.retire:
+            tests = [test for test in list_all(self.before, self.goal.units) if names_test(name, test.name)]
+            if not tests:
+                raise InputError(f"There is no test named {name} to retire.", "Name it as pytest does.")
+            own = [test for test in tests if test.unit == self.unit and self.goal.names]
+            tests = [test for test in tests if test.id == name] or own or tests
+            homes = {(test.unit, test.id.rpartition("::")[0]) for test in tests}
+            found += tests if len(homes) == 1 else failed.keys() & tests
+        return dict.fromkeys(found, "You retired it.")
+
+    def _is_declared(self, test: TestId, edits: Sequence[Edit]) -> bool:
+        """Whether an edit names it as outdated, brings a replacement, or removes what it uses."""
+        if test.name == IMPORT:
+            return False
+        words = find_test_words(test.path, self.start.text(test.unit, test.path), test.name)
+        return test in self.outdated or any(
+            any(names_test(each.replace(".", "::"), test.name) or each == test.name for each in edit.outdated)
+            or f"def {test.name.rpartition('::')[2]}(" in edit.tests
+            or any(each.rpartition(".")[2] in words for each in edit.remove)
+            for edit in edits
+        )
+
+    def _list_news(self, unit: str, run: TestRun) -> Failures:
+        """The failures that are the edit's doing. Each row of a parametrized test counts by itself."""
+        if not (failed := [case for case in run.cases if case.failed]):
+            return {}
+        old = {(case.path, case.name) for case in self.baseline(unit).cases if case.failed}
+        return list_failures(
+            unit, [c for c in failed if old.isdisjoint([(c.path, c.name), (c.path, IMPORT)])]
+        )
+
+    def _find_gap(self, program: Program) -> str:
+        for unit, path in self.list_edited(program):
+
+            def is_reached(tripwire: str, unit: str = unit, path: str = path) -> bool:
+                trial = self._run(program.with_text(unit, path, tripwire), unit, trace=False)
+                return bool(self._list_news(unit, trial))
+
+            if reason := gap(
+                self.start.text(unit, path), program.text(unit, path), "the old code", is_reached
+            ):
+                return reason
+        return ""
 
     def _list_affected(self, program: Program) -> list[str]:
         units = self.goal.units
@@ -355,9 +237,8 @@ class Bench:
 
     def _select(self, program: Program, unit: str) -> list[str] | None:
         """The tests that the edit can affect, with those that failed before. None for all."""
-        edited, snapshot = self.list_edited(program), program.snapshots[unit]
-        is_code_alone = all(each == unit and path in snapshot.code_paths for each, path in edited)
-        if not edited or not is_code_alone or self.goal.before:
+        edited, code = self.list_edited(program), program.snapshots[unit].code_paths
+        if not edited or self.goal.before or any(each != unit or path not in code for each, path in edited):
             return None
         names = find_callers(self.start, program, unit)
         if names is None or any(case.name == IMPORT for case in self.cases):
@@ -366,36 +247,36 @@ class Bench:
         rows = {(part.path, row) for part in parts for row in part.rows}
         ids = {case.id for case in self.cases if case.failed or any(x[:2] in rows for x in case.entered)}
         # A test that gets its answer from a cache enters no function.
-        known = {case.id for case in self.cases}
-        for (_, id_), source in list_all(self.start, [unit]).items():
-            ids |= {id_} & known if names.intersection(re.findall(r"\w+", source)) else set()
-        return sorted(ids)
-
-    def _run_some(
-        self, program: Program, tests: Iterable[TestId], *, trace: bool = True
-    ) -> dict[str, TestRun]:
-        """A file that could not be imported stands for all its tests."""
-        chosen: dict[str, list[str]] = {}
-        for unit, id_ in sorted(tests):
-            whole = [each for _, each in list_all(program, [unit])] if id_.endswith(IMPORT) else [id_]
-            chosen.setdefault(unit, []).extend(x for x in whole if x.startswith(id_.removesuffix(IMPORT)))
-        return {unit: self._run(program, unit, ids, trace=trace) for unit, ids in chosen.items()}
+        sources = list_all(self.start, [unit]).items()
+        naming = {test.id for test, source in sources if names.intersection(re.findall(r"\w+", source))}
+        return sorted(ids | naming.intersection(case.id for case in self.cases))
 
     def _run(
-        self, program: Program, unit: str, ids: Sequence[str] | None = None, *, trace: bool = True
+        self, program: Program, unit: str, ids: list[str] | None = None, *, trace: bool = True
     ) -> TestRun:
         if unit not in program.snapshots:
             return summarize(())
-        run = self._verifier.run_unit(program, unit, ids, trace=trace)
+        run = self.verifier.run_unit(program, unit, ids, trace=trace)
         is_pointed_at = any(case.failed and case.path in self.goal.wanted for case in run.cases)
         return run if ids or is_pointed_at else set_aside(program.snapshots[unit], run)[0]
 
 
-def _list_failures(unit: str, run: TestRun, *, skipped: bool = False) -> Failures:
-    """The first failing case of each test. With `skipped`, a test that did not run has failed too."""
-    passed = {case.id for case in run.cases if case.passed}
-    cases = (case for case in reversed(run.cases) if case.failed or (skipped and case.id not in passed))
-    return dict(reversed({(unit, case.id): case for case in cases}.items()))
+def list_failures(unit: str, cases: Iterable[Case], or_skipped: Container[str] = ()) -> Failures:
+    """The first failing case of each test. For the tests with these ids, a skipped case fails too."""
+    found: Failures = {}
+    for case in cases:
+        if case.failed or case.id in or_skipped:
+            found.setdefault(TestId(unit, case.path, case.test), case)
+    return found
+
+
+def check_importable(cases: Sequence[Case]) -> None:
+    """If no test can even start, nothing has been checked, and that must not pass for success."""
+    if cases and all(case.missing or (case.name == IMPORT and case.failed) for case in cases):
+        raise SandboxError(
+            f"No test can run. {cases[0].path}:\n{cases[0].report}",
+            "Install what it needs in the project's virtual environment, or name that with --with.",
+        ).advising(Advice("allow", tuple(filter(None, [cases[0].missing]))))
 
 
 def _is_crash(case: Case) -> bool:
@@ -403,16 +284,3 @@ def _is_crash(case: Case) -> bool:
     last = case.report.rpartition("\n")[2]
     is_accident = re.match(r"in \S+: (?!raise |assert )", last) and case.error != "AssertionError"
     return case.name == IMPORT or case.error in LIMITS or bool(is_accident)
-
-
-def _name(test: TestId) -> str:
-    return test[1].partition("::")[2]
-
-
-def _try_renames(program: Program, goal: Goal, *edits: Edit) -> Program:
-    try:
-        for edit in edits:
-            program = apply_renames(program, goal, edit)
-    except InputError:
-        pass
-    return program

@@ -64,17 +64,16 @@ def _carry_out(
     revised = operate(verifier, replace(target.make_goal(), test_author=author), edit)
     if isinstance(revised, Failure):
         return Proposal(failures=(revised,))
+    retired = ()
     if edit.remove and author == "user":
         retired = tuple(each.test for each in revised.conflicts)
         revised = replace(revised, conflicts=(), waits=False)
-    else:
-        retired = ()
-    proposal = make_proposal(
-        store, verifier, target, replace(revised, model=author * (author == "model" and bool(edit.source)))
-    )
+    if edit.source and author == "model":
+        revised = replace(revised, model=author)
+    proposal = make_proposal(store, verifier, target, revised)
     if not proposal.ok:
         return proposal
-    proposal = replace(proposal, run=store.runs.start(task, request.to_json()), retired=retired)
-    assert proposal.run is not None
-    store.runs.update(proposal.run, status="proposed", result=as_kept(proposal))
-    return proposal if dry_run or proposal.waits else accept(store, proposal.run, ())
+    run = store.runs.start(task, request.to_json())
+    proposal = replace(proposal, run=run, retired=retired)
+    store.runs.update(run, status="proposed", result=as_kept(proposal))
+    return proposal if dry_run or proposal.waits else accept(store, run, ())

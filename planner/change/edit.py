@@ -4,6 +4,7 @@ import ast
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ...engine.admission.gaps import find_placeholders
@@ -16,7 +17,7 @@ from ...engine.templates.text import render_template
 from ...registry.errors import InputError
 from ...registry.snapshot import module_of
 from ...registry.source import syntax
-from ...registry.source.abstract import has_signature, read_header
+from ...registry.source.abstract import declared_names, has_signature, read_header
 from ...registry.source.imports import add_imports, read_imports
 from ...registry.source.rewrite import with_header
 from ...registry.source.signatures import definition
@@ -24,7 +25,7 @@ from ...registry.source.syntax import Definition, Function, Import
 from ...registry.units import refactoring
 from ...registry.units.edits import is_stub, merge_definitions
 from ...registry.units.modules import is_inner_test
-from ...registry.units.parts import Part, find_parts, find_start, list_parts, name_statement, with_text
+from ...registry.units.parts import Part, find_parts, find_start, list_parts, name_statement
 from ...registry.units.program import Program
 from .goal import Goal
 from .importing import add_needed_imports
@@ -61,9 +62,8 @@ class Edit:
 def read_edit(reply: Reply) -> Edit:
     """Reads JSON or fenced code, whichever was asked for. Raises UnusableReplyError."""
     if reply.ending != "stop" and not fence_is_closed(reply.text + "\n"):
-        raise UnusableReplyError(
-            render_template("change.too_long" if reply.ending == "length" else "change.broke_off")
-        )
+        key = "change.too_long" if reply.ending == "length" else "change.broke_off"
+        raise UnusableReplyError(render_template(key))
     if re.match(r"\s*(```\w*\s*)?\{", reply.text) or '"source_code"' in reply.text:
         nullable = {name: {"anyOf": [field, {"type": "null"}]} for name, field in _FIELDS.items()}
         data = read_json(reply, {"type": "object", "properties": nullable, "required": []})
@@ -77,13 +77,12 @@ def read_edit(reply: Reply) -> Edit:
     codes = [_parse(block) for block in blocks if is_python(textwrap.dedent(block))] or [_parse(blocks[0])]
     names = [set(map(name_statement, syntax.parse(code).body)) - {""} for code in codes]
     # Prose may quote the old code before the new.
-    code = "\n".join(
-        x for at, x in enumerate(codes) if not names[at] or not names[at] <= set().union(*names[at + 1 :])
+    quoted = [at for at, own in enumerate(names) if own and own <= set().union(*names[at + 1 :])]
+    code = "\n".join(block for at, block in enumerate(codes) if at not in quoted)
+    deletions = (node for node in syntax.parse(code).body if isinstance(node, ast.Delete))
+    return Edit(
+        code, remove=tuple(ast.unparse(x) for node in deletions for x in node.targets), has_demos=True
     )
-    deleted = (
-        each for node in syntax.parse(code).body if isinstance(node, ast.Delete) for each in node.targets
-    )
-    return Edit(code, remove=tuple(map(ast.unparse, deleted)), has_demos=True)
 
 
 def _parse(code: str) -> str:
@@ -99,13 +98,8 @@ def apply_renames(program: Program, goal: Goal, edit: Edit) -> Program:
     """Raises InputError for a name that is missing or taken."""
     for old, new in edit.rename:
         part = find_part(program, goal, old)
-        module, _, name = new.rpartition(".")
-        is_moved = module not in (
-            "",
-            part.owner,
-            module_of(part.path),
-            f"{module_of(part.path)}.{part.owner}",
-        )
+        (module, _, name), home = new.rpartition("."), module_of(part.path)
+        is_moved = module not in ("", part.owner, home, f"{home}.{part.owner}")
         if name != part.short_name or not is_moved:
             program = refactoring.rename(program, goal.units, part, name)
         if is_moved:
@@ -113,25 +107,28 @@ def apply_renames(program: Program, goal: Goal, edit: Edit) -> Program:
     return program
 
 
+def rename_all(program: Program, goal: Goal, edits: Sequence[Edit]) -> Program:
+    """Only the renames, as far as they fit: a later edit may rename what an earlier one added."""
+    with suppress(InputError):
+        for edit in edits:
+            program = apply_renames(program, goal, edit)
+    return program
+
+
 def apply_code(program: Program, goal: Goal, edit: Edit, shown: Sequence[Part]) -> Program:
     """Splices the definitions, and then removes what is to go. Raises InputError if that leaves a gap."""
-    before = program
+    before, reword = program, bool(goal.words or edit.outdated) or not shown
     for (unit, path), source in _sort_by_file(program, goal, edit, shown).items():
-        old = program.snapshots[unit].text(path)
-        reword = bool(goal.words or edit.outdated) or not shown
-        program = with_text(
-            program, unit, path, merge_definitions(old, source, reword=reword) if source else old
-        )
-        program = (
-            _apply_signature(program, goal) if (unit, path) == (goal.units[0], *goal.paths[:1]) else program
-        )
-        program = add_needed_imports(before, program, unit, path, edit.source)
-        if path.endswith("__init__.py") and not source.strip():
-            # Nothing here uses them, so they are to be offered to others.
-            offered = read_imports(
-                syntax.outline(edit.source.rpartition(f"# file: {path}")[2].partition("# file: ")[0]).body
-            )
-            program = with_text(program, unit, path, add_imports(program.snapshots[unit].text(path), offered))
+        text = program.text(unit, path)
+        if source:
+            text = merge_definitions(text, source, reword=reword)
+        elif path.endswith("__init__.py"):
+            # Nothing here uses the imports, so they are to be offered to others.
+            block = edit.source.rpartition(f"# file: {path}")[2].partition("# file: ")[0]
+            text = add_imports(text, read_imports(syntax.outline(block).body))
+        if goal.signature and (unit, path) == (goal.units[0], goal.paths[0]):
+            text = _apply_signature(text, goal.names[0], goal.signature)
+        program = add_needed_imports(before, program.with_text(unit, path, text), unit, path, edit.source)
     repeated = [each.bound for each in read_imports(syntax.outline(edit.source).body)]
     program = refactoring.remove_unused(before, program, goal.units, helpers=False, kept=repeated)
     return refactoring.remove(program, goal.units, [find_part(program, goal, name) for name in edit.remove])
@@ -189,14 +186,12 @@ def _sort_by_file(
     """A definition goes where its namesake is, if that was shown. A new one goes with the next such."""
     target, lines = program.snapshots[goal.units[0]], edit.source.split("\n")
     near = [(part.unit, part.path) for part in shown]
+    tops = {(part.path, part.owner or part.name) for part in shown}
     home = (target.unit, goal.paths[0]) if goal.paths else (*near, (target.unit, target.code_paths[0]))[0]
     files = {path: unit for unit in reversed(goal.units) for path in program.snapshots[unit].code_paths}
     for path in re.findall(r"(?m)^# file: ((?:\w+/)+\w+\.py)$", edit.source):
-        files |= (
-            {path: target.unit}
-            if target.is_inside(path) and not target.is_for_tests(path) and path not in files
-            else {}
-        )
+        if not target.is_for_tests(path):
+            files.setdefault(path, target.unit)
 
     def find_marked(node: ast.stmt) -> tuple[str, str] | None:
         marks = re.findall(r"(?m)^# file: (\S+)$", "\n".join(lines[: node.lineno]))
@@ -215,11 +210,7 @@ def _sort_by_file(
         found = find_parts(known, name)
         if owner := _find_owner(node, [*shown, *known], is_global=bool(found)):
             found, text = [owner], f"class {owner.owner or owner.name}:\n{textwrap.indent(text, '    ')}"
-        seen = [
-            x
-            for x in found
-            if not shown or (x.path, x.name) in {(y.path, y.owner or y.name) for y in shown} or x in shown
-        ]
+        seen = [part for part in found if not shown or part in shown or (part.path, part.name) in tops]
         homes = [x for x in (marked, home) if x in {(part.unit, part.path) for part in found}]
         homes += [(part.unit, part.path) for part in seen if not goal.adds]
         placed.append((next(iter(homes), marked), text, isinstance(node, Definition)))
@@ -266,15 +257,14 @@ def _drop_placeholders(source: str) -> str:
     return "\n".join(row for row in source.split("\n") if row.removeprefix("    ") not in comments)
 
 
-def _apply_signature(program: Program, goal: Goal) -> Program:
+def _apply_signature(text: str, name: str, signature: str) -> str:
     """The user's header replaces the reply's, if the body can be using the same parameters."""
-    header, unit, path = read_header(goal.signature), goal.units[0], goal.paths[0]
-    text = program.snapshots[unit].text(path)
-    if header is None or has_signature(text, goal.names[0], goal.signature):
-        return program
-    node = definition(text, goal.names[0])
+    header = read_header(signature)
+    if header is None or has_signature(text, name, signature):
+        return text
+    node = definition(text, name)
     if isinstance(node, Function) and isinstance(header, Function):
-        names = ([each.name for each in syntax.parameters(function.args)] for function in (node, header))
-        if next(names) == next(names):
-            return with_text(program, unit, path, with_header(text, node, header))
-    raise InputError(f"The signature must be `{goal.signature}`.")
+        written, wanted = declared_names(node), declared_names(header)
+        if written == wanted:
+            return with_header(text, node, header)
+    raise InputError(f"The signature must be `{signature}`.")

@@ -3,26 +3,26 @@
 import ast
 import re
 import textwrap
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import reduce
 from posixpath import basename, dirname, join
 
 from ...engine.call.probes import expectations
 from ...registry.component import Author, Component, Suite
 from ...registry.source import syntax
-from ...registry.source.syntax import Function
+from ...registry.source.syntax import Function, Import
 from ...registry.suites.scripts import collectable
 from ...registry.suites.testfile import TestFile
 from ...registry.units.doctests import find_doctests
 from ...registry.units.edits import merge_definitions
-from ...registry.units.parts import find_start, list_parts, list_sources, name_statement, with_text
+from ...registry.units.parts import find_parts, find_start, list_parts, list_sources, name_statement
 from ...registry.units.program import Program
 from ...registry.units.test_files import (
     add_tests,
     index_tests,
     list_tests,
     name_test_file,
-    pick_tests,
+    read_tests,
     remove_test,
     remove_tests,
 )
@@ -34,27 +34,23 @@ def list_all(program: Program, units: Sequence[str], word: str = "") -> dict[Tes
     """The source of each test and doctest, from the files that hold `word`."""
     found = {}
     for unit, path, text in list_sources(program, units, word):
-        lines = text.split("\n")
-        for name, node in list_tests(text).items() if path in program.snapshots[unit].test_paths else ():
-            found[unit, f"{path}::{name}"] = "\n".join(lines[syntax.first_line(node) - 1 : node.end_lineno])
-        found |= {
-            (unit, f"{path}::{name}"): each.docstring for name, each in find_doctests(path, text).items()
-        }
+        is_collected = path in program.snapshots[unit].test_paths
+        sources = (read_tests(text) if is_collected else {}) | _read_doctests(path, text)
+        found |= {TestId(unit, path, name): source for name, source in sources.items()}
     return found
 
 
 def read_source(program: Program, test: TestId) -> str:
     """Empty if there is no such test."""
-    path, _, name = test[1].partition("::")
-    text = program.snapshots[test[0]].text(path)
-    if doctest := find_doctests(path, text).get(name):
-        return "".join(f">>> {call}{want}" for call, want in doctest.examples.items())
-    node = list_tests(text).get(name)
-    return (
-        textwrap.dedent("\n".join(text.split("\n")[syntax.first_line(node) - 1 : node.end_lineno]))
-        if node
-        else ""
-    )
+    text = program.text(test.unit, test.path)
+    return read_tests(text).get(test.name) or _read_doctests(test.path, text).get(test.name, "")
+
+
+def _read_doctests(path: str, text: str) -> dict[str, str]:
+    found = find_doctests(path, text).items()
+    return {
+        name: "".join(f">>> {call}{want}" for call, want in each.examples.items()) for name, each in found
+    }
 
 
 def add_given(goal: Goal, home: str) -> tuple[Program, set[TestId]]:
@@ -87,8 +83,7 @@ def find_contradicted(program: Program, units: Sequence[str], tests: Sequence[Te
     for name in {name for file in tests for name in file.needs}:
         wanted = {call: value for file in tests for call, value in _list_expected(file.code, name)}
         for test, source in list_all(program, units, name).items() if wanted else ():
-            is_code = name in source and "def " in source and ">>>" not in source
-            for call, value in _list_expected(textwrap.dedent(source), name) if is_code else ():
+            for call, value in _list_expected(source, name) if name in source else ():
                 if wanted.get(call, value) != value:
                     found[test] = f"It wants {call} == {value}, and your new test wants {wanted[call]}."
     return found
@@ -96,7 +91,7 @@ def find_contradicted(program: Program, units: Sequence[str], tests: Sequence[Te
 
 def _list_expected(code: str, name: str) -> Iterator[tuple[str, str]]:
     """A variable may hold another value in each test, so only calls of literals and types count."""
-    for call, value in expectations(code, name) if not code.startswith((" ", "\t")) else ():
+    for call, value in expectations(code, name) if not code.startswith((" ", "\t", ">>>")) else ():
         arguments = [*call.args, *(word.value for word in call.keywords), value]
         if all(n.id[0].isupper() for each in arguments for n in ast.walk(each) if isinstance(n, ast.Name)):
             yield ast.unparse(ast.Call(ast.Name(name), call.args, call.keywords)), ast.unparse(value)
@@ -104,50 +99,61 @@ def _list_expected(code: str, name: str) -> Iterator[tuple[str, str]]:
 
 def update_tests(
     program: Program, outdated: Collection[TestId], code: str, home: tuple[str, str], author: Author
-) -> tuple[Program, set[TestId]]:
+) -> tuple[Program, set[TestId], set[TestId]]:
     """Replaces or removes the outdated tests, and adds the rest of `code` for the module at `home`.
 
-    Also gives the ids of all tests that are new, or that a new helper or fixture has changed.
+    Also gives the tests that are new, and the old ones that a replacement or a new helper has changed.
     """
-    whole = code = collectable(code, [name for name in _list_names(code) if _is_defined(program, name)])
-    written = set()
-    for unit, path in sorted({(unit, id_.partition("::")[0]) for unit, id_ in outdated}):
-        before, text = program, program.snapshots[unit].text(path)
-        names = [
-            id_.partition("::")[2] for each, id_ in outdated if each == unit and id_.startswith(f"{path}::")
-        ]
-        if whole and path in program.snapshots[unit].test_paths:
-            source, used = _pick_replacements(whole, text, names)
-            program = with_text(program, unit, path, merge_definitions(text, source, reword=True))
-            program = add_needed_imports(before, program, unit, path, whole)
-            for name in used:
-                code = remove_test(code, name)
-        was, now = index_tests(text), index_tests(program.snapshots[unit].text(path))
-        changed = {f"{path}::{name}" for name in list_tests(text) if was.describe(name) != now.describe(name)}
-        snapshot = remove_tests(program.snapshots[unit], {f"{path}::{name}" for name in names} - changed)
-        snapshot = snapshot.edit(authors=snapshot.authors | dict.fromkeys(changed, author))
-        program = Program(program.snapshots | {unit: snapshot})
-        written |= {(unit, id_) for id_ in changed}
-    if list_tests(code):
-        imports = [each for each in syntax.statements(code) if isinstance(each.node, syntax.Import)]
-        bare = syntax.join(
-            [each for each in syntax.statements(code) if each.first not in {x.first for x in imports}], code
-        )
+    names = filter(None, map(name_statement, syntax.parse(code).body))
+    pasted = [name for name in names if find_parts(list_parts(program, program.snapshots, name), name)]
+    rest = code = collectable(code, pasted)
+    before, added, rewritten = program, set(), set()
+    for unit, path in sorted({test[:2] for test in outdated}):
+        text, names = program.text(unit, path), [test.name for test in outdated if test[:2] == (unit, path)]
+        if code and path in program.snapshots[unit].test_paths:
+            source, used = _pick_replacements(code, text, names)
+            program = program.with_text(unit, path, merge_definitions(text, source, reword=True))
+            program = add_needed_imports(before, program, unit, path, code)
+            rest = reduce(remove_test, used, rest)
+        was, now = index_tests(text), index_tests(program.text(unit, path))
+        changed = {TestId(unit, path, x) for x in list_tests(text) if was.describe(x) != now.describe(x)}
+        program = drop_tests(program, {TestId(unit, path, name) for name in names} - changed)
+        program = _sign(program, changed, author)
+        rewritten |= changed
+    if list_tests(rest):
         before = program
-        program, ids = _add(program, *home, Suite(bare, author))
-        ids = {test for test in ids if not read_source(before, test)}
-        for path in {id_.partition("::")[0] for _, id_ in ids}:
-            program = add_needed_imports(before, program, home[0], path, whole)
-        written |= ids
-    return program, written
+        bare = syntax.join(
+            [each for each in syntax.statements(rest) if not isinstance(each.node, Import)], rest
+        )
+        program, tests = _add(program, *home, Suite(bare, author))
+        added = {test for test in tests if not read_source(before, test)}
+        for path in {test.path for test in added}:
+            program = add_needed_imports(before, program, home[0], path, code)
+    return program, added, rewritten
 
 
-def _list_names(code: str) -> list[str]:
-    return [name for name in map(name_statement, syntax.parse(code).body) if name]
+def sign_doctests(
+    old: Program, new: Program, unit: str, path: str, author: Author
+) -> tuple[Program, list[TestId]]:
+    """Records who wrote a file's new doctests. Also gives the old ones that now show another result."""
+    was, now = (find_doctests(path, each.text(unit, path)) for each in (old, new))
+    kept = [name for name in now if name in was and was[name].examples.items() <= now[name].examples.items()]
+    written = [TestId(unit, path, name) for name in now if name not in kept]
+    return _sign(new, written, author), [test for test in written if test.name in was]
 
 
-def _is_defined(program: Program, name: str) -> bool:
-    return any(part.name == name for part in list_parts(program, program.snapshots, name))
+def drop_tests(program: Program, tests: Collection[TestId]) -> Program:
+    for unit in {test.unit for test in tests}:
+        ids = [test.id for test in tests if test.unit == unit]
+        program = program.with_snapshot(remove_tests(program.snapshots[unit], ids))
+    return program
+
+
+def _sign(program: Program, tests: Iterable[TestId], author: Author) -> Program:
+    for test in tests:
+        snapshot = program.snapshots[test.unit]
+        program = program.with_snapshot(snapshot.edit(authors=snapshot.authors | {test.id: author}))
+    return program
 
 
 def _pick_replacements(code: str, text: str, outdated: Sequence[str]) -> tuple[str, list[str]]:
@@ -161,41 +167,27 @@ def _pick_replacements(code: str, text: str, outdated: Sequence[str]) -> tuple[s
             block = textwrap.dedent("\n".join(lines[find_start(lines, node) - 1 : node.end_lineno]))
             blocks.append(f"class {owner}:\n{textwrap.indent(block, '    ')}" if owner else block)
             used.append(twin)
-    words = set().union(*map(index_tests(code).find_words, used))
-    helping = set(
-        re.findall(
-            r"\w+",
-            pick_tests(text, re.compile("|".join(rf"def {x.rpartition('::')[2]}\(" for x in outdated))),
-        )
+    words = set(re.findall(r"\w+", index_tests(text).quote(outdated))).union(
+        *map(index_tests(code).find_words, used)
     )
-    tests = {name.partition("::")[0] for name in offered}
+    words -= {name.partition("::")[0] for name in offered}
     helpers = [
-        each
-        for each in syntax.statements(code)
-        if each.binds & (words | helping) - tests and not isinstance(each.node, syntax.Import)
+        each for each in syntax.statements(code) if each.binds & words and not isinstance(each.node, Import)
     ]
     return "\n\n".join([syntax.join(helpers, code), *blocks]), used
 
 
 def _add(program: Program, unit: str, module_path: str, suite: Suite) -> tuple[Program, set[TestId]]:
-    """Also gives the ids of the suite's tests, some of which the files may have had already."""
+    """Also gives the suite's tests, some of which the files may have had already."""
     old, name = program.snapshots[unit], name_test_file(module_path)
     namesakes = [path for path in old.test_paths if basename(path) in (name, f"{name[5:-3]}_test.py")]
-    folder = next(
-        (dirname(path) for path in old.test_paths if old.is_for_tests(path) and "_tests/" not in path), ""
-    )
-    new = add_tests(old, module_path, suite, program.by_top, into=next(iter(namesakes), join(folder, name)))
-    wanted, ids = set(map(index_tests(suite.code).describe, list_tests(suite.code))), set()
+    folders = (dirname(path) for path in old.test_paths if old.is_for_tests(path) and "_tests/" not in path)
+    into = namesakes[0] if namesakes else join(next(folders, ""), name)
+    new = add_tests(old, module_path, suite, program.by_top, into=into)
+    wanted, tests = set(map(index_tests(suite.code).describe, list_tests(suite.code))), set()
     for path in new.test_paths:
         if new.files[path] != old.files.get(path) or new is old or path in namesakes:
-            text, known = new.text(path), list_tests(old.text(path))
-            fresh = (x for x in list_tests(text) if x not in known or index_tests(text).describe(x) in wanted)
-            ids |= {(unit, f"{path}::{test}") for test in fresh}
-    return Program(program.snapshots | {unit: new}), ids
-
-
-def drop_tests(program: Program, tests: Collection[TestId]) -> Program:
-    own = {unit: [id_ for each, id_ in tests if each == unit] for unit, _ in tests}
-    return replace(
-        program, snapshots=program.snapshots | {u: remove_tests(program.snapshots[u], own[u]) for u in own}
-    )
+            text, known = new.text(path), read_tests(old.text(path))
+            fresh = (x for x in read_tests(text) if x not in known or index_tests(text).describe(x) in wanted)
+            tests |= {TestId(unit, path, test) for test in fresh}
+    return program.with_snapshot(new), tests

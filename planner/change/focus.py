@@ -34,7 +34,7 @@ def rank_parts(
             score += _NAMED * (part.name in goal.names) + _SAID * (part.owner in goal.names)
             score += 1.0 * (part.owner in said) + 0.2 * (not goal.names and bool(goal.words))
         scores[part] = score if is_near else score / 2
-    _credit_neighbours(scores, callers=bool(goal.words or goal.tests))
+    _credit_neighbours(scores, callers=goal.may_outdate)
     _credit_fillers(scores)
     return dict(sorted(((part, score) for part, score in scores.items() if score), key=lambda each: -each[1]))
 
@@ -71,9 +71,7 @@ def _credit_neighbours(scores: dict[Part, float], *, callers: bool) -> None:
             if other.short_name in part.mentions and (other.path == part.path or not other.owner):
                 is_data = not isinstance(other.node, Definition)
                 scores[other] = max(scores[other], score * (0.8 if is_data else 0.3))
-            elif (
-                callers and part.name and part.short_name in other.text and part.short_name in other.mentions
-            ):
+            elif callers and part.short_name in other.text and part.short_name in other.mentions:
                 scores[other] = max(scores[other], score * 0.3)
 
 

@@ -1,20 +1,29 @@
 """What a change to some files is asked to do, and what it comes to."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from ...engine.call.comparison import Difference, Effects
+from ...registry.compatibility.changes import Change
+from ...registry.component import Author
+from ...registry.suites.testfile import TestFile
+from ...registry.units.program import Program
 from .proposal import Conflict
 
-if TYPE_CHECKING:
-    from ...registry.component import Author
-    from ...registry.suites.testfile import TestFile
-    from ...registry.units.program import Program
 
-TestId = tuple[str, str]
-"""A unit, and a test's id in it: `tests/test_a.py::test_b`."""
+class TestId(NamedTuple):
+    """`name` is `test_a` or `TestA::test_a`, or the dotted name of a doctest."""
+
+    unit: str
+    path: str
+    name: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.path}::{self.name}"
+
+    def explain_outdated(self) -> Change:
+        return Change("major", f"the old test `{self.name}` no longer holds", "tests")
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,11 @@ class Goal:
     test_author: Author = "model"
     """Who wrote the tests that come with an edit."""
 
+    @property
+    def may_outdate(self) -> bool:
+        """Whether it asks for new behaviour. A mere fix must pass every test that passed."""
+        return bool(self.words or self.tests)
+
 
 @dataclass(frozen=True)
 class Revised:
@@ -50,19 +64,17 @@ class Revised:
 
     program: Program
     effects: Effects
-    model: str = ""
-    outdated: tuple[Conflict, ...] = ()
+    model: str
+    outdated: dict[TestId, Conflict]
     """The tests that were removed or replaced."""
-    conflicts: tuple[Conflict, ...] = ()
+    conflicts: tuple[Conflict, ...]
     """Those of them that need the user's word: their own, unless the goal retires them."""
-    excused: tuple[str, ...] = ()
+    excused: tuple[str, ...]
     """The ids of the tests that failed before, and still do."""
-    unasked: tuple[Difference, ...] = ()
+    unasked: tuple[Difference, ...]
     """Calls that had a result and now have another, though no test of the request covers them."""
-    waits: bool = False
+    waits: bool
     """Whether a person should look at it before it is stored or written."""
-    renamed: tuple[tuple[str, str], ...] = ()
-    dropped: tuple[TestId, ...] = ()
-    """The ids of the `outdated` tests."""
-    affected: tuple[str, ...] = ()
+    renamed: tuple[tuple[str, str], ...]
+    affected: tuple[str, ...]
     """The units that were edited, or that use something that was."""

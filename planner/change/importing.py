@@ -10,7 +10,7 @@ from ...registry.source import syntax
 from ...registry.source.imports import Imported, add_imports, read_imports, remove_imports
 from ...registry.source.stdlib import import_for
 from ...registry.units.modules import read_module
-from ...registry.units.parts import list_parts, with_text
+from ...registry.units.parts import list_parts
 from ...registry.units.program import Program
 
 
@@ -34,25 +34,17 @@ def add_needed_imports(before: Program, after: Program, unit: str, path: str, so
     wanted = [*swapped, *(each for each in offered.values() if each.module == "__future__")]
     excused = syntax.free_names(old) - offered.keys()
     for name in sorted(syntax.free_names(text) - excused - syntax.BUILTINS):
-        own, given = (
-            _find_own(after, path, offered[name].name if name in offered else name),
-            offered.get(name),
-        )
-        is_foreign = given and (not own or given.module.partition(".")[0] in sys.stdlib_module_names)
-        found = (
-            [given]
-            if given and is_foreign
-            else [replace(own, alias=name * (name != own.name))]
-            if own
-            else []
-        )
-        found = found or list(read_imports(ast.parse(import_for(name, text)).body))
-        if "*" in present and not is_foreign and (own or not found):
-            continue
-        if not found:
+        given = offered.get(name)
+        own = _find_own(after, path, given.name if given else name)
+        if given and (not own or given.module.partition(".")[0] in sys.stdlib_module_names):
+            wanted.append(given)
+        elif own:
+            wanted += [] if "*" in present else [replace(own, alias="" if name == own.name else name)]
+        elif line := import_for(name, text):
+            wanted += read_imports(ast.parse(line).body)
+        elif "*" not in present:
             raise InputError(f"`{name}` is used in {path}, and nothing defines it.")
-        wanted += found
-    return with_text(after, unit, path, add_imports(text, wanted, after.by_top))
+    return after.with_text(unit, path, add_imports(text, wanted, after.by_top))
 
 
 def _find_own(program: Program, path: str, name: str) -> Imported | None:

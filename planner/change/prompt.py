@@ -8,13 +8,12 @@ from dataclasses import replace
 
 from ...engine.models.protocol import Messages
 from ...engine.templates.text import render_template
-from ...engine.verifier.results import Case, report_failures
+from ...engine.verifier.results import IMPORT, Case, report_failures
 from ...registry.source import syntax
 from ...registry.source.signatures import hollow
 from ...registry.source.syntax import Definition, Function, Import
 from ...registry.units.parts import Part, find_parts, list_parts
-from ...registry.units.test_files import index_tests, list_tests
-from ...registry.user_files import pick_lines
+from ...registry.units.test_files import index_tests, read_tests
 from .bench import Bench, Candidate
 from .editing_tests import list_all, read_source
 from .focus import choose_parts, find_suspects, rank_parts
@@ -30,9 +29,10 @@ class ChangePrompt:
 
     def __init__(self, bench: Bench, *, terse: bool, style: str, context: int) -> None:
         self._bench, self._goal, self._terse = bench, bench.goal, terse
+        self._may_outdate = bench.goal.may_outdate and not terse
         self._style = f"\n{render_template('change.style', style=style)}" if style else ""
         self.parts = list_parts(bench.start, bench.goal.units)
-        if not bench.goal.words and not bench.goal.tests:
+        if not bench.goal.may_outdate:
             self.parts = list(map(_shorten_docstring, self.parts))
         failing = list(bench.failing.values())
         sources = "\n".join(read_source(bench.start, test) for test in bench.failing)
@@ -48,39 +48,33 @@ class ChangePrompt:
     def open(self, *, hides_body: bool = False) -> Messages:
         """With `hides_body`, the likeliest function is to be written afresh."""
         goal, bench = self._goal, self._bench
-        may_outdate = bool(goal.words or goal.tests) and not self._terse
         if self._terse:
-            system = render_template("change.terse") + f" {render_template('change.terse_remove')}" * bool(
-                goal.words
-            )
+            system = render_template("change.terse")
+            system += f" {render_template('change.terse_remove')}" if goal.words else ""
         else:
-            system = render_template("change.system" if may_outdate else "change.system_fix")
+            system = render_template("change.system" if self._may_outdate else "change.system_fix")
         hidden = [part for part in self.shown[:1] if hides_body and isinstance(part.node, Function)]
         sections = [
             self._fence("change.code", self._show_code(self.shown, hidden) or f"# file: {bench.home}\n"),
             self._fence("change.stubs", self._show_stubs()),
-            self._fence("change.old_tests", self._show_old_tests() if may_outdate else ""),
+            self._fence("change.old_tests", self._show_old_tests() if self._may_outdate else ""),
             render_template("change.words", words=goal.words) if goal.words else "",
             render_template("change.signature", signature=goal.signature) if goal.signature else "",
             self._fence(
-                "change.new_tests", self._show_tests(bench.failing, _FAILING_TESTS, brief=self._terse)
+                "change.new_tests", "" if self._terse else self._show_tests(bench.failing, _FAILING_TESTS)
             ),
+            self._report(bench.failing.values()),
         ]
-        if bench.failing:
-            sections.append(self._report(bench.failing.values()))
         if self._terse and self.shown and not goal.words:
-            sections.append(
-                render_template("change.afresh" if hidden else "change.mend", name=self.shown[0].name)
-            )
+            key = "change.afresh" if hidden else "change.mend"
+            sections.append(render_template(key, name=self.shown[0].name))
         return ("system", system + self._style), ("user", "\n\n".join(filter(None, sections)))
 
     def follow_up(self, candidate: Candidate, wanted: Collection[Part]) -> str:
         """What went wrong, with the code and the tests that it leads to. `wanted` are parts to show too."""
         cases = list((candidate.failed or candidate.broken).values())
         words = set(re.findall(r"\w+", " ".join([candidate.problem, *(case.report for case in cases)])))
-        named = [
-            part for part in self.parts if part.short_name in words and not part.short_name.startswith("__")
-        ]
+        named = [part for part in self.parts if part.short_name in words and part.short_name[:2] != "__"]
         entered = {name for case in cases for _, _, name in case.entered}
         ran = [part for part in find_suspects(self.parts, (), cases) if part.short_name in entered]
         fresh = [part for part in (*named, *ran) if part not in self.shown]
@@ -88,22 +82,16 @@ class ChangePrompt:
         fresh = [part for part in dict.fromkeys(fresh) if part not in self.shown]
         self.shown += fresh
         if candidate.broken:
-            may_outdate = (self._goal.words or self._goal.tests) and not self._terse
             tests = self._show_tests(candidate.broken, _OLD_TESTS)
             problem = self._fence("change.broken", tests) + f"\n{self._report(cases)}"
-            problem += f"\n{render_template('change.perhaps_outdated')}" if may_outdate else ""
+            problem += f"\n{render_template('change.perhaps_outdated')}" if self._may_outdate else ""
         elif candidate.mistaken:
-            problem = render_template(
-                "change.own_tests", report=report_failures([*candidate.mistaken.values()])
-            )
+            report = report_failures([*candidate.mistaken.values()])
+            problem = render_template("change.own_tests", report=report)
         else:
             problem = candidate.problem
-        sections = [
-            problem,
-            self._fence("change.more_code", self._show_code(fresh)),
-            render_template("change.again"),
-        ]
-        return "\n\n".join(filter(None, sections))
+        more = self._fence("change.more_code", self._show_code(fresh))
+        return "\n\n".join(filter(None, [problem, more, render_template("change.again")]))
 
     def describe(self, candidate: Candidate) -> str:
         return self._report((candidate.broken or candidate.mistaken).values())
@@ -124,7 +112,7 @@ class ChangePrompt:
         """File by file and in the file's order, with the imports that the parts use."""
         files, blocks = dict.fromkeys((part.unit, part.path) for part in parts), []
         for unit, path in files:
-            text = self._bench.start.snapshots[unit].text(path)
+            text = self._bench.start.text(unit, path)
             own, lines = [part for part in parts if (part.unit, part.path) == (unit, path)], text.split("\n")
             rows = {row for part in own for row in part.rows}
             for part in (part for part in own if part.owner):
@@ -163,12 +151,9 @@ class ChangePrompt:
         room, found = _INDEX if is_open else _STUBS, {}
         for part in (part for part in dict.fromkeys(stubs) if part not in self.shown):
             text = re.sub(r":\n\s+\.\.\.", ": ...", ast.unparse(hollow(part.node))).replace("\n\n", "\n")
-            is_long = len(text) > 300 and isinstance(part.node, Definition)
-            text = (
-                f"class {part.name}: ..."
-                if is_long
-                else text.replace(f"def {part.short_name}", f"def {part.name}")
-            )
+            if len(text) > 300 and isinstance(part.node, Definition):
+                text = f"class {part.name}: ..."
+            text = text.replace(f"def {part.short_name}", f"def {part.name}")
             if (room := room - len(text)) >= 0:
                 found[text] = None
         return "\n".join(found)
@@ -179,38 +164,29 @@ class ChangePrompt:
         failed = {case.id for case in bench.cases if case.failed}
         for test, source in list_all(bench.start, self._goal.units).items():
             words = set(re.findall(r"\w+", source))
-            is_doctest = test[1].partition("::")[0] not in bench.start.snapshots[test[0]].test_paths
-            if not (is_doctest or test in bench.outdated or test in bench.failing or test[1] in failed):
-                scores[test] = max(
-                    (self._ranked.get(x, 0) for x in self.shown if x.short_name in words), default=0
-                )
-        return self._show_tests(
-            sorted(filter(scores.get, scores), key=lambda test: -scores[test]), _OLD_TESTS
-        )
+            is_doctest = test.path not in bench.start.snapshots[test.unit].test_paths
+            if not (is_doctest or test in bench.outdated or test in bench.failing or test.id in failed):
+                mentioned = (self._ranked.get(part, 0) for part in self.shown if part.short_name in words)
+                scores[test] = max(mentioned, default=0)
+        best = sorted(filter(scores.get, scores), key=lambda test: -scores[test])
+        return self._show_tests(best, _OLD_TESTS)
 
-    def _show_tests(self, tests: Iterable[TestId], room: int, *, brief: bool = False) -> str:
-        """With their imports and helpers where those fit. `brief` leaves them all to the report."""
-        chosen: dict[tuple[str, str], list[str]] = {}
-        spare = room
-        for test in () if brief else tests:
-            path, _, name = test[1].partition("::")
-            text = self._bench.start.snapshots[test[0]].text(path)
-            names = list(list_tests(text))[:3] if name.startswith("<") else [name]
-            for name in (name for name in names if name in list_tests(text)):
-                size = len(read_source(self._bench.start, (test[0], f"{path}::{name}")))
-                if size <= spare:
-                    chosen.setdefault((test[0], path), []).append(name)
-                    spare -= size
-        blocks = []
-        for (unit, path), names in chosen.items():
-            text = self._bench.start.snapshots[unit].text(path)
-            whole = pick_lines(text.split("\n"), index_tests(text).find_lines(names))
-            bare = "\n\n".join(read_source(self._bench.start, (unit, f"{path}::{name}")) for name in names)
-            fits = len(whole) - len(bare) <= spare + room // 3
-            spare -= len(whole) - len(bare) if fits else 0
-            blocks.append(
-                re.sub(r"(?m)^# --- .*\n|\n(?=\n\n)", "", textwrap.dedent(whole if fits else bare)).strip()
-            )
+    def _show_tests(self, tests: Iterable[TestId], room: int) -> str:
+        """With their imports and helpers where those fit."""
+        chosen: dict[tuple[str, str], dict[str, str]] = {}
+        spare, blocks = room, []
+        for unit, path, name in tests:
+            sources = read_tests(self._bench.start.text(unit, path))
+            for each in list(sources)[:3] if name == IMPORT else sources.keys() & {name}:
+                if len(sources[each]) <= spare:
+                    chosen.setdefault((unit, path), {})[each] = sources[each]
+                    spare -= len(sources[each])
+        for (unit, path), sources in chosen.items():
+            text = "\n\n".join(sources.values())
+            whole = index_tests(self._bench.start.text(unit, path)).quote(sources)
+            if (extra := len(whole) - len(text)) <= spare + room // 3:
+                text, spare = whole, spare - extra
+            blocks.append(re.sub(r"(?m)^# --- .*\n|\n(?=\n\n)", "", textwrap.dedent(text)).strip())
         return "\n\n".join(blocks)
 
 

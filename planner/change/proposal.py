@@ -103,15 +103,8 @@ def accept(store: Store, run: int | None, retire: Sequence[str]) -> Proposal:
         flags = " ".join(f"--retire {test}" for test in standing)
         error = InputError(f"The new code fails your test {standing[0]}.", f"If that is meant, pass {flags}")
         raise error.advising(Advice("retire", tuple(standing)))
-    retired = (*proposal.retired, *tests)
-    accepted = replace(
-        proposal,
-        components=_commit(store, proposal),
-        conflicts=(),
-        retired=retired,
-        revisions=(),
-        accepted=True,
-    )
+    accepted = replace(proposal, conflicts=(), retired=(*proposal.retired, *tests), revisions=())
+    accepted = replace(accepted, components=_commit(store, proposal), accepted=True)
     store.runs.update(run, status="done", result=as_kept(accepted))
     return accepted
 

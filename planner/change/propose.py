@@ -13,12 +13,12 @@ from ...registry.component import DRAFT, Component
 from ...registry.snapshot import Snapshot, module_of
 from ...registry.store.runs import Run
 from ...registry.store.store import Store
-from ...registry.units.index import read_file
+from ...registry.units.index import read_modules
 from ...registry.versions import number
 from ..plans.plan import plan_from_json
 from ..plans.request import Request
 from .bench import Bench
-from .goal import Revised
+from .goal import Revised, TestId
 from .proposal import RENAMED, Proposal
 from .revise import revise
 from .target import Target
@@ -38,14 +38,8 @@ class Proposer:
             *((stub.signature, stub.description) if stub else ()),
         )
         # The same `build` again changes nothing, whereas the same `change` goes on from the last one.
-        is_repeated = (
-            request.update
-            and wording
-            and member.request == wording
-            and member.is_proven
-            and not member.yanked
-        )
-        if is_repeated and not Bench(env.verifier, goal).failing:
+        is_repeated = request.update and wording and member.request == wording
+        if is_repeated and member.is_proven and not member.yanked and not Bench(env.verifier, goal).failing:
             return Proposal(components=(delivered(member, "reused"),), run=self._run.id)
         revised = revise(env, goal)
         if isinstance(revised, Failure):
@@ -59,9 +53,8 @@ def make_proposal(
 ) -> Proposal:
     """`wording` is the request by which the target's new version is found again."""
     edits = tuple(_make_edit(store, target, revised, unit, wording) for unit in revised.affected)
-    checked = check(
-        store, verifier, Changeset(edits, update=True, must_pass=bool(revised.model), is_tried=True)
-    )
+    changeset = Changeset(edits, update=True, must_pass=bool(revised.model), is_tried=True)
+    checked = check(store, verifier, changeset)
     if not checked.revisions:
         return Proposal(failures=checked.failures)
     news = (each for revision in checked.revisions for each in revision.components)
@@ -74,7 +67,7 @@ def make_proposal(
         unasked=revised.unasked[:4],
         bases={key: component.id for key, component in target.affected.items()},
         revisions=checked.revisions,
-        outdated=revised.outdated,
+        outdated=tuple(revised.outdated.values()),
         removed=tuple(key for revision in checked.revisions for key in revision.removed),
         excused=revised.excused,
         waits=revised.waits,
@@ -86,17 +79,13 @@ def _make_edit(store: Store, target: Target, revised: Revised, unit: str, wordin
     olds = store.units.components(store.units.snapshot(snapshot.parent))
     changes = {}
     for old in olds:
-        named = (revised.effects.changes.get(x, ()) for n in old.names for x in (n, f"{old.import_name}.{n}"))
-        # The check reads the interface for itself, but cannot see these.
-        found = [x for each in named for x in each if x.text.startswith("it answers")]
-        tests = (
-            test
-            for suite in old.suites
-            for test in suite.tests
-            if (unit, f"{suite.path}::{test}") in revised.dropped
+        # The check reads the interface for itself, but cannot see what the calls and the old tests showed.
+        found = (each for name in old.names for each in _find_changes(revised, old.path, name))
+        tests = (TestId(unit, suite.path, test) for suite in old.suites for test in suite.tests)
+        changes[old.key] = (
+            *(each for each in found if each.seen_in == "calls"),
+            *(test.explain_outdated() for test in tests if test in revised.outdated),
         )
-        found += [Change("major", f"the old test `{test}` no longer holds") for test in tests]
-        changes[old.key] = tuple(found)
     drafts = _list_drafts(snapshot, olds, revised, target.members[0].key, wording)
     return Edit(snapshot, tuple(drafts), changes=changes, allows_namesakes=True)
 
@@ -107,31 +96,25 @@ def _list_drafts(
     """Says who wrote each definition that changed, and under which name it was stored before."""
     by_place = {(each.path, name): each for each in olds for name in each.names}
     earlier = {new.rpartition(".")[2]: old.rpartition(".")[2] for old, new in revised.renamed}
-    for path in snapshot.code_paths:
-        for name in read_file(snapshot, path).defined:
-            changes = revised.effects.changes.get(name) or revised.effects.changes.get(
-                f"{module_of(path)}.{name}", ()
-            )
-            is_written = any(not each.text.startswith("it answers") for each in changes)
+    defined = {path: module.defined for path, module in read_modules(snapshot).items()}
+    for path, names in defined.items():
+        for name in names:
+            is_written = any(each.seen_in == "code" for each in _find_changes(revised, path, name))
             old = by_place.get((path, name))
-            former = next((each for each in olds if earlier.get(name) == each.name != name), None)
+            formers = (each for each in olds if earlier.get(name) == each.name != name)
+            former = next(
+                (x for x in formers if x.path == path or x.name not in defined.get(x.path, ())), None
+            )
             if old and old.name == name and (is_written or old.key == key):
-                facts = {
-                    "model": revised.model if is_written else old.model,
-                    "request": wording * (old.key == key),
-                }
-                yield replace(old, version=DRAFT, verification=None, doubts=(), description="", **facts)
-            elif (
-                former
-                and not old
-                and (former.path == path or former.name not in read_file(snapshot, former.path).defined)
-            ):
-                yield replace(
-                    former,
-                    name=name,
-                    names=(name,),
-                    path=path,
-                    version=str(number(former.version).bump_major()),
-                    reason=RENAMED.format(former.id),
-                    verification=None,
-                )
+                draft = replace(old, version=DRAFT, verification=None, doubts=(), description="")
+                model = revised.model if is_written else old.model
+                yield replace(draft, model=model, request=wording if old.key == key else "")
+            elif former and not old:
+                version = str(number(former.version).bump_major())
+                draft = replace(former, name=name, names=(name,), path=path, verification=None)
+                yield replace(draft, version=version, reason=RENAMED.format(former.id))
+
+
+def _find_changes(revised: Revised, path: str, name: str) -> tuple[Change, ...]:
+    changes = revised.effects.changes
+    return changes.get(name) or changes.get(f"{module_of(path)}.{name}", ())

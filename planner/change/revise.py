@@ -16,23 +16,14 @@ from ...engine.replies.reading import UnusableReplyError
 from ...engine.replies.truncation import fence_is_closed
 from ...engine.results import Failure
 from ...engine.templates.text import render_template
-from ...engine.testgen.writer import pin_lines
 from ...engine.verifier import Verifier
 from ...engine.verifier.results import report_failures
 from ...registry.errors import Advice, InputError, ModelError
 from ...registry.source.syntax import free_names
-from ...registry.units.parts import Part, with_text
+from ...registry.units.parts import Part
+from .assessing import assess
 from .bench import Bench, Candidate
-from .edit import (
-    SCHEMA,
-    Edit,
-    apply_code,
-    apply_renames,
-    find_part,
-    infer_renames,
-    read_edit,
-    set_unseen_aside,
-)
+from .edit import SCHEMA, Edit, find_part, infer_renames, read_edit, set_unseen_aside
 from .goal import Goal, Revised
 from .prompt import ChangePrompt
 
@@ -44,7 +35,7 @@ def revise(env: StepEnvironment, goal: Goal) -> Revised | Failure:
     bench, label = Bench(env.verifier, goal), _name_goal(goal)
     if not goal.words and not goal.signature and not bench.failing:
         if bench.outdated:
-            return bench.finish(bench.judge([]))
+            return assess(bench, bench.try_edits([]))
         reason = "Nothing changed: the code passes these tests already."
         hint = "Give an example that it fails, or say what to change."
         return Failure(label, reason, hint, advice=(Advice("say_more"), Advice("give_tests")))
@@ -64,23 +55,22 @@ def revise(env: StepEnvironment, goal: Goal) -> Revised | Failure:
 def operate(verifier: Verifier, goal: Goal, edit: Edit) -> Revised | Failure:
     """Carries out an edit that is given, with no model. Raises InputError if it does not fit the files."""
     for name in (*edit.remove, *(old for old, _ in edit.rename)):
-        if goal.paths and (path := find_part(goal.program, goal, name).path) not in goal.paths:
+        if (path := find_part(goal.program, goal, name).path) not in goal.paths and goal.paths:
             raise InputError(f"{name} is not in {goal.paths[0]}.", f"There is one in {path}.")
-    apply_code(apply_renames(goal.program, goal, edit), goal, edit, ())
     bench = Bench(verifier, replace(goal, words=goal.words or "An edit"))
-    candidate = bench.judge([edit])
+    candidate = bench.judge([edit], bench.apply([edit]))
     if candidate.problem:
         return Failure(_name_goal(goal), candidate.problem, "Nothing was changed.", edit.source)
     if candidate.broken and not edit.source:
         reason = f"After that, these tests would fail:\n{report_failures([*candidate.broken.values()])}"
         return Failure(_name_goal(goal), reason, "Ask for it in words, with `change`.")
-    return bench.finish(candidate)
+    return assess(bench, candidate)
 
 
 def _name_goal(goal: Goal) -> str:
-    return (
-        goal.names[0] if goal.names else goal.paths[0] if len(goal.paths) == 1 else goal.units[0].lstrip("_")
-    )
+    if goal.names:
+        return goal.names[0]
+    return goal.paths[0] if len(goal.paths) == 1 else goal.units[0].lstrip("_")
 
 
 class _Search:
@@ -88,7 +78,8 @@ class _Search:
         self._env, self._bench, self._label = env, bench, label
         self._numbers = count(1)
         self._tried: list[Candidate] = []
-        self._passed: list[tuple[Candidate, Revised]] = []
+        self._passed: dict[tuple[int, int, int], Revised] = {}
+        """By how much each changes: outdated tests, unasked differences, and lines."""
 
     def run(self, client: ModelClient) -> Revised | None:
         try:
@@ -100,19 +91,11 @@ class _Search:
             if not self._passed:
                 raise
         if self._passed:
-            return self._look_closer(*min(self._passed, key=self._measure))
+            return self._passed[min(self._passed)]
         if usable := [each for each in self._tried if not each.problem]:
             # It fails old tests that the request may have made wrong. That is for the user to say.
-            return self._bench.finish(min(usable, key=lambda each: (len(each.outdated), len(each.mistaken))))
+            return assess(self._bench, min(usable, key=lambda each: (len(each.outdated), len(each.mistaken))))
         return None
-
-    def _look_closer(self, candidate: Candidate, revised: Revised) -> Revised:
-        """Has the test writer find calls for the old lines that were edited unseen, and compares again."""
-        bench, env = self._bench, replace(self._env, clients=())
-        lines = {path: rows for (unit, path), rows in revised.effects.unseen.items() if unit == bench.unit}
-        if not lines or revised.renamed or not env.budget.second_opinions:
-            return revised
-        return bench.finish(candidate, pin_lines(env, bench.before, bench.unit, lines))
 
     def explain(self) -> Failure:
         last = next((each for each in reversed(self._tried) if each.failed or each.mistaken), self._tried[-1])
@@ -138,9 +121,8 @@ class _Search:
             longest = room + sum(len(part.text) for part in prompts.shown) // 3
             limit = min(longest, model.context - size(messages))
             enough = fence_is_closed if model.profile.cuts_overruns else None
-            prompt = Prompt(
-                messages, None if terse else SCHEMA, limit, 0.7 * (number > 1 and not turns), number, enough
-            )
+            temperature = 0.7 if number > 1 and not turns else 0.0
+            prompt = Prompt(messages, None if terse else SCHEMA, limit, temperature, number, enough)
             reply = client.ask(prompt, self._label, number)
             spending.charge(reply.tokens_out, confirming=bool(self._passed))
             candidate, unread = self._try(reply, prompts, previous, terse=terse)
@@ -152,12 +134,8 @@ class _Search:
             # A weak model cannot say that a test is outdated, and would undo the change to pass it.
             is_lost_on_it = terse and (is_copy or not candidate.problem)
             following = (*messages, ("assistant", reply.text), ("user", prompts.follow_up(candidate, unread)))
-            if (
-                candidate.is_clean
-                or is_lost_on_it
-                or turns >= 2 - terse
-                or size(following) > model.context * 2 // 3
-            ):
+            is_long = turns >= (1 if terse else 2) or size(following) > model.context * 2 // 3
+            if candidate.is_clean or is_lost_on_it or is_long:
                 if number % 3 == 0:
                     prompts.widen()
                 hides_body = terse and is_copy and not bench.goal.words
@@ -175,66 +153,59 @@ class _Search:
             edit = read_edit(reply)
         except UnusableReplyError as error:
             return Candidate([], bench.start, str(error)), ()
-        if not goal.words and not goal.tests:
+        if not goal.may_outdate:
             edit = Edit(edit.source, show=edit.show, has_demos=edit.has_demos)
         parts = [part for part in prompts.parts if part.path == bench.home or not goal.adds]
         edit, unread = set_unseen_aside(infer_renames(edit, prompts.shown, goal.words), parts, prompts.shown)
         asked = [part for part in prompts.find(edit.show) if part not in prompts.shown]
         if (unread and (goal.words or not terse)) or (asked and not edit.source.strip()):
-            return Candidate(
-                [edit], bench.start, render_template("change.unseen" if unread else "change.read")
-            ), [*unread, *asked]
-        candidate = bench.judge([edit], prompts.shown)
+            problem = render_template("change.unseen" if unread else "change.read")
+            return Candidate([edit], bench.start, problem), [*unread, *asked]
+        candidate = bench.try_edits([edit], prompts.shown)
         if previous and not candidate.is_clean:
             # It may have sent only what was still missing.
-            stacked = bench.judge([*previous.edits, edit], prompts.shown)
+            stacked = bench.try_edits([*previous.edits, edit], prompts.shown)
             candidate = stacked if stacked.is_clean else candidate
-        return (
-            self._shrink(candidate) if terse and candidate.is_clean and not goal.words else candidate
-        ), asked
+        if terse and candidate.is_clean and not goal.words:
+            candidate = self._shrink(candidate)
+        return candidate, asked
 
     def _shrink(self, candidate: Candidate) -> Candidate:
         """Undoes each stretch of the edit that the tests do not need: a weak model rewrites as it copies."""
         bench = self._bench
-        for unit, path in bench.list_edited(candidate.program):
-            old, new = (x.snapshots[unit].text(path).split("\n") for x in (bench.start, candidate.program))
-            hunks = [
-                each
-                for each in SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-                if each[0] != "equal"
-            ]
-            is_code = path in candidate.program.snapshots[unit].code_paths
-            for _, start, end, low, high in (
-                reversed(hunks) if is_code and 1 < len(hunks) <= _MOST_HUNKS else ()
-            ):
-                text = "\n".join(lines := [*new[:low], *old[start:end], *new[high:]])
-                if is_python(text) and free_names(text) <= free_names("\n".join(old)) | free_names(
-                    "\n".join(new)
-                ):
-                    smaller = bench.judge_files(
-                        Candidate(candidate.edits, with_text(candidate.program, unit, path, text))
-                    )
-                    candidate, new = (
-                        (smaller, lines) if smaller.is_clean and not smaller.outdated else (candidate, new)
-                    )
+        for unit, path in bench.list_edited_code(candidate.program):
+            old, new = bench.start.text(unit, path), candidate.program.text(unit, path)
+            hunks, unbound = _list_hunks(old, new), free_names(old) | free_names(new)
+            for rows, restored in reversed(hunks) if 1 < len(hunks) <= _MOST_HUNKS else ():
+                lines = candidate.program.text(unit, path).split("\n")
+                lines[rows] = restored
+                if is_python(text := "\n".join(lines)) and free_names(text) <= unbound:
+                    smaller = bench.judge(candidate.edits, candidate.program.with_text(unit, path, text))
+                    candidate = smaller if smaller.is_clean and not smaller.outdated else candidate
         return candidate
 
     def _is_settled(self, candidate: Candidate) -> bool:
         """Whether another reply is unlikely to be better."""
-        earlier, self._tried = self._tried, [*self._tried, candidate]
+        bench, program = self._bench, candidate.program
+        is_repeated = any(not x.problem and x.broken.keys() == candidate.broken.keys() for x in self._tried)
+        self._tried.append(candidate)
         if not candidate.is_clean:
-            is_usable = not candidate.problem and candidate.broken
-            return bool(is_usable) and any(
-                x.broken.keys() == candidate.broken.keys() for x in earlier if not x.problem
-            )
-        revised = self._bench.finish(candidate)
-        measures = [self._measure(each) for each in (*self._passed, (candidate, revised))]
-        self._passed.append((candidate, revised))
+            return bool(candidate.broken) and not candidate.problem and is_repeated
+        revised, gone, fresh = assess(bench, candidate), 0, 0
+        for file in bench.list_edited_code(program):
+            for rows, old in _list_hunks(bench.start.text(*file), program.text(*file)):
+                gone, fresh = gone + len(old), fresh + rows.stop - rows.start
+        measure = len(revised.outdated), len(revised.unasked), gone + fresh
+        if measure in self._passed:
+            return True
+        self._passed[measure] = revised
         is_meant = revised.outdated or revised.renamed or candidate.edits[-1].remove
-        is_harmless = not revised.unasked and not revised.effects.unseen
-        is_small = self._bench.count_lines(candidate.program)[0] <= 1
-        return bool(is_meant or is_harmless or is_small or measures[-1] in measures[:-1])
+        is_harmless = not revised.unasked and not revised.effects.is_blind
+        return bool(is_meant) or is_harmless or gone <= 1
 
-    def _measure(self, passed: tuple[Candidate, Revised]) -> tuple[int, int, int]:
-        candidate, revised = passed
-        return len(revised.outdated), len(revised.unasked), sum(self._bench.count_lines(candidate.program))
+
+def _list_hunks(old: str, new: str) -> list[tuple[slice, list[str]]]:
+    """Each stretch of the new lines that differs, with the old lines that stood there."""
+    was = old.split("\n")
+    steps = SequenceMatcher(None, was, new.split("\n"), autojunk=False).get_opcodes()
+    return [(slice(low, high), was[start:end]) for tag, start, end, low, high in steps if tag != "equal"]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from graphlib import TopologicalSorter
 
 from ...engine.add.user_modules import UserModules
-from ...engine.admission.admit import Judged, as_draft, make_changeset
+from ...engine.admission.admit import as_draft, make_changeset
 from ...engine.admission.old_tests import check_retired
 from ...engine.admission.placing import latest
 from ...engine.admission.upgrade import find_dependents
@@ -17,7 +17,6 @@ from ...registry.snapshot import Snapshot
 from ...registry.store.store import Store
 from ...registry.suites.testfile import TestFile
 from ...registry.units.edits import merge_definitions
-from ...registry.units.parts import with_text
 from ...registry.units.program import Program, assemble
 from ..plans.request import Request
 from .goal import Goal
@@ -42,7 +41,7 @@ class Target:
             if (latest(store, member.key) or member).id != member.id:
                 hint = f"Name {member.key} without a version."
                 raise InputError(f"A change follows the newest version, and {member.id} is not that.", hint)
-        self.affected = list_affected(store, self.members)
+        self.affected = _list_affected(store, self.members)
         check_retired(self.affected.values(), request.retire)
         wanted = (*(each for member in self.members for each in member.requirements), *request.requirements)
         self.requirements = tuple(dict.fromkeys(wanted))
@@ -58,16 +57,14 @@ class Target:
         needs = {name for file in self.tests for name in file.needs} - known
         unknown = sorted(name for name in needs if not (self._context.find(name) or store.find(name)))
         if unknown and len(self.members) == 1:
-            raise InputError(
-                f"The tests use {unknown[0]}, which is not stored.", "Build it first, or correct the name."
-            )
+            hint = "Build it first, or correct the name."
+            raise InputError(f"The tests use {unknown[0]}, which is not stored.", hint)
 
     def make_goal(self, mentioned: Sequence[Component] = (), signature: str = "", words: str = "") -> Goal:
         """`mentioned` are the stored components that the request names. Their newest versions are used."""
         first, store = self.members[0], self._store
-        heads = {
-            unit: self._open(unit) for unit in dict.fromkeys(each.unit for each in self.affected.values())
-        }
+        affected = dict.fromkeys(each.unit for each in self.affected.values())
+        heads = {unit: self._open(unit) for unit in affected}
         needs = {unit: each.imports.keys() & heads.keys() for unit, each in heads.items()}
         units = (first.unit, *(x for x in TopologicalSorter(needs).static_order() if x != first.unit))
         used = [name for file in self.tests for name in file.needs]
@@ -75,9 +72,7 @@ class Target:
         newest = {each.unit: each for each in filter(None, map(store.units.head, sorted(others)))}
         pinned = heads[first.unit].imports
         moved = {unit: each.id for unit, each in newest.items() if pinned.get(unit, each.id) != each.id}
-        before = self._assemble(
-            [*heads.values(), *(each for each in newest.values() if each.unit not in moved)]
-        )
+        before = self._assemble([*heads.values(), *(newest[unit] for unit in newest if unit not in moved)])
         target = heads[first.unit]
         requirements = merge_requirements(self._request.requirements, target.requirements)
         heads[first.unit] = target.edit(imports=pinned | moved, requirements=requirements)
@@ -93,7 +88,7 @@ class Target:
             names=first.names if len(self.members) == 1 else (),
             wanted=tuple([id_ for id_ in failing if id_ in target.not_passing] or failing),
             tests=tuple(self.tests),
-            retire=(*self._request.retire, *_list_ids([first] * first.yanked)),
+            retire=(*self._request.retire, *_list_ids([first] if first.yanked else [])),
             signature=signature,
             before=before if moved or start is not program else None,
         )
@@ -103,11 +98,7 @@ class Target:
         head = self._store.units.head(unit) or self._store.units.snapshot(self.members[0].snapshot)
         displaced = [each for each in self.members if each.unit == unit and not head.holds(each)]
         if displaced:
-            return (
-                make_changeset(self._store, [Judged(as_draft(each, {})) for each in displaced])
-                .edits[-1]
-                .snapshot
-            )
+            return make_changeset(self._store, [as_draft(each, {}) for each in displaced]).edits[-1].snapshot
         return head.edit()
 
     def _assemble(self, snapshots: Sequence[Snapshot]) -> Program:
@@ -116,23 +107,20 @@ class Target:
 
     def _add_context(self, program: Program, names: Iterable[str]) -> Program:
         """Puts what the request needs of the user's unstored modules into the target's file."""
-        found = [
-            each for each in map(self._context.find, dict.fromkeys(names)) if each and each.version == DRAFT
-        ]
+        known = filter(None, map(self._context.find, dict.fromkeys(names)))
+        found = [each for each in known if each.version == DRAFT]
         if obstacle := self._context.obstacle(needed := [*self._context.unstored(found), *found]):
             raise InputError(obstacle.reason, obstacle.hint)
         unit, path = self.members[0].home
         anchor = "".join(f"def {name}(): ...\n" for name in self.members[0].names[:1])
         for member in needed:
-            text = program.snapshots[unit].text(path)
-            merged = merge_definitions(text, f"{member.source_code}\n{anchor}", reword=True)
-            program = add_needed_imports(
-                program, with_text(program, unit, path, merged), unit, path, member.source_code
-            )
+            text = merge_definitions(program.text(unit, path), f"{member.source_code}\n{anchor}", reword=True)
+            merged = program.with_text(unit, path, text)
+            program = add_needed_imports(program, merged, unit, path, member.source_code)
         return program
 
 
-def list_affected(store: Store, members: Sequence[Component]) -> dict[str, Component]:
+def _list_affected(store: Store, members: Sequence[Component]) -> dict[str, Component]:
     """By key: these, the others in their units, and what depends on any of them."""
     heads = filter(None, map(store.units.head, dict.fromkeys(each.unit for each in members)))
     beside = [each for head in heads for each in store.units.components(head) if not each.yanked]

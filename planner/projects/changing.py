@@ -11,12 +11,12 @@ from ...engine.events import RunStarted
 from ...engine.generate.budget import Budget
 from ...engine.generate.environment import StepEnvironment
 from ...engine.models.client import Cancelled, ModelClient
+from ...engine.project.patch import Patch
 from ...engine.project.reading import Project
 from ...engine.results import Failure, Result
-from ...engine.verifier import TestRun, Verifier
-from ...engine.verifier.results import IMPORT
+from ...engine.verifier import Verifier
 from ...registry.component import Author
-from ...registry.errors import InputError, SandboxError
+from ...registry.errors import InputError
 from ...registry.units.index import read_modules
 from ...registry.units.program import Program
 from ..change.edit import Edit
@@ -66,18 +66,7 @@ def change_files(
 def edit_files(services: Services, path: Path, edit: Edit, requirements: Sequence[str]) -> ProjectChange:
     """Renames or removes definitions, with no model. The tests of what is removed are no conflict."""
     with services.open_project(path, None, requirements) as (project, verifier):
-        return replace(
-            _describe(verifier, project, operate(verifier, _make_goal(project), edit)), conflicts=()
-        )
-
-
-def check_importable(run: TestRun) -> None:
-    """If no test file can even be imported, nothing has been checked, and that must not pass for success."""
-    if run.cases and all(case.name == IMPORT and case.failed for case in run.cases):
-        raise SandboxError(
-            f"No test file of the project can be imported. {run.cases[0].path}:\n{run.cases[0].report}",
-            "Install what it needs in the project's virtual environment, or name that with --with.",
-        )
+        return replace(_describe(project, operate(verifier, _make_goal(project), edit)), conflicts=())
 
 
 def _make_goal(project: Project) -> Goal:
@@ -102,9 +91,7 @@ def _record_run(
     result, status = ProjectChange(run=run), "cancelled"
     try:
         tell(RunStarted(run, request.task))
-        result = replace(
-            _describe(verifier, project, revise(replace(env, style=settings.style), goal)), run=run
-        )
+        result = replace(_describe(project, revise(replace(env, style=settings.style), goal)), run=run)
         status = "done" if result.ok else "failed"
     except Cancelled:
         result = replace(result, failures=(Failure(f"run {run}", "It was cancelled."),))
@@ -117,16 +104,12 @@ def _record_run(
     return result
 
 
-def _describe(verifier: Verifier, project: Project, revised: Revised | Failure) -> ProjectChange:
+def _describe(project: Project, revised: Revised | Failure) -> ProjectChange:
     if isinstance(revised, Failure):
-        return ProjectChange(failures=(revised,), patch=project.make_patch(project.snapshot.files))
-    paths = project.snapshot.test_paths
-    if paths and all(f"{path}::{IMPORT}" in revised.excused for path in paths):
-        ids = [f"{path}::{IMPORT}" for path in paths]
-        check_importable(verifier.run_unit(revised.program, project.snapshot.unit, ids))
+        return ProjectChange(failures=(revised,), patch=Patch(project.root))
     return ProjectChange(
         patch=project.make_patch(revised.program.snapshots[project.snapshot.unit].files),
-        impact=Impact(revised.effects.changes, revised.effects.comparisons, excused=tuple(revised.excused)),
-        outdated=revised.outdated,
+        impact=Impact.of(revised.effects, excused=revised.excused),
+        outdated=tuple(revised.outdated.values()),
         conflicts=revised.conflicts,
     )

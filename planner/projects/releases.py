@@ -18,8 +18,8 @@ from ...registry.errors import InputError
 from ...registry.snapshot import Snapshot, find_module, module_of
 from ...registry.units.index import read_modules
 from ...registry.units.program import Program
+from ..change.bench import check_importable
 from ..services import Services
-from .changing import check_importable
 from .results import Impact
 
 Release = str | PathLike[str]
@@ -43,21 +43,19 @@ def compare_releases(
         before, after = _match_layout(before, after), _match_layout(after, before)
         services.listener(Progress("Running the old tests on both", 0, None, "tests"))
         was, now = (_run_tests(verifier, each) for each in (before, _with_old_tests(after, before)))
-        check_importable(was)
+        check_importable(was.cases)
         if not any(case.passed for case in was.cases):
             services.listener(
                 Notice(f"{old} has no test that passes here, so little is known of its behaviour.")
             )
-        programs = (Program({each.unit: each}) for each in (before, after))
-        reached = (lambda unit: was.lines), (lambda unit: now.lines)
-        effects = compare_files(verifier, next(programs), next(programs), (before.unit,), reached)
+        programs = Program({before.unit: before}), Program({before.unit: after})
+        reached = (lambda _, path: was.lines.get(path, ())), (lambda _, path: now.lines.get(path, ()))
+        effects = compare_files(verifier, *programs, (before.unit,), reached)
     failing = {(case.path, case.name): case.id for case in was.cases if case.failed}
     fresh = (case for case in now.cases if case.failed and (case.path, case.name) not in failing)
     broken = tuple({case.id: Failure(case.id, case.report) for case in fresh}.values())
-    excused = tuple(dict.fromkeys(failing.values()))
-    return Impact(
-        effects.changes | dict(_list_lost_imports(before, after)), effects.comparisons, broken, excused
-    )
+    effects = replace(effects, changes=effects.changes | dict(_list_lost_imports(before, after)))
+    return Impact.of(effects, broken, tuple(dict.fromkeys(failing.values())))
 
 
 def _read_release(release: Release, within: Path, requirements: Sequence[str]) -> Snapshot:
@@ -96,15 +94,10 @@ def _list_lost_imports(old: Snapshot, new: Snapshot) -> Iterator[tuple[str, tupl
             yield name, (Change("major", "the module was removed"),)
         elif path.endswith("/__init__.py") and (now := modules.get(kept)) and "*" not in now.imports:
             for bound, imports in module.imports.items():
-                is_own = any(
-                    each.name and each.resolve(path).partition(".")[0] in old.tops for each in imports
-                )
+                is_own = any(x.name and x.resolve(path).partition(".")[0] in old.tops for x in imports)
                 is_offered = bound in now.imports | now.makers or "__getattr__" in now.makers
-                if (
-                    is_own
-                    and bound[0].isalpha()
-                    and not (is_offered or find_module(new.files, f"{name}.{bound}"))
-                ):
+                is_module = find_module(new.files, f"{name}.{bound}")
+                if is_own and bound[0].isalpha() and not (is_offered or is_module):
                     yield f"{name}.{bound}", (Change("major", "it can no longer be imported from there"),)
 
 

@@ -10,7 +10,7 @@ from ...engine.project.patch import Patch
 from ...engine.results import Failure, Result
 
 if TYPE_CHECKING:
-    from ...engine.call.comparison import Comparison
+    from ...engine.call.comparison import Comparison, Effects
     from ...registry.compatibility.changes import Change
     from ..change.proposal import Conflict
 
@@ -26,6 +26,17 @@ class Impact:
     """The old tests that passed, and fail on the new code."""
     excused: tuple[str, ...] = ()
     """The ids of the tests that did not pass on the old code, and so say nothing of the new."""
+
+    @classmethod
+    def of(cls, effects: Effects, broken: tuple[Failure, ...] = (), excused: tuple[str, ...] = ()) -> Impact:
+        """A call that now raises breaks some unknown user of the package, whatever the tests say."""
+        from ...registry.compatibility.changes import Change
+
+        changes = dict(effects.changes)
+        for name, crash in effects.crashes.items():
+            read = (each for each in changes[name] if each.seen_in != "calls")
+            changes[name] = (Change("major", crash.describe(), "calls"), *read)
+        return cls(changes, effects.comparisons, broken, excused)
 
     @property
     def bump(self) -> str:

@@ -12,10 +12,11 @@ from .shapes import Parameter, Shape, shapes
 
 @dataclass(frozen=True, order=True)
 class Change:
-    """Sorts the gravest first."""
+    """Sorts the gravest first. It was `seen_in` the code, in the results of calls, or in an old test."""
 
     bump: Literal["major", "minor", "patch"]
     text: str
+    seen_in: Literal["code", "calls", "tests"] = "code"
 
     def __str__(self) -> str:
         return f"{self.bump}: {self.text}"
@@ -94,14 +95,12 @@ def _differences(old: Shape, new: Shape, name: str) -> Iterator[Change]:
     if old.form != new.form:
         yield Change("major", f"{it} was {old.form} and is now {new.form}")
         return
-    yield from (Change("major", f"{it} is now {trait}") for trait in sorted(new.traits - old.traits))
-    yield from (Change("major", f"{it} is no longer {trait}") for trait in sorted(old.traits - new.traits))
-    yield from (
-        Change("major", f"{it} is no longer {able}") for able in sorted(old.capabilities - new.capabilities)
-    )
-    yield from (
-        Change("minor", f"{it} is now {able}") for able in sorted(new.capabilities - old.capabilities)
-    )
+    for trait in sorted(new.traits - old.traits):
+        yield Change("major", f"{it} is now {trait}")
+    for lost in sorted(old.traits - new.traits) + sorted(old.capabilities - new.capabilities):
+        yield Change("major", f"{it} is no longer {lost}")
+    for capability in sorted(new.capabilities - old.capabilities):
+        yield Change("minor", f"{it} is now {capability}")
     if old.value != new.value:
         yield Change("major", f"{it} changed from `{old.value}` to `{new.value}`")
     yield from _parameters(old.parameters, new.parameters, of)

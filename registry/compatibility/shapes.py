@@ -66,10 +66,8 @@ def _resolve_defaults(node: ast.stmt, values: Mapping[str, ast.expr]) -> None:
 
     for inner in ast.walk(node):
         if isinstance(inner, ast.arguments):
-            inner.defaults, inner.kw_defaults = (
-                [*map(resolve, inner.defaults)],
-                [*map(resolve, inner.kw_defaults)],
-            )
+            inner.defaults = [*map(resolve, inner.defaults)]
+            inner.kw_defaults = [*map(resolve, inner.kw_defaults)]
         elif isinstance(inner, ast.AnnAssign) and inner is not node:
             inner.value = resolve(inner.value)
 

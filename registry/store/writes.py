@@ -2,7 +2,7 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -28,8 +28,7 @@ def put(connection: Connection, revisions: Sequence[Revision]) -> list[int]:
     fresh = _not_stored(connection, members)
     for member in fresh:
         _check_new(member)
-    checks = _load_checks(connection, {member.key for member in fresh})
-    add(connection, components, [_row(each, checks.get((each.key, each.source_code), [])) for each in fresh])
+    add(connection, components, list(map(_row, fresh)))
     modules.join(connection, {member.key: member.module for member in members if member.module})
     serials = rows.serials_by_id(connection, {member.id for member in members})
     exported = [{"name": name, "component": serials[each.id]} for each in fresh for name in _refs(each)]
@@ -118,27 +117,17 @@ def _not_stored(connection: Connection, members: Sequence[Component]) -> list[Co
     return fresh
 
 
-def _load_checks(connection: Connection, keys: Collection[str]) -> dict[tuple[str, str], list[Any]]:
-    """By key and source: a version that only moves its pins keeps its table of requirements."""
-    query = select(components.c.name, components.c.source_code, components.c.checks).order_by(
-        components.c.serial
-    )
-    return {
-        (row.name, row.source_code): row.checks for row in among(connection, query, components.c.name, keys)
-    }
-
-
 def record_checks(connection: Connection, serial: int, checks: Sequence[Check]) -> None:
     facts = [check.to_json() for check in checks]
     connection.execute(update(components).where(components.c.serial == serial).values(checks=facts))
 
 
-def _row(member: Component, checks: list[Any]) -> dict[str, Any]:
+def _row(member: Component) -> dict[str, Any]:
     version = number(member.version)
     values: dict[str, Any] = {"major": version.major, "minor": version.minor, "patch": version.patch}
     values |= {
         "name": member.key,
-        "checks": checks,
+        "checks": [check.to_json() for check in member.checks],
         "pins": rows.pins_as_json(member.pins),
         "created_at": member.created_at or now(),
         "snapshot": 0,  # It is set together with the snapshot's definitions.

@@ -2,13 +2,15 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from functools import partial
 from itertools import pairwise
 
 from ..source import syntax
 from ..source.syntax import Definition, Function, Import
 from .parts import find_start, list_guarded, name_statement
+from .splice import read_early
 from .wording import keep_wording
 
 _Edit = tuple[int, int, list[str]]
@@ -18,9 +20,8 @@ _Edit = tuple[int, int, list[str]]
 def merge_definitions(text: str, source: str, *, reword: bool) -> str:
     """The imports of `source` are left to the caller. For `reword`, see `keep_wording`."""
     classes = (node for node in syntax.parse(source).body if isinstance(node, ast.ClassDef))
-    source = syntax.replace(
-        source, [(x, _unfold(source, x)) for x in classes if x.body[0].lineno == x.lineno]
-    )
+    folded = [node for node in classes if node.body[0].lineno == node.lineno]
+    source = syntax.replace(source, [(node, _unfold(source, node)) for node in folded])
     pairs = pairwise(syntax.outline(text).body)
     joined = {name_statement(x) for pair in pairs if pair[0].end_lineno == pair[1].lineno for x in pair}
     if joined.intersection(map(name_statement, syntax.outline(source).body)):
@@ -61,11 +62,11 @@ class _Merger:
     def merge(self, body: Sequence[ast.stmt], incoming: Sequence[ast.stmt], indent: str) -> Iterator[_Edit]:
         incoming = [node for node in incoming if not syntax.is_text(node) and not isinstance(node, ast.Pass)]
         partners = _match(body, incoming)
-        for at, node in enumerate(incoming):
+        body = [each for each in body if not syntax.is_main_guard(each)]
+        places = _choose_places(body, incoming, partners)
+        for node in incoming:
             if (old := partners.get(node)) is None:
-                earlier = [partners[each] for each in incoming[:at] if partners.get(each) in body]
-                later = [partners[each] for each in incoming[at:] if partners.get(each) in body]
-                yield self._insert(body, node, earlier[-1:], later[:1], indent)
+                yield self._insert(body, node, places[node], indent)
             elif isinstance(old, ast.ClassDef) and isinstance(node, ast.ClassDef) and _has_members(old):
                 yield from self._merge_class(old, node)
             elif not is_stub(node) or (is_stub(old) and isinstance(old, Function)):
@@ -86,45 +87,16 @@ class _Merger:
         was = "\n".join(self._old[start:old_end])
         now = "\n".join(self._new[find_start(self._new, new) - 1 : new_end])
         indent = self._old[old.lineno - 1][: old.col_offset]
-        rows = (
-            was.split("\n") if was == now else keep_wording(was, now, indent, self._step, reword=self._reword)
-        )
-        return start, old_end, rows
+        if was == now:
+            return start, old_end, was.split("\n")
+        return start, old_end, keep_wording(was, now, indent, self._step, reword=self._reword)
 
-    def _insert(
-        self,
-        body: Sequence[ast.stmt],
-        node: ast.stmt,
-        earlier: Sequence[ast.stmt],
-        later: Sequence[ast.stmt],
-        indent: str,
-    ) -> _Edit:
-        """Keeps the order of the source, but a constant joins the others, and nothing precedes its needs."""
+    def _insert(self, body: Sequence[ast.stmt], node: ast.stmt, place: int, indent: str) -> _Edit:
         source = "\n".join(self._new[find_start(self._new, node) - 1 : node.end_lineno])
         rows = keep_wording("", source, indent, self._step, reword=True)
-        body = [each for each in body if not syntax.is_main_guard(each)]
         if not body:
             at = 0 if any(self._old) and not self._old[0].startswith("#") else len(self._old) - 1
             return at, at, [*rows, "", ""]
-        heads = (
-            [*node.decorator_list, *getattr(node, "bases", ())] if isinstance(node, Definition) else [node]
-        )
-        heads += [node.args, *filter(None, [node.returns])] if isinstance(node, Function) else []
-        names = {getattr(each, "id", "") for head in heads for each in ast.walk(head)} - {""}
-        needed = max((at for at, each in enumerate(body) if name_statement(each) in names), default=-1)
-        if isinstance(node, Definition):
-            place = body.index(later[0]) if later and later[0] in body else len(body)
-        elif earlier and name_statement(earlier[0]) and not isinstance(earlier[0], Definition):
-            place = body.index(earlier[0]) + 1
-        elif later and later[0] in body and not isinstance(later[0], Definition):
-            place = body.index(later[0])
-        elif name_statement(node) and names.isdisjoint(
-            re.findall(r"(?m)^(?:def|class) (\w+)", "\n".join(self._new))
-        ):
-            place = next((at for at, each in enumerate(body) if isinstance(each, Definition)), len(body))
-        else:
-            place = len(body)
-        place = max(place, needed + 1)
         neighbour = body[max(place - 1, 0)]
         if isinstance(node, Definition) or isinstance(neighbour, Definition):
             gap = [""] * (1 if indent else 2)
@@ -139,12 +111,35 @@ class _Merger:
         return at, at, [*gap, *rows]
 
 
+def _choose_places(
+    body: Sequence[ast.stmt], incoming: Sequence[ast.stmt], partners: Mapping[ast.stmt, ast.stmt]
+) -> dict[ast.stmt, int]:
+    """For each new statement, the index in the body before which it goes.
+
+    It keeps its order in the source, but a plain constant joins the others, and nothing precedes its needs.
+    """
+    ends = {name_statement(each): at + 1 for at, each in enumerate(body)}
+    defined = {each.name for each in (*body, *incoming) if isinstance(each, Definition)}
+    first = next((at for at, each in enumerate(body) if isinstance(each, Definition)), len(body))
+    olds = [body.index(old) if (old := partners.get(node)) in body else None for node in incoming]
+    places = {}
+    for at, node in enumerate(incoming):
+        if node in partners:
+            continue
+        earlier = [each + 1 for each in olds[:at] if each is not None][-1:]
+        place = next((each for each in olds[at:] if each is not None), len(body))
+        needs = set(read_early(node))
+        if not isinstance(node, Definition) and name_statement(node) and needs.isdisjoint(defined):
+            follows_constant = earlier and not isinstance(body[earlier[0] - 1], Definition)
+            place = earlier[0] if follows_constant else min(place, first)
+        places[node] = ends[name_statement(node)] = max([place, *(ends.get(name, 0) for name in needs)])
+    return places
+
+
 def _has_members(node: ast.ClassDef) -> bool:
     """Whether it has a body on lines of its own, other than `pass`."""
-    is_empty = (
-        all(isinstance(each, ast.Pass | ast.Expr) for each in node.body) and ast.get_docstring(node) is None
-    )
-    return node.body[0].lineno > node.lineno and not is_empty
+    has_code = not all(isinstance(each, ast.Pass | ast.Expr) for each in node.body)
+    return node.body[0].lineno > node.lineno and (has_code or ast.get_docstring(node) is not None)
 
 
 def _end_header(lines: Sequence[str], node: ast.ClassDef) -> int:
@@ -166,18 +161,14 @@ def _match(body: Sequence[ast.stmt], incoming: Sequence[ast.stmt]) -> dict[ast.s
     partners = {}
     for node in incoming:
         if namesakes := free.get(_identify(node)):
-            likeness = [
-                SequenceMatcher(None, ast.unparse(each), ast.unparse(node)).ratio() if namesakes[1:] else 1
-                for each in namesakes
-            ]
-            best = max(range(len(namesakes)), key=lambda at: (likeness[at], at))
+            best = namesakes[-1]
+            if len(namesakes) > 1:
+                matcher = partial(SequenceMatcher, b=ast.unparse(node))
+                best = max(reversed(namesakes), key=lambda each: matcher(a=ast.unparse(each)).ratio())
+            partners[node] = best
             # The methods of one class may come in several blocks.
-            is_shared = (
-                isinstance(node, ast.ClassDef)
-                and isinstance(old := namesakes[best], ast.ClassDef)
-                and _has_members(old)
-            )
-            partners[node] = namesakes[best] if is_shared else namesakes.pop(best)
+            if not (isinstance(node, ast.ClassDef) and isinstance(best, ast.ClassDef) and _has_members(best)):
+                namesakes.remove(best)
     return partners
 
 

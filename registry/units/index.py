@@ -3,8 +3,6 @@
 A mistake here costs a wrong version number or a missing edge, never broken code: the files are what runs.
 """
 
-from __future__ import annotations
-
 import ast
 import hashlib
 import json
@@ -47,6 +45,9 @@ class Indexed:
     def path(self) -> str:
         return self.place[1]
 
+    def list_statements(self) -> list[tuple[str, Statement]]:
+        return [(path, each) for path, found in self.statements.items() for each in found]
+
     @property
     def summary(self) -> str:
         """The first paragraph of its docstring, or else the comment just above it."""
@@ -73,9 +74,8 @@ def index(
     found = {}
     for path, names in groups:
         place = (snapshot.unit, path, names[0])
-        found[place] = resolver.describe(
-            Indexed(place, names, resolver.read(snapshot, path).defined[names[0]])
-        )
+        node = resolver.read(snapshot, path).defined[names[0]]
+        found[place] = resolver.describe(Indexed(place, names, node))
     return _break_cycles(found)
 
 
@@ -83,20 +83,15 @@ class _Resolver:
     def __init__(
         self, program: Program, snapshot: Snapshot, groups: Sequence[tuple[str, tuple[str, ...]]]
     ) -> None:
-        self._program = Program(program.snapshots | {snapshot.unit: snapshot})
+        self._program = program.with_snapshot(snapshot)
         self._snapshot = snapshot
         self._modules: dict[tuple[str, str], Module] = {}
         self._owners: dict[Place, Place] = {}
         for unit, other in self._program.snapshots.items():
-            members = (
-                groups if other is snapshot else [(each.path, each.names) for each in other.members.values()]
-            )
-            self._owners |= {
-                (unit, path, name): (unit, path, names[0]) for path, names in members for name in names
-            }
-        data = [
-            path for path in snapshot.files if not path.endswith(".py") and not snapshot.is_for_tests(path)
-        ]
+            stored = [(each.path, each.names) for each in other.members.values()]
+            for path, names in groups if other is snapshot else stored:
+                self._owners |= {(unit, path, name): (unit, path, names[0]) for name in names}
+        data = [path for path in snapshot.files if not (path.endswith(".py") or snapshot.is_for_tests(path))]
         self._data = sorted(f"{path} {snapshot.digests[path]}" for path in data)
 
     def read(self, snapshot: Snapshot, path: str) -> Module:
@@ -110,11 +105,8 @@ class _Resolver:
         module = self.read(self._snapshot, path)
         reached, imports = self._reach(entry)
         imports.update(module.futures)
-        entry.statements = {
-            file: sorted(seen, key=lambda each: each.first)
-            for (home, file), seen in reached.items()
-            if home == unit
-        }
+        own = {file: seen for (home, file), seen in reached.items() if home == unit}
+        entry.statements = {file: sorted(seen, key=lambda each: each.first) for file, seen in own.items()}
         entry.source = _join(imports, entry.statements[path], module.text)
         entry.comment = _read_comment(entry, module.text)
         texts = [entry.source, *(each.text(module.text) for each in module.effects)]
@@ -226,27 +218,19 @@ def _break_cycles(found: Mapping[Place, Indexed]) -> list[Indexed]:
 
     needed_by = networkx.DiGraph()
     needed_by.add_nodes_from(found)
-    needed_by.add_edges_from(
-        (need, place) for place, each in found.items() for need in each.needs if need in found
-    )
+    needed_by.add_edges_from((need, place) for place in found for need in found[place].needs if need in found)
     order = {place: at for at, place in enumerate(found)}
-    condensed = networkx.condensation(needed_by)
-    circles = {node: sorted(condensed.nodes[node]["members"], key=order.__getitem__) for node in condensed}
+    graph = networkx.condensation(needed_by)
+    circles = {node: sorted(graph.nodes[node]["members"], key=order.__getitem__) for node in graph}
     ordered = []
-    for node in networkx.lexicographical_topological_sort(
-        condensed, key=lambda node: order[circles[node][0]]
-    ):
-        circle = [found[place] for place in circles[node]]
+    for node in networkx.lexicographical_topological_sort(graph, key=lambda node: order[circles[node][0]]):
+        places = circles[node]
+        circle = [found[place] for place in places]
         if len(circle) > 1:
             shared = _digest(sorted(each.digest for each in circle))
-            outside = {
-                need: names
-                for each in circle
-                for need, names in each.needs.items()
-                if need not in circles[node]
-            }
+            outside = {need: x for each in circle for need, x in each.needs.items() if need not in places}
             for at, each in enumerate(circle):
-                earlier = {need: names for need, names in each.needs.items() if need in circles[node][:at]}
+                earlier = {need: names for need, names in each.needs.items() if need in places[:at]}
                 each.digest, each.needs = shared, outside | earlier
         ordered += circle
     return ordered

@@ -73,13 +73,6 @@ def find_parts(parts: Iterable[Part], name: str) -> list[Part]:
     return [part for part in parts if name in (part.name, f"{module_of(part.path)}.{part.name}")]
 
 
-def with_text(program: Program, unit: str, path: str, text: str) -> Program:
-    snapshot = program.snapshots[unit]
-    if text == snapshot.text(path):
-        return program
-    return Program(program.snapshots | {unit: snapshot.with_text(path, text)})
-
-
 def find_start(lines: Sequence[str], node: ast.stmt) -> int:
     """The statement's first line, counting its decorators and the comments just above it."""
     first, comment = syntax.first_line(node), lines[node.lineno - 1][: node.col_offset] + "#"

@@ -29,6 +29,16 @@ class Program:
     def requirements(self) -> list[str]:
         return sorted({each for snapshot in self.snapshots.values() for each in snapshot.requirements})
 
+    def text(self, unit: str, path: str) -> str:
+        return self.snapshots[unit].text(path)
+
+    def with_snapshot(self, snapshot: Snapshot) -> Program:
+        return Program(self.snapshots | {snapshot.unit: snapshot})
+
+    def with_text(self, unit: str, path: str, text: str) -> Program:
+        is_same = text == self.text(unit, path)
+        return self if is_same else self.with_snapshot(self.snapshots[unit].with_text(path, text))
+
     def find(self, module: str) -> tuple[Snapshot, str] | None:
         """The snapshot and the path that an import of this module loads."""
         snapshot = self.by_top.get(module.partition(".")[0])
@@ -38,14 +48,14 @@ class Program:
     def list_mixed(self) -> list[Snapshot]:
         """Those that here stand on other code than they were verified with, directly or not."""
         mixed: dict[str, Snapshot] = {}
-        size = -1
-        while size < len(mixed):
-            size = len(mixed)
-            for snapshot in reversed(self.snapshots.values()):
-                if any(
-                    self.snapshots[unit].id != id_ or unit in mixed for unit, id_ in snapshot.imports.items()
-                ):
-                    mixed[snapshot.unit] = snapshot
+
+        def is_mixed(snapshot: Snapshot) -> bool:
+            return any(
+                self.snapshots[unit].id != id_ or unit in mixed for unit, id_ in snapshot.imports.items()
+            )
+
+        while fresh := [x for x in reversed(self.snapshots.values()) if x.unit not in mixed and is_mixed(x)]:
+            mixed |= {each.unit: each for each in fresh}
         return list(mixed.values())
 
     def check_tops(self) -> None:
@@ -128,12 +138,9 @@ def _check_majors(snapshots: dict[str, Snapshot], roots: Sequence[Component]) ->
         majors = {number(each).major for each in held.get(key, ())}
         if key in unnumbered or number(version).major in majors:
             continue
-        rivals = (
-            f"{by}{key}@{other}" for by, name, other in wanted if name == key and other in held.get(key, ())
-        )
-        rival = next(
-            rivals, f"a later snapshot of its module has {'another major' if majors else 'removed it'}"
-        )
+        rivals = (f"{by}{key}@{x}" for by, name, x in wanted if name == key and x in held.get(key, ()))
+        fate = "another major" if majors else "removed it"
+        rival = next(rivals, f"a later snapshot of its module has {fate}")
         raise ConflictError(
             f"Two majors of {key} are needed: {chain}{key}@{version}, and {rival}.",
             f"Bring the dependents to one major with `toolcrib upgrade {key}`, or use them apart.",

@@ -14,7 +14,7 @@ from ..source.imports import Imported, add_imports, read_imports, remove_imports
 from ..source.syntax import Definition, Statement
 from .edits import merge_definitions
 from .modules import Module, read_module
-from .parts import Part, find_start, list_parts, list_sources, name_statement, with_text
+from .parts import Part, find_start, list_parts, list_sources, name_statement
 from .program import Program
 from .references import Mentions, find_mentions, is_ambiguous, is_certain
 from .splice import remove_lines
@@ -40,7 +40,7 @@ def rename(program: Program, units: Sequence[str], part: Part, new: str) -> Prog
             taken = set()
         if new in taken:
             raise InputError(f"{file.path} uses the name {new} already.", "Choose another name.")
-        program = with_text(program, file.unit, file.path, _substitute(file, part, new))
+        program = program.with_text(file.unit, file.path, _substitute(file, part, new))
     return program
 
 
@@ -60,10 +60,8 @@ def _substitute(file: Mentions, part: Part, new: str) -> str:
     for node in dict.fromkeys(file.nodes):
         span = ast.copy_location(ast.Pass(), node)
         if isinstance(node, ast.Attribute):
-            span.lineno, span.col_offset = (
-                node.end_lineno or 0,
-                (node.end_col_offset or 0) - len(old.encode()),
-            )
+            span.lineno = node.end_lineno or 0
+            span.col_offset = (node.end_col_offset or 0) - len(old.encode())
         elif isinstance(node, Definition):
             header = lines[node.lineno - 1]
             span.end_lineno, span.end_col_offset = node.lineno, len(re.split(rb"[(:\[]", header)[0])
@@ -85,8 +83,8 @@ def remove(program: Program, units: Sequence[str], parts: Sequence[Part]) -> Pro
     """
     before = program
     for part in parts:
-        text = program.snapshots[part.unit].text(part.path)
-        program = with_text(program, part.unit, part.path, _cut(text, part.name))
+        text = program.text(part.unit, part.path)
+        program = program.with_text(part.unit, part.path, _cut(text, part.name))
     for part in parts:
         still_used = []
         for file in find_mentions(program, units, part):
@@ -100,7 +98,7 @@ def remove(program: Program, units: Sequence[str], parts: Sequence[Part]) -> Pro
             names = [x.name or x.path for x in users if any(node.lineno in x.rows for node in uses)]
             is_test = file.path in program.snapshots[file.unit].test_paths
             still_used += names or [file.path] * bool(uses and not is_test)
-            program = with_text(program, file.unit, file.path, _drop_listings(file, part.short_name))
+            program = program.with_text(file.unit, file.path, _drop_listings(file, part.short_name))
         if listed := ", ".join(sorted(still_used, key=lambda name: name.endswith(".py"))[:5]):
             raise InputError(f"{part.name} is still used by {listed}.", f"Change or remove {listed} too.")
     return remove_unused(before, program, units, helpers=True)
@@ -110,9 +108,7 @@ def move(program: Program, units: Sequence[str], part: Part, module: str) -> Pro
     """Moves a definition to another module of its package, with the private helpers that only it uses."""
     snapshot, name, before = program.snapshots[part.unit], part.name, program
     path = find_module(snapshot.files, module) or module.replace(".", "/") + ".py"
-    is_inside = path in snapshot.files or any(
-        dirname(each) == dirname(path) != "" for each in snapshot.code_paths
-    )
+    is_inside = path in snapshot.files or dirname(path) in set(map(dirname, snapshot.code_paths)) - {""}
     if not is_inside or not all(map(str.isidentifier, module.split("."))) or part.owner:
         raise InputError(f"{name} cannot move to {module}.", "Name a module of its own package.")
     old, target = read_module(snapshot.text(part.path)), read_module(snapshot.text(path))
@@ -126,18 +122,17 @@ def move(program: Program, units: Sequence[str], part: Part, module: str) -> Pro
 
     for file in find_mentions(program, units, part):
         if file.path != part.path:
-            froms = (
-                x for x in syntax.walk_statements(syntax.outline(file.text)) if isinstance(x, ast.ImportFrom)
-            )
+            statements = syntax.walk_statements(syntax.outline(file.text))
+            froms = (each for each in statements if isinstance(each, ast.ImportFrom))
             direct = (x for x in froms if next(read_imports([x])).resolve(file.path) == module_of(part.path))
             aliases = [alias for node in direct for alias in node.names if alias.name == name]
             text = _drop_listings(replace(file, nodes=[*aliases]), name)
             wanted = [import_from(path, name, file.path, each.asname or "") for each in aliases]
             text = add_imports(text, wanted if file.path != path else (), snapshot.tops)
-            program = with_text(program, file.unit, file.path, text)
+            program = program.with_text(file.unit, file.path, text)
     staying = _cut(old.text, name)
-    program = remove_unused(before, with_text(program, part.unit, part.path, staying), units, helpers=True)
-    staying = read_module(program.snapshots[part.unit].text(part.path))
+    program = remove_unused(before, program.with_text(part.unit, part.path, staying), units, helpers=True)
+    staying = read_module(program.text(part.unit, part.path))
     moving = [each for each in old.statements if each.binds & (old.makers.keys() - staying.makers.keys())]
     reads = sorted({name for each in moving for name in each.reads})
     needs = [import_from(part.path, each, path) for each in reads if each in staying.makers]
@@ -146,14 +141,12 @@ def move(program: Program, units: Sequence[str], part: Part, module: str) -> Pro
         if each.resolve(part.path) != module:
             needs.append(each if is_beside else replace(each, module=each.resolve(part.path)))
     _check_movable(part, moving, needs, target, is_asked_for=any(name in x.reads for x in staying.statements))
-    text = merge_definitions(
-        program.snapshots[part.unit].text(path), syntax.join(moving, old.text), reword=True
-    )
-    program = with_text(program, part.unit, path, add_imports(text, [*old.futures, *needs], snapshot.tops))
+    text = merge_definitions(program.text(part.unit, path), syntax.join(moving, old.text), reword=True)
+    program = program.with_text(part.unit, path, add_imports(text, [*old.futures, *needs], snapshot.tops))
     if find_mentions(program, units, part):
         # Its old module still uses it, or is still asked for it.
         text = add_imports(staying.text, [import_from(path, name, part.path)], snapshot.tops)
-        program = with_text(program, part.unit, part.path, text)
+        program = program.with_text(part.unit, part.path, text)
     return program
 
 
@@ -181,23 +174,24 @@ def remove_unused(
     before: Program, after: Program, units: Sequence[str], *, helpers: bool, kept: Collection[str] = ()
 ) -> Program:
     """Takes out the imports, and perhaps the private `helpers`, that the edit has left with no user."""
+
+    def list_unused(unit: str, path: str) -> list[str]:
+        unread = _list_read(before.text(unit, path)) - _list_read(after.text(unit, path)) - {*kept}
+        return sorted(name for name in unread if not _is_wanted(after, units, path, name))
+
+    def find_orphan(unit: str, path: str) -> str:
+        defined = read_module(after.text(unit, path)).defined
+        private = (name for name in list_unused(unit, path) if name[0] == "_" and name[-2:] != "__")
+        return next((name for name in private if name in defined), "")
+
     for unit in units:
         for path in after.snapshots[unit].code_paths:
-            if after.snapshots[unit].files[path] == before.snapshots[unit].files.get(path):
-                continue
-            was_read = _list_read(before.snapshots[unit].text(path))
-            text = after.snapshots[unit].text(path)
-            while orphans := [
-                name for name in was_read - _list_read(text) if name in read_module(text).defined
-            ]:
-                orphans = [name for name in orphans if helpers and name[0] == "_" and name[-2:] != "__"]
-                orphans = [name for name in orphans if not _is_wanted(after, units, path, name)]
-                if not orphans:
-                    break
-                text = _cut(text, orphans[0])
-            unused = (was_read - _list_read(text)) & read_module(text).imports.keys() - {*kept}
-            unused = [name for name in unused if not _is_wanted(after, units, path, name)]
-            after = with_text(after, unit, path, remove_imports(text, unused))
+            if after.snapshots[unit].files[path] != before.snapshots[unit].files.get(path):
+                while helpers and (orphan := find_orphan(unit, path)):
+                    after = after.with_text(unit, path, _cut(after.text(unit, path), orphan))
+                after = after.with_text(
+                    unit, path, remove_imports(after.text(unit, path), list_unused(unit, path))
+                )
     return after
 
 
@@ -241,10 +235,7 @@ def _drop_listings(file: Mentions, name: str) -> str:
     statements = syntax.walk_statements(syntax.outline(file.text))
     for node in sorted(file.nodes, key=lambda node: getattr(node, "lineno", 0), reverse=True):
         row = getattr(node, "lineno", 0)
-        holder = max(
-            (each for each in statements if isinstance(each, ast.stmt) and each.lineno <= row),
-            key=lambda each: each.lineno,
-        )
+        holder = file.find_statement(node)
         if isinstance(holder, ast.ImportFrom) and len(holder.names) == 1:
             is_alone = any(getattr(each, "body", None) == [holder] for each in statements[1:])
             if is_alone:

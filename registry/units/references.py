@@ -4,9 +4,10 @@ import ast
 import builtins
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 
+from ..errors import InputError
 from ..snapshot import module_of
 from ..source import syntax
 from ..source.imports import Imported, read_imports
@@ -27,13 +28,17 @@ class Mentions:
     text: str
     nodes: list[ast.AST]
 
+    def find_statement(self, node: ast.AST) -> ast.stmt:
+        """The innermost statement that holds one of the nodes."""
+        statements = (x for x in syntax.walk_statements(syntax.outline(self.text)) if isinstance(x, ast.stmt))
+        return max((x for x in statements if x.lineno <= getattr(node, "lineno", 0)), key=lambda x: x.lineno)
+
 
 def find_mentions(program: Program, units: Iterable[str], part: Part) -> list[Mentions]:
     """For a method, that is every attribute of its name: see `is_ambiguous`."""
     name = part.short_name
     sources = list(list_sources(program, units, name))
-    trees = {(unit, path): syntax.parse(text) for unit, path, text in sources}
-    stars = [each for each in list_sources(program, units, "import *") if each[:2] not in trees]
+    stars = list(list_sources(program, units, "import *"))
     offering = [module_of(part.path)]
     for module in offering:
         for _, path, text in (*sources, *stars):
@@ -47,12 +52,10 @@ def find_mentions(program: Program, units: Iterable[str], part: Part) -> list[Me
                 offering.append(module_of(path))
     found = []
     for unit, path, text in sources:
-        tree = trees[unit, path]
-        nodes = list(
-            _find_member(tree, part, path) if part.owner else _find_global(tree, name, path, offering)
-        )
-        found += [Mentions(unit, path, text, nodes)] if nodes else []
-    return found
+        tree = syntax.parse(text)
+        nodes = _find_member(tree, part, path) if part.owner else _find_global(tree, name, path, offering)
+        found.append(Mentions(unit, path, text, list(nodes)))
+    return [file for file in found if file.nodes]
 
 
 def is_ambiguous(program: Program, units: Iterable[str], method: Part) -> bool:
@@ -61,10 +64,8 @@ def is_ambiguous(program: Program, units: Iterable[str], method: Part) -> bool:
     for part in list_parts(program, units, name):
         stores = (x for x in ast.walk(part.node) if isinstance(getattr(x, "ctx", None), ast.Store))
         is_field = isinstance(part.node, ast.ClassDef) and name in map(name_statement, part.node.body)
-        is_namesake = (
-            part.short_name == name or is_field or any(getattr(x, "attr", "") == name for x in stores)
-        )
-        if is_namesake and method.owner not in (part.owner, part.name):
+        is_stored = any(getattr(x, "attr", "") == name for x in stores)
+        if (part.short_name == name or is_field or is_stored) and method.owner not in (part.owner, part.name):
             return True
     return name in _BUILTIN_METHODS
 
@@ -76,25 +77,35 @@ def is_certain(node: ast.AST, method: Part) -> bool:
     return syntax.last_name(node.value) in ("self", "cls", method.owner)
 
 
+def check_certain(
+    program: Program, units: Iterable[str], part: Part, find_ran: Callable[[str, str], Container[int]]
+) -> None:
+    """`x.name` is taken for a method only where a test runs it, and so would notice a mistake."""
+    for file in find_mentions(program, units, part) if part.owner else ():
+        for node in (node for node in file.nodes if not is_certain(node, part)):
+            is_run = file.find_statement(node).lineno in find_ran(file.unit, file.path)
+            if not is_run and not program.snapshots[file.unit].is_for_tests(file.path):
+                place = f"{file.path}:{getattr(node, 'lineno', 0)}"
+                problem = f"No test runs {place}, so it may not mean {part.name} there."
+                raise InputError(problem, "Give that line a test, or ask for it in words, with `change`.")
+
+
 def _find_member(tree: ast.Module, part: Part, path: str) -> Iterator[ast.AST]:
     name = part.short_name
     own = part.path.partition("/")[0].removesuffix(".py")
     imports = read_imports(syntax.walk_statements(tree))
-    foreign = {
-        each.bound
-        for each in imports
-        if each.resolve(path).partition(".")[0] in sys.stdlib_module_names - {own}
-    }
+    standard = sys.stdlib_module_names - {own}
+    foreign = {each.bound for each in imports if each.resolve(path).partition(".")[0] in standard}
     for node in ast.walk(tree):
         if isinstance(node, ast.Attribute) and node.attr == name:
-            yield from [node] * (re.split(r"\W", ast.unparse(node))[0] not in foreign)
+            if re.split(r"\W", ast.unparse(node))[0] not in foreign:
+                yield node
         elif isinstance(node, ast.ClassDef) and (node.name, path) == (part.owner, part.path):
             inside = (each for each in syntax.own_nodes(node) if isinstance(each, ast.Name | Definition))
             marks = (mark for each in node.body for mark in getattr(each, "decorator_list", ()))
-            inside = (*inside, *(each for mark in marks for each in ast.walk(mark)))
-            yield from (
-                each for each in inside if name in (getattr(each, "id", ""), getattr(each, "name", ""))
-            )
+            for each in (*inside, *(each for mark in marks for each in ast.walk(mark))):
+                if name in (getattr(each, "id", ""), getattr(each, "name", "")):
+                    yield each
         elif isinstance(node, ast.Constant) and re.search(rf">>>.*\.{name}\b", str(node.value)):
             yield node
 
@@ -120,10 +131,8 @@ def _find_global(tree: ast.Module, name: str, path: str, offering: list[str]) ->
                     yield from (alias for alias in aliases if alias.name == name)
             case ast.Attribute(value, attr) if attr == name and is_offering(value):
                 yield node
-            case ast.Call(args=[holder, ast.Constant(value) as text, *_]) if value == name and is_offering(
-                holder
-            ):
-                yield text
+            case ast.Call(args=[holder, ast.Constant(value) as text, *_]) if value == name:
+                yield from [text] if is_offering(holder) else []
             case ast.Constant(str(value)) if f"{value}.".startswith(dotted):
                 yield node
             case ast.Expr(ast.Constant(str(value)) as text) if is_in_scope:
@@ -132,14 +141,11 @@ def _find_global(tree: ast.Module, name: str, path: str, offering: list[str]) ->
                 listed = (each for each in ast.walk(value) if getattr(each, "value", "") == name)
                 yield from listed if is_in_scope else ()
             case ast.arg(annotation=hint) | ast.AnnAssign(annotation=hint) | ast.FunctionDef(returns=hint):
-                quoted = (each for each in ast.walk(hint) if isinstance(each, ast.Constant)) if hint else ()
-                yield from (
-                    each for each in quoted if is_in_scope and name in re.findall(r"\w+", str(each.value))
-                )
+                nodes = ast.walk(hint) if hint and is_in_scope else ()
+                quoted = (each for each in nodes if isinstance(each, ast.Constant))
+                yield from (each for each in quoted if name in re.findall(r"\w+", str(each.value)))
     if is_in_scope:
-        yield from (
-            node for node in syntax.own_nodes(tree) if isinstance(node, Definition) and node.name == name
-        )
+        yield from (x for x in syntax.own_nodes(tree) if isinstance(x, Definition) and x.name == name)
         yield from _find_unshadowed(tree, name)
 
 

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Sequence
+import textwrap
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import count
@@ -58,6 +59,10 @@ class TestIndex:
             ranges.append((first, last))
         return tuple(ranges)
 
+    def quote(self, tests: Iterable[str]) -> str:
+        """The source of these tests, with what they use."""
+        return pick_lines(self._lines, self.find_lines(tests))
+
     def _describe(self, test: str) -> frozenset[str]:
         """The test with its helpers and fixtures, in a form that ignores layout and the test's own name."""
         nodes = (node for node, _, _ in self._select([test]) if node and not isinstance(node, Import))
@@ -72,14 +77,9 @@ class TestIndex:
         queue, seen = list(methods), set(methods)
         for statement in (each for name in queue for each in self._binders.get(name, ())):
             node, reads = statement.node, statement.reads
-            if (
-                isinstance(node, ast.ClassDef)
-                and (chosen := methods.get(node.name))
-                and node.body[0].lineno > node.lineno
-            ):
-                members = [
-                    each for each in node.body if not is_test(each) or getattr(each, "name", "") in chosen
-                ]
+            chosen = methods.get(getattr(node, "name", ""))
+            if chosen and isinstance(node, ast.ClassDef) and node.body[0].lineno > node.lineno:
+                members = [x for x in node.body if not is_test(x) or getattr(x, "name", "") in chosen]
                 members = members or node.body
                 parts.append((None, statement.first, syntax.first_line(node.body[0]) - 1))
                 parts += [(each, syntax.first_line(each), each.end_lineno or each.lineno) for each in members]
@@ -102,24 +102,34 @@ def list_tests(text: str) -> dict[str, Definition]:
     found: dict[str, Definition] = {}
     for node in syntax.outline(text).body:
         if isinstance(node, ast.ClassDef):
-            found |= {
-                f"{node.name}::{each.name}": each
-                for each in node.body
-                if isinstance(each, Function) and is_test(each)
-            }
+            methods = (each for each in node.body if isinstance(each, Function) and is_test(each))
+            found |= {f"{node.name}::{each.name}": each for each in methods}
         elif isinstance(node, Function) and is_test(node):
             found[node.name] = node
     return found
 
 
+@lru_cache(maxsize=32)
+def read_tests(text: str) -> dict[str, str]:
+    """The source of each test. A file that is not Python has none."""
+    try:
+        nodes, lines = list_tests(text), text.split("\n")
+    except SyntaxError:
+        return {}
+    rows = {name: lines[syntax.first_line(node) - 1 : node.end_lineno] for name, node in nodes.items()}
+    return {name: textwrap.dedent("\n".join(rows[name])) for name in rows}
+
+
 def pick_tests(text: str, word: re.Pattern[str], most: int = 30) -> str:
     """The source of the first tests in which the pattern occurs, with their helpers."""
-    lines = text.split("\n")
-    spans = {
-        test: lines[syntax.first_line(node) - 1 : node.end_lineno] for test, node in list_tests(text).items()
-    }
-    tests = [test for test, rows in spans.items() if word.search("\n".join(rows))][:most]
-    return pick_lines(lines, index_tests(text).find_lines(tests)) if tests else ""
+    tests = [test for test, source in read_tests(text).items() if word.search(source)][:most]
+    return index_tests(text).quote(tests) if tests else ""
+
+
+def find_test_words(path: str, text: str, test: str) -> set[str]:
+    """The names and attributes that a test or a doctest mentions."""
+    doctest = find_doctests(path, text).get(test)
+    return doctest.words if doctest else index_tests(text).find_words(test)
 
 
 def remove_tests(snapshot: Snapshot, ids: Collection[str]) -> Snapshot:
@@ -162,19 +172,20 @@ def add_tests(
         snapshot = remove_tests(snapshot, [f"{path}::{name}" for name in copies])
     text = snapshot.text(path)
     code = _rename_namesakes(code, text)
-    incoming = _list_new(code, text)
+    present = {ast.dump(node) for node in syntax.parse(text).body}
+    incoming = [each for each in syntax.statements(code) if not isinstance(each.node, Import)]
+    incoming = [each for each in incoming if ast.dump(each.node) not in present]
     lines = add_imports(text, read_imports(syntax.outline(code).body), local).split("\n")
     banner = _MODELS if suite.author == "model" else _YOURS
     at = lines.index(_MODELS) if banner == _YOURS and _MODELS in lines else len(lines)
     banner = "" if banner in lines or (text and not _is_ours(text)) else banner
     at = next((row for row, line in enumerate(lines[:at]) if line.startswith("if __name__ ==")), at)
     insert_block(lines, at, f"{banner}\n\n\n{syntax.join(incoming, code)}")
-    text = "\n".join(lines)
     support = {join(dirname(path), file.path): file.data for file in suite.files}
     support |= {join(dirname(path), "__init__.py"): b""} if support else {}
     authors: dict[str, Author] = {f"{path}::{name}": suite.author for name in list_tests(code)}
-    return snapshot.with_text(path, text).edit(
-        files=support | snapshot.with_text(path, text).files,
+    return snapshot.edit(
+        files=support | snapshot.with_text(path, "\n".join(lines)).files,
         test_paths=tuple(sorted({*snapshot.test_paths, path})),
         authors=snapshot.authors | ({path: suite.author} if _list_setup(code) else authors),
     )
@@ -259,14 +270,6 @@ def _rename(code: str, name: str, fresh: str) -> str:
         elif isinstance(node, ast.Call) and syntax.called_name(node) in ("usefixtures", "getfixturevalue"):
             edits += [(each, f'"{fresh}"') for each in node.args if getattr(each, "value", None) == name]
     return re.sub(rf"\bdef {name}\(", f"def {fresh}(", syntax.replace(code, edits))
-
-
-def _list_new(code: str, text: str) -> Sequence[Statement]:
-    present = {ast.dump(each.node) for each in syntax.statements(text)}
-    found = syntax.statements(code)
-    return [
-        each for each in found if not isinstance(each.node, Import) and ast.dump(each.node) not in present
-    ]
 
 
 def remove_test(text: str, test: str) -> str:

@@ -18,7 +18,10 @@ _LAYOUT = (tokenize.NL, tokenize.COMMENT, tokenize.INDENT, tokenize.DEDENT, toke
 
 @dataclass(frozen=True)
 class _Line:
-    """A logical line, with the blank lines and comments `above` it. Its `key` ignores layout."""
+    """A logical line, with the blank lines and comments `above` it. Its `key` ignores layout.
+
+    The key of a line that opens a block ends in a colon.
+    """
 
     above: tuple[str, ...]
     rows: tuple[str, ...]
@@ -43,7 +46,6 @@ def keep_wording(old: str, new: str, indent: str, step: str, *, reword: bool) ->
     before, after = _split(old, reword), _split(new, reword)
     if not reword and not _find_header(after):
         after = [*before[: _find_header(before)], *after]
-    plain = [row for line in after for row in _write(line, indent + step * line.depth)]
     (old_doc, before), (new_doc, after) = _take_docstring(before), _take_docstring(after)
     partners = _pair(before, after)
     moved = {row.strip() for at, line in enumerate(after) if at not in partners for row in line.above} - {""}
@@ -52,17 +54,10 @@ def keep_wording(old: str, new: str, indent: str, step: str, *, reword: bool) ->
         was = partners.get(at)
         was = was and replace(was, above=tuple(row for row in was.above if row.strip() not in moved))
         lines.append(_blend(was, line, reword) if was else line)
-    if docstring := _choose_docstring(old_doc, new_doc, reword or not old):
-        lines.insert(_find_header(lines) + 1, docstring)
-    rows = [row for line in lines for row in _write(line, indent + step * line.depth)]
-    with contextlib.suppress(SyntaxError, tokenize.TokenError):
-        result = _take_docstring(_split("\n".join(rows), reword))[1]
-        is_one_liner = docstring and not after[_find_header(after)].rows[-1].partition("#")[
-            0
-        ].rstrip().endswith(":")
-        if [(x.depth, x.key) for x in result] == [(x.depth, x.key) for x in after] and not is_one_liner:
-            return rows
-    return plain
+    docstring, header = _choose_docstring(old_doc, new_doc, reword or not old), _find_header(lines)
+    if docstring and lines[header].key.endswith(":"):
+        lines.insert(header + 1, docstring)
+    return [row for line in lines for row in _write(line, indent + step * line.depth)]
 
 
 def _split(text: str, hints: bool) -> list[_Line]:
@@ -79,6 +74,7 @@ def _split(text: str, hints: bool) -> list[_Line]:
             ends = {row - first: comments[row] for row in range(first, last + 1) if row in comments}
             inside = frozenset(row + 1 - first for t in tokens for row in range(t.start[0], t.end[0]))
             key = _normalize("\n".join(own).lstrip(), hints) or " ".join(each.string for each in tokens)
+            key += ":" if tokens[-1].string == ":" else ""
             lines.append(_Line(tuple(rows[done : first - 1]), own, depth, key, ends, inside))
             done, tokens = last, []
         elif token.type not in (*_LAYOUT, tokenize.NEWLINE):
@@ -166,7 +162,9 @@ def _blend(old: _Line, new: _Line, reword: bool) -> _Line:
             rows.append(row.removesuffix(comment) + old.comments.get(0, ""))
         else:
             rows += known.pop(_squeeze(row.removesuffix(comment)), [row])
-    return replace(new, above=above, rows=tuple(rows))
+    # Rows that look alike may differ in a quote inside a string.
+    meanings = {_normalize("\n".join(each).lstrip(), hints=True) for each in (rows, new.rows)}
+    return replace(new, above=above, rows=tuple(rows) if len(meanings) == 1 else new.rows)
 
 
 def _squeeze(row: str) -> str:

@@ -7,6 +7,7 @@ from invoicing import CODE, TESTS
 from replies import DOUBLE, asked, ids, reply
 
 from toolcrib.planner import InputError
+from toolcrib.registry.component import Check
 
 NEW_RULE = {
     "outdated_tests": ["test_bulk_discount"],
@@ -244,3 +245,20 @@ def test_a_row_that_failed_before_does_not_excuse_the_others(open_crib, server):
     assert [each.test for each in open_crib(attempts=1).change_files("twice.py", "Faster").conflicts] == [
         "test_rows"
     ]
+
+
+def test_the_pins_of_stored_code_are_a_models_tests(crib, server):
+    crib.add(DOUBLE)
+    server.add(reply(DOUBLE.replace("n * 2", "n + n")))
+    [double] = crib.accept(crib.change("double", "Add, and do not multiply").run).components
+    assert (double.evidence, {suite.author for suite in double.suites}) == ("self-tested", {"model"})
+
+
+def test_a_changed_component_keeps_the_requirements_whose_tests_still_hold(crib, server):
+    tests = "def test_zero():\n    assert double(0) == 0\n\ndef test_minus():\n    assert double(-1) == -2\n"
+    crib.add(DOUBLE, tests=f"{tests}\ndef test_two():\n    assert double(2) == 4\n", author="model")
+    rows = [Check(name, (f"test_{name}",), "passed") for name in ("zero", "minus")]
+    crib._store.record_checks("double@1.0.0", [*rows, Check("quick", (), "unchecked")], [])
+    server.add(reply(DOUBLE.replace("n * 2", "abs(n) * 2"), tests.replace("-2", "2")))
+    crib.accept(crib.change("double", "Never negative").run)
+    assert (crib.get("double").version, crib.get("double").checks) == ("2.0.0", (rows[0],))

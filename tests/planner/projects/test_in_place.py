@@ -265,3 +265,20 @@ def test_diff_goes_by_what_can_be_imported_from_two_folders(cli, old, new, chang
     write(new | {"setup.py": ""}, "../new")
     ran = cli("diff", "../old", "../new", "--check", "--json")
     assert (list(ran.json["changes"]), ran.status) == (changes, len(changes))
+
+
+def test_a_result_that_becomes_an_exception_is_a_break_though_no_test_notices(cli):
+    edit(PATH, "    return days", "    if days > 30:\n        raise ValueError\n    return days")
+    ran = cli("diff", "HEAD", "--check")
+    assert ran.status == 1 and "`late_fee(31)` now raises ValueError (before: gives 62)" in ran.out, ran
+
+
+def test_untested_lines_are_pinned_and_the_pins_that_still_hold_come_with_the_change(cli, server):
+    code = "def tip(bill: int):\n    return bill // 10\n\n\ndef fine(days: int):\n    return days * 5\n"
+    commit({"src/shop/extras.py": code})
+    server.add(reply(code.replace("bill // 10", "divmod(bill, 10)[0]").replace("* 5", "* 6 + 1")))
+    ran = cli("change", "src/shop/extras.py", "Use divmod, and raise the fine", "--effort", "low", "--yes")
+    assert ran.status == 0 and "fine(" in ran.out.partition("What behaves differently")[2], ran
+    pins = Path("tests/test_extras.py").read_text()
+    assert pins.startswith('"""Recorded by') and "assert tip(" in pins and "fine" not in pins
+    assert int(run_pytest().split()[0]) > 3

@@ -161,3 +161,15 @@ def test_a_method_is_not_confused_with_another_objects():
 def test_what_would_break_untested_code_is_refused(operation, names, files, why):
     with pytest.raises(InputError, match=why):
         refactor(operation, *names, files=files)
+
+
+def test_new_constants_come_after_what_they_need_and_before_what_needs_them():
+    source = "def make():\n    return 2\nA = make()\nB = A + 1\ndef f(n=B):\n    return n\n"
+    space = {}
+    exec(merge_definitions("def f():\n    return 0\n", source, reword=True), space)
+    assert space["f"]() == 3
+
+
+def test_a_function_on_one_line_can_be_given_a_body():
+    source = "def f():\n    return 1\n"
+    assert merge_definitions("def f(): pass\n", source, reword=True) == source
