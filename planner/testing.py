@@ -13,8 +13,9 @@ from ..engine.generate.budget import Budget
 from ..engine.models.client import Cancelled, ModelClient
 from ..engine.project.patch import Patch
 from ..engine.results import Failure, Result
+from ..engine.testgen.rendering import place_file
 from ..engine.testgen.results import Recorded
-from ..engine.testgen.writer import place_file, write_tests
+from ..engine.testgen.writer import write_tests
 from ..registry.compatibility.changes import diff_files
 from ..registry.component import Component
 from ..registry.errors import InputError

@@ -14,7 +14,6 @@ import sys
 import sysconfig
 import tempfile
 import threading
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -122,7 +121,6 @@ def _install(wanted: list[str], folder: Path, listener: Listener) -> None:
     names = ", ".join(wanted)
     listener(Notice(f"Installing {names} for the sandbox."))
     try:
-        _sweep()
         with tempfile.TemporaryDirectory(prefix="partial-", dir=root(create=True)) as staging:
             target = os.path.join(staging, "packages")
             arguments = ["--quiet", "--target", target, *wanted]
@@ -140,14 +138,6 @@ def _install(wanted: list[str], folder: Path, listener: Listener) -> None:
                     raise
     except OSError as error:
         raise SandboxError(f"Could not install {names}: {error}.", f"Check {root()}.") from error
-
-
-def _sweep() -> None:
-    """Removes what installations that were killed a day or more ago left behind."""
-    for partial in root().glob("partial-*"):
-        with contextlib.suppress(OSError):
-            if time.time() - partial.stat().st_mtime > 24 * 3600:
-                shutil.rmtree(partial)
 
 
 def _installer(staging: str, log: Path) -> list[str]:

@@ -1,18 +1,17 @@
 """Chooses the means of confinement, and shares fork servers between threads."""
 
-import contextlib
 import math
 import os
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 from ...registry.errors import SandboxError
 from . import launch, scratch
-from .process import ForkServer, ServerLostError, StoppedError
+from .process import ForkServer, ServerLostError
 
 T = TypeVar("T")
 
@@ -50,10 +49,10 @@ class ServerPool:
         with self._lock:
             slot = self._slots[hash_seed]
         with slot:
-            with contextlib.suppress(ServerLostError), self._lease(hash_seed) as server:
-                return work(server)
-            with self._lease(hash_seed) as server:
-                return work(server)
+            try:
+                return self._lend(work, hash_seed)
+            except ServerLostError:
+                return self._lend(work, hash_seed)
 
     def start(self, means: str = "", hash_seed: int = 0) -> ForkServer:
         """A server for the caller alone, until `discard`."""
@@ -83,16 +82,16 @@ class ServerPool:
         if self._closed:
             raise SandboxError("The sandbox has been closed.")
 
-    @contextlib.contextmanager
-    def _lease(self, hash_seed: int) -> Iterator[ForkServer]:
+    def _lend(self, work: Callable[[ForkServer], T], hash_seed: int) -> T:
         server = self._take(hash_seed)
-        # Interrupted work may have left the server in mid-conversation.
-        with contextlib.ExitStack() as undo:
-            undo.callback(self.discard, server)
-            yield server
-            undo.pop_all()
+        try:
+            result = work(server)
+        except BaseException:
+            self.discard(server)  # It may have been left in mid-conversation.
+            raise
         with self._lock:
             self._idle[hash_seed].append(server)
+        return result
 
     def _take(self, hash_seed: int) -> ForkServer:
         self.means()
@@ -152,10 +151,10 @@ def self_test(server: ForkServer) -> str:
         ):
             child.send(bait=str(Path(bait.name).resolve()))
             found = child.receive(60)
-    except StoppedError as stop:
-        return f"the self-test {stop.detail or f'hit the {stop.limit} limit'}"
     except ServerLostError as error:
         return error.message
+    if found.get("last"):
+        return f"in the self-test, {found['text']}"
     if found["escapes"]:
         return "confined code could " + ", ".join(found["escapes"])
     return "" if found["usable"] else "confined code could not use Python or its scratch folder"

@@ -25,15 +25,6 @@ class ServerLostError(SandboxError):
     """The fork server has died; another may do better."""
 
 
-class StoppedError(Exception):
-    """The child is gone. `limit` names the cap that it hit, or is empty if it exited or crashed."""
-
-    def __init__(self, limit: str, detail: str = "") -> None:
-        super().__init__(limit, detail)
-        self.limit = limit
-        self.detail = detail
-
-
 class ForkServer:
     """Serves one thread at a time, except for `close`."""
 
@@ -64,7 +55,7 @@ class ForkServer:
         return self._process.poll() is None
 
     def prime(self, entry: str) -> None:
-        """Has the server call `entry(serve)`, once, to load what its children should inherit."""
+        """Has the server call `entry()`, once, to load what its children should inherit."""
         if entry not in self._primers:
             self._tell(json.dumps({"entry": entry}).encode())
             self._answer()
@@ -156,10 +147,11 @@ class Child:
             self._line.sendall(data)
 
     def receive(self, seconds: float) -> Message:
-        """The child's next message. If none comes, the child is stopped, and StoppedError says why."""
+        """The child's next message. If none comes, the child is stopped, and a `last` one says why."""
         deadline = time.monotonic() + seconds
         while (end := self._pending.find(b"\n")) < 0:
-            self._read(deadline)
+            if ending := self._read(deadline):
+                return ending
         line = self._pending[:end]
         del self._pending[: end + 1]
         self._printed = 0
@@ -167,7 +159,7 @@ class Child:
             if isinstance(message := json.loads(line), dict):
                 return message
         self.stop()
-        raise StoppedError("", "wrote to a file descriptor that is not its own")
+        return describe_end(how="wrote to a file descriptor that is not its own")
 
     def stop(self) -> str:
         """Names the limit that the server saw it break, if any."""
@@ -180,7 +172,8 @@ class Child:
                 os.close(self._output)
         return self._ending["limit"]
 
-    def _read(self, deadline: float) -> None:
+    def _read(self, deadline: float) -> Message | None:
+        """Takes in what has come. Says why, if that was the end of the child."""
         left = deadline - time.monotonic()
         ready = {key.fd for key, _ in self._selector.select(max(left, 0))}
         if self._output in ready:
@@ -195,22 +188,27 @@ class Child:
             except ConnectionError:
                 chunk = b""
             if not chunk:
-                raise self._why_gone()
+                return self._explain_exit()
             self._pending += chunk
             if b"\n" in chunk:
-                return
+                return None
         if self._printed > MAX_OUTPUT or len(self._pending) > _MAX_MESSAGE:
-            raise StoppedError(self.stop() or "output")
-        if left <= 0:
-            raise StoppedError(self.stop() or "time")
+            return describe_end(self.stop() or "output")
+        return describe_end(self.stop() or "time") if left <= 0 else None
 
-    def _why_gone(self) -> StoppedError:
+    def _explain_exit(self) -> Message:
         limit = self.stop()
         status = (self._ending or {})["status"]
         if limit or status in (-signal.SIGVTALRM, -signal.SIGPROF, -signal.SIGALRM):
-            return StoppedError(limit or "time")
+            return describe_end(limit or "time")
         words = self._last_words.decode(errors="replace").strip().rpartition("\n")[2]
         if status == 1 and words.startswith("MemoryError"):
-            return StoppedError("memory")
+            return describe_end("memory")
         how = f"crashed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
-        return StoppedError("", f"{how}: {words}" if status and words else how)
+        return describe_end(how=f"{how}: {words}" if status and words else how)
+
+
+def describe_end(limit: str = "", how: str = "") -> Message:
+    """The last message of a child that could not send one: it hit a `limit`, or else ended `how`."""
+    text = f"the process {how or f'hit the {limit} limit'}"
+    return {"limit": limit, "error": "exit", "text": text, "last": True}

@@ -34,9 +34,7 @@ class Server:
 
     def serve(self) -> NoReturn:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        gc.collect()
-        # Keeps the collector off the shared pages, which each child would otherwise have to copy.
-        gc.freeze()
+        _freeze_heap()
         with contextlib.suppress(ConnectionError, SystemExit):
             while True:
                 self._answer(ready=True)
@@ -49,7 +47,8 @@ class Server:
                 if descriptors:
                     self._run(entry, request, *descriptors)
                 else:
-                    entry(self.serve)
+                    entry()
+                    _freeze_heap()
         os._exit(0)
 
     def _answer(self, **message: object) -> None:
@@ -130,6 +129,12 @@ class Server:
         if scratch.is_overfull(folder, pid):
             return "scratch"
         return "memory" if sys.platform != "linux" and _resident_mb(pid) > self._config["memory_mb"] else ""
+
+
+def _freeze_heap() -> None:
+    """Keeps the collector off the shared pages, which each child would otherwise have to copy."""
+    gc.collect()
+    gc.freeze()
 
 
 def _end(pid: int) -> int:

@@ -1,11 +1,8 @@
 """Collects recordings of one module, and weeds out what must not be recorded."""
 
-import ast
 import contextlib
 import random
-import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from ...registry.component import Doubt
@@ -13,88 +10,86 @@ from ...registry.source import syntax
 from ...registry.units.program import Program
 from ..sandbox.wire import Message
 from ..verifier import Verifier
-from ..verifier.confined.observing import RAISES, VALUE
-from ..verifier.flakiness import makes_sets
 from ..verifier.observer import Observer
+from .docstrings import contradicts_example, read_value
 from .inputs import Inputs
 from .recordings import Place, Recording, drop_idle_variables, name_arguments, read_steps
 from .rendering import list_standard_imports
-from .scripts import Script
+from .scripts import Script, list_names
 
 T = TypeVar("T")
 
-_ROUNDS, _GUESSES, _VARIATIONS, _REPEATS = 6, 30, 25, 10
+_ROUNDS, _GUESSES, _VARIATIONS = 6, 30, 25
 # A script is stopped after so many statements. A made-up input is often one that never ends.
 _FUEL, _WRITTEN_FUEL = 10_000, 500_000
 
 
 class Explorer:
-    """`pool` holds the recordings. `suspects`, `notes` and `crashes` are by subject."""
+    """`pool` holds the recordings. `notes` and `crashes` are by subject, and `suspects` by topic too."""
 
     def __init__(self, verifier: Verifier, program: Program, unit: str, path: str) -> None:
-        self._verifier, self._place = verifier, (program, unit, path)
+        self.verifier, self.program, self.unit, self.path = verifier, program, unit, path
         self.source = program.snapshots[unit].text(path)
         self.inputs = Inputs(syntax.parse(self.source))
+        self.subjects = self.inputs.subjects
         self.imports = list_standard_imports(self.source)
         self.pool: list[Recording] = []
-        self.suspects: dict[str, Doubt] = {}
+        self.suspects: dict[tuple[str, str], Doubt] = {}
         self.notes: dict[str, str] = {}
         self.crashes: dict[str, str] = {}
         self.needy: set[str] = set()
         """The subjects that need their surroundings. No model can help those."""
-        self._parents: dict[str, list[Recording]] = {name: [] for name in self.inputs.subjects}
-        self._reached: dict[str, set[int]] = {name: set() for name in self.inputs.subjects}
+        self._parents: dict[str, list[Recording]] = {name: [] for name in self.subjects}
+        self._reached: dict[str, set[int]] = {name: set() for name in self.subjects}
         self._tried: set[tuple[str, ...]] = set()
         self._barred: set[Place] = set()
         self._chance = random.Random(0)
 
     def observe(self, work: Callable[[Observer], T], hash_seed: int = 0) -> T:
-        return self._verifier.observe(*self._place, work, hash_seed)
+        return self.verifier.observe(self.program, self.unit, self.path, work, hash_seed)
 
     def write_prelude(self, *unused: str) -> str:
         return "\n".join(str(each) for name, each in self.imports.items() if name not in unused)
 
-    def explore(self, written: dict[str, list[Script]], goals: dict[str, set[int]]) -> list[Recording]:
+    def explore(
+        self, written: Mapping[str, Sequence[Script]], goals: Mapping[str, set[int]]
+    ) -> list[Recording]:
         """Starts from the `written` scripts of each subject, and varies those that reach something new."""
         fresh = self.observe(lambda observer: self._search(observer, written, goals))
-        # One run in other circumstances shows most of what is unsteady, before any test is chosen.
-        self.observe(lambda observer: self._repeat(observer, fresh[::-1], seed=1, days_ahead=36_500), 1)
-        for each in fresh:
-            self._hold_to_claim(each)
+        self.observe(lambda observer: self._bar_unsteady(observer, fresh), hash_seed=1)
+        for each in self.strip(fresh):
+            if contradicts_example(each):
+                claim = each.script.claim
+                self.reject(each, "that it raises" if claim.startswith("Traceback") else claim)
         fresh = self.strip(fresh)
         self.pool = [*self.strip(self.pool), *fresh]
         return fresh
 
-    def shake(self, chosen: Sequence[Recording]) -> bool:
-        """Runs these alone, and in other orders, on other dates and with other seeds. Says if all held."""
-        barred = len(self._barred)
-
-        def repeat(observer: Observer) -> None:
-            self._repeat(observer, [], days_ahead=-18_000)
-            for each in chosen:
-                self._repeat(observer, [each])
-            for seed in range(2, 2 + _REPEATS):
-                self._repeat(
-                    observer,
-                    self._chance.sample([*chosen, *chosen], 2 * len(chosen)),
-                    seed=seed,
-                    days_ahead=1_201,
-                )
-
-        self.observe(repeat, 2)
-        # A set of two strings has the same order under half of all hash seeds.
-        for seed in range(3, 10) if makes_sets(self.source) else ():
-            self.observe(lambda observer: self._repeat(observer, chosen), seed)
-        self.pool = self.strip(self.pool) if len(self._barred) > barred else self.pool
-        return len(self._barred) == barred
+    def reject(self, recording: Recording, said: str, topic: str = "") -> None:
+        """Reports that the last step is not as the docstring `said`, and bars all that take the same path."""
+        step = recording.steps[-1]
+        self._suspect(
+            (recording.name, topic),
+            recording.call,
+            f"{step.describe()}, but the docstring says {said}",
+            step.value,
+        )
+        self._barred.update(map(step.locate, step.checks))
 
     def strip(self, recordings: Iterable[Recording]) -> list[Recording]:
         return [kept for each in recordings if (kept := each.without(self._barred))]
 
     def _search(
-        self, observer: Observer, written: dict[str, list[Script]], goals: dict[str, set[int]]
+        self, observer: Observer, written: Mapping[str, Sequence[Script]], goals: Mapping[str, set[int]]
     ) -> list[Recording]:
-        fresh = self._record(observer, [(name, each) for name in written for each in written[name]], True)
+        # An example in one docstring may call only another subject, and is then that one's test.
+        given = [
+            (name if name in called else min(called), script)
+            for name, scripts in written.items()
+            for script in scripts
+            if (called := list_names("\n".join(script.steps)) & self.subjects.keys())
+        ]
+        fresh = self._record(observer, given, is_written=True)
         for each in fresh:
             if not self._adopt(each):
                 self._parents[each.name].append(each)
@@ -120,7 +115,7 @@ class Explorer:
 
     def _guess(self, name: str, goals: set[int], is_late: bool) -> list[tuple[int, str, Script]]:
         """Once some types work, others are tried only late: what the code merely tolerates is a poor test."""
-        parents, subject = self._parents[name], self.inputs.subjects[name]
+        parents, subject = self._parents[name], self.subjects[name]
         working = [each.script for each in parents if not each.raises]
         bases = [*(working if subject.methods else ()), *[None] * (is_late or not working)]
         if not bases or goals <= self._reached[name]:
@@ -135,7 +130,7 @@ class Explorer:
         return [self.inputs.vary(name, self._chance.choice(group), parents) for group in groups]
 
     def _scale(self, name: str, count: int) -> int:
-        return count * min(6, 1 + len(self.inputs.subjects[name].methods) // 3)
+        return count * min(6, 1 + len(self.subjects[name].methods) // 3)
 
     def _find_news(self, recording: Recording) -> frozenset[int]:
         return recording.lines - self._reached[recording.name]
@@ -161,7 +156,7 @@ class Explorer:
         found = []
         for (name, script, codes), outcome in zip(jobs, outcomes, strict=True):
             steps = read_steps(codes, outcome)
-            self._take_notes(name, script, len(steps) + 1 >= len(codes) and script.claim, outcome)
+            self._take_notes(name, script, script.claim if len(steps) + 1 >= len(codes) else "", outcome)
             claim = script.claim if len(steps) == len(codes) else ""
             steps = drop_idle_variables(script, codes, steps)
             if steps and any(step.lines for step in steps):
@@ -169,42 +164,31 @@ class Explorer:
                 found.append(Recording(name, ran, tuple(steps), float(outcome.get("cpu", 0)), is_written))
         return found
 
-    def _take_notes(self, name: str, script: Script, claim: object, outcome: Message) -> None:
+    def _take_notes(self, name: str, script: Script, claim: str, outcome: Message) -> None:
+        call, crash = "; ".join(script.steps), outcome.get("text")
         if outcome.get("needs"):
             self.needy.add(name)
             self.notes[name] = f"{name} needs {outcome['needs']}, so such calls are not recorded."
         elif outcome.get("bug"):
-            self._suspect(
-                name, replace(script, steps=script.steps[: len(outcome["steps"]) + 1]), outcome["bug"]
-            )
-        elif not claim and outcome.get("text"):
-            self.crashes.setdefault(name, f"{'; '.join(script.steps)} raises {outcome['text']}")
-        elif claim and outcome.get("text") and _read_value(script.claim):
-            self._suspect(name, script, f"raises {outcome['text']}, but the docstring says {script.claim}")
+            self._suspect((name, ""), "; ".join(script.steps[: len(outcome["steps"]) + 1]), outcome["bug"])
+        elif crash and read_value(claim):
+            self._suspect((name, ""), call, f"raises {crash}, but the docstring says {claim}")
+        elif crash and not claim:
+            self.crashes.setdefault(name, f"{call} raises {crash}")
 
-    def _suspect(self, name: str, script: Script, words: str, answer: str = "") -> None:
-        call = "; ".join(script.steps)
-        self.suspects.setdefault(name, Doubt("open", f"{call} {words}.", call, answer))
+    def _suspect(self, key: tuple[str, str], call: str, words: str, answer: str = "") -> None:
+        self.suspects.setdefault(key, Doubt("open", f"{call} {words}.", call, answer))
 
-    def _hold_to_claim(self, recording: Recording) -> None:
-        """No call is recorded that takes the same path as one that contradicts the docstring."""
-        step, claim = recording.steps[-1], recording.script.claim
-        if not claim or VALUE not in step.checks or step.locate(VALUE) in self._barred:
-            return
-        got, wanted = _read_value(step.checks[VALUE]), _read_value(claim)
-        if claim.startswith("Traceback"):
-            claim, wanted = "that it raises", [RAISES]
-        if got and wanted and got != wanted:
-            words = f"gives {got[0]!r}, but the docstring says {claim}"
-            self._suspect(recording.name, recording.script, words, repr(got[0]))
-            self._barred.add(step.locate(VALUE))
+    def _bar_unsteady(self, observer: Observer, recordings: Sequence[Recording]) -> None:
+        """Runs them backwards as another user in another century, so that few flaky tests are ever chosen.
 
-    def _repeat(self, observer: Observer, recordings: Sequence[Recording], **conditions: int) -> None:
-        """A result that differs now bars all that were reached by the same path, as they may be luck."""
+        A result that differs bars all that were reached by the same path, as they may be luck.
+        """
+        # One of each subject runs twice, which shows a counter that only this subject moves.
+        recordings = [*recordings[::-1], *{each.name: each for each in recordings}.values()]
         scripts = [[step.code for step in each.steps] for each in recordings]
-        outcomes = observer.run(
-            scripts, 1, fuel=_WRITTEN_FUEL, prelude=self.write_prelude("pytest"), **conditions
-        )
+        prelude = self.write_prelude("pytest")
+        outcomes = observer.run(scripts, 1, fuel=_WRITTEN_FUEL, prelude=prelude, elsewhere=True)
         for each, codes, outcome in zip(recordings, scripts, outcomes, strict=True):
             again = [step.checks for step in read_steps(codes, outcome)]
             for step, checks in zip(each.steps, again + [{}] * len(codes), strict=False):
@@ -213,15 +197,3 @@ class Explorer:
                     self.notes[each.name] = (
                         f"{each.name} has results that vary between runs, which are not recorded."
                     )
-
-
-def _read_value(source: str) -> list[object]:
-    """A list of the literal's value, with its floats rounded. Empty if it is no literal."""
-    source = re.sub(r"pytest\.approx(?=\()", "", source)
-    with contextlib.suppress(SyntaxError, ValueError, TypeError):
-        tree = syntax.parse_expression(source)
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Constant) and isinstance(node.value, float):
-                node.value = float(f"{node.value:.6g}")
-        return [ast.literal_eval(tree)]
-    return []

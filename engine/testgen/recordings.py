@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ...registry.source import syntax
 from ..sandbox.wire import Message
-from ..verifier.confined.observing import MATCH, RAISES, VALUE
+from ..verifier.confined.checks import MATCH, PRINTED, RAISES, VALUE
 from .inputs import name_variable
 from .scripts import Script
 
@@ -35,6 +35,21 @@ class Step:
             case node:
                 return syntax.last_name(node) or type(statement).__name__
 
+    @property
+    def value(self) -> str:
+        """The source of its result, if that was recorded whole."""
+        return _APPROX.sub(r"\1", self.checks.get(VALUE, ""))
+
+    def describe(self) -> str:
+        """Such as `gives 3`, or `raises KeyError`."""
+        verbs = {VALUE: "gives", RAISES: "raises", PRINTED: "prints"}
+        facts = [
+            f"{verbs.get(subject) or 'makes ' + subject.replace(VALUE, 'result') + ' =='} {source}"
+            for subject, source in self.checks.items()
+            if subject != MATCH
+        ]
+        return _APPROX.sub(r"\1", " and ".join(facts))
+
     def locate(self, subject: str) -> Place:
         return self.label, subject, self.lines
 
@@ -43,9 +58,8 @@ class Step:
         if RAISES in checks:
             match = f", match={checks[MATCH]}" if MATCH in checks else ""
             value = _ASSIGNMENT.sub("", value)
-            is_idle = isinstance(node := ast.parse(value).body[0], ast.Expr) and not syntax.called_name(
-                node.value
-            )
+            node = ast.parse(value).body[0]
+            is_idle = isinstance(node, ast.Expr) and not syntax.called_name(node.value)
             yield f"with pytest.raises({checks[RAISES]}{match}):"
             yield f"    _ = {value}" if is_idle else f"    {value}"
             return
@@ -65,6 +79,7 @@ class Step:
             yield f"assert {subject.replace(VALUE, value)} {operator} {expected}"
 
 
+_APPROX = re.compile(r"pytest\.approx\(([^()]*)\)")
 _ASSIGNMENT = re.compile(r"^\w+ = ")
 _SINGLETONS = ("None", "True", "False")
 _OPERATORS = {kind.__name__ for base in (ast.operator, ast.cmpop) for kind in base.__subclasses__()}
@@ -83,6 +98,10 @@ class Recording:
     @cached_property
     def lines(self) -> frozenset[int]:
         return frozenset().union(*(step.lines for step in self.steps))
+
+    @property
+    def call(self) -> str:
+        return "; ".join(step.code for step in self.steps)
 
     @property
     def raises(self) -> bool:
@@ -138,10 +157,8 @@ def read_steps(codes: Sequence[str], outcome: Message) -> list[Step]:
 
 def drop_idle_variables(script: Script, codes: Sequence[str], steps: list[Step]) -> list[Step]:
     """Undoes `name_arguments`, unless the call changed an argument."""
-    at, names = (
-        len(script.steps) - 1,
-        [code.partition(" = ")[0] for code in codes[len(script.steps) - 1 : -1]],
-    )
+    at = len(script.steps) - 1
+    names = [code.partition(" = ")[0] for code in codes[at:-1]]
     if len(steps) < len(codes):
         return steps[:at]
     if any(subject.removeprefix("len(").startswith(tuple(names)) for subject in steps[-1].checks):

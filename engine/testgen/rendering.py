@@ -1,14 +1,17 @@
-"""Writes recordings out as a pytest file."""
+"""Writes recordings out as a pytest file, and finds its place."""
 
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, count
+from posixpath import basename, dirname, join
 
-from ...registry.snapshot import RECORDED
+from ...registry.snapshot import RECORDED, Snapshot, is_recorded, module_of
 from ...registry.source import syntax
 from ...registry.source.imports import Imported, add_imports
-from ..verifier.confined.observing import MATCH, PRINTED, RAISES, VALUE
+from ...registry.units.test_files import name_test_file
+from ..verifier.confined.checks import MATCH, PRINTED, RAISES, VALUE
 from .inputs import name_variable, to_snake_case
 from .recordings import Recording
 from .scripts import list_names
@@ -40,17 +43,40 @@ def list_standard_imports(source: str) -> dict[str, Imported]:
     return {each.bound: each for each in imports if each.bound not in own}
 
 
+def place_file(
+    snapshot: Snapshot,
+    module_path: str,
+    *,
+    at_root: bool = False,
+    is_taken: Callable[[str], bool] = lambda path: False,
+) -> str:
+    """The path for a module's tests: among the others, or `at_root`. Only a recorded file is added to."""
+    folders = Counter(dirname(path) for path in snapshot.test_paths if snapshot.is_for_tests(path))
+    folder = min(
+        folders, key=lambda each: (each.count("/"), -folders[each]), default="tests" * ("/" in module_path)
+    )
+    stem, taken = name_test_file(module_path)[:-3], set(map(basename, snapshot.files))
+    for name in chain([stem, f"{stem}_recorded"], (f"{stem}_recorded_{n}" for n in count(2))):
+        text = snapshot.text(path := join("" if at_root else folder, f"{name}.py"))
+        is_ours = is_recorded(text) and f"from {module_of(module_path)} import" in text
+        if is_ours or not (basename(path) in taken or is_taken(path)):
+            return path
+    raise AssertionError
+
+
 def write_file(
     text: str,
     module: str,
     standard: Mapping[str, Imported],
     signatures: Signatures,
     chosen: Sequence[Recording],
+    *,
+    tables: bool,
 ) -> tuple[str, dict[str, list[Recording]]]:
     """Adds tests to a recorded file's `text`, if there is one. Also gives each new test's recordings."""
     groups: dict[object, list[Recording]] = {}
     for each in sorted(chosen, key=lambda each: (list(signatures).index(each.name), each.raises)):
-        row = _read_row(each, signatures)
+        row = tables and _read_row(each, signatures)
         groups.setdefault(row[0] if row else each, []).append(each)
     seen, tests, blocks = Counter(re.findall(r"(?m)^def (\w+?)(?:_\d+)?\(", text)), {}, []
     for group in groups.values():

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ...registry.source import syntax
 from ...registry.source.syntax import Definition, Function, Parameter, last_name
@@ -21,8 +22,6 @@ class Callee:
 
     form: str
     parameters: Sequence[Parameter]
-    uses: Mapping[str, set[str]] = field(default_factory=dict)
-    """The attributes that each parameter must have, to go by the body."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,18 @@ class Subject:
     node: Definition
     starts: list[Callee]
     methods: dict[str, Callee] = field(default_factory=dict)
+
+    @cached_property
+    def docstrings(self) -> dict[str, str]:
+        """Its own and those of its methods, each under the first line of its definition."""
+        nodes = (each for each in ast.walk(self.node) if isinstance(each, Definition))
+        return {_write_head(each): text for each in nodes if (text := ast.get_docstring(each))}
+
+
+def _write_head(node: Definition) -> str:
+    return (
+        f"def {node.name}({ast.unparse(node.args)}):" if isinstance(node, Function) else f"class {node.name}:"
+    )
 
 
 def read_subject(node: Definition, defined: Mapping[str, Definition]) -> Subject:
@@ -65,28 +76,7 @@ def _list_members(node: Definition, defined: Mapping[str, Definition]) -> Iterat
 
 
 def _read_callee(form: str, function: Function, skipped: int) -> Callee:
-    uses: dict[str, set[str]] = {}
-    for node in ast.walk(function):
-        match node:
-            case ast.Attribute(ast.Name(name), use):
-                pass
-            case ast.Call(ast.Name("range"), [*_, ast.Name(name)]) | ast.BinOp(ast.Name(name), ast.Sub()):
-                use = "__sub__"
-            case ast.Compare(ast.Name(name), _, [ast.Constant(int())]):
-                use = "real"
-            case (
-                ast.Call(ast.Name("len" | "sorted" | "enumerate" | "list" | "set"), [ast.Name(name)])
-                | ast.Subscript(ast.Name(name))
-                | ast.For(iter=ast.Name(name))
-                | ast.comprehension(iter=ast.Name(name))
-            ):
-                use = "__iter__"
-            case ast.Call(ast.Name(name)):
-                use = "__call__"
-            case _:
-                continue
-        uses.setdefault(name, set()).add(use)
-    return Callee(form, syntax.parameters(function.args)[skipped:], uses)
+    return Callee(form, syntax.parameters(function.args)[skipped:])
 
 
 def list_constants(node: ast.AST) -> Iterator[object]:

@@ -13,9 +13,9 @@ from ...registry.component import Component
 from ...registry.errors import InputError
 from ..sandbox import environments
 from ..sandbox.pool import ServerPool
-from ..sandbox.process import Child, ForkServer, ServerLostError, StoppedError
+from ..sandbox.process import Child, ForkServer, ServerLostError, describe_end
 from ..sandbox.wire import Message
-from .payload import Payload, Seconds, last_outcome
+from .payload import Payload, Seconds
 from .results import Value
 
 Lent = Mapping[str, Callable[..., Any]]
@@ -29,22 +29,15 @@ def evaluate(server: ForkServer, payload: Payload, expressions: Sequence[str]) -
         left = expressions[len(values) :]
         with server.fork("verifier.confined.values:evaluate", payload.readable) as child:
             child.send(**payload.message(), expressions=list(left))
-            loaded = _value(payload, _receive(child, payload.import_seconds))
+            loaded = _value(payload, child.receive(payload.import_seconds.patience))
             if not loaded.ok:
                 return values + [loaded] * len(left)
             for _ in left:
-                outcome = _receive(child, payload.seconds)
+                outcome = child.receive(payload.seconds.patience)
                 values.append(_value(payload, outcome))
                 if outcome.get("last"):
                     break
     return values
-
-
-def _receive(child: Child, seconds: Seconds) -> Message:
-    try:
-        return child.receive(seconds.patience)
-    except StoppedError as stop:
-        return last_outcome(stop)
 
 
 def _value(payload: Payload, outcome: Message) -> Value:
@@ -116,20 +109,18 @@ class Session:
             readable = [str(environments.root(create=True))]
             self._process = server, server.fork("verifier.confined.values:converse", readable)
         child = self._process[1]
-        with contextlib.ExitStack() as undo:
-            undo.callback(self.close)
+        outcome = describe_end(how="was killed")
+        try:
             child.send(**order | {"seconds": seconds.pair})
-            try:
+            with contextlib.suppress(ServerLostError):
                 outcome = self._await(child, seconds.patience)
-            except StoppedError as stop:
-                outcome = last_outcome(stop)
-            except ServerLostError:
-                outcome = last_outcome(StoppedError("", "was killed"))
-            else:
-                undo.pop_all()
-                return _value(self._payload, outcome)
+        finally:
+            if outcome.get("last"):
+                self.close()
         value = _value(self._payload, outcome)
-        return replace(value, text=f"{value.text}. The process has ended, and its variables are gone.")
+        if outcome.get("last"):
+            return replace(value, text=f"{value.text}. The process has ended, and its variables are gone.")
+        return value
 
     def _await(self, child: Child, patience: float) -> Message:
         """Time spent in lent functions is not the child's."""
@@ -140,7 +131,7 @@ class Session:
                 return message
             patience -= time.monotonic() - began
             child.send(**self._serve(message))
-        raise StoppedError("", f"made more than {_MAX_LENT_CALLS} calls to lent functions")
+        return describe_end(how=f"made more than {_MAX_LENT_CALLS} calls to lent functions")
 
     def _serve(self, request: Message) -> Message:
         try:

@@ -1,21 +1,16 @@
 """Runs passing tests again under conditions that should make no difference."""
 
 import ast
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from itertools import zip_longest
 
-from ...registry.component import Doubt
+from ...registry.component import Component, Doubt
 from ...registry.source.syntax import outline
-from ..sandbox.pool import ServerPool
 from ..templates.text import render_template
-from .gates import Trial
 from .payload import Conditions
 from .results import LIMITS, SANDBOX, Case
-from .suite_run import SuiteRunner
-
-Cause = Literal["chance", "date", "order", "hashing"]
+from .trial import Trial
 
 _MOST_RANDOM_SEEDS, _MOST_HASH_SEEDS, _MOST_DATES = 20, 5, 7
 # Seven of these pass through the days of the week and the hours of the day, into another year.
@@ -31,7 +26,7 @@ _OTHER_CLOCKS = {
     *("getmtime", "getctime", "getatime", "sqlite3", "datetime64"),
 }
 
-_CIRCUMSTANCES: dict[Cause, str] = {
+_CIRCUMSTANCES = {
     "chance": "passes only by chance",
     "date": "fails on another date",
     "order": "fails when the tests run in another order",
@@ -43,20 +38,19 @@ _CIRCUMSTANCES: dict[Cause, str] = {
 class Flake:
     """A test that passed in one run, as it failed in another."""
 
-    cause: Cause
+    cause: str
     case: Case
 
-    def fault(self, trial: Trial) -> str:
+    def fault(self, subject: Component) -> str:
         """Empty if the code and the test are both the user's, as those are never refused for it."""
-        subject = trial.subject
         if subject.suites[self.case.suite].author != "model":
             return "code" if subject.model else ""
         # Code may be meant to use chance, the date or state, but never to pass on the order of a set.
-        leaks_order = self.cause == "hashing" and _names(trial.subject.source_code) & _HASHING
+        leaks_order = self.cause == "hashing" and _names(subject.source_code) & _HASHING
         return "code" if subject.model and leaks_order else "tests"
 
-    def report(self, trial: Trial) -> str:
-        advice = render_template(f"gates.{self.cause}_{self.fault(trial)}", name=trial.subject.name)
+    def report(self, subject: Component) -> str:
+        advice = render_template(f"gates.{self.cause}_{self.fault(subject)}", name=subject.name)
         failure = self.case.report.replace("\n", "\n  ")
         return f"{self._headline()}: {failure}\n{advice}"
 
@@ -67,62 +61,50 @@ class Flake:
         return f"{self.case.name[:80]} {_CIRCUMSTANCES[self.cause]}"
 
 
-def find(trial: Trial, pool: ServerPool) -> Flake | None:
-    """Changes one thing at a time. Chance goes first, as it could fail any of the later runs."""
-    names = _names_in(trial)
-    for cause, conditions in _variations(trial, names):
-        runner = SuiteRunner(trial.payload.under(conditions), trial.suites, first_failure=True)
-        if failures := runner.run(trial.server).failures:
-            return Flake(cause, failures[0])
+def find(trial: Trial, hash_seeds: int = _MOST_HASH_SEEDS) -> Flake | None:
+    """Each rerun changes several things at once. Only after a failure are they changed one at a time."""
+    names, afford = _list_names(trial), trial.count_affordable_runs
+    is_dated = names & _CALENDAR and not names & _OTHER_CLOCKS
+    random_seeds = _list_random_seeds(trial)
+    dates = [(_MOST_DATES - nearer) * _DATE_STEP for nearer in range(afford(1, _MOST_DATES)) if is_dated]
+    orders = [True] if len(trial.run.cases) > 1 else []
     # Each seed takes a server of its own, so code that shows no set meets just one.
-    seeds = trial.affordable_runs(2, _MOST_HASH_SEEDS) if names & _HASHING else 1
-    for seed in range(1, seeds + 1):
-        run = pool.use(
-            lambda server: SuiteRunner(trial.payload, trial.suites, first_failure=True).run(server), seed
-        )
-        if run.failures:
-            return Flake("hashing", run.failures[0])
-    return None
+    hashes = range(1, afford(2, hash_seeds) + 1) if names & _HASHING else [1]
 
-
-def makes_sets(source: str) -> bool:
-    return bool(_names(source) & _HASHING)
+    mixed = [
+        Conditions(seed, ahead, bool(backwards), hash_seed)
+        for seed, ahead, backwards, hash_seed in zip_longest(random_seeds, dates, orders, hashes, fillvalue=0)
+    ]
+    # The first rerun measures coverage too. If that one fails, it is repeated without the probes.
+    left = mixed[1:] if trial.trace(mixed[0]) else mixed
+    failure = next((case for conditions in left for case in trial.rerun(conditions).failures), None)
+    if failure is None:
+        return None
+    # Chance goes first, as it could fail any of the later runs.
+    single = [("chance", Conditions(random_seed=seed)) for seed in random_seeds]
+    single += [("date", Conditions(seconds_ahead=ahead)) for ahead in dates]
+    single += [("order", Conditions(backwards=True)) for _ in orders]
+    single += [("hashing", Conditions(hash_seed=seed)) for seed in hashes]
+    flakes = (Flake(cause, case) for cause, conditions in single for case in trial.rerun(conditions).failures)
+    return next(flakes, Flake("chance", failure))
 
 
 def find_passing_seed(failed: Trial) -> Trial | None:
     """A trial that passes with other random numbers, so a coin toss gets one verdict however it falls."""
-    is_hopeless = any(case.error in (*LIMITS, SANDBOX) for case in failed.run.failures)
-    if is_hopeless or not _names_in(failed) & _CHANCE:
+    if any(case.error in (*LIMITS, SANDBOX) for case in failed.run.failures):
         return None
-    for conditions in _other_random_seeds(failed):
-        trial = Trial(failed.server, failed.payload.under(conditions), failed.subject, failed.sources)
-        if not trial.run.failures:
-            return trial
-    return None
+    trials = (failed.start_over(Conditions(random_seed=seed)) for seed in _list_random_seeds(failed))
+    return next((trial for trial in trials if not trial.run.failures), None)
 
 
-def _variations(trial: Trial, names: set[str]) -> Iterator[tuple[Cause, Conditions]]:
-    usual = trial.payload.conditions
-    if names & _CHANCE:
-        for conditions in _other_random_seeds(trial):
-            yield "chance", conditions
-    if names & _CALENDAR and not names & _OTHER_CLOCKS:
-        for nearer in range(trial.affordable_runs(1, _MOST_DATES)):
-            yield "date", replace(usual, seconds_ahead=(_MOST_DATES - nearer) * _DATE_STEP)
-    if len(trial.run.cases) > 1:
-        yield "order", replace(usual, backwards=True)
+def _list_random_seeds(trial: Trial) -> range:
+    count = trial.count_affordable_runs(3, _MOST_RANDOM_SEEDS) if _list_names(trial) & _CHANCE else 0
+    return range(1, count + 1)
 
 
-def _other_random_seeds(trial: Trial) -> list[Conditions]:
-    count = trial.affordable_runs(3, _MOST_RANDOM_SEEDS)
-    return [Conditions(random_seed=seed) for seed in range(1, count + 1)]
-
-
-def _names_in(trial: Trial) -> set[str]:
-    names: set[str] = set()
-    for source in (*trial.sources, *(suite.code for suite in trial.suites)):
-        names |= _names(source)
-    return names
+def _list_names(trial: Trial) -> set[str]:
+    sources = (*trial.sources, *(suite.code for suite in trial.suites))
+    return {name for source in sources for name in _names(source)}
 
 
 @lru_cache(maxsize=256)

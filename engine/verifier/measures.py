@@ -2,19 +2,26 @@
 
 import ast
 from collections.abc import Iterable
+from dataclasses import replace
 
+from ...registry.component import Verification
+from ...registry.source import syntax
 from .confined.tracing import lacks_else, list_blocks
-from .gates import Trial
 from .mutants import mutants
-from .suite_run import SuiteRunner
+from .trial import Trial
 
 _MOST_MUTANTS, _FEWEST_MUTANTS = 20, 4
 
 
-def coverage(trial: Trial) -> float | None:
-    """It has a run of its own, so that the verdict is on code with no probes in it."""
-    run = SuiteRunner(trial.payload, trial.suites, first_failure=True, trace=[trial.path]).run(trial.server)
-    return None if run.failures else share_run([(trial.statements, run.lines.get(trial.path, set()))])
+def add_measures(record: Verification, trial: Trial) -> Verification:
+    """With coverage, and the mutants tried and killed. Slow tests meet fewer."""
+    statements = _list_own_statements(trial)
+    if trial.lines is None:
+        trial.trace(trial.conditions)
+    coverage = None if trial.lines is None else share_run([(statements, trial.lines)])
+    sources = mutants(trial.source, statements, trial.count_affordable_runs(_FEWEST_MUTANTS, _MOST_MUTANTS))
+    killed = [bool(trial.find_failure(source, trial.suites, grace=0.03)) for _, source in sources]
+    return replace(record, coverage=coverage, mutants=len(killed), mutants_killed=sum(killed))
 
 
 def share_run(parts: Iterable[tuple[Iterable[ast.stmt], set[int]]]) -> float:
@@ -35,11 +42,12 @@ def list_goals(statements: Iterable[ast.stmt]) -> set[int]:
     return {each.lineno for each in counted} | {-each.lineno for each in counted if lacks_else(each)}
 
 
-def mutation_score(trial: Trial) -> tuple[int, int]:
-    """How many mutants were tried, and how many the tests killed. Slow tests meet fewer."""
-    sources = mutants(trial.source, trial.statements, trial.affordable_runs(_FEWEST_MUTANTS, _MOST_MUTANTS))
-    killed = [bool(trial.against(source, trial.suites, grace=0.03).failures) for _, source in sources]
-    return len(killed), sum(killed)
+def _list_own_statements(trial: Trial) -> list[ast.stmt]:
+    """Those of the file that are the subject's or its helpers'."""
+    own = trial.subject.source_code
+    names = {name for each in syntax.statements(own, outlined=True) for name in each.binds}
+    pairs = zip(trial.tree.body, syntax.statements(trial.source, outlined=True), strict=True)
+    return [node for node, each in pairs if each.binds & names or each.text(trial.source) in own]
 
 
 def _is_worth_counting(node: ast.stmt) -> bool:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from ...registry.snapshot import module_of
-from ..sandbox.process import Child, ForkServer, StoppedError
+from ..sandbox.process import Child, ForkServer
 from ..sandbox.wire import Message
-from .payload import Payload, last_outcome
+from .payload import Payload
 from .suite_run import PRIMER
 
 
@@ -49,8 +49,7 @@ class Observer:
 
     def _receive(self, seconds: float) -> Message:
         assert self._child
-        try:
-            return self._child.receive(seconds)
-        except StoppedError as stop:
+        outcome = self._child.receive(seconds)
+        if outcome.get("last"):
             self.close()
-            return last_outcome(stop)
+        return outcome

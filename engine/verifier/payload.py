@@ -1,17 +1,15 @@
 """What every child is given: the files of a program, its environment and its limits."""
 
 import base64
-import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
-from ...registry.component import Component
 from ...registry.snapshot import Snapshot
 from ...registry.units.program import Program
 from ..sandbox import environments, scratch
-from ..sandbox.process import MAX_OUTPUT, StoppedError
+from ..sandbox.process import MAX_OUTPUT
 from ..sandbox.wire import Message
 from .results import LIMITS
 
@@ -41,11 +39,12 @@ class Seconds:
 
 @dataclass(frozen=True)
 class Conditions:
-    """What should make no difference to a run of tests. The hash seed is one more, but is the server's."""
+    """What should make no difference to a run of tests."""
 
     random_seed: int = 0
     seconds_ahead: int = 0
     backwards: bool = False
+    hash_seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -54,8 +53,7 @@ class Payload:
 
     program: Program
     snapshot: Snapshot
-    environment: str
-    provided: frozenset[str]
+    environment: Path | None
     seconds: Seconds
     import_seconds: Seconds
     memory_mb: int
@@ -70,22 +68,15 @@ class Payload:
         seconds = Seconds(timeout, timeout)
         # A package such as pandas is slow to import, through no fault of the component.
         importing = max(timeout, 30 if folder else 2)
-        snapshot, provided = program.snapshots.get(unit) or Snapshot("", ()), environments.modules(folder)
-        return cls(
-            program, snapshot, str(folder or ""), provided, seconds, Seconds(importing, importing), memory_mb
-        )
-
-    @property
-    def files(self) -> Mapping[str, bytes]:
-        return self.snapshot.files
+        snapshot = program.snapshots.get(unit) or Snapshot("", ())
+        return cls(program, snapshot, folder, seconds, Seconds(importing, importing), memory_mb)
 
     def has_doctests(self, path: str) -> bool:
         """Those in a test file count only if the project's settings ask for them."""
         are_wanted = "--doctest-modules" in self.snapshot.pytest_settings.get("addopts", "")
         is_module = path.endswith(".py") and not path.endswith("__main__.py")
-        return (
-            is_module and b">>>" in self.files[path] and (are_wanted or not self.snapshot.is_for_tests(path))
-        )
+        is_code = not self.snapshot.is_for_tests(path)
+        return is_module and b">>>" in self.snapshot.files[path] and (are_wanted or is_code)
 
     def hurried(self, cpu: float, wall: float) -> "Payload":
         importing = self.import_seconds
@@ -101,7 +92,7 @@ class Payload:
 
     @property
     def readable(self) -> list[str]:
-        return [self.environment] if self.environment else []
+        return [str(self.environment)] if self.environment else []
 
     def message(self) -> Message:
         own = self.snapshot
@@ -117,8 +108,8 @@ class Payload:
             "test_code": [path for path in own.files if own.is_for_tests(path) or path in own.test_paths],
             "in_project": bool(own.module),
             "settings": own.pytest_settings,
-            "environment": self.environment,
-            "provided": sorted(self.provided),
+            "environment": str(self.environment or ""),
+            "provided": sorted(environments.modules(self.environment)),
             "seconds": self.seconds.pair,
             "import_seconds": self.import_seconds.pair,
         }
@@ -139,27 +130,6 @@ class Payload:
 @lru_cache(maxsize=256)
 def _encode(data: bytes) -> str:
     return base64.b64encode(data).decode()
-
-
-def newer_python(closure: Sequence[Component]) -> str:
-    """Says so if a member last passed on a later Python than this one."""
-    for member in closure:
-        record = member.verification
-        if record and record.passed and _release(record.python) > _release(platform.python_version()):
-            return (
-                f"{member.id} was verified on Python {record.python}, and may need it: "
-                f"this is Python {platform.python_version()}."
-            )
-    return ""
-
-
-def _release(version: str) -> list[int]:
-    return [int(part) for part in version.split(".")[:2] if part.isdigit()]
-
-
-def last_outcome(stop: StoppedError) -> Message:
-    """Speaks for a child that could not."""
-    return {"limit": stop.limit, "error": "exit", "text": f"the process {stop.detail}", "last": True}
 
 
 def number(outcome: Message, key: str) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ...registry.component import Doubt, Verification
 
@@ -37,6 +38,12 @@ class Case:
     """The module that it failed to import, if that is none of the program's."""
     checked: bool = False
     """Whether it reached an assertion, and hid none that failed."""
+    swallowed: str = ""
+    """The report of a failed assertion that it hid."""
+    always_equal: bool = False
+    """Whether it compared a value that claims to equal everything."""
+    pinned: bool = False
+    """Whether it wanted an exact value, and got None."""
     entered: tuple[tuple[str, int, str], ...] = field(default=(), repr=False)
     """In a traced run: the path, first line and name of each function that it entered."""
 
@@ -75,17 +82,22 @@ class TestRun:
     limit: str = ""
     lines: Mapping[str, set[int]] = field(default_factory=dict, repr=False)
     seconds: float = 0
+    cpu_seconds: float = 0
+    returned: Any = field(default=None, repr=False)
+    """What the functions that were to be recorded gave, in the child's own words."""
+
+    @property
+    def failures(self) -> list[Case]:
+        return [case for case in self.cases if case.failed]
 
 
-def summarize(
-    cases: Sequence[Case], lines: Mapping[str, set[int]] | None = None, seconds: float = 0
-) -> TestRun:
+def summarize(cases: Sequence[Case], **measured: Any) -> TestRun:
     failures = [case for case in cases if case.failed]
     limit = next((case.error for case in failures if case.error in LIMITS), "")
     passed = not failures and any(case.passed for case in cases)
     idle = "Every test was skipped." if cases else "No test was found: name each one test_..."
     report = "" if passed else report_failures(failures) or idle
-    return TestRun(tuple(cases), passed, report, limit, lines or {}, seconds)
+    return TestRun(tuple(cases), passed, report, limit, **measured)
 
 
 def report_failures(failures: Sequence[Case]) -> str:

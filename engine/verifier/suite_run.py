@@ -1,14 +1,16 @@
 """One run of a unit's tests. When a test takes its process down, a new one carries on with the next."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from ...registry.component import Author
 from ..sandbox import launch
-from ..sandbox.process import Child, ForkServer, StoppedError
+from ..sandbox.pool import ServerPool
+from ..sandbox.process import Child, ForkServer
 from ..sandbox.wire import Message
 from ..templates.text import render_template
-from .payload import Payload, Seconds, last_outcome, number
+from .payload import Payload, Seconds, number
 from .results import IMPORT, SANDBOX, Case, TestRun, summarize
 
 PRIMER = "verifier.confined.suites:prime"
@@ -37,30 +39,15 @@ class Target:
         )
 
 
-@dataclass
-class SuiteRun:
-    """`outcomes` holds the child's own words for each case. The rest is what the probes saw.
-
-    `lines` are those that ran, by path, and `results` what the recorded functions returned.
-    `cpu` and `wall` are the seconds that the tests took.
-    """
-
-    cases: list[Case] = field(default_factory=list)
-    outcomes: list[Message] = field(default_factory=list)
-    lines: dict[str, set[int]] = field(default_factory=dict)
-    results: object = None
-    cpu: float = 0
-    wall: float = 0
-
-    @property
-    def failures(self) -> list[Case]:
-        return [case for case in self.cases if case.failed]
-
-    def summary(self) -> TestRun:
-        return summarize(self.cases, self.lines, self.wall)
+def run_suites(pool: ServerPool, payload: Payload, targets: Sequence[Target], **options: Any) -> TestRun:
+    """The `options` are those of `_Runner`."""
+    if not targets:
+        return summarize(())
+    hash_seed = payload.conditions.hash_seed
+    return pool.use(lambda server: _Runner(payload, targets, **options).run(server), hash_seed)
 
 
-class SuiteRunner:
+class _Runner:
     """With `first_failure` it stops there. `trace` and `record` switch on the probes.
 
     Once more than `spare_timeouts` tests have run out of time, the rest get less of it.
@@ -79,7 +66,7 @@ class SuiteRunner:
     ) -> None:
         self._payload = payload
         self._targets: dict[str, list[Target]] = {}
-        for target in (target for target in targets if target.path in payload.files):
+        for target in (target for target in targets if target.path in payload.snapshot.files):
             self._targets.setdefault(target.path, []).append(target)
         self._refused: tuple[str, ...] = ()
         self._first_failure = first_failure
@@ -87,23 +74,27 @@ class SuiteRunner:
         self._probes = {"trace": list(trace), "record": record}
         self._on_progress = on_progress
         self._done: list[str] = []
-        self._run = SuiteRun()
+        self._cases: list[Case] = []
+        self._lines: dict[str, set[int]] = {}
+        self._wall = self._cpu = 0.0
+        self._returned = None
 
-    def run(self, server: ForkServer) -> SuiteRun:
+    def run(self, server: ForkServer) -> TestRun:
         server.prime(PRIMER)
         self._refused = _refused_by(server.means)
         while self._targets and not self._has_enough:
-            path = list(self._targets)[-1]
-            owners = self._targets[path]
+            owners = list(self._targets.values())[-1]
             with server.fork("verifier.confined.suites:run", self._payload.readable) as child:
                 self._follow(child)
-            if (limit := child.stop()) and not any(case.error == limit for case in self._run.cases):
+            if (limit := child.stop()) and not any(case.error == limit for case in self._cases):
                 self._add(owners, "<run>", {"limit": limit})
-        return self._run
+        return summarize(
+            self._cases, lines=self._lines, seconds=self._wall, cpu_seconds=self._cpu, returned=self._returned
+        )
 
     @property
     def _has_enough(self) -> bool:
-        return self._first_failure and bool(self._run.failures)
+        return self._first_failure and any(case.failed for case in self._cases)
 
     def _follow(self, child: Child) -> None:
         payload, selected = self._payload, {}
@@ -129,7 +120,7 @@ class SuiteRunner:
             if outcome.get("last") or self._has_enough:
                 return
         if names is not None:
-            self._run.results = self._receive(child, payload.seconds).get("results")
+            self._returned = self._receive(child, payload.seconds).get("results")
             self._targets.clear()
 
     def _follow_collection(self, child: Child) -> list[str] | None:
@@ -151,14 +142,11 @@ class SuiteRunner:
                 return None
 
     def _receive(self, child: Child, seconds: Seconds) -> Message:
-        try:
-            outcome = child.receive(seconds.patience)
-        except StoppedError as stop:
-            return last_outcome(stop) | {"seconds": seconds.cpu}
-        self._run.cpu += number(outcome, "cpu")
-        self._run.wall += number(outcome, "wall")
+        outcome = {"seconds": seconds.cpu} | child.receive(seconds.patience)
+        self._cpu += number(outcome, "cpu")
+        self._wall += number(outcome, "wall")
         for path, line, _ in _read_places(outcome, "lines"):
-            self._run.lines.setdefault(path, set()).add(line)
+            self._lines.setdefault(path, set()).add(line)
         return outcome
 
     def _add(self, owners: Sequence[Target], name: str, outcome: Message) -> None:
@@ -183,11 +171,13 @@ class SuiteRunner:
                 origin="\n".join(parts[error != "AssertionError" :]),
                 missing=str(outcome.get("missing", "")),
                 checked=bool(outcome.get("checked")) and not outcome.get("swallowed"),
+                swallowed=str(outcome.get("swallowed", "")),
+                always_equal=bool(outcome.get("always_equal")),
+                pinned=bool(outcome.get("pinned")),
                 entered=tuple(_read_places(outcome, "entered")),
             )
-            self._run.cases.append(case)
-            self._run.outcomes.append(outcome)
-        if timed_out and sum(case.error == "time" for case in self._run.cases) > self._spare_timeouts:
+            self._cases.append(case)
+        if timed_out and sum(case.error == "time" for case in self._cases) > self._spare_timeouts:
             # The run has failed already, and one endless loop tends to hang every test.
             self._payload = self._payload.hurried(1, 2)
 

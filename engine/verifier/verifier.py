@@ -14,7 +14,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ...registry.component import Component, Verification
 from ...registry.errors import InputError, ToolcribError
@@ -25,13 +25,14 @@ from ..events import Consent, Listener
 from ..sandbox import environments
 from ..sandbox.pool import ServerPool, cores
 from ..sandbox.process import ForkServer
-from . import evaluation, flakiness, gates, measures, suite_run
+from . import evaluation, flakiness, gates, measures
 from .evaluation import Lent, Session
 from .layout import lay_out, list_targets
 from .observer import Observer
-from .payload import Conditions, Payload, newer_python
+from .payload import Conditions, Payload
 from .results import IMPORT, LIMITS, Case, TestRun, Value, Verdict, summarize
-from .suite_run import OnProgress, SuiteRunner, Target
+from .suite_run import PRIMER, OnProgress, Target, run_suites
+from .trial import Trial
 
 if TYPE_CHECKING:
     from ...registry.store.store import Store
@@ -85,22 +86,21 @@ class Verifier:
     def warm(self, requirements: Sequence[str] = (), *, reruns: bool = True) -> None:
         """Gets fork servers and an environment ready in the background. `reruns` need a second hash seed."""
 
-        def prime(hash_seed: int = 0) -> None:
-            with contextlib.suppress(ToolcribError):  # The first real use meets it again, and raises it.
-                self._pool.use(lambda server: server.prime(suite_run.PRIMER), hash_seed)
+        def start(work: Callable[..., object], *arguments: object) -> threading.Thread:
+            def work_quietly() -> None:
+                with contextlib.suppress(ToolcribError):  # The first real use meets it again, and raises it.
+                    work(*arguments)
 
-        def install() -> None:
-            with contextlib.suppress(ToolcribError):
-                environments.ensure(requirements, self._listener)
+            thread = threading.Thread(target=work_quietly, daemon=True)
+            thread.start()
+            return thread
 
         if not self._warming:
-            warming = threading.Thread(target=prime, daemon=True)
-            warming.start()
-            self._warming.append(warming)
+            self._warming.append(start(self._pool.use, lambda server: server.prime(PRIMER)))
             if reruns:
-                threading.Thread(target=prime, args=[1], daemon=True).start()
+                start(self._pool.use, lambda server: server.prime(PRIMER), 1)
         if requirements:
-            threading.Thread(target=install, daemon=True).start()
+            start(environments.ensure, requirements, self._listener)
 
     def sandbox_name(self) -> str:
         """The means of confinement in force: landlock, bubblewrap, sandbox-exec or limits."""
@@ -122,7 +122,8 @@ class Verifier:
         for unit in dict.fromkeys(subject.home[0] for subject in subjects):
             own = [subject for subject in subjects if subject.home[0] == unit]
             payload = self._payload(self._lay_out([*closure, *subjects], own), unit)
-            cases += self._run(payload.hurried(*_QUICK_TEST) if quick else payload, list_targets(own)).cases
+            payload = payload.hurried(*_QUICK_TEST) if quick else payload
+            cases += run_suites(self._pool, payload, list_targets(own)).cases
         return summarize(cases)
 
     def run_unit(
@@ -142,26 +143,27 @@ class Verifier:
         paths = [*snapshot.test_paths, *filter(payload.has_doctests, snapshot.code_paths if doctests else ())]
         targets = [Target(path) for path in dict.fromkeys(paths)] if tests is None else _group_tests(tests)
         traced = snapshot.code_paths if trace else ()
-        run = self._run(payload, targets, spare_timeouts=2, on_progress=on_progress, trace=traced)
-        failed = [case for case in run.cases if case.failed and not case.unable and case.error not in LIMITS]
+        run_targets = partial(run_suites, self._pool, payload, spare_timeouts=2)
+        run = run_targets(targets, on_progress=on_progress, trace=traced)
+        failed = [case for case in run.failures if not case.unable and case.error not in LIMITS]
         if not trace or not failed:
             return run
         # Probes can fail a test of code that reads or compiles its own bytecode, so a plain run decides.
         files = {case.path for case in failed if case.name == IMPORT}
         again = _group_tests({case.id for case in failed if case.path not in files})
         again += [target for target in targets if target.path in files]
-        plain = {(case.path, case.name): case for case in self._run(payload, again, spare_timeouts=2).cases}
+        plain = {(case.path, case.name): case for case in run_targets(again).cases}
         cases = [
             replace(plain.pop((case.path, case.name), case), entered=case.entered)
             for case in run.cases
             if case.name != IMPORT or case.path not in files
         ]
-        return summarize([*cases, *plain.values()], run.lines, run.seconds)
+        return summarize([*cases, *plain.values()], lines=run.lines, seconds=run.seconds)
 
     def catches(self, mutant: Program, unit: str, tests: Collection[str], seconds: float) -> bool:
         """Whether one of these tests, which take so many `seconds` on the real code, fails or hangs."""
         payload = self._payload(mutant, unit).hurried(0.05 + 4 * seconds, 1 + 4 * seconds)
-        return not self._run(payload, _group_tests(tests), first_failure=True).passed
+        return not run_suites(self._pool, payload, _group_tests(tests), first_failure=True).passed
 
     def observe(
         self, program: Program, unit: str, path: str, work: Callable[[Observer], T], hash_seed: int = 0
@@ -175,19 +177,33 @@ class Verifier:
 
         return self._pool.use(lend, hash_seed)
 
-    def check(self, closure: Sequence[Component], subject: Component, *, measure: bool = True) -> Verdict:
-        """The verdict on a subject's suites. Without `measure` it is the same, less coverage and mutants."""
+    def start_trial(self, closure: Sequence[Component], subject: Component) -> Trial:
+        """Runs a subject's suites once. `gates` and `flakiness` can then say what that proves."""
         members = [*(member for member in closure if member.key != subject.key), subject]
         payload = self._payload(self._lay_out(members, [subject]), subject.home[0])
-        sources = [member.source_code for member in members]
-        verdict = self._pool.use(
-            lambda server: self._verdict(gates.Trial(server, payload, subject, sources), measure)
-        )
-        if verdict.fault == "code" and (note := newer_python(members)):
-            return replace(
-                verdict, verification=replace(verdict.verification, report=f"{note}\n{verdict.report}")
-            )
-        return verdict
+        return Trial(self._pool, payload, subject, [member.source_code for member in members])
+
+    def check(self, closure: Sequence[Component], subject: Component, *, measure: bool = True) -> Verdict:
+        """The verdict on a subject's suites. Without `measure` it is the same, less coverage and mutants."""
+        trial, flake, doubts = self.start_trial(closure, subject), None, ()
+        if trial.run.failures and not subject.model and (passing := flakiness.find_passing_seed(trial)):
+            trial, flake = passing, flakiness.Flake("chance", trial.run.failures[0])
+        fault, report, user_tested = gates.judge(trial)
+        if not fault and (flake := flake or flakiness.find(trial)):
+            fault, user_tested = flake.fault(subject), False
+            if fault:
+                report = flake.report(subject)
+            else:
+                doubts = (flake.doubt(),)
+        if fault == "code" and (note := _note_newer_python([*closure, subject])):
+            report = f"{note}\n{report}"
+
+        tests = sum(not case.skipped for case in trial.run.cases)
+        record = make_record(self.sandbox_name(), report)
+        record = replace(record, passed=not fault, user_tested=user_tested, tests=tests)
+        if measure and not fault:
+            record = measures.add_measures(record, trial)
+        return Verdict(record, trial.run.cases, fault, doubts)
 
     def check_each(
         self,
@@ -228,35 +244,6 @@ class Verifier:
         """Confined code can call the `lent` functions by name; they run here, on JSON arguments."""
         return Session(self._pool, self._load, closure, lent or {})
 
-    def _run(self, payload: Payload, targets: Sequence[Target], **options: Any) -> TestRun:
-        """The `options` are those of `SuiteRunner`."""
-        if not targets:
-            return summarize(())
-        return self._pool.use(lambda server: SuiteRunner(payload, targets, **options).run(server)).summary()
-
-    def _verdict(self, trial: gates.Trial, measure: bool) -> Verdict:
-        subject, server = trial.subject, trial.server
-        flake = None
-        if trial.run.failures and not subject.model and (passing := flakiness.find_passing_seed(trial)):
-            trial, flake = passing, flakiness.Flake("chance", trial.run.failures[0])
-        fault, report, user_tested = gates.judge(trial)
-        doubts = ()
-        if not fault and (flake := flake or flakiness.find(trial, self._pool)):
-            fault, user_tested = flake.fault(trial), False
-            if fault:
-                report = flake.report(trial)
-            else:
-                doubts = (flake.doubt(),)
-
-        tests = sum(not case.skipped for case in trial.run.cases)
-        record = replace(
-            make_record(server.means, report), passed=not fault, user_tested=user_tested, tests=tests
-        )
-        if measure and not fault:
-            tried, killed = measures.mutation_score(trial)
-            record = replace(record, coverage=measures.coverage(trial), mutants=tried, mutants_killed=killed)
-        return Verdict(record, tuple(trial.run.cases), fault, doubts)
-
     def _check_one(self, closure: Sequence[Component], subject: Component, measure: bool) -> Verdict:
         try:
             return self.check(closure, subject, measure=measure)
@@ -290,6 +277,21 @@ def _group_tests(ids: Iterable[str]) -> list[Target]:
     for path, _, name in sorted(id_.partition("::") for id_ in ids):
         names.setdefault(path, []).append(name)
     return [Target(path, tuple(tests)) for path, tests in names.items()]
+
+
+def _note_newer_python(closure: Sequence[Component]) -> str:
+    """Says so if a member last passed on a later Python than this one."""
+    ours = platform.python_version()
+    for member in closure:
+        record = member.verification
+        if record and record.passed and _read_release(record.python) > _read_release(ours):
+            was = f"{member.id} was verified on Python {record.python}"
+            return f"{was}, and may need it: this is Python {ours}."
+    return ""
+
+
+def _read_release(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")[:2] if part.isdigit()]
 
 
 def make_record(means: str, report: str) -> Verification:

@@ -1,7 +1,7 @@
 """Records what the lines that a change edits used to do, where no test reaches them."""
 
 from ...engine.call.impact import list_changed_lines
-from ...engine.testgen.writer import write_tests
+from ...engine.testgen.writer import pin_lines
 from ...registry.units.program import Program
 from .bench import Bench, list_failures
 from .editing_tests import drop_tests, list_all
@@ -17,7 +17,7 @@ def pin_untested(bench: Bench, old: Program, new: Program) -> tuple[Program, Pro
         was, now = old.snapshots[unit], new.snapshots[unit]
         # The old code goes among the new tests, so that the recorded file overwrites none of them.
         trial = now.edit(files=now.files | {each: was.files[each] for each in was.code_paths})
-        recorded = write_tests(bench.verifier, old.with_snapshot(trial), unit, path, lines=lines)
+        recorded = pin_lines(bench.verifier, old.with_snapshot(trial), unit, path, lines)
         old, pinned = old.with_snapshot(recorded.apply(was)), new.with_snapshot(recorded.apply(now))
         if pins := list_all(pinned, [unit]).keys() - list_all(new, [unit]).keys():
             cases = bench.run_some(pinned, pins, trace=False)[unit].cases

@@ -8,7 +8,7 @@ import sys
 import types
 import unittest
 import unittest.mock
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from time import monotonic, process_time
 from typing import Any, NoReturn
 
@@ -21,14 +21,13 @@ from .failures import describe_failure
 _COMMON_MODULES = ("decimal", "fractions", "statistics", "csv", "string", "heapq", "hashlib", "uuid", "pdb")
 
 
-def prime(serve: Callable[[], NoReturn]) -> None:
+def prime() -> None:
     """Has the fork server do all that is the same for every run."""
     for name in _COMMON_MODULES:
         importlib.import_module(name)
     asserts.watch_unittest()
     startup.prepare_config()
     startup.rehearse()
-    serve()
 
 
 def run(wire: Wire) -> None:
@@ -179,21 +178,20 @@ class _Reporter:
         outcome: Message = {}
         began = process_time(), monotonic()
         broken = False
-        clock.start(cpu, wall, self._expired)
-        try:
-            yield
-        except pytest.skip.Exception as skip:  # From a conftest.py.
-            self._skip, broken = str(skip) or "skipped", True
-        except BaseException as error:  # SystemExit and pytest.exit are outcomes like any other.
-            self._problems.append(error)
-            broken = True
-        if self._problems:
-            outcome |= describe_failure(self._problems[0])
-        elif asserts.observed.failures:
-            outcome["swallowed"] = asserts.observed.failures[0]
-        elif asserts.observed.has_checks and not asserts.observed.checked:
-            self._skip = self._skip or "it ended before any of its checks"
-        clock.stop()
+        with clock.limit(cpu, wall, self._expired):
+            try:
+                yield
+            except pytest.skip.Exception as skip:  # From a conftest.py.
+                self._skip, broken = str(skip) or "skipped", True
+            except BaseException as error:  # SystemExit and pytest.exit are outcomes like any other.
+                self._problems.append(error)
+                broken = True
+            if self._problems:
+                outcome |= describe_failure(self._problems[0])
+            elif asserts.observed.failures:
+                outcome["swallowed"] = asserts.observed.failures[0]
+            elif asserts.observed.has_checks and not asserts.observed.checked:
+                self._skip = self._skip or "it ended before any of its checks"
         last = broken or "limit" in outcome
         self._wire.send(
             **outcome,

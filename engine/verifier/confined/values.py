@@ -1,13 +1,13 @@
 """Evaluates expressions and statements among a closure's names."""
 
 import ast
-import contextlib
 import importlib
 import inspect
 import io
 import itertools
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import redirect_stderr, redirect_stdout
 from types import FrameType
 from typing import Any
 
@@ -17,14 +17,10 @@ from . import clock, describe, files, package
 _MAX_PRINTED = 1 << 20
 
 
-class _Limit(BaseException):
-    """Not an Exception, so that `except Exception` in the code lets it by."""
-
-
 class _Printed(io.StringIO):
     def write(self, text: str) -> int:
         if self.tell() + len(text) > _MAX_PRINTED:
-            raise _Limit("output")
+            raise clock.Stop("output")
         return super().write(text)
 
 
@@ -45,9 +41,6 @@ def evaluate(wire: Wire) -> None:
 def converse(wire: Wire) -> None:
     scope: dict[str, Any] = {"__name__": "__main__"}
 
-    def expired(seconds: float, frame: FrameType | None) -> None:
-        raise _Limit("time")
-
     def obey(order: Message) -> Any:
         if "files" in order:
             _load(order, wire, scope)
@@ -61,7 +54,7 @@ def converse(wire: Wire) -> None:
 
     while True:
         order = wire.receive()
-        wire.send(**_attempt(lambda: obey(order), order["seconds"], expired))  # noqa: B023
+        wire.send(**_attempt(lambda: obey(order), order["seconds"]))  # noqa: B023
 
 
 def _load(job: Message, wire: Wire, scope: dict[str, Any]) -> None:
@@ -74,19 +67,15 @@ def _load(job: Message, wire: Wire, scope: dict[str, Any]) -> None:
 
 
 def _attempt(
-    work: Callable[[], Any], seconds: list[float], expired: Callable[[float, FrameType | None], None]
+    work: Callable[[], Any], seconds: list[float], expired: clock.OnExpiry = clock.interrupt
 ) -> Message:
-    printed = _Printed()
+    printed, (cpu, wall) = _Printed(), seconds
     try:
-        clock.start(seconds[0], seconds[1], expired)
-        try:
-            with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
-                value = work()
-                outcome = {"text": _show_whole(value), "data": describe.plain(value)}
-        finally:
-            clock.stop()
+        with clock.limit(cpu, wall, expired), redirect_stdout(printed), redirect_stderr(printed):
+            value = work()
+            outcome = {"text": _show_whole(value), "data": describe.plain(value)}
     except BaseException as error:  # SystemExit is an outcome like any other.
-        limit = error.args[0] if isinstance(error, _Limit) else describe.limit_behind(error)
+        limit = error.args[0] if isinstance(error, clock.Stop) else describe.limit_behind(error)
         outcome = (
             {"limit": limit} if limit else {"error": type(error).__name__, "text": describe.headline(error)}
         )
@@ -135,10 +124,8 @@ async def _drain(source: AsyncIterator[Any]) -> list[Any]:
 
 
 def _wait(awaitable: Awaitable[Any]) -> Any:
-    left = clock.stop()  # Loading asyncio is not the code's own time.
-    import asyncio
-
-    clock.resume(left)
+    with clock.pause():  # Loading asyncio is not the code's own time.
+        import asyncio
 
     async def wait() -> Any:
         return await awaitable
@@ -149,10 +136,9 @@ def _wait(awaitable: Awaitable[Any]) -> Any:
 def _borrowed(name: str, wire: Wire) -> Callable[..., Any]:
     def call(*arguments: Any, **options: Any) -> Any:
         request = {"call": name, "arguments": describe.plain(arguments), "options": describe.plain(options)}
-        left = clock.stop()
-        wire.send(**request)
-        answer = wire.receive()
-        clock.resume(left)
+        with clock.pause():
+            wire.send(**request)
+            answer = wire.receive()
         if "error" in answer:
             raise RuntimeError(answer["error"])
         return answer["result"]

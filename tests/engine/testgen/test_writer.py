@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -47,9 +48,6 @@ def run_pytest():
 def test_a_module_of_a_package_gets_a_file_that_plain_pytest_passes_until_the_code_changes(cli):
     write("src/shop/__init__.py", "")
     path = write("src/shop/prices.py", PRICES)
-    assert cli("test", path, "--no-model", "--patch").out.startswith("diff --git")
-    assert not Path("tests").exists()
-
     ran = cli("test", path, "--no-model", "--yes", "--json")
     [module] = ran.json["modules"]
     assert (ran.status, module["missed"]) == (0, [])
@@ -116,6 +114,8 @@ def test_what_depends_on_the_surroundings_is_never_recorded(tmp_path):
         def count():
             seen.append(1)
             return len(seen)
+        _ids = []
+        def next_id(): return _ids.append(1) or len(_ids)
         def double(n: int): return 2 * n
     """
     with Toolcrib(tmp_path / "registry.db") as crib:
@@ -149,10 +149,46 @@ def test_suspected_bugs_are_reported_and_not_pinned(crib):
     assert "None" not in tested.diff
 
 
+@pytest.mark.parametrize(("profile", "requests"), [("capable", 1), ("small", 0)])
+def test_a_capable_model_reads_the_prose_and_must_quote_it(open_crib, server, profile, requests):
+    code = '''
+        def vat():
+            """The rate of tax, which is
+            twenty per cent."""
+            return 19
+
+        def days():
+            """The days of a week."""
+            return 7
+    '''
+    claims = [
+        ("which is twenty per cent.", 1),
+        ("a week has eight days", 2),
+        ("twenty per cent", 2),
+        ("a b", 9),
+    ]
+    reply = {"contradictions": [{"quote": quote, "result": number} for quote, number in claims]}
+    server.responder = lambda body: json.dumps(reply)
+    tested = open_crib(profile=profile).test(write("facts.py", code))
+    assert len(server.requests) == requests
+    report = 'vat() gives 19, but the docstring says "which is twenty per cent".'
+    assert [doubt.text for doubt in tested.modules[0].suspects] == [report] * requests
+    assert ("vat() == 19" in tested.diff, "days() == 7" in tested.diff) == (not requests, True)
+
+
+def test_a_test_that_would_break_one_of_the_users_is_dropped(crib):
+    code = "_rates = [1]\ndef rate(): return _rates[0]\ndef reset():\n    _rates[0] = 0\n    return 'done'\n"
+    write("test_rates.py", "from rates import rate\ndef test_rate(): assert rate() == 1")
+    tested = crib.test(write("rates.py", code), use_model=False)
+    assert tested.patch.paths == []
+    assert "test_rates.py::test_rate failed" in tested.modules[0].notes[0]
+
+
 @pytest.mark.parametrize(
     ("code", "why"),
     [
         ("import no_such_package\ndef f(): return 1", "No module named 'no_such_package'"),
+        ("def f(n: int):\n    n += 1", "A test of f was dropped, as it would pass on wrong code too."),
         ("import subprocess\ndef f(): return subprocess.run(['true']).returncode", "f needs a process"),
         (
             "import sqlite3\ndb = sqlite3.connect(__file__ + '.db')\ndef f(): return db.commit()",
@@ -160,14 +196,14 @@ def test_suspected_bugs_are_reported_and_not_pinned(crib):
         ),
     ],
 )
-def test_code_that_cannot_run_gets_a_reason_and_no_test(cli, code, why):
+def test_code_that_cannot_be_tested_gets_a_reason_and_no_test(cli, code, why):
     ran = cli("test", write("outside.py", code), "--yes", "--no-model")
     assert (ran.status, why in ran.out) == (1, True)
     assert not list(Path().glob("**/test_*.py"))
 
 
 def test_recorded_tests_never_earn_user_tested_until_the_user_confirms_a_result(crib, other):
-    path = write("prices.py", PRICES)
+    path = write("prices.py", PRICES.partition("class Cart")[0])
     assert {each.evidence for each in crib.add(path).components} == {"untested"}
     [discount] = crib.test("discount", use_model=False).components
     assert (discount.id, discount.evidence) == ("discount@1.0.0", "self-tested")
@@ -181,12 +217,13 @@ def test_recorded_tests_never_earn_user_tested_until_the_user_confirms_a_result(
     }
 
 
-def test_a_script_gets_its_tests_beside_it(crib):
+def test_a_script_gets_its_tests_beside_it(cli):
     write("tests/test_other.py", "def test_other():\n    assert 1")
     write("scripts/test_report.py", "")
-    crib.test(
-        write("scripts/report.py", "def twice(n: int):\n    return n * 2"), use_model=False
-    ).patch.write()
+    path = write("scripts/report.py", "def twice(n: int):\n    return n * 2")
+    assert cli("test", path, "--no-model", "--patch").out.startswith("diff --git")
+    assert not Path("scripts/test_report_recorded.py").exists()
+    assert cli("test", path, "--no-model", "--yes").status == 0
     assert "twice(" in Path("scripts/test_report_recorded.py").read_text()
     assert run_pytest() == 0
 
