@@ -41,7 +41,8 @@ MODULES = (
 )
 SIMPLE = (
     "```python\n{source}\n```\nWrite pytest tests that cover every branch of this module, `{module}`. "
-    "Answer with one code block of short test functions, with no comments."
+    "Answer with one code block of short test functions, each with one assertion and no comments. "
+    "Do not repeat the module's code. Begin with:\n{imports}"
 )
 TESTS = "test_written.py"
 # Runs in the sandbox: plain pytest in a random order, under coverage.py. Only what is in functions counts.
@@ -75,8 +76,17 @@ class Task:
         return self.files[self.path].decode()
 
     @property
+    def definitions(self) -> list[syntax.Definition]:
+        return [node for node in ast.parse(self.source).body if isinstance(node, syntax.Definition)]
+
+    @property
+    def imports(self) -> str:
+        names = ", ".join(node.name for node in self.definitions)
+        return f"import pytest\nfrom {module_of(self.path)} import {names}\n"
+
+    @property
     def simple_prompt(self) -> str:
-        return SIMPLE.format(source=self.source.strip(), module=module_of(self.path))
+        return SIMPLE.format(source=self.source.strip(), module=module_of(self.path), imports=self.imports)
 
     def lay_out(self, tests: str = "", source: str = "") -> Program:
         top = module_of(self.path).partition(".")[0]
@@ -127,11 +137,11 @@ def write_simply(verifier: Verifier, task: Task, model: Model, tokens: int) -> s
     while not is_python("\n".join(lines)):
         lines.pop()
     code = "\n".join(lines)
-    defined = {getattr(node, "name", None) for node in ast.parse(task.source).body} - {None}
+    defined = {node.name for node in task.definitions}
     copies = [node for node in ast.parse(code).body if getattr(node, "name", "") in defined]
     lines = syntax.replace(code, [(node, "") for node in copies]).split("\n")
     own = [line for line in lines if not line.startswith(("import ", "from "))]
-    head = f"import pytest\nimport {module_of(task.path)}\nfrom {module_of(task.path)} import *\n"
+    head = f"{task.imports}import {module_of(task.path)}\nfrom {module_of(task.path)} import *\n"
     for kept in (lines, own):
         tests = head + "\n".join(kept) + "\n"
         cases = verifier.run_unit(task.lay_out(tests), "task", doctests=False).cases
@@ -148,7 +158,7 @@ def write(verifier: Verifier, task: Task, arm: str, options: argparse.Namespace)
         if arm != "no-model":
             proxy = Proxy(options.host, options.cache)
             host = opened.enter_context(serve(proxy.answer))
-            settings = Settings(provider="ollama", host=host, model=options.model, model_timeout=3600)
+            settings = Settings(provider="ollama", host=host, model=options.model, model_timeout=6000)
             model = Rationed(
                 opened.enter_context(connect(settings, lambda event: None, None)),
                 options.tokens,
@@ -177,8 +187,8 @@ def judge(verifier: Verifier, task: Task, tests: str, repeats: int) -> Json:
     row = {"tests": len(run.cases), "failed_runs": int(not run.passed)}
     if task.buggy:
         return row | {"caught": int(catches(task.buggy))}
-    code = [node for node in ast.parse(task.source).body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-    row["mutants"] = statistics.mean(catches(source) for _, source in mutants(task.source, code, 30))
+    faulty = mutants(task.source, task.definitions, 30)
+    row["mutants"] = statistics.mean(catches(source) for _, source in faulty)
     measured = task.lay_out().snapshots["task"].edit(requirements=("coverage",))
     plain = verifier.running(Program({"task": measured}))
     for seed in range(repeats):
@@ -197,7 +207,7 @@ def main() -> None:
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--arms", nargs="+", default=ARMS, choices=ARMS)
     parser.add_argument("--only", nargs="+", metavar="MODULE")
-    parser.add_argument("--tokens", type=int, default=250, help="what the model may write for a task")
+    parser.add_argument("--tokens", type=int, default=400, help="what the model may write for a task")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep each test file here")
     options = parser.parse_known_args()[0]
     options = options if options.arms == ["no-model"] else with_model(parser)
