@@ -87,15 +87,16 @@ def read_project(path: Path, tests: Path | None = None, *, may_be_new: bool = Fa
         found.test_paths.discard(name)
     given = _collect_given(found, tests) if tests else []
 
-    snapshot = replace(found.read(), unit=found.tops[0], module=found.tops[0])
+    # A patch has to fit the bytes on disk, and `read` converts a file that Python cannot load.
+    snapshot, files = found.read(), {name: place.read_bytes() for name, place in sorted(found.places.items())}
     focus = focus if is_new else [name for name in snapshot.code_paths if name in focus]
     if not focus or layout.is_test_file(whole) or whole.is_relative_to(folder / "tests"):
         raise InputError(f"{path} holds tests, and no code.", "Name the code, and give the tests beside it.")
     for name in snapshot.files.keys() & focus:
-        # Such a file was converted as it was read.
-        if snapshot.files[name] != found.places[name].read_bytes():
+        if snapshot.files[name] != files[name]:
             problem = f"Python cannot load {layout.shown(found.places[name])} as it is saved."
             raise InputError(problem, "Save it as UTF-8, with plain line endings.")
+    snapshot = replace(snapshot, files=files, unit=found.tops[0], module=found.tops[0])
     return Project(snapshot, tuple(focus), tuple(given), root, folder, found.root, found.places)
 
 

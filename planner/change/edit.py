@@ -135,8 +135,14 @@ def apply_code(program: Program, goal: Goal, edit: Edit, shown: Sequence[Part]) 
 
 
 def find_part(program: Program, goal: Goal, name: str) -> Part:
+    """Raises InputError unless one part has the name, and every file that may use it can be read."""
     name = name.strip().removesuffix("()")
-    found = find_parts(list_parts(program, goal.units, name.rpartition(".")[2]), name)
+    word = name.rpartition(".")[2]
+    for snapshot in (program.snapshots[unit] for unit in goal.units):
+        for path, data in snapshot.files.items():
+            if path.endswith(".py") and re.search(rb"\b%b\b" % re.escape(word.encode()), data):
+                syntax.check_syntax(snapshot.text(path), path)
+    found = find_parts(list_parts(program, goal.units, word), name)
     found = [part for part in found if part.path in goal.paths and part.unit == goal.units[0]] or found
     if not name or not found:
         raise InputError(f"Nothing in these files is named {name}.", "A method is named as in Cart.total.")

@@ -16,6 +16,7 @@ from ...engine.verifier import TestRun, Verifier
 from ...registry.compatibility.changes import Change
 from ...registry.errors import InputError
 from ...registry.snapshot import Snapshot, find_module, module_of
+from ...registry.source.parsing import check_syntax
 from ...registry.units.index import read_modules
 from ...registry.units.program import Program
 from ..change.bench import check_importable
@@ -41,6 +42,10 @@ def compare_releases(
             )
         after = replace(after, unit=before.unit, module=before.module)
         before, after = _match_layout(before, after), _match_layout(after, before)
+        for one, other in ((after, before), (before, after)):
+            # A module that cannot be parsed would pass for an empty one.
+            for path in (path for path in one.code_paths if one.files[path] != other.files.get(path)):
+                check_syntax(one.text(path), path)
         services.listener(Progress("Running the old tests on both", 0, None, "tests"))
         was, now = (_run_tests(verifier, each) for each in (before, _with_old_tests(after, before)))
         check_importable(was.cases)

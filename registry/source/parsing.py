@@ -116,17 +116,17 @@ def parse_expression(text: str) -> ast.expr:
 
 def parse_file(text: str, filename: str) -> ast.Module:
     """Parses what a user gave; an error names the file and the line."""
-    _check_syntax(text, filename)
+    check_syntax(text, filename)
     return parse(text)
 
 
 def check_file(text: str, filename: str) -> None:
     """Refuses a file that is too long or is not Python."""
     check_size(text, filename)
-    _check_syntax(text, filename)
+    check_syntax(text, filename)
 
 
-def _check_syntax(text: str, filename: str) -> None:
+def check_syntax(text: str, filename: str) -> None:
     try:
         outline(text)
     except SyntaxError as error:

@@ -15,6 +15,7 @@ from .parsing import Function as Function
 from .parsing import Import as Import
 from .parsing import check_file as check_file
 from .parsing import check_size as check_size
+from .parsing import check_syntax as check_syntax
 from .parsing import outline as outline
 from .parsing import parse as parse
 from .parsing import parse_expression as parse_expression

@@ -165,8 +165,13 @@ def add_tests(
     code = _drop_known(snapshot, code, suite.author)
     if list_tests(suite.code) and not list_tests(code):
         return snapshot
-    is_plain = into and not suite.files and not _list_setup(code) and "pytestmark" not in snapshot.text(into)
-    path = into if is_plain else _choose_path(snapshot, module_path, replace(suite, code=code))
+    there = snapshot.text(into)
+    is_open = into and (not there or read_tests(there)) and "pytestmark" not in there
+    path = (
+        into
+        if is_open and not suite.files and not _list_setup(code)
+        else _choose_path(snapshot, module_path, replace(suite, code=code))
+    )
     if suite.author != "model":
         copies = _find_copies(snapshot.text(path), code)
         snapshot = remove_tests(snapshot, [f"{path}::{name}" for name in copies])
@@ -231,7 +236,7 @@ def _list_setup(code: str) -> list[str]:
 def _find_copies(text: str, other: str) -> list[str]:
     """The tests of `text` that `other` has too, under any name."""
     known = set(map(index_tests(other).describe, list_tests(other)))
-    return [test for test in list_tests(text) if index_tests(text).describe(test) in known]
+    return [test for test in read_tests(text) if index_tests(text).describe(test) in known]
 
 
 def _drop_known(snapshot: Snapshot, code: str, author: Author) -> str:

@@ -267,6 +267,31 @@ def test_diff_goes_by_what_can_be_imported_from_two_folders(cli, old, new, chang
     assert (list(ran.json["changes"]), ran.status) == (changes, len(changes))
 
 
+@pytest.mark.parametrize(
+    ("path", "arguments"),
+    [
+        ("scripts/report.py", ["rename", "discount", "rebate", "--in", "src/shop", "--yes"]),
+        ("src/shop/cart.py", ["diff", "HEAD", "--check"]),
+    ],
+)
+def test_a_file_that_matters_and_cannot_be_parsed_is_named(cli, path, arguments):
+    write({path: FILES[path] + "def (\n"})
+    ran = cli(*arguments)
+    assert ran.status == 2 and f"{Path(path).name}, line" in ran.err, ran
+
+
+def test_test_files_that_python_cannot_load_do_not_stop_a_change(cli, server):
+    commit(
+        {
+            "tests/test_cart.py": "def (\n",
+            "tests/test_wide.py": FILES["tests/test_prices.py"].encode("utf-16"),
+        }
+    )
+    server.add(reply("def total(n):\n    return max(n - discount(n), 0)\n"))
+    ran = cli("change", "src/shop/cart.py", "--example", "total(-1) == 0", "--yes")
+    assert ran.status == 0 and "total(-1) == 0" in Path("tests/test_cart_2.py").read_text(), ran
+
+
 def test_a_result_that_becomes_an_exception_is_a_break_though_no_test_notices(cli):
     edit(PATH, "    return days", "    if days > 30:\n        raise ValueError\n    return days")
     ran = cli("diff", "HEAD", "--check")
