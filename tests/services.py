@@ -20,6 +20,8 @@ from sqlalchemy import create_engine, make_url
 PATIENCE = 120
 TOKEN = "a-token-for-the-tests"
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# Each further process costs time, and the pages are all our own.
+QUIET += ["--renderer-process-limit=1", "--disable-site-isolation-trials", "--in-process-gpu"]
 
 
 def eventually(condition, what="the condition"):

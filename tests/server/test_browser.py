@@ -25,22 +25,30 @@ def browser():
         yield started
 
 
-@pytest.fixture
-def tab(browser, site, start, crib):
-    """Fails the test if a script breaks, the content policy objects, or anything comes from elsewhere."""
+@pytest.fixture(scope="module")
+def watched(browser, site):
+    """One tab for all the tests, since each new one starts a process, and the faults that it has seen."""
     url, faults = site[1], []
-    options = {
-        "viewport": {"width": 390, "height": 800},
-        "permissions": ["clipboard-read", "clipboard-write"],
-    }
-    with ThreadPoolExecutor(1) as worker, browser.new_context(base_url=url, **options) as context:
-        start(enqueue=lambda run: worker.submit(crib.resume, run.id))
+    with browser.new_context(base_url=url, permissions=["clipboard-read", "clipboard-write"]) as context:
         context.request.post("/login", form={"token": TOKEN}, max_redirects=0)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
         page.on("request", lambda asked: asked.url.startswith(url) or faults.append(asked.url))
+        yield page, faults
+
+
+@pytest.fixture
+def tab(watched, start, crib):
+    """Fails the test if a script breaks, the content policy objects, or anything comes from elsewhere."""
+    page, faults = watched
+    faults.clear()
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.emulate_media(color_scheme="light")
+    with ThreadPoolExecutor(1) as worker:
+        start(enqueue=lambda run: worker.submit(crib.resume, run.id))
         yield page
+        page.evaluate("sessionStorage.clear(); document.querySelector('main').dataset.stamp = ''")
         for run in crib.runs():
             crib.cancel(run.id)
     assert faults == []
