@@ -164,11 +164,8 @@ def _list(crib: Toolcrib, as_json: bool) -> None:
     if not found:
         note("No chats yet.")
     for each in found:
-        show(
-            (f"{each.id:>4}  ", "bold"),
-            (f"{format_time(each.updated_at)}  ", "dim"),
-            headline(each.title, 70),
-        )
+        when = (f"{format_time(each.updated_at)}  ", "dim")
+        show((f"{each.id:>4}  ", "bold"), when, headline(each.title, 70))
 
 
 COMMANDS = {"ask": ask}

@@ -80,13 +80,8 @@ def show_checks(components: Sequence[Component]) -> None:
         for check in component.checks:
             first, *others = check.tests or ("-",)
             verdict = (check.verdict, _VERDICT_STYLES[check.verdict])
-            rows.append(
-                [
-                    verdict,
-                    (f"{first} +{len(others)}" if others else first, ""),
-                    (owner + check.requirement, ""),
-                ]
-            )
+            tests = f"{first} +{len(others)}" if others else first
+            rows.append([verdict, (tests, ""), (owner + check.requirement, "")])
     show_table(("VERDICT", "TEST", "REQUIREMENT"), rows)
 
 

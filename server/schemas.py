@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..engine.results import Outcome
-from ..planner import Advice, Comparison, Conflict, Doubt, Failure, Verification
+from ..planner import Comparison, Conflict, Doubt, Verification
 from ..registry.component import Check, Evidence, Kind
 
 Status = Literal["queued", "running", "done", "failed", "cancelled", "interrupted", "error", "proposed"]
@@ -97,6 +97,11 @@ class SettleRequest(_Request):
     answer: str = Field("", description="What its call should give. Without it, the doubt is dismissed.")
 
 
+class Advice(BaseModel):
+    action: str = Field(description="Such as try_harder, retire or change. Later releases add actions.")
+    subjects: list[str] = Field(description="The tests, components or packages that it is about.")
+
+
 class Error(BaseModel):
     error: str = Field(description="What happened.")
     hint: str = Field(description="What to do next. It may be empty.")
@@ -159,6 +164,14 @@ class Proposed(Component):
 
 class Delivered(Proposed):
     outcome: Outcome
+
+
+class Failure(BaseModel):
+    name: str
+    reason: str
+    hint: str
+    source_code: str
+    advice: list[Advice]
 
 
 class Result(BaseModel):
