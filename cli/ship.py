@@ -49,7 +49,7 @@ def call(
         if as_json:
             show_json(returned.to_json())
         else:
-            _returned(returned, component.signature)
+            _show_returned(returned, component.signature)
         if isinstance(returned.value, list) and len(returned.value) == MAX_ITEMS:
             note(f"An iterator is read for its first {MAX_ITEMS:,} items only.", "dim")
     if not returned.ok:
@@ -77,12 +77,12 @@ def export(
         if as_json:
             show_json(shipment.to_json())
             return
-        _changes(shipment)
+        _show_changes(shipment)
         state = "already holds" if shipment.was_current else "holds"
         show(f"{to} {state} {count(len(shipment.components), 'component')}.")
         for line in _list_imports(crib, refs or [], shipment):
             show(("Use it: ", "bold"), line)
-        _remarks(shipment)
+        _show_remarks(shipment)
 
 
 def sync(
@@ -105,11 +105,11 @@ def sync(
             if shipment.diff:
                 show_code(shipment.diff, "diff")
                 show()
-            _changes(shipment, "would be " if check else "")
+            _show_changes(shipment, "would be " if check else "")
             for path in shipment.edited:
                 show(("edited ", "red"), str(folder / path))
-            show(_verdict(shipment, check))
-            _remarks(shipment)
+            show(_format_verdict(shipment, check))
+            _show_remarks(shipment)
     if check and not shipment.was_current:
         raise typer.Exit(1)
 
@@ -132,15 +132,10 @@ def wheel(
         if as_json:
             show_json({"path": str(path), "components": [member.to_json() for member in members]})
         else:
-            names = ", ".join(_names(crib, refs))
             show(("built ", "green"), (str(path), "bold"), f" with {count(len(members), 'component')}")
             show(("Use it: ", "bold"), f"pip install {shlex.quote(str(path))}")
-            is_own = any(member.import_name.partition(".")[0] == import_name(name) for member in members)
-            show(
-                f"        import {import_name(name)}"
-                if is_own
-                else f"        from {import_name(name)} import {names}"
-            )
+            for line in crib.list_imports(*refs, name=import_name(name)):
+                show(f"        {line}")
         if cause := warn_of_python(members):
             note(f"{cause} The wheel asks for the newer one, until `toolcrib verify` passes here.", "yellow")
         for member in members:
@@ -161,7 +156,7 @@ def _shipping(db: str | None) -> Iterator[Toolcrib]:
         raise typer.Exit(1) from None
 
 
-def _returned(returned: Returned, signature: str) -> None:
+def _show_returned(returned: Returned, signature: str) -> None:
     if returned.output:
         note(returned.output.removesuffix("\n"))
     if returned.ok:
@@ -185,19 +180,7 @@ def _list_imports(crib: Toolcrib, refs: list[str], shipment: Shipment) -> list[s
     return [f"{start} {', '.join(dict.fromkeys(found))}" for start, found in names.items()]
 
 
-def _names(crib: Toolcrib, refs: list[str]) -> list[str]:
-    """What to import from a wheel: a module, or a namesake, is reached through the module's name."""
-    from ..engine.call.sandboxed import name_meant
-
-    names = []
-    for ref in refs:
-        component = crib.get(crib.expand(ref)[0])
-        is_indirect = crib.expand(ref) != [ref] or component.qualified
-        names.append(component.module.partition(".")[0] if is_indirect else name_meant(component, ref))
-    return list(dict.fromkeys(names))
-
-
-def _changes(shipment: Shipment, mood: str = "") -> None:
+def _show_changes(shipment: Shipment, mood: str = "") -> None:
     for move in shipment.changes[:_MOST_LISTED]:
         verb = "updated" if move.old and move.new else "added" if move.new else "removed"
         versions = " -> ".join(filter(None, [move.old, move.new]))
@@ -209,7 +192,7 @@ def _changes(shipment: Shipment, mood: str = "") -> None:
         show(f"and {len(shipment.changes) - _MOST_LISTED:,} more")
 
 
-def _verdict(shipment: Shipment, check: bool) -> str:
+def _format_verdict(shipment: Shipment, check: bool) -> str:
     if shipment.edited:
         add = f"{command()} add {shlex.quote(str(shipment.folder))} --update"
         return f"{shipment.folder} was edited or merged. Store that with `{add}`."
@@ -220,7 +203,7 @@ def _verdict(shipment: Shipment, check: bool) -> str:
     return f"{shipment.folder} is {'' if shipment.was_current else 'now '}up to date."
 
 
-def _remarks(shipment: Shipment) -> None:
+def _show_remarks(shipment: Shipment) -> None:
     if shipment.requirements:
         show(("It needs: ", "bold"), f"pip install {shlex.join(shipment.requirements)}")
     for text in shipment.notes:

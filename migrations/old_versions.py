@@ -14,12 +14,9 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Pin:
-    """In an export, `code` says which version is meant where two registries have used the number."""
-
     name: str
     version: str
     names: tuple[str, ...]
-    code: str = ""
 
     @property
     def id(self) -> str:
@@ -38,8 +35,6 @@ class Suite:
 
 @dataclass(frozen=True)
 class Version:
-    """`import_name` is set only where the component now lies in a unit that is not its own."""
-
     key: str
     version: str
     names: tuple[str, ...]
@@ -50,7 +45,6 @@ class Version:
     description: str = ""
     requirements: tuple[str, ...] = ()
     suites: tuple[Suite, ...] = ()
-    import_name: str = ""
 
     @property
     def id(self) -> str:
@@ -58,11 +52,7 @@ class Version:
 
     @property
     def unit(self) -> str:
-        return self.import_name or name_unit(self.key)
-
-    @property
-    def all_pins(self) -> list[Pin]:
-        return [*self.pins, *(pin for suite in self.suites for pin in suite.pins)]
+        return name_unit(self.key)
 
 
 Lookup = Callable[[Pin], Version | None]

@@ -71,7 +71,7 @@ def encode_like(old: bytes, path: str, text: str) -> bytes:
         return saved.encode("".join(lines))
     except UnicodeEncodeError as error:
         problem = f"{path} is saved as {saved.encoding}, which has no {error.object[error.start]!r}."
-        raise InputError(problem, "Save it as UTF-8, and add it again with --update.") from None
+        raise InputError(problem, _SAVE_AS_UTF8) from None
 
 
 def pick_lines(lines: Sequence[str], ranges: Iterable[tuple[int, int]]) -> str:

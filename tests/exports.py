@@ -7,6 +7,7 @@ import textwrap
 from pathlib import Path
 
 GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_SYSTEM": os.devnull, "PATH": os.environ["PATH"]}
+GIT_SETTINGS = ["-c", "user.name=A", "-c", "user.email=a@example.com", "-c", "maintenance.auto=false"]
 
 
 def write(files, root="."):
@@ -58,10 +59,10 @@ class Clone:
     def __init__(self, root, crib):
         self.root, self.crib, self.tools = root, crib, root / "tools"
         root.mkdir(parents=True)
-        self.git("init", "-b", "main")
+        self.git("init", "--template=", "-b", "main")
 
     def git(self, *arguments, check=True):
-        command = ["git", "-C", self.root, "-c", "user.name=A", "-c", "user.email=a@example.com", *arguments]
+        command = ["git", "-C", self.root, *GIT_SETTINGS, *arguments]
         done = subprocess.run(command, capture_output=True, text=True, env=GIT)
         assert not (check and done.returncode), done.stdout + done.stderr
         return done.stdout

@@ -8,17 +8,15 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from ...registry.component import Author, Component, SupportFile
+from ...registry.component import Author, SupportFile
 from ...registry.errors import InputError
-from ...registry.source.binding import foreign_modules, unbound
 from ...registry.source.imports import Imported
 from ...registry.source.syntax import check_size, with_imports
 from ...registry.suites.support import SUBJECT, UNNAMED, Support
 from ...registry.suites.testfile import TestFile
 from ...registry.user_files import read_text
-from ..results import Failure
+from .gathering import Gatherer
 from .gathering import GivenTests as GivenTests
-from .gathering import gather, no_tests
 
 MAX_CHARACTERS = 2_000_000
 
@@ -30,37 +28,31 @@ Text = str | PathLike[str]
 def gather_tests(given: Text, is_subject: Callable[[Path], bool] | None = None) -> GivenTests:
     """Reads tests from code, a file or a folder. `is_subject` tells the code under test from its helpers."""
     if not isinstance(given, str):
-        found = gather(Path(given), is_subject)
-        if not found["tests"] and not found["unread"]:
-            raise InputError(f"{given} has no test file.", "Name them test_*.py or *_test.py.")
-        return found
+        return Gatherer(Path(given), is_subject).gather()
     text, name = read_code(given, "tests")
     check_size(text, name)
-    found = no_tests()
-    found["tests"][name] = text
-    return found
+    return GivenTests(tests={name: text}, helpers={}, data={})
 
 
 def read_test_files(
     given: GivenTests, author: Author, *, subjects: Collection[str] = (), provided: Collection[str] = ()
 ) -> list[TestFile]:
     """The files that have tests. Raises InputError if one cannot be read, or none has a test."""
-    for message, hint in given["unread"].values():
-        raise InputError(message, hint)
 
     def read(code: str, filename: str) -> TestFile:
         return TestFile.read(code, author, filename=filename, subjects=subjects, provided=provided)
 
-    named, support = _read_support(given, read)
-    files = [replace(read(code, name), support=support) for name, code in named["tests"].items()]
+    folder, support = _read_support(given, read)
+    tests = {name: code.replace(UNNAMED, folder) for name, code in given["tests"].items()}
+    files = [replace(read(code, name), support=support) for name, code in tests.items()]
     if files and not any(file.tests for file in files):
         hint = "Name test functions test_..., or write plain asserts."
         raise InputError(f"{files[0].filename}, line 1: there is no test in this file.", hint)
     return [file for file in files if file.tests]
 
 
-def _read_support(given: GivenTests, read: Callable[[str, str], TestFile]) -> tuple[GivenTests, Support]:
-    """The helpers with the data, and the tests, which now name their folder."""
+def _read_support(given: GivenTests, read: Callable[[str, str], TestFile]) -> tuple[str, Support]:
+    """The name of the support folder, and what it holds."""
     contents = {path: base64.b64decode(data) for path, data in given["data"].items()}
     needs = {}
     for path, code in given["helpers"].items():
@@ -73,9 +65,7 @@ def _read_support(given: GivenTests, read: Callable[[str, str], TestFile]) -> tu
     for path, data in contents.items():
         named = data.replace(UNNAMED.encode(), folder.encode()) if path in needs else data
         files[f"{folder}/{path}"] = SupportFile(f"{folder}/{path}", named)
-    renamed = given.copy()
-    renamed["tests"] = {name: code.replace(UNNAMED, folder) for name, code in given["tests"].items()}
-    return renamed, Support(files, {f"{folder}/{path}": names for path, names in needs.items()})
+    return folder, Support(files, {f"{folder}/{path}": names for path, names in needs.items()})
 
 
 def _helper_code(helper: TestFile, depth: int) -> str:
@@ -96,15 +86,3 @@ def read_code(given: Text, label: str) -> tuple[str, str]:
     if len(given) > MAX_CHARACTERS:
         raise InputError(f"The {label} is longer than {MAX_CHARACTERS:,} characters.", "Split it.")
     return re.sub(r"\r\n?", "\n", given.lstrip("\ufeff")), label
-
-
-def unfit(draft: Component, provided: Collection[str]) -> Failure | None:
-    """Why the draft could not even be imported."""
-    if modules := foreign_modules(draft.source_code, provided):
-        reason = f"It imports {', '.join(f'`{module}`' for module in modules)}, which is not available."
-        hint = "If that is a package, name it with --with. If it is your own module, add it first."
-        return Failure(draft.key, reason, hint)
-    if names := unbound(draft):
-        reason = f"It uses {', '.join(f'`{name}`' for name in names)}, which nothing defines."
-        return Failure(draft.key, reason, "Define or import it, or add it to the registry first.")
-    return None

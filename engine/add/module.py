@@ -50,7 +50,7 @@ def add(
     requirements = merge_requirements(requirements, ())
     request = Request(source, tests, update, retire, requirements, author, module, mine)
     if is_export:
-        from .from_export import add_export
+        from .from_export import add_export  # It loads pydantic, which plain files do not need.
 
         return add_export(store, verifier, request, listener)
     try:

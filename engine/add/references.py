@@ -17,11 +17,14 @@ _LOOKS_BESIDE = re.compile(r"\b(__file__|resources|pkgutil)\b")
 
 
 def list_imports(path: Path) -> list[Imported]:
-    """A module in `pytest_plugins` is imported too."""
-    tree = read_outline(path)
-    assignments = (node for node in tree.body if isinstance(node, ast.Assign))
-    plugins = [node for node in assignments if getattr(node.targets[0], "id", "") == "pytest_plugins"]
-    return [*read_imports(syntax.walk_statements(tree)), *map(Imported, sorted(path_words(plugins)))]
+    return [each for node in syntax.walk_statements(read_outline(path)) for each in read_loaded(node)]
+
+
+def read_loaded(node: ast.AST) -> list[Imported]:
+    """What a statement imports. A module in `pytest_plugins` is imported too, as if with a star."""
+    if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", "") == "pytest_plugins":
+        return [Imported(module, "*") for module in sorted(path_words([node]))]
+    return list(read_imports([node]))
 
 
 def find_modules(imports: Iterable[Imported], importer: Path, roots: Sequence[Path]) -> Iterator[Path]:

@@ -1,10 +1,10 @@
 """Moves stored components into the file that now defines them, with their numbers and their old tests."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ...registry.compatibility.changes import Change
-from ...registry.component import DRAFT, Component, Suite
+from ...registry.component import DRAFT, Component
 from ...registry.errors import ConflictError
 from ...registry.snapshot import Snapshot, module_of
 from ...registry.source.rewrite import fingerprint
@@ -15,10 +15,11 @@ from ...registry.units.test_files import add_tests
 from ...registry.versions import number
 from ..admission.changeset import Edit
 from ..admission.linking import link
-from ..admission.old_tests import carry, refuse_failing, reread
+from ..admission.old_tests import names_test, refuse_failing, reread
 from ..admission.placing import list_groups, name_module
 from ..admission.revising import RefusedError
 from ..verifier import Verifier
+from ..verifier.results import IMPORT, Case
 from .binding import describe_file
 
 _GONE = "ImportError: cannot import name"
@@ -37,32 +38,49 @@ def take_over(
     by_id = {each.id: each for each in staged.values()}
     program = assemble(lambda id_: by_id.get(id_) or store.units.snapshot(id_), [snapshot])
     entries = index(program, snapshot, list_groups(snapshot, None))
-    drafts, changes, result = [], {}, edit.snapshot
     found = {}
     for old in olds:
         namesakes = [each for each in entries if each.names[0] == old.name]
         found[old.key] = max(namesakes, key=lambda each: name_module(snapshot, each.path) == old.module)
     moves = {old.home: found[old.key].path for old in olds}
+    drafts, changes, result = [], {}, edit.snapshot
     for old in olds:
-        entry = found[old.key]
+        entry, left = found[old.key], {}
         is_same = fingerprint(old) == fingerprint(replace(old, source_code=entry.source))
-        draft = _make_draft(old, snapshot, entry, is_same=is_same)
-        drafts.append(draft)
-        suites = () if old.yanked else [suite for suite in old.suites if suite.tests]
+        drafts.append(_make_draft(old, snapshot, entry, is_same=is_same))
         # The tests of a module that was added before come again with it.
-        has_own_tests = edit.snapshot.test_paths and old.module == draft.module
+        has_own_tests = edit.snapshot.test_paths and old.module == drafts[-1].module
         if retire is not None and not is_same and not old.yanked:
             _refuse_stale(store, old, entry)
-            trial = verifier.running(_forward(store, program, old, moves | {old.home: entry.path}))
-            carried = carry(trial, lambda each: [each], old, old, retire)
+            trial = _forward(store, program, old, moves | {old.home: entry.path})
+            failed = [
+                case for case in verifier.run_unit(trial, old.unit, doctests=False).cases if case.failed
+            ]
             # Format 3 joined modules that import each other, and its tests took the names of all from one.
-            if refusing := [each for each in carried.refusing if not (has_own_tests and _GONE in each[1])]:
-                raise RefusedError(refuse_failing(old, refusing))
-            suites = carried.suites
-            changes[old.key] = tuple(Change("major", why) for why in carried.left.values())
-        if not has_own_tests:
-            result = _copy_tests(store, result, entry.path, old, suites)
+            failed = [case for case in failed if not (has_own_tests and _GONE in case.report)]
+            left = _list_outdated(old, failed, retire)
+            changes[old.key] = tuple(Change("major", why) for why in left.values())
+        if not has_own_tests and not old.yanked:
+            result = _copy_tests(store, result, entry.path, old, left)
     return replace(edit, snapshot=result, drafts=tuple(drafts), changes=changes)
+
+
+def _list_outdated(old: Component, failed: Sequence[Case], retire: Sequence[str]) -> dict[str, str]:
+    """Why each failing test stays behind, by its id. Raises RefusedError if one is a user's, and binds."""
+    left, refusing = {}, []
+    for suite in old.suites:
+        cases = [case for case in failed if case.path == suite.path]
+        for test in suite.tests:
+            case = next((each for each in cases if each.name == IMPORT or names_test(each.name, test)), None)
+            if case and any(names_test(name, test) for name in retire):
+                left[f"{suite.path}::{test}"] = f"the test `{test}` was retired"
+            elif case and suite.author == "model":
+                left[f"{suite.path}::{test}"] = f"the old test `{test}` fails"
+            elif case:
+                refusing.append((test, case.report))
+    if refusing:
+        raise RefusedError(refuse_failing(old, refusing))
+    return left
 
 
 def _refuse_stale(store: Store, old: Component, entry: Indexed) -> None:
@@ -93,15 +111,15 @@ def _make_draft(old: Component, snapshot: Snapshot, entry: Indexed, *, is_same: 
 
 
 def _copy_tests(
-    store: Store, snapshot: Snapshot, path: str, old: Component, suites: Sequence[Suite]
+    store: Store, snapshot: Snapshot, path: str, old: Component, left: Collection[str]
 ) -> Snapshot:
-    """Adds the old component's tests to the snapshot, as tests of the file at `path`."""
-    for suite in suites:
-        file = reread(old, suite)
-        file = file.only([test for test in file.tests if test in suite.tests] or list(file.tests))
-        snapshot = add_tests(
-            snapshot, path, file.suite(describe_file(snapshot, path), store.find), snapshot.tops
-        )
+    """Adds the old component's tests, less those that are `left` behind, as tests of the file at `path`."""
+    for suite in old.suites:
+        if kept := [test for test in suite.tests if f"{suite.path}::{test}" not in left]:
+            file = reread(old, suite)
+            file = file.only([test for test in file.tests if test in kept] or list(file.tests))
+            moved = file.suite(describe_file(snapshot, path), store.find)
+            snapshot = add_tests(snapshot, path, moved, snapshot.tops)
     return snapshot
 
 

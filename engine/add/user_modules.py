@@ -4,16 +4,16 @@ import ast
 import contextlib
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import PurePath
 
 import networkx as nx
 
 from ...registry.component import DRAFT, Author, Component
-from ...registry.errors import InputError
+from ...registry.errors import Advice, InputError
 from ...registry.snapshot import Snapshot
 from ...registry.source import abstract, syntax
-from ...registry.source.binding import draft, foreign_modules
+from ...registry.source.binding import draft, foreign_modules, unbound
 from ...registry.source.imports import Imported, read_imports, remove_imports
 from ...registry.source.rewrite import fingerprint
 from ...registry.source.syntax import Definition, Function, Import, Statement
@@ -25,17 +25,9 @@ from ...registry.units.index import Indexed, index
 from ...registry.units.program import Program
 from ..admission.placing import latest, list_groups, place
 from ..results import Failure
-from .inputs import unfit
 
 Module = tuple[str, str]
 """A file's name and its text."""
-
-
-@dataclass(frozen=True)
-class _ModuleTests:
-    filename: str
-    code: str
-    docstring: str
 
 
 class UserModules:
@@ -54,48 +46,37 @@ class UserModules:
         self._store, self._provided = store, provided
         self._by_name: dict[str, Component] = {}
         self._homes: dict[str, str] = {}
-        self._tests: list[_ModuleTests] = []
+        self._tests: list[tuple[str, str]] = []
+        """A module's name, with its tests or with those of its docstring."""
         self._helpers: list[Statement] = []
         self._imports: list[Imported] = []
         for filename, whole, tree in _in_order(modules):
-            text = abstract.without(whole, tree, _stubs(tree, planned))
-            found = syntax.statements(text)
-            tests = [
-                each
-                for each in found
-                if is_test(each.node) or is_test_class(each.node) or is_fixture(each.node)
-            ]
-            checks = [each for each in found if each in tests or isinstance(each.node, ast.Assert)]
-            snapshot = Snapshot("", ("module",), {"module.py": text.encode(errors="surrogatepass")})
-            groups = [
-                each for each in list_groups(snapshot, None) if not any(each[1][0] in s.binds for s in tests)
-            ]
-            groups = [
-                each for each in groups if not any(_is_helper(s) and each[1][0] in s.binds for s in found)
-            ]
-            for entry in index(Program({}), snapshot, groups):
-                self._add_member(entry, filename)
-            self._tests.append(
-                _ModuleTests(filename, syntax.join(checks, text), ast.get_docstring(tree) or "")
-            )
-            self._helpers += filter(_is_helper, found)
-            self._imports += read_imports(tree.body)
+            self._read_module(filename, abstract.without(whole, tree, _stubs(tree, planned)), tree)
+
+    def _read_module(self, filename: str, text: str, tree: ast.Module) -> None:
+        found = syntax.statements(text)
+        tests = [s for s in found if is_test(s.node) or is_test_class(s.node) or is_fixture(s.node)]
+        helpers = list(filter(_is_helper, found))
+        others = {name for each in (*tests, *helpers) for name in each.binds}
+        snapshot = Snapshot("", ("module",), {"module.py": text.encode(errors="surrogatepass")})
+        groups = [(path, names) for path, names in list_groups(snapshot, None) if names[0] not in others]
+        for entry in index(Program({}), snapshot, groups):
+            self._add_member(entry, filename)
+        checks = [each for each in found if each in tests or isinstance(each.node, ast.Assert)]
+        self._tests.append((filename, syntax.join(checks, text)))
+        with contextlib.suppress(InputError):
+            self._tests.append((filename, doctest_tests(ast.get_docstring(tree) or "", name="module_doc")))
+        self._helpers += helpers
+        self._imports += read_imports(tree.body)
 
     def _add_member(self, entry: Indexed, filename: str) -> None:
         """What it takes from another module of the user's, or from one that is stored, becomes a pin."""
         imports = read_imports(syntax.outline(entry.source).body)
-        own = [
-            each
-            for each in imports
-            if each.name and not each.alias and self._is_missing(each) and self._lookup(each.name)
-        ]
-        made = draft(remove_imports(entry.source, [each.name for each in own]), entry.names, self._lookup)
+        missing = (each.name for each in imports if each.name and not each.alias and self._is_missing(each))
+        source = remove_imports(entry.source, list(filter(self._lookup, missing)))
         stem = PurePath(filename).stem
-        made = replace(
-            made,
-            description=entry.summary,
-            module=stem if stem.isidentifier() and filename.endswith(".py") else "",
-        )
+        module = stem if stem.isidentifier() and filename.endswith(".py") else ""
+        made = replace(draft(source, entry.names, self._lookup), description=entry.summary, module=module)
         old = latest(self._store, made.key)
         is_stored = old and not old.yanked and fingerprint(old) == fingerprint(made)
         if old and is_stored and all(pin.version != DRAFT for pin in made.pins):
@@ -146,14 +127,10 @@ class UserModules:
     def tests_of(self, planned: Collection[str], author: Author) -> list[TestFile]:
         """The tests in the modules, and in their docstrings, that use what is planned and can be run."""
         subjects, files = {*planned, *self._by_name}, []
-        for tests in self._tests:
-            codes = [tests.code]
-            with contextlib.suppress(InputError):
-                codes.append(doctest_tests(tests.docstring, name="module_doc"))
-            for code in filter(None, codes):
-                file = self.read_tests(code, author, subjects, tests.filename)
-                if chosen := [test for test, needs in file.tests.items() if self._can_run(needs, planned)]:
-                    files.append(file.only(chosen))
+        for filename, code in (each for each in self._tests if each[1]):
+            file = self.read_tests(code, author, subjects, filename)
+            if chosen := [test for test, needs in file.tests.items() if self._can_run(needs, planned)]:
+                files.append(file.only(chosen))
         return files
 
     def _can_run(self, needs: frozenset[str], planned: Collection[str]) -> bool:
@@ -176,12 +153,21 @@ class UserModules:
     def obstacle(self, members: Iterable[Component]) -> Failure | None:
         """Why one of these cannot be stored, whatever its tests show."""
         for member in (member for member in members if member.version == DRAFT and member.key in self._homes):
-            if failure := unfit(member, self._provided):
+            if failure := self._find_obstacle(member):
                 return self.blame(failure)
-            if self._store.taken(member.key):
-                reason = "The registry has other code under this name."
-                hint = f"Run `toolcrib add {self._homes[member.key]} --update` first, or rename it."
-                return self.blame(Failure(member.key, reason, hint))
+        return None
+
+    def _find_obstacle(self, member: Component) -> Failure | None:
+        if modules := foreign_modules(member.source_code, self._provided):
+            reason = f"It imports {', '.join(f'`{module}`' for module in modules)}, which is not available."
+            hint = "If that is a package, name it with --with. If it is your own module, add it first."
+            return Failure(member.key, reason, hint, advice=(Advice("allow", tuple(modules)),))
+        if names := unbound(member):
+            reason = f"It uses {', '.join(f'`{name}`' for name in names)}, which nothing defines."
+            return Failure(member.key, reason, "Define or import it, or add it to the registry first.")
+        if self._store.taken(member.key):
+            hint = f"Run `toolcrib add {self._homes[member.key]} --update` first, or rename it."
+            return Failure(member.key, "The registry has other code under this name.", hint)
         return None
 
     def blame(self, failure: Failure) -> Failure:
@@ -190,7 +176,8 @@ class UserModules:
             return failure
         home = self._homes[failure.name]
         hint = failure.hint or f"Give it a doctest, or add it first: toolcrib add {home} --tests FILE"
-        return Failure(failure.name, f"{failure.name} from {home} cannot be stored. {failure.reason}", hint)
+        reason = f"{failure.name} from {home} cannot be stored. {failure.reason}"
+        return Failure(failure.name, reason, hint, advice=failure.advice)
 
     def needed_by(self, subject: Component) -> list[Component]:
         """What must be stored with the subject. Its doctests, and the subject's tests, give its evidence."""

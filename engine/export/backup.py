@@ -17,7 +17,6 @@ from ..verifier import Verifier
 from ..verifier.results import IMPORT, Case, report_failures
 from ..verifier.verifier import make_record
 from .manifest import check_name, check_path, from_json, to_json
-from .trust import assign_authors
 
 
 def make_archive(store: Store) -> dict[str, Any]:
@@ -54,53 +53,35 @@ def make_archive(store: Store) -> dict[str, Any]:
 
 def renew_archive(store: Store, old: Mapping[str, Any], folder: str) -> dict[str, Any]:
     """Refuses to write over the only copy of a component."""
-    for key in {
-        line.removeprefix("version ").partition("@")[0] for line in old if line.startswith("version ")
-    }:
+    ids = (line.removeprefix("version ") for line in old if line.startswith("version "))
+    for key in sorted({id_.partition("@")[0] for id_ in ids}):
         if not (store.taken(key) or store.pruned(key)):
-            hint = (
-                f"Nothing was written. Restore it with `toolcrib add {folder}`, or back up to another folder."
-            )
+            hint = f"Nothing was written. Restore it with `toolcrib add {folder}`, or back up elsewhere."
             raise ConflictError(f"The backup in {folder} has {key}, and this registry does not.", hint)
     if not (archive := make_archive(store)):
         raise InputError(f"The registry at {store.location} is empty.", "There is nothing to export.")
     return archive
 
 
-def read_archive(archive: Mapping[str, Any], *, mine: bool) -> tuple[list[Revision], set[str]]:
+def read_archive(archive: Mapping[str, Any]) -> tuple[list[Revision], set[str]]:
     """Its snapshots, oldest first, and the ids of the heads. Damage raises a built-in error."""
-    revisions, heads = [], set()
-    for line in (facts for key, facts in archive.items() if key.startswith("snapshot ")):
-        files = {
-            check_path(path): _decode(archive[f"file {digest}"]) for path, digest in line["digests"].items()
-        }
-        snapshot = replace(from_json(Snapshot, line), files=files, serial=0)
-        members = {
-            id_: replace(from_json(Component, archive[f"version {id_}"]), unit=snapshot.unit, path=path)
-            for id_, path in line["paths"].items()
-        }
-        fresh = []
-        for id_, tests in line["tests"].items():
-            suites = [from_json(Suite, each) for each in tests]
-            suites = [
-                replace(each, author="export") if each.author == "user" and not mine else each
-                for each in suites
-            ]
-            fresh.append(replace(members[id_], suites=tuple(suites)))
-            if not {each.path for each in (*suites, fresh[-1])} <= files.keys():
+    lines = [facts for key, facts in archive.items() if key.startswith("snapshot ")]
+    return [_read_revision(archive, line) for line in lines], {line["id"] for line in lines if line["head"]}
+
+
+def _read_revision(archive: Mapping[str, Any], line: Mapping[str, Any]) -> Revision:
+    files = {check_path(path): _decode(archive[f"file {digest}"]) for path, digest in line["digests"].items()}
+    snapshot, members, fresh = from_json(Snapshot, line), {}, []
+    for id_, path in line["paths"].items():
+        member = replace(from_json(Component, archive[f"version {id_}"]), unit=snapshot.unit, path=path)
+        members[member.key] = as_member(member)
+        if id_ in line["tests"]:
+            fresh.append(replace(member, suites=tuple(from_json(Suite, each) for each in line["tests"][id_])))
+            if not {path, *(suite.path for suite in fresh[-1].suites)} <= files.keys():
                 raise ValueError(f"a file of {id_} is missing")
-        for name in (
-            *snapshot.tops,
-            *(name for each in members.values() for name in (each.key, *each.names)),
-        ):
-            check_name(name)
-        authors = snapshot.authors if mine else assign_authors(snapshot, None, ())
-        snapshot = replace(
-            snapshot, authors=authors, members={each.key: as_member(each) for each in members.values()}
-        )
-        revisions.append(Revision(snapshot, tuple(fresh)))
-        heads |= {snapshot.id} if line["head"] else set()
-    return revisions, heads
+    for name in (*snapshot.tops, *members, *(name for each in members.values() for name in each.names)):
+        check_name(name)
+    return Revision(replace(snapshot, files=files, members=members, serial=0), tuple(fresh))
 
 
 def pick_missing(store: Store, revisions: Sequence[Revision]) -> list[Revision]:
@@ -131,41 +112,31 @@ def restore(
 ) -> Result:
     """Runs each snapshot's tests, and stores all under their own ids. `versions` come oldest first."""
     # A snapshot with a serial counts as stored, so each runs on exactly what it imports.
-    staged = {
-        each.snapshot.id: replace(each.snapshot, serial=10**12 + at) for at, each in enumerate(versions)
-    }
+    staged = {e.snapshot.id: replace(e.snapshot, serial=10**12 + at) for at, e in enumerate(versions)}
     last = {each.snapshot.unit: at for at, each in enumerate(versions) if each.snapshot.id in heads}
     follows = {unit: head.id for unit in last if (head := store.units.head(unit))}
-    revisions, before = (
-        [],
-        {
-            each.id
-            for revision in versions
-            for member in revision.components
-            for each in store.history(member.key)
-        },
-    )
+    keys = {member.key for revision in versions for member in revision.components}
+    before = {each.id for key in keys for each in store.history(key)}
+
+    def load(id_: str) -> Snapshot:
+        return staged.get(id_) or store.units.snapshot(id_)
+
+    revisions = []
     for at, revision in enumerate(versions):
         snapshot, unit = revision.snapshot, revision.snapshot.unit
         listener(Progress("Verifying", at, len(versions), "versions"))
         try:
-            program = assemble(
-                lambda id_: staged.get(id_) or store.units.snapshot(id_), [staged[snapshot.id]], tested=[unit]
-            )
+            program = assemble(load, [load(snapshot.id)], tested=[unit])
             cases = verifier.run_unit(program, unit, doctests=bool(snapshot.module)).cases
         except InputError as error:
-            cases = tuple(
-                Case("", 0, IMPORT, False, report=error.message, path=path) for path in snapshot.files
-            )
+            cases = [Case("", 0, IMPORT, False, report=error.message, path=path) for path in snapshot.files]
         components = tuple(_judge(each, cases, verifier.sandbox_name()) for each in revision.components)
-        snapshot = replace(
-            snapshot, not_passing=tuple(dict.fromkeys(case.id for case in cases if case.failed))
-        )
+        snapshot = replace(snapshot, not_passing=tuple(dict.fromkeys(c.id for c in cases if c.failed)))
         is_on_the_way = at <= last.get(unit, -1)
         revisions.append(Revision(snapshot, components, follows.get(unit, "") if is_on_the_way else None))
         follows |= {unit: snapshot.id} if is_on_the_way else {}
     listener(Progress("Verifying", len(versions), len(versions), "versions"))
-    stored = {each.id: each for each in store.put(revisions)} if revisions else {}
+    stored = {each.id: each for each in store.put(revisions)}
     results = tuple(delivered(each, "reused" if each.id in before else "created") for each in stored.values())
     return Result(results, tuple(_list_failures(stored.values())))
 

@@ -5,60 +5,45 @@ import hashlib
 import keyword
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from ...registry.errors import ConflictError, InputError, SurroundingsError, ToolcribError
+from ...registry.errors import InputError, SurroundingsError, ToolcribError
 from ...registry.snapshot import Snapshot
 from ..config.paths import cache_dir
-from . import replacing
 from .manifest import FILE_NAME, name_package
 from .nesting import list_imported
 
 # Those that only some of the supported versions of Python have, and what runs an export's tests.
 _ALSO_TAKEN = {"annotationlib", "compression", "test", "tests", "pytest", "py", "pluggy", "packaging"}
+_OTHER_NAME = "Choose a name such as mytools."
 
 
-def check_package_name(package: str, snapshots: Iterable[Snapshot] = ()) -> None:
-    name, hint = package.rpartition(".")[2], "Choose a name such as mytools."
+def check_package_name(package: str, snapshots: Collection[Snapshot] = ()) -> None:
+    name, hint = package.rpartition(".")[2], _OTHER_NAME
     if not name.isidentifier() or keyword.iskeyword(name) or name.startswith("__"):
         raise InputError(f"Python cannot import a package named {name!r}.", hint)
     if package in sys.stdlib_module_names or package in _ALSO_TAKEN:
         owner = "standard library" if name in sys.stdlib_module_names else "module"
         raise InputError(f"A package named {name} would shadow the {owner} of that name.", hint)
-    snapshots = list(snapshots)
-    for snapshot in (
-        each for each in snapshots if each.requirements and all(name not in s.tops for s in snapshots)
-    ):
-        for path in (
-            path for path in snapshot.code_paths if package in list_imported(path, snapshot.files[path])
-        ):
-            raise InputError(f"A package named {name} would shadow the one that {path} imports.", hint)
+    if all(name not in each.tops for each in snapshots):
+        for snapshot in (each for each in snapshots if each.requirements):
+            for path in snapshot.code_paths:
+                if package in list_imported(path, snapshot.files[path]):
+                    raise InputError(
+                        f"A package named {name} would shadow the one that {path} imports.", hint
+                    )
 
 
 def check_place(folder: Path) -> None:
     """Refuses a folder that Python could not import as a package, or that would hide a module."""
     whole = Path(os.path.abspath(folder))
     if "." in whole.name:
-        raise InputError(
-            f"Python cannot import a package named {whole.name!r}.", "Choose a name such as mytools."
-        )
+        raise InputError(f"Python cannot import a package named {whole.name!r}.", _OTHER_NAME)
     check_package_name(name_package(folder))
     if os.path.isfile(module := whole.with_name(f"{whole.name}.py")):
-        raise InputError(
-            f"A package named {whole.name} would shadow {module}.", "Choose another name or folder."
-        )
-
-
-def check_is_export(folder: Path) -> None:
-    if not (folder / FILE_NAME).is_file():
-        raise InputError(
-            f"{folder} is not an export: it has no {FILE_NAME}.",
-            "Name a folder that `toolcrib export` wrote.",
-        )
-    if replacing.is_interrupted(folder):
-        raise ConflictError(f"An update of {folder} was interrupted.", "`toolcrib sync` finishes it.")
+        raise InputError(f"A package named {whole.name} would shadow {module}.", _OTHER_NAME)
 
 
 def check_is_empty(folder: Path) -> None:
@@ -73,12 +58,10 @@ def check_is_empty(folder: Path) -> None:
         )
 
 
-def pick_backup_suffix(file: Path) -> str:
-    """`.orig`, as often as it takes to make a name that is free."""
-    suffix = ".orig"
-    while os.path.lexists(f"{file}{suffix}"):
-        suffix += ".orig"
-    return suffix
+def name_backup(file: Path) -> Path:
+    """The file's name with `.orig`, as often as it takes to make one that is free."""
+    backup = Path(f"{file}.orig")
+    return name_backup(backup) if os.path.lexists(backup) else backup
 
 
 def explain_unwritable(folder: Path, error: OSError) -> ToolcribError:
@@ -106,8 +89,6 @@ def hold(folder: Path, *, lock: bool = True) -> Iterator[None]:
                 "Nothing was written. Make that folder writable, or name another with TOOLCRIB_HOME.",
             ) from None
         try:
-            if lock:
-                replacing.recover(folder)
             yield
         except OSError as error:
             raise explain_unwritable(folder, error) from None

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from posixpath import commonpath, dirname
 
 from ...registry.component import Author, Component
@@ -11,6 +12,7 @@ from ...registry.errors import ConflictError
 from ...registry.snapshot import Snapshot, module_of
 from ...registry.store.store import Store
 from ...registry.units.program import Program
+from ...registry.versions import number
 from .generated import RESERVED, generate
 from .manifest import Entry, Manifest, Record, digest, name_top
 from .nesting import Nesting, list_imported
@@ -35,13 +37,27 @@ def make_entry(snapshot: Snapshot, component: Component) -> Entry:
     )
 
 
+def make_record(snapshot: Snapshot) -> Record:
+    """The unit under its own names, with no history."""
+    return Record(
+        {top: top for top in snapshot.tops},
+        {path: digest(data) for path, data in sorted(snapshot.files.items())},
+        module=snapshot.module,
+        test_paths=snapshot.test_paths,
+        data_paths=snapshot.data_paths,
+        authors=_list_authors(snapshot),
+        requirements=snapshot.requirements,
+        pytest_settings=snapshot.pytest_settings,
+    )
+
+
 def digest_source(component: Component) -> str:
     """An entry's `code`."""
     return digest(component.source_code.encode(errors="replace"))
 
 
 def plan_layout(old: Manifest, snapshots: Sequence[Snapshot], entries: Sequence[Entry]) -> Manifest:
-    """What `old` becomes with these units in it. The records have no digests and no history yet."""
+    """What `old` becomes with these units in it. The records' digests are of the stored files."""
     _check_standard_names(snapshots)
     entries = _hide_namesakes(old, entries)
     roots = [top for record in old.units.values() for top, name in record.tops.items() if not name]
@@ -55,17 +71,8 @@ def plan_layout(old: Manifest, snapshots: Sequence[Snapshot], entries: Sequence[
         snapshots, key=lambda each: (root not in each.tops, each.tops[0] not in old.units, each.tops)
     ):
         idle = _list_idle(snapshot, root) if root in snapshot.tops else ()
-        record = Record(
-            {top: names[top] for top in snapshot.tops if top not in idle},
-            dict.fromkeys(sorted(snapshot.files), ""),
-            idle_tops=idle,
-            module=snapshot.module,
-            test_paths=snapshot.test_paths,
-            data_paths=snapshot.data_paths,
-            authors=_list_authors(snapshot),
-            requirements=snapshot.requirements,
-            pytest_settings=snapshot.pytest_settings,
-        )
+        tops = {top: names[top] for top in snapshot.tops if top not in idle}
+        record = replace(make_record(snapshot), tops=tops, idle_tops=idle)
         units[snapshot.tops[0]] = _place_tests(old, record, snapshot, taken)
     return replace(old, units=units, entries=tuple(entries))
 
@@ -82,16 +89,8 @@ def build_package(
 ) -> tuple[Manifest, dict[str, bytes]]:
     """The program as a new package, by path inside it."""
     snapshots = list(program.snapshots.values())
-    entries = [
-        make_entry(snapshot, each) for snapshot in snapshots for each in store.units.components(snapshot)
-    ]
-    if not tests:
-        snapshots = [
-            replace(
-                each, files={p: data for p, data in each.files.items() if each.is_inside(p)}, test_paths=()
-            )
-            for each in snapshots
-        ]
+    entries = [make_entry(each, member) for each in snapshots for member in store.units.components(each)]
+    snapshots = snapshots if tests else list(map(_drop_tests, snapshots))
     manifest = plan_layout(Manifest("own", package), snapshots, entries)
     nesting, files = Nesting(manifest), {}
     for snapshot in snapshots:
@@ -118,18 +117,22 @@ def list_stranded(manifest: Manifest, files: Mapping[str, bytes]) -> list[str]:
     return []
 
 
+def _drop_tests(snapshot: Snapshot) -> Snapshot:
+    files = {path: data for path, data in snapshot.files.items() if snapshot.is_inside(path)}
+    return replace(snapshot, files=files, test_paths=())
+
+
 def _check_standard_names(snapshots: Sequence[Snapshot]) -> None:
     """Raises ConflictError if a unit would take the place of a standard module that another one imports."""
-    for holder, top in ((s, top) for s in snapshots for top in s.tops if top in sys.stdlib_module_names):
-        for user in (
-            s for s in snapshots if s.serial and holder.unit not in {s.unit, *s.imports, *s.test_imports}
-        ):
-            if any(top in list_imported(path, data) for path, data in user.files.items()):
-                raise ConflictError(
-                    f"{user.tops[0].strip('_')} imports Python's own {top}, and yours would hide it.",
-                    "Nothing was written. Export them to two folders, or rename your file and add it again.",
-                    ids=[holder.unit],
-                )
+    holders = {top: each.unit for each in snapshots for top in each.tops if top in sys.stdlib_module_names}
+    for (top, holder), user in product(holders.items(), snapshots):
+        means_pythons = user.serial and holder not in {user.unit, *user.imports, *user.test_imports}
+        if means_pythons and any(top in list_imported(path, data) for path, data in user.files.items()):
+            raise ConflictError(
+                f"{user.tops[0].strip('_')} imports Python's own {top}, and yours would hide it.",
+                "Nothing was written. Export them to two folders, or rename your file and add it again.",
+                ids=[holder],
+            )
 
 
 def _list_idle(snapshot: Snapshot, root: str) -> tuple[str, ...]:
@@ -140,12 +143,8 @@ def _list_idle(snapshot: Snapshot, root: str) -> tuple[str, ...]:
 
 def _hide_namesakes(old: Manifest, entries: Sequence[Entry]) -> list[Entry]:
     """A name keeps the meaning that it has. A new one is its first holder's, or the only definition's."""
-    meant = {
-        name: (each.unit, each.path) for each in old.entries for name in each.names if name not in each.hidden
-    }
-    modules = {each.module.partition(".")[0] for each in entries} & {
-        each.module.partition(".")[0] for each in old.entries
-    }
+    meant = {name: (e.unit, e.path) for e in old.entries for name in e.names if name not in e.hidden}
+    before, after = ({each.module.partition(".")[0] for each in found} for found in (old.entries, entries))
     claims: dict[str, list[Entry]] = {}
     for entry in entries:
         for name in entry.names:
@@ -154,8 +153,8 @@ def _hide_namesakes(old: Manifest, entries: Sequence[Entry]) -> list[Entry]:
     for name, rivals in claims.items():
         ranked = [each for each in rivals if (each.unit, each.path) == meant.get(name)]
         ranked = ranked or [each for each in rivals if "." not in each.key] or rivals
-        if len({each.key for each in ranked}) == 1 and (name in meant or name not in modules):
-            holders[name] = max(ranked, key=lambda each: tuple(map(int, each.version.split("."))))
+        if len({each.key for each in ranked}) == 1 and (name in meant or name not in before & after):
+            holders[name] = max(ranked, key=lambda each: number(each.version))
     return [
         replace(each, hidden=tuple(n for n in each.names if holders.get(n) is not each)) for each in entries
     ]

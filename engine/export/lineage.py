@@ -7,6 +7,7 @@ that it is not taken for a stale copy.
 from collections.abc import Mapping, Sequence
 
 from ...registry.snapshot import Snapshot
+from ...registry.store.store import Store
 from .manifest import digest
 
 
@@ -43,3 +44,8 @@ class Lineage:
         later = {self.list_marks(each)[-1] for each in self.snapshots if each.serial > shipped.serial}
         ahead = later.union(self.list_marks(self.head)).difference(own)
         return tuple(dict.fromkeys([*(mark for mark in history if mark not in ahead), *own]))
+
+
+def load_lineage(store: Store, unit: str) -> Lineage:
+    snapshots = store.units.history(unit)
+    return Lineage(snapshots, store.units.head(unit) or snapshots[-1])

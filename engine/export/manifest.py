@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -22,6 +23,8 @@ FORMAT = 3
 CONFLICT_MARKER = re.compile(r"^(<{7}|={7}|>{7}|\|{7})( .*)?$", re.MULTILINE)
 
 Layout = Literal["nested", "own", "flat"]
+Pairs = list[tuple[str, Any]]
+"""The entries of a manifest, in which a merge may have left a key twice."""
 T = TypeVar("T")
 
 
@@ -142,49 +145,57 @@ def format_manifest(manifest: Manifest) -> bytes:
     return ("{\n" + "\n".join([*blocks, last]) + f'"format": {FORMAT}\n}}\n').encode()
 
 
-def read_manifest(folder: Path) -> Manifest:
-    """After a merge there may be conflict markers, and two lines for one thing. Both sides count."""
+def read_pairs(folder: Path) -> Pairs:
+    """After a merge there may be conflict markers. Both sides count."""
     path, objects = folder / FILE_NAME, []
+    if not path.is_file():
+        problem = f"{folder} is not an export: it has no {FILE_NAME}."
+        raise InputError(problem, "Name a folder that `toolcrib export` wrote.")
     text = CONFLICT_MARKER.sub("", read_text(path, limit=1_000_000_000))
-    try:
+    with catch_damage(folder):
         data = json.loads(text, object_pairs_hook=lambda pairs: objects.append(pairs) or dict(pairs))
         if (found := data["format"]) > FORMAT:
             problem = f"{path} has format {found}, and this release of toolcrib reads up to format {FORMAT}."
             raise InputError(problem, "Upgrade toolcrib.")
-        claims: dict[str, list[Record]] = {}
-        entries, archive = [], {}
-        for key, value in objects[-1]:
+    return objects[-1]
+
+
+def is_old(pairs: Pairs) -> bool:
+    return dict(pairs)["format"] < FORMAT
+
+
+def parse_manifest(folder: Path, pairs: Pairs) -> Manifest:
+    claims: dict[str, list[Record]] = {}
+    entries, archive, data = [], {}, dict(pairs)
+    with catch_damage(folder):
+        for key, value in pairs:
             kind, _, name = key.partition(" ")
             if kind == "unit":
                 claims.setdefault(check_name(name), []).append(from_json(Record, value))
             elif name:
                 archive[key] = value
             elif "@" in key:
-                entries.append(
-                    from_json(Entry, value | dict(zip(("key", "version"), key.split("@"), strict=True)))
-                )
+                name, _, version = key.partition("@")
+                entries.append(from_json(Entry, value | {"key": name, "version": version}))
         manifest = from_json(Manifest, {"layout": data["layout"], "package": data["package"]})
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
-        raise report_damage(folder, error) from None
     units = {name: _join_claims(folder, records) for name, records in claims.items()}
     chosen = {(entry.unit, entry.key) for entry in entries if entry.chosen}
     highest = {(each.unit, each.key): each for each in sorted(entries, key=lambda each: number(each.version))}
     kept = (replace(entry, chosen=at in chosen) for at, entry in highest.items() if entry.unit in units)
-    return replace(
-        manifest,
-        package=manifest.package or name_package(folder),
-        units=units,
-        entries=tuple(kept),
-        archive=archive,
-    )
+    return Manifest(manifest.layout, manifest.package or name_package(folder), units, tuple(kept), archive)
 
 
-def report_damage(folder: Path, error: Exception) -> InputError:
-    why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-    if isinstance(error, ValidationError):
-        why = "{loc}: {msg}".format_map(error.errors()[0])
-    problem = f"{folder / FILE_NAME} is not a sound manifest ({why[:200]})."
-    return InputError(problem, "Restore it from version control, or export to a new folder.")
+@contextmanager
+def catch_damage(folder: Path) -> Iterator[None]:
+    """Explains the built-in errors that come of reading a damaged manifest."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, SyntaxError, RecursionError) as error:
+        why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        if isinstance(error, ValidationError):
+            why = "{loc}: {msg}".format_map(error.errors()[0])
+        problem = f"{folder / FILE_NAME} is not a sound manifest ({why[:200]})."
+        raise InputError(problem, "Restore it from version control, or export to a new folder.") from None
 
 
 def read_file(folder: Path, path: str) -> bytes | None:

@@ -1,139 +1,261 @@
-"""Exports and backups of manifest formats 1 and 2: adding one, and finding out whether it may be replaced."""
+"""Reads an export of manifest format 1 or 2 in today's terms: as a backup to restore, and a working copy.
 
-from __future__ import annotations
+Each component becomes a unit of its own, with the files that the migration of a registry gives it.
+"""
 
-import json
 import re
 import shlex
+import uuid
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ...registry.component import Component
-from ...registry.errors import ConflictError, InputError, join_some
+from ...migrations import old_manifests, old_versions
+from ...migrations.lone_units import LoneUnit, convert
+from ...migrations.old_manifests import Line
+from ...registry.component import Component, Doubt, Pin, Suite
+from ...registry.errors import ConflictError
+from ...registry.snapshot import Revision, Snapshot
+from ...registry.source.parsing import check_file
+from ...registry.source.signatures import definition, kind_of, signature
+from ...registry.store.store import Store
 from ...registry.user_files import read_text
 from ...registry.versions import major, number
-from .manifest import FILE_NAME
+from ..admission.numbering import as_member
+from .backup import make_archive
+from .layout import make_entry, make_record
+from .lineage import load_lineage
+from .manifest import Manifest, Pairs, catch_damage, name_package
+from .nesting import Nesting
+from .site import Site
+from .working_copy import Held, locate
 
-if TYPE_CHECKING:
-    from ...migrations.old_packages import Package
-    from ...registry.store.store import Store
+# Besides the components' names, the generated files of these formats had no other words than these.
+_GENERATED_WORDS = """
+    __all__ __live__ __test__ _file _name _place str contextlib suppress with AttributeError TypeError
+    False mark collect_ignore_glob
+"""
 
-_LARGEST = 1_000_000_000
 
-
-@dataclass(frozen=True)
 class OldExport:
-    """What the folder holds, in the registry's terms."""
+    def __init__(self, store: Store, folder: Path, pairs: Pairs) -> None:
+        self._store, self._folder = store, folder
+        with catch_damage(folder):
+            lines = old_manifests.read_lines(folder, pairs)
+        self._by_id = {each.version.id: each for each in lines}
+        # After a merge, several lines may claim one file. The last is the one that the file agrees with.
+        self._claims: dict[str, list[Line]] = {}
+        for line in sorted(lines, key=lambda each: bool(each.version.source_code)):
+            if line.digests:
+                self._claims.setdefault(line.version.key, []).append(line)
+        self._members = [claims[-1] for claims in self._claims.values()]
+        self._written = {path for line in lines for path in line.digests}
+        self._edited = old_manifests.list_edited(folder, lines)
+        for path in (path for path in sorted(self._edited) if path.endswith(".py")):
+            check_file(read_text(folder / path), str(folder / path))
 
-    members: dict[str, Component]
-    """The stored version of each component in the package, by key, less those that only tests need."""
-    labels: dict[str, str]
-    """The number that the folder gives each of them."""
-    chosen: frozenset[str]
-    is_backup: bool
-    written: frozenset[str]
-    """The paths that toolcrib wrote, and that hold nothing which the registry lacks."""
-    edited: tuple[str, ...]
-    """The paths that do."""
-    refusal: ConflictError | None
-    """What to raise in place of replacing the folder, if that would lose something."""
+    def read_archive(self) -> tuple[list[Revision], set[str]]:
+        """As `backup.read_archive`. An export that is no backup brings only components that are new here."""
+        stored = {id_: found for id_, line in self._by_id.items() if (found := self._find_stored(line))}
+        lines = [
+            line
+            for id_, line in self._by_id.items()
+            if line.version.source_code
+            and (line.archived or id_ in stored or not self._store.taken(line.version.key))
+        ]
+        ids = {line.version.id: uuid.uuid4().hex for line in lines}
+        ids |= {id_: found.snapshot for id_, found in stored.items()}
+        revisions, parents = [], {}
+        for line in lines:
+            revisions.append(self._make_revision(line, ids, parents.get(line.version.key, "")))
+            parents[line.version.key] = ids[line.version.id]
+        heads = {line.version.key: ids[line.version.id] for line in sorted(lines, key=lambda e: not e.yanked)}
+        return revisions, set(heads.values())
 
+    def read_site(self) -> Site:
+        held = list(map(self._read_unit, self._claims.values()))
+        # Of two namesakes, the later entry counts as the meaning of the bare name.
+        entries = sorted((each.entries[0] for each in held), key=lambda entry: "." not in entry.key)
+        archived = [line for line in self._by_id.values() if line.archived]
+        archive = make_archive(self._store) if archived else {}
+        manifest = Manifest("nested", name_package(self._folder), {}, tuple(entries), archive)
+        site = Site(self._folder, manifest, held, set(self._written), self._list_generated())
+        for line in (each for each in archived if each.version.source_code and not each.digests):
+            if not (self._find_stored(line) or self._was_pruned(line)):
+                site.obstacle = ConflictError(
+                    f"{self._folder} is a backup with {line.version.id}, which this registry lacks.",
+                    f"Nothing was written. Restore it with `toolcrib add {shlex.quote(str(self._folder))}`. "
+                    "If that id means other code here, keep the backup and export to a new folder.",
+                )
+        return site
 
-def is_old_export(path: Path) -> bool:
-    """`path` is a folder or its manifest."""
-    path = path / FILE_NAME if path.is_dir() else path
-    text = read_text(path, limit=_LARGEST) if path.is_file() else ""
-    try:
-        data = json.loads(text)
-    except (ValueError, RecursionError):
-        return bool(re.search(r'(?m)^ {0,2}"format": [12],?$', text))
-    return isinstance(data, dict) and data.get("format") in (1, 2)
-
-
-def inspect_old_export(store: Store, folder: Path) -> OldExport:
-    from .old_holdings import Holdings
-
-    package = read_old_export(folder)
-    holdings = Holdings(store, package)
-    members, lacking = {}, {}
-    for key, record in package.current.items():
-        stored = holdings.find_stored(record) or (
-            holdings.was_pruned(record) and holdings.find_predecessor(record)
-        )
-        if stored and record.place == "member":
-            members[key] = stored
-        if not stored or holdings.list_new_tests(record):
-            tests = [path for path in record.suite_paths if (folder / path).is_file()]
-            lacking[record.version.id] = package.edits.get(key) or (
-                tests if stored and tests else [record.path]
+    def _make_revision(self, line: Line, ids: dict[str, str], parent: str) -> Revision:
+        """`ids` gives each version's snapshot. One that imports a version with none is never restored."""
+        suites = tuple(each for each in line.version.suites if each.code)
+        unit = convert(replace(line.version, suites=suites), self._find_pinned)
+        node = definition(line.version.source_code, line.version.names[0])
+        tests = tuple(
+            Suite(
+                unit.files[s["path"]].decode(),
+                s["author"],
+                path=s["path"],
+                tests=s["tests"],
+                lines=s["lines"],
             )
-    for key, member in members.items():
-        # Where an edit has given a dependency a new major, what stands on it was stored anew.
-        if any(
-            pin.name in members and major(members[pin.name]) != number(pin.version).major
-            for pin in member.pins
-        ):
-            members[key] = holdings.find_predecessor(package.current[key]) or member
-    history = [each for each in holdings.records if each.archived and each.version.source_code]
-    history = [
-        e
-        for e in history
-        if not (holdings.is_current(e) or holdings.find_stored(e) or holdings.was_pruned(e))
-    ]
-    lacking |= {each.version.id: [FILE_NAME] for each in history if each.version.id not in lacking}
-    obstacles = holdings.list_obstacles() if history else {}
-    clashing = [each.version.id for each in history if each in obstacles]
-    edited = sorted({*package.edited_lists, *(path for paths in lacking.values() for path in paths)})
-    written = {path for record in package.records for path in record.digests if (folder / path).is_file()}
-    return OldExport(
-        members,
-        {key: record.version.version for key, record in package.current.items() if record.place == "member"},
-        frozenset(key for key, record in package.current.items() if record.chosen),
-        any(record.archived for record in package.records),
-        frozenset({FILE_NAME, *package.lists, *written}.difference(edited)),
-        tuple(edited),
-        _refuse_replacing(folder, package, lacking, clashing),
-    )
-
-
-def _refuse_replacing(
-    folder: Path, package: Package, lacking: Collection[str], clashing: Sequence[str]
-) -> ConflictError | None:
-    if clashing:
-        return ConflictError(
-            f"{folder} is a backup with {clashing[0]}, which this registry cannot store under that id.",
-            "Nothing was written. Keep it as it is, and export to a new folder.",
+            for s in unit.suites
         )
-    if lacking:
-        command = f"toolcrib add {shlex.quote(str(folder))}{' --update' if package.edits else ''}"
-        return ConflictError(
-            f"{folder} has code or tests that this registry lacks, of {join_some(sorted(lacking))}.",
-            f"Nothing was written. Run `{command}` first.",
+        component = replace(self._describe(line), kind=kind_of(node), signature=signature(node), suites=tests)
+        snapshot = Snapshot(
+            line.version.unit,
+            files=unit.files,
+            imports={name: ids.get(each.id, "") for name, each in unit.imports.items()},
+            test_imports={name: ids.get(each.id, "") for name, each in unit.test_imports.items()},
+            members={component.key: as_member(component)},
+            parent=parent,
+            id=ids[line.version.id],
+            **unit.facts,
         )
-    if package.edited_lists:
-        return ConflictError(
-            f"{folder / package.edited_lists[0]} was edited, and the export needs its place.",
-            "Nothing was written. Move the file away, and run this again.",
+        return Revision(snapshot, (component,))
+
+    def _read_unit(self, claims: Sequence[Line]) -> Held:
+        store, line, suites = self._store, claims[-1], self._read_suites(claims)
+        key, name = line.version.key, line.version.unit
+        unit = convert(replace(line.version, suites=tuple(suites.values())), self._find_pinned)
+        places = {path: f"tests/{path.partition('/')[2]}" for path in unit.files if "/support_" in path}
+        places |= {new["path"]: old for new, old in zip(unit.suites, suites, strict=True)}
+        places[unit.path] = line.path
+        edited = [path for path, place in places.items() if place in self._edited]
+
+        base = self._find_base(claims)
+        start = store.units.snapshot(base.snapshot) if base else Snapshot(name, **unit.facts)
+        snapshot = replace(_add_tests(start, unit, edited), requirements=line.version.requirements)
+        if unit.path in edited:
+            snapshot.files[unit.path] = self._read_edited_code(line)
+        elif line.version.source_code and not (base and _digest(base) == line.code):
+            snapshot.files[unit.path] = unit.files[unit.path]
+
+        entry = make_entry(snapshot, self._find_stored(line) or self._describe(line))
+        if unit.path in edited and not base:
+            # The export's number stands for the code as it was.
+            entry = replace(entry, version=str(number(entry.version).bump_patch()), reason="")
+        entry = replace(entry, chosen=any(each.chosen for each in claims))
+        history = load_lineage(store, name).list_marks(start) if base else ()
+        held = Held(replace(make_record(snapshot), history=history), [entry], snapshot.files, edited, places)
+        locate(store, held, Nesting(Manifest("flat", "")), snapshot.files)
+
+        heirs = [e for e in store.history(key) if major(e) == number(entry.version).major and not e.yanked]
+        if not edited and heirs and self._was_pruned(line):
+            held.position = store.units.snapshot(heirs[-1].snapshot)
+            held.lineage = load_lineage(store, heirs[-1].unit)
+        elif not held.lineage:
+            # Its files cannot stay as they are, so the registry must have it first.
+            held.position = None
+            if store.taken(key):
+                held.error = ConflictError(
+                    f"{self._folder / line.path} has no ancestor in common with the stored {key}.",
+                    "Move it out of the folder, and run this again. Then add it alone, with --update.",
+                )
+        return held
+
+    def _read_suites(self, claims: Sequence[Line]) -> dict[str, old_versions.Suite]:
+        """By path in the folder. An edited file may use any member that it mentions."""
+        suites = {}
+        for line in claims:
+            for path, suite in zip(line.suite_paths, line.version.suites, strict=True):
+                if path in self._edited:
+                    code = read_text(self._folder / path)
+                    words = set(re.findall(r"\w+", code))
+                    used = (e.version for e in self._members if words & {e.path[:-3], *e.version.names})
+                    pins = tuple(old_versions.Pin(each.key, each.version, each.names) for each in used)
+                    suites[path] = replace(suite, code=code, pins=pins)
+                elif suite.code:
+                    suites[path] = suite
+        return suites
+
+    def _read_edited_code(self, line: Line) -> bytes:
+        units = {each.path[:-3]: each.version.unit for each in self._members}
+        text = read_text(self._folder / line.path)
+        return re.sub(r"(?<=\bfrom )\.(\w+)", lambda found: units.get(found[1], found[0]), text).encode()
+
+    def _list_generated(self) -> dict[str, bytes]:
+        """The files that list the members, each with all the words that toolcrib may have written there."""
+        paths = {"__init__.py", "py.typed", "tests/__init__.py", "tests/conftest.py"}
+        words = [_GENERATED_WORDS]
+        for line in self._members:
+            words += [line.path, line.version.module, *line.version.names]
+            parts = line.version.module.split(".") if line.version.module else []
+            paths |= {"/".join([*parts[:end], "__init__.py"]) for end in range(1, len(parts) + 1)}
+        return dict.fromkeys(paths, " ".join(words).encode())
+
+    def _describe(self, line: Line) -> Component:
+        """The version as a component, less what only its code and its tests can tell."""
+        version = line.version
+        pins = (Pin(pin.name, (self._find_pinned(pin) or pin).version, pin.names) for pin in version.pins)
+        return Component(
+            version.names[0],
+            "function",
+            "",
+            version.description,
+            version.source_code,
+            version.names,
+            version.version,
+            tuple(pins),
+            version.requirements,
+            model=line.model,
+            request=line.request,
+            reason=line.reason,
+            yanked=line.yanked,
+            doubts=tuple(Doubt(**vars(each)) for each in line.doubts),
+            module=version.module,
+            qualified="." in version.key,
+            unit=version.unit,
+            path=f"{version.unit}.py",
         )
-    return None
+
+    def _find_pinned(self, pin: old_versions.Pin) -> old_versions.Version | None:
+        """Where a merge has dropped the pinned version, the package's own stands in."""
+        line = self._by_id.get(pin.id) or self._claims.get(pin.name, [None])[-1]
+        return line.version if line else None
+
+    def _find_base(self, claims: Sequence[Line]) -> Component | None:
+        """The stored version that the member's file is, or else the latest that it comes from."""
+        line, codes = claims[-1], {code for each in claims for code in (each.code, *each.ancestors)}
+        history = reversed(self._store.history(line.version.key))
+        return max(
+            (each for each in history if each.unit == line.version.unit and _digest(each) in codes),
+            key=lambda each: (_digest(each) == line.code, each.id == line.version.id),
+            default=None,
+        )
+
+    def _find_stored(self, line: Line) -> Component | None:
+        """The stored version with its id and its code."""
+        found = self._find_base([line])
+        return found if found and (found.id, _digest(found)) == (line.version.id, line.code) else None
+
+    def _was_pruned(self, line: Line) -> bool:
+        return self._store.pruned(line.version.key).get(line.version.version) == self._describe(line).hash
 
 
-def read_old_export(path: Path) -> Package:
-    """`path` is the folder, or its manifest to pass over edits."""
-    from ...migrations.old_packages import DamagedError, EditError, read_package
+def _add_tests(base: Snapshot, unit: LoneUnit, edited: Collection[str]) -> Snapshot:
+    """An edited file replaces its namesake. Any other goes beside the base's, if they lack some of it."""
+    authors = {each["path"]: each["author"] for each in unit.suites}
+    support = {path: data for path, data in unit.files.items() if path not in (unit.path, *authors)}
+    files = support | base.files | {path: unit.files[path] for path in edited}
+    taken = {path: author for path, author in authors.items() if path in edited}
+    for path, author in authors.items():
+        if not any(_list_lines(unit.files[path]) <= _list_lines(data) for data in files.values()):
+            names = (path if n == 1 else f"{path[:-3]}_{n}.py" for n in count(1))
+            free = next(name for name in names if name not in files)
+            files[free], taken[free] = unit.files[path], author
+    test_paths = tuple(sorted({*base.test_paths, *taken}.intersection(files)))
+    return replace(base, files=files, authors=base.authors | taken, test_paths=test_paths)
 
-    manifest = path / FILE_NAME if path.is_dir() else path
-    text = read_text(manifest, limit=_LARGEST)
-    if found := re.search(r"(?m)^<{7} ", text):
-        line = text.count("\n", 0, found.start()) + 1
-        hint = "Keep both sides: delete only the marker lines. Then run this again."
-        raise InputError(f"{manifest}, line {line}: a merge has left conflict markers.", hint)
-    try:
-        return read_package(manifest.parent, text, with_edits=path.is_dir())
-    except DamagedError as error:
-        hint = "Restore it from version control, or export to a new folder."
-        raise InputError(f"{manifest} is not a sound manifest: {error}.", hint) from None
-    except EditError as error:
-        raise InputError(*error.args) from None
+
+def _list_lines(data: bytes) -> set[bytes]:
+    """Without imports, which depend on the unit that each component lies in."""
+    return {line for line in data.splitlines() if not line.startswith((b"from ", b"import "))}
+
+
+def _digest(component: Component) -> str:
+    return old_versions.digest_code(component.source_code, component.requirements)

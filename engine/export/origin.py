@@ -1,28 +1,20 @@
 """`sync` for the place that code was added from: stored changes are merged into the user's own files."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from posixpath import basename, dirname
-from typing import TYPE_CHECKING
 
-from ...registry.compatibility.changes import diff_files
 from ...registry.errors import ConflictError
 from ...registry.snapshot import Revision, Snapshot, WorkingCopy
+from ...registry.store.store import Store
 from ...registry.units.merge import is_same, merge_files
-from ..admission.changeset import Checked
-from ..admission.commit import commit
-from .folders import pick_backup_suffix
+from .folders import name_backup
 from .nesting import list_imported
-from .shipping import Shipment
-from .writing import write_files
-
-if TYPE_CHECKING:
-    from ...registry.store.store import Store
+from .shipping import Shipment, diff_edits
+from .writing import FileEdit, write_files
 
 
 def find_origins(store: Store, path: Path) -> list[tuple[WorkingCopy, Snapshot]]:
@@ -42,7 +34,7 @@ def sync_origins(
     store: Store, path: Path, origins: Sequence[tuple[WorkingCopy, Snapshot]], *, check: bool, force: bool
 ) -> Shipment:
     """Edits that are not stored yet stay. With `force`, a file in conflict is kept as NAME.orig."""
-    writes: dict[Path, tuple[bytes | None, bytes | None]] = {}
+    writes: dict[Path, FileEdit] = {}
     revisions = []
     for copy, head in origins:
         places = {name: _find_place(copy, name) for name in {*copy.files, *head.files}}
@@ -59,18 +51,16 @@ def sync_origins(
         # A test file that only toolcrib made comes along with a change, and is none by itself.
         if any(name in copy.files or not head.is_for_tests(name) for name in changed):
             _check_imports(store, copy, head, found, changed)
-            for name in found.keys() & conflicts:
-                writes[Path(f"{places[name]}{pick_backup_suffix(places[name])}")] = None, found[name]
+            writes |= {name_backup(places[name]): (None, found[name]) for name in found.keys() & conflicts}
             writes |= {places[name]: (found.get(name), data) for name, data in changed.items()}
             kept = {name: str(places[name]) for name in head.files}
             revisions.append(Revision(head, copy=replace(copy, files=head.files, places=kept)))
-    before = {os.path.relpath(place): old for place, (old, _) in writes.items() if old is not None}
-    after = {os.path.relpath(place): new for place, (_, new) in writes.items() if new is not None}
-    if not check:
+    if revisions and not check:
         write_files(writes)
-        commit(store, Checked(tuple(revisions)))
+        store.put(revisions)
     components = tuple(each for _, head in origins for each in store.units.components(head))
-    return Shipment(path, components, (), diff_files(before, after), ())
+    diff = diff_edits({os.path.relpath(place): edit for place, edit in writes.items()})
+    return Shipment(path, components, (), diff, ())
 
 
 def _find_place(copy: WorkingCopy, name: str) -> Path:

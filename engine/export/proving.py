@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from ...registry.component import Component
 from ...registry.errors import ConflictError
@@ -38,20 +39,14 @@ def prove(
     is_rewritten = manifest.layout == "nested" or (
         manifest.layout == "own" and (len(manifest.units) > 1 or "." in manifest.package)
     )
-    subjects: dict[str, Program] = {}
-    for unit, snapshot in program.snapshots.items():
-        if snapshot.serial and not (needed := _narrow(program, snapshot)).snapshots.keys().isdisjoint(
-            changed
-        ):
-            subjects[unit] = needed
+    programs = {unit: _narrow(program, each) for unit, each in program.snapshots.items() if each.serial}
+    subjects = {unit: each for unit, each in programs.items() if each.snapshots.keys() & changed}
     moved = _run_in_export(verifier, subjects, manifest, files) if is_rewritten else {}
     for unit, needed in subjects.items():
         snapshot, swaps = program.snapshots[unit], _list_swaps(needed)
-        cases = (
-            verifier.run_unit(needed, unit, doctests=bool(snapshot.module)).cases
-            if swaps or unit in moved
-            else ()
-        )
+        if not swaps and unit not in moved:
+            continue
+        cases = verifier.run_unit(needed, unit, doctests=bool(snapshot.module)).cases
         failed = [case for case in cases if case.failed and case.id not in snapshot.not_passing]
         if failed and swaps:
             raise UnverifiedError(
@@ -60,12 +55,10 @@ def prove(
                 "it, or ship them apart.",
                 ids=[unit],
             )
-        if broken := [
-            case for case in moved.get(unit, ()) if case.test not in {each.test for each in failed}
-        ]:
-            raise NestingError(
-                f"Inside {manifest.package}, a test fails that passed.\n{report_failures(broken)}", ids=[unit]
-            )
+        failing_anyway = {case.test for case in failed}
+        if broken := [case for case in moved.get(unit, ()) if case.test not in failing_anyway]:
+            problem = f"Inside {manifest.package}, a test fails that passed.\n{report_failures(broken)}"
+            raise NestingError(problem, ids=[unit])
 
 
 def find_python(components: Iterable[Component]) -> tuple[int, int]:
@@ -121,14 +114,8 @@ def _run_in_export(
         tests |= {f"{root}/{record.place(path)}": (snapshot, path) for path in snapshot.test_paths}
     failures: dict[str, list[Case]] = {}
     for (requirements, settings), tests in runs.items():
-        whole = Snapshot(
-            root,
-            (parts[0],),
-            tree,
-            test_paths=tuple(tests),
-            requirements=requirements,
-            pytest_settings=dict(settings),
-        )
+        whole = Snapshot(root, (parts[0],), tree, test_paths=tuple(tests), requirements=requirements)
+        whole = replace(whole, pytest_settings=dict(settings))
         for case in verifier.run_unit(Program({root: whole}), root, doctests=False).cases:
             snapshot, path = tests[case.path]
             if case.failed and f"{path}::{case.test}" not in snapshot.not_passing:

@@ -3,12 +3,13 @@
 import ast
 import shlex
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from packaging.requirements import Requirement
 
 from ...registry.component import Author
 from ...registry.requirements import parse_requirement
-from ...registry.snapshot import Snapshot
+from ...registry.snapshot import Revision, Snapshot
 from ...registry.units.test_files import list_tests
 from ..results import Failure
 
@@ -41,6 +42,16 @@ def assign_authors(claimed: Snapshot, head: Snapshot | None, vouched: Collection
     return authors
 
 
+def disown(revision: Revision) -> Revision:
+    """A revision from someone else's backup, with the tests that it calls a user's as the export's."""
+    snapshot = replace(revision.snapshot, authors=assign_authors(revision.snapshot, None, ()))
+    components = []
+    for each in revision.components:
+        suites = (replace(s, author="export") if s.author == "user" else s for s in each.suites)
+        components.append(replace(each, suites=tuple(suites)))
+    return Revision(snapshot, tuple(components))
+
+
 def claim_tests(snapshot: Snapshot) -> dict[str, Author]:
     """Its authors, once the user has said that the export's tests are theirs."""
     return {test: "user" if author == "export" else author for test, author in snapshot.authors.items()}
@@ -48,12 +59,10 @@ def claim_tests(snapshot: Snapshot) -> dict[str, Author]:
 
 def _describe_tests(snapshot: Snapshot, path: str) -> dict[str, str]:
     """By id. The path itself comes first, and stands for doctests and for tests that are not written out."""
+    if path not in snapshot.files:
+        return {}
     tests = list_tests(snapshot.text(path)) if path in snapshot.test_paths else {}
-    return (
-        {path: ""} | {f"{path}::{name}": ast.dump(node) for name, node in tests.items()}
-        if path in snapshot.files
-        else {}
-    )
+    return {path: ""} | {f"{path}::{name}": ast.dump(node) for name, node in tests.items()}
 
 
 def _allows(given: Sequence[Requirement], wanted: Requirement) -> bool:

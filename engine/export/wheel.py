@@ -4,7 +4,6 @@ import base64
 import hashlib
 import io
 import os
-import uuid
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ...registry.component import Component
-from ...registry.errors import InputError
+from ...registry.errors import Advice, InputError
 from ...registry.requirements import name_package
 from ...registry.store.store import Store
 from ...registry.units.program import Program, assemble
@@ -23,8 +22,9 @@ from .choosing import choose_for, complete
 from .layout import build_package
 from .nesting import NestingError
 from .proving import find_python, prove, refuse_failing
+from .writing import write_files
 
-_WHEEL = "Wheel-Version: 1.0\nGenerator: toolcrib\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+_WHEEL = b"Wheel-Version: 1.0\nGenerator: toolcrib\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
 def wheel(
@@ -45,10 +45,8 @@ def wheel(
     folders.check_package_name(module, program.snapshots.values())
     needed = assemble(store.units.snapshot, [program.snapshots[unit] for unit in roots]).snapshots
     shipped = Program({unit: program.snapshots[unit] for unit in needed})
-    members = sorted(
-        (each for s in shipped.snapshots.values() for each in store.units.components(s)),
-        key=lambda each: each.key,
-    )
+    members = [member for each in shipped.snapshots.values() for member in store.units.components(each)]
+    members.sort(key=lambda each: each.key)
     requirements = sorted({text for member in members for text in member.requirements})
     if name_package(name) in map(name_package, requirements):
         raise InputError(f"A wheel named {name} would require itself.", "Choose another name.")
@@ -58,18 +56,16 @@ def wheel(
     except NestingError as error:
         top = program.snapshots[min(error.ids)].tops[0]
         hint = f"Nothing was written. Build it under its own name, with --name {top}, or use `export --flat`."
-        raise NestingError(error.message, hint, ids=error.ids) from None
+        raise NestingError(error.message, hint).advising(Advice("own_name", (top,))) from None
 
     stem = f"{canonicalize_name(name).replace('-', '_')}-{version}"
-    files = {
-        f"{module}/{path}": data
-        for path, data in sorted(build_package(store, shipped, module, tests=False)[1].items())
-    }
-    files[f"{stem}.dist-info/METADATA"] = _format_metadata(name, version, members, requirements).encode(
-        errors="replace"
-    )
-    files[f"{stem}.dist-info/WHEEL"] = _WHEEL.encode()
-    return _save(folder / f"{stem}-py3-none-any.whl", _make_archive(files, f"{stem}.dist-info/RECORD"))
+    package = build_package(store, shipped, module, tests=False)[1]
+    files = {f"{module}/{path}": data for path, data in sorted(package.items())}
+    files[f"{stem}.dist-info/METADATA"] = _format_metadata(name, version, members, requirements)
+    files[f"{stem}.dist-info/WHEEL"] = _WHEEL
+    path, archive = folder / f"{stem}-py3-none-any.whl", _make_archive(files, f"{stem}.dist-info/RECORD")
+    write_files({path: (path.read_bytes() if os.path.isfile(path) else None, archive)})
+    return path
 
 
 def import_name(name: str) -> str:
@@ -85,14 +81,14 @@ def import_name(name: str) -> str:
 
 def _format_metadata(
     name: str, version: str, members: Sequence[Component], requirements: Sequence[str]
-) -> str:
+) -> bytes:
     lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
     lines += ["Summary: Verified components", "Classifier: Typing :: Typed"]
     lines += ["Requires-Python: >={}.{}".format(*find_python(members))]
     lines += [f"Requires-Dist: {text}" for text in requirements]
     lines += ["Description-Content-Type: text/plain", ""]
     lines += [f"{member.id}  {member.signature}" for member in members]
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, ""]).encode(errors="replace")
 
 
 def _make_archive(files: Mapping[str, bytes], record_path: str) -> bytes:
@@ -110,17 +106,3 @@ def _make_archive(files: Mapping[str, bytes], record_path: str) -> bytes:
             entry.create_system, entry.external_attr = 3, 0o100644 << 16
             archive.writestr(entry, data)
     return buffer.getvalue()
-
-
-def _save(path: Path, data: bytes) -> Path:
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(data)
-            os.replace(partial, path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise folders.explain_unwritable(path, error) from None
-    return path

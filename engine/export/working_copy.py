@@ -10,28 +10,29 @@ from ...registry.snapshot import Member, Snapshot
 from ...registry.store.store import Store
 from ...registry.units.index import read_modules
 from ...registry.units.merge import is_same, merge_files
-from .lineage import Lineage, digest_files
+from .lineage import Lineage, digest_files, load_lineage
 from .manifest import FILE_NAME, Entry, Manifest, Record, digest, name_top, read_file
 from .nesting import Nesting, NestingError, list_imported
 
+Files = Mapping[str, bytes]
 
-@dataclass
+
+@dataclass(eq=False)
 class Held:
-    """A unit as the folder holds it."""
+    """A unit as the folder holds it. Its paths are those in the unit."""
 
     record: Record
     entries: list[Entry]
     files: dict[str, bytes]
-    """By path in the unit, with the imports as they are outside the export."""
+    """With the imports as they are outside the export."""
     edited: list[str]
-    """The paths in the folder that are not as the manifest says."""
-    known: set[str]
-    """The keys of the entries whose number means the same in this registry."""
-    is_gone: bool = False
-    """Whether all its code was deleted."""
-    is_dropped: bool = False
-    """Whether its edits are to be written over, though the registry lacks them."""
+    """The paths that are not as the manifest says."""
+    old_places: dict[str, str] = field(default_factory=dict)
+    """Where the files lie in an export of an earlier format."""
     error: InputError | None = None
+    """Why it cannot be stored as it is."""
+    known: set[str] = field(default_factory=set)
+    """The keys of the entries whose number means the same in this registry."""
     lineage: Lineage | None = None
     """None if the registry does not have the unit."""
     base: dict[str, bytes] = field(default_factory=dict)
@@ -43,102 +44,124 @@ class Held:
     """
 
     @property
-    def changed_paths(self) -> list[str]:
-        """The paths in the unit that differ from the base."""
-        return [
-            path
-            for path in {*self.base, *self.files}
-            if not is_same(self.base.get(path), self.files.get(path))
-        ]
+    def top(self) -> str:
+        return next(iter(self.record.tops))
 
     @property
-    def is_ahead(self) -> bool:
-        """Whether the registry has not changed the unit since the base."""
-        return self.lineage is not None and _holds(self.lineage.head, self.base)
+    def is_gone(self) -> bool:
+        """Whether all its code was deleted."""
+        return not any(name_top(path) in self.record.tops for path in self.files)
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the registry has changed the unit since the base."""
+        return self.lineage is not None and bool(_list_differing(self.lineage.head.files, self.base))
+
+    @property
+    def changed_paths(self) -> list[str]:
+        return _list_differing(self.base, self.files)
+
+    def place(self, path: str) -> str:
+        """Where the file lies in the folder."""
+        return self.old_places.get(path) or self.record.place(path)
+
+    def list_unstored(self) -> list[str]:
+        """The paths in the folder to name as the cause, if it has no position."""
+        return list(map(self.place, self.edited or self.changed_paths))
 
     def find_entry(self, path: str, name: str) -> Entry | None:
         """A definition may have another key in a teammate's registry, and may have moved to another file."""
         named = [entry for entry in self.entries if entry.names[0] == name]
         return next((entry for entry in named if entry.path == path), named[0] if len(named) == 1 else None)
 
-    def list_chosen(self, snapshot: Snapshot) -> list[Member]:
-        """Where a whole module was chosen, so are its new members."""
+    def list_chosen(self, snapshot: Snapshot) -> list[str]:
+        """Keys of the snapshot's members. Where a whole module was chosen, so are its new members."""
         is_whole = all(entry.chosen for entry in self.entries)
-        entries = ((each, self.find_entry(each.path, each.names[0])) for each in snapshot.members.values())
-        return [member for member, entry in entries if (entry.chosen if entry else is_whole)]
+        entries = {key: self.find_entry(each.path, each.names[0]) for key, each in snapshot.members.items()}
+        return [key for key, entry in entries.items() if (entry.chosen if entry else is_whole)]
 
     def list_imported(self) -> set[str]:
         return {top for path, data in self.files.items() for top in list_imported(path, data)}
 
+    def as_snapshot(self, unit: str) -> Snapshot:
+        record = self.record
+        return Snapshot(
+            unit,
+            (*record.tops, *record.idle_tops),
+            self.files,
+            module=record.module,
+            test_paths=tuple(path for path in record.test_paths if path in self.files),
+            data_paths=tuple(path for path in record.data_paths if path in self.files),
+            authors=record.authors,
+            requirements=record.requirements,
+            pytest_settings=record.pytest_settings,
+        )
 
-def read_units(store: Store, folder: Path, manifest: Manifest) -> dict[str, Held]:
-    """By the manifest's name for each."""
-    entries, raws, homes = {name: [] for name in manifest.units}, {}, {}
-    for entry in manifest.entries:
-        entries[entry.unit].append(entry)
+
+def read_units(store: Store, folder: Path, manifest: Manifest) -> list[Held]:
+    units, homes = {}, {}
     for name, record in manifest.units.items():
-        found = ((path, read_file(folder, record.place(path))) for path in record.files)
-        raws[name] = {path: data for path, data in found if data is not None}
-        edited = {path: data for path, data in raws[name].items() if digest(data) != record.files[path]}
-        for path, module in read_modules(Snapshot("", tuple(record.tops), edited)).items():
+        found = {path: read_file(folder, record.place(path)) for path in record.files}
+        raw = {path: data for path, data in found.items() if data is not None}
+        edited = [path for path in found if path not in raw or digest(raw[path]) != record.files[path]]
+        units[name] = Held(record, [], raw, edited)
+        fresh = Snapshot("", tuple(record.tops), {path: raw[path] for path in edited if path in raw})
+        for path, module in read_modules(fresh).items():
             homes |= dict.fromkeys(module.defined, path)
+    for entry in manifest.entries:
+        units[entry.unit].entries.append(entry)
     nesting = Nesting(manifest, homes)
-    return {
-        name: _read_unit(store, nesting, record, entries[name], raws[name])
-        for name, record in manifest.units.items()
-    }
+    for held in units.values():
+        raw = dict(held.files)
+        try:
+            held.files = {path: nesting.unnest(held.record, path, data) for path, data in raw.items()}
+        except InputError as error:
+            held.error = error
+        locate(store, held, nesting, raw)
+    return list(units.values())
 
 
-def _read_unit(
-    store: Store, nesting: Nesting, record: Record, entries: list[Entry], raw: dict[str, bytes]
-) -> Held:
-    edited = [path for path in record.files if path not in raw or digest(raw[path]) != record.files[path]]
-    versions = {entry.key: store.history(entry.key) for entry in entries}
-    known = {
-        e.key
-        for e in entries
-        if any((v.version, v.hash[-12:]) == (e.version, e.hash) for v in versions[e.key])
-    }
-    held = Held(record, entries, dict(raw), list(map(record.place, edited)), known)
-    held.is_gone = not any(name_top(path) in record.tops for path in raw)
-    try:
-        held.files |= {path: nesting.unnest(record, path, data) for path, data in raw.items()}
-    except InputError as error:
-        held.error = error
+def locate(store: Store, held: Held, nesting: Nesting, raw: Files) -> None:
+    """Finds the unit's lineage, base and position. `raw` are its files as they lie in the folder."""
+    record, pruned = held.record, set()
     units = {head.unit for top in record.tops for head in store.units.named(top)}
-    units |= {version.unit for found in versions.values() for version in found}
-    lineages = [
-        Lineage(store.units.history(unit), head) for unit in sorted(units) if (head := store.units.head(unit))
-    ]
-    pruned = {e.key for e in entries if store.pruned(e.key).get(e.version, " ")[-12:] == e.hash}
-    is_ours = bool(entries) and len(known | pruned) == len(entries)
+    for entry in held.entries:
+        versions = store.history(entry.key)
+        units.update(each.unit for each in versions)
+        if any((each.version, each.hash[-12:]) == (entry.version, entry.hash) for each in versions):
+            held.known.add(entry.key)
+        elif store.pruned(entry.key).get(entry.version, " ")[-12:] == entry.hash:
+            pruned.add(entry.key)
+    is_ours = bool(held.entries) and len(held.known | pruned) == len(held.entries)
+    lineages = [load_lineage(store, unit) for unit in sorted(units)]
     history = (*record.history, digest_files(held.files))
     related = [each for each in lineages if each.find_shared(history)]
     related += [each for each in lineages if is_ours and each.head.tops[0] in record.tops]
-    held.lineage = related[0] if related else None
-    if held.lineage is None:
-        held.position = None if edited else _make_up(held, f"{FILE_NAME} {next(iter(record.tops))}")
-    elif is_ours and pruned:
-        # Its files are gone from the registry, but the digests show which of them nobody has changed.
-        head = held.lineage.head
-        held.base = {path: data for path, data in held.files.items() if path not in edited}
-        held.base |= {
-            path: head.files[path]
-            for path in edited
-            if _nest_digest(nesting, record, head, path) == record.files[path]
-        }
-        is_stored = not edited or _holds(head, held.files)
-        held.position = None if not is_stored else head if edited else _make_up(held, head.unit)
+    if not related:
+        held.position = None if held.edited else _make_up(held, f"{FILE_NAME} {held.top}")
+        return
+    held.lineage = related[0]
+    if is_ours and pruned:
+        _locate_pruned(held, held.lineage.head, nesting)
     else:
-        _locate(held, held.lineage, nesting, raw)
-    return held
+        _locate_stored(held, held.lineage, nesting, raw)
 
 
-def _locate(held: Held, lineage: Lineage, nesting: Nesting, raw: Mapping[str, bytes]) -> None:
-    """Finds the unit's base and position."""
-    record = held.record
+def _locate_pruned(held: Held, head: Snapshot, nesting: Nesting) -> None:
+    """Its files are gone from the registry, but the digests show which of them nobody has changed."""
+    held.base = {path: data for path, data in held.files.items() if path not in held.edited}
+    for path in held.edited:
+        if _digest_nested(nesting, held.record, head, path) == held.record.files[path]:
+            held.base[path] = head.files[path]
+    if not held.edited:
+        held.position = _make_up(held, head.unit)
+    elif not _list_differing(head.files, held.files):
+        held.position = head
+
+
+def _locate_stored(held: Held, lineage: Lineage, nesting: Nesting, raw: Files) -> None:
     ids = {f"{entry.key}@{entry.version}" for entry in held.entries if entry.key in held.known}
-    shared = lineage.find_shared(record.history) or lineage.find_shared([digest_files(held.files)])
+    shared = lineage.find_shared(held.record.history) or lineage.find_shared([digest_files(held.files)])
     # Snapshots with the same files differ in what they pin, and so in their numbers.
     base = max(
         shared or lineage.snapshots,
@@ -148,27 +171,25 @@ def _locate(held: Held, lineage: Lineage, nesting: Nesting, raw: Mapping[str, by
     # Two spellings of an import may have become one in the export.
     for path in (path for path in raw if path in base.files and held.files[path] != base.files[path]):
         for snapshot in (lineage.head, base):
-            if _nest_digest(nesting, record, snapshot, path) == digest(raw[path]):
+            if _digest_nested(nesting, held.record, snapshot, path) == digest(raw[path]):
                 held.files[path] = snapshot.files[path]
-    files = held.files | {
-        path: data for path, data in held.base.items() if held.is_gone and base.is_inside(path)
-    }
-    # An edit is stored only if the head has it: an older snapshot may have had it, and lost it again.
-    later = (
-        [lineage.head] if held.edited else [each for each in lineage.snapshots if each.serial > base.serial]
+    restored = (
+        {path: data for path, data in held.base.items() if base.is_inside(path)} if held.is_gone else {}
     )
-    for snapshot in (base, *later):
-        merged, conflicts = merge_files(held.base, snapshot.files, files)
-        if not conflicts and not held.error and _holds(snapshot, merged):
+    later = [each for each in lineage.snapshots if each.serial > base.serial]
+    # An edit is stored only if the head has it: an older snapshot may have had it, and lost it again.
+    for snapshot in (base, lineage.head) if held.edited else (base, *later):
+        merged, conflicts = merge_files(held.base, snapshot.files, held.files | restored)
+        if not (conflicts or held.error or _list_differing(snapshot.files, merged)):
             held.position = snapshot
             return
 
 
-def _holds(snapshot: Snapshot, files: Mapping[str, bytes]) -> bool:
-    return all(is_same(snapshot.files.get(path), files.get(path)) for path in {*snapshot.files, *files})
+def _list_differing(one: Files, other: Files) -> list[str]:
+    return [path for path in sorted({*one, *other}) if not is_same(one.get(path), other.get(path))]
 
 
-def _nest_digest(nesting: Nesting, record: Record, snapshot: Snapshot, path: str) -> str:
+def _digest_nested(nesting: Nesting, record: Record, snapshot: Snapshot, path: str) -> str:
     with contextlib.suppress(NestingError, KeyError):
         return digest(nesting.nest(record, snapshot, path))
     return "none"
@@ -176,19 +197,4 @@ def _nest_digest(nesting: Nesting, record: Record, snapshot: Snapshot, path: str
 
 def _make_up(held: Held, unit: str) -> Snapshot:
     members = {each.key: Member(each.key, each.version, each.path, each.names) for each in held.entries}
-    return replace(as_snapshot(held, unit), members=members)
-
-
-def as_snapshot(held: Held, unit: str) -> Snapshot:
-    record = held.record
-    return Snapshot(
-        unit,
-        (*record.tops, *record.idle_tops),
-        held.files,
-        module=record.module,
-        test_paths=tuple(path for path in record.test_paths if path in held.files),
-        data_paths=tuple(path for path in record.data_paths if path in held.files),
-        authors=record.authors,
-        requirements=record.requirements,
-        pytest_settings=record.pytest_settings,
-    )
+    return replace(held.as_snapshot(unit), members=members)

@@ -30,6 +30,11 @@ def apply_edits(edits: list[Edit]) -> tuple[str, int]:
         return path, error.errno or errno.EIO
     for path, _, _ in edits:
         _remove(_name_staged(path, "old"))
+    # Python would import an empty folder as a package.
+    for folder in {os.path.dirname(path) for path, _, new in edits if new is None}:
+        for empty in (os.path.join(folder, "__pycache__"), folder):
+            with contextlib.suppress(OSError):
+                os.removedirs(empty)
     return "", 0
 
 
@@ -48,14 +53,15 @@ def _stage(path: str, side: str, data: bytes, undo: contextlib.ExitStack) -> Non
     _make_folder(os.path.dirname(path), undo)
     with open(_name_staged(path, side), "xb") as file:
         undo.callback(_remove, file.name)
-        if os.path.exists(path):
+        if exists := os.path.exists(path):
             status = os.stat(path)
             with contextlib.suppress(PermissionError):
                 os.chown(file.name, status.st_uid, status.st_gid)
             os.chmod(file.name, status.st_mode)
         file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
+        if exists and side == "new":  # A power cut must not leave an empty file in the place of the old one.
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def _make_folder(folder: str, undo: contextlib.ExitStack) -> None:

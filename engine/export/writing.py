@@ -11,12 +11,12 @@ from ...registry.errors import ConflictError, SurroundingsError
 from . import write_script
 from .folders import explain_unwritable
 
+FileEdit = tuple[bytes | None, bytes | None]
+"""What a file must hold now and what it is to hold, with None for no file."""
 
-def write_files(edits: Mapping[Path, tuple[bytes | None, bytes | None]]) -> None:
-    """Each edit is what a file must hold now and what it is to hold, with None for no file.
 
-    Raises ConflictError if one holds something else. Links are followed, and file modes stay.
-    """
+def write_files(edits: Mapping[Path, FileEdit]) -> None:
+    """Raises ConflictError if a file holds something else. Links are followed, and file modes stay."""
     if not edits:
         return
     job = [(os.path.realpath(path), old, new) for path, (old, new) in edits.items()]

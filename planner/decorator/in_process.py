@@ -11,7 +11,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 
-from ...engine.export import replacing
 from ...engine.export.layout import build_package
 from ...registry.component import Component
 from ...registry.snapshot import module_of
@@ -32,7 +31,9 @@ def load(store: Store, closure: Sequence[Component], callers: Mapping[str, objec
     manifest, files = build_package(store, program, package, tests=False)
     folder = Path(tempfile.mkdtemp(prefix="toolcrib-"), package)
     atexit.register(shutil.rmtree, folder.parent, ignore_errors=True)
-    replacing.write(folder, files)
+    for path, data in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data)
     spec = importlib.util.spec_from_file_location(package, folder / "__init__.py")
     assert spec is not None
     module = sys.modules[package] = importlib.util.module_from_spec(spec)

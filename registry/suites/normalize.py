@@ -6,7 +6,7 @@ import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from ..errors import InputError
+from ..errors import Advice, InputError
 from ..source import syntax
 from ..source.syntax import Edit, Function, Import
 from .support import is_helper_import
@@ -158,7 +158,7 @@ class _Imports:
             message = (
                 f"{self.filename}, line {node.lineno}: the tests import `{top}`, which is not available."
             )
-            raise InputError(message, "Name its package with --with.")
+            raise InputError(message, "Name its package with --with.").advising(Advice("allow", (top,)))
         known = top in sys.stdlib_module_names or top in self.provided or top in ("pytest", "_pytest")
         return top == self.home or not known
 

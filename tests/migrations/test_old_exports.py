@@ -46,7 +46,7 @@ def assert_syncs(crib, folder=TOOLS):
 
 
 def test_a_teammate_adds_it_first_and_its_tests_are_the_exports(crib):
-    refuse_sync(crib, "toolcrib add mytools`")
+    refuse_sync(crib, "toolcrib add mytools --update`")
     assert "morse.encode@1.0.0" in ids(crib.add(TOOLS))
     assert {each.evidence for each in crib.list()} == {"self-tested"}
     assert {each.outcome for each in crib.add(TOOLS).components} == {"reused"}
@@ -81,9 +81,9 @@ def test_an_edit_of_a_stale_file_is_merged_with_the_newer_version(old):
 def test_one_that_cannot_be_merged_is_refused_with_advice_that_works(old):
     edit("_checksum.py", "sum(data)\n", "sum(data, 0)\n")
     [failure] = old.add(TOOLS, update=True).failures
-    assert "Move the file out" in failure.hint
-    (TOOLS / "_checksum.py").rename("checksum.py")
-    assert old.add(TOOLS).ok
+    assert "sync mytools --force" in failure.hint
+    old.sync(TOOLS, force=True)
+    assert "sum(data, 0)" in (TOOLS / "_checksum.py.orig").read_text()
     assert_syncs(old)
     assert old.get("checksum").id == "checksum@1.0.1"
 
@@ -103,7 +103,6 @@ def test_an_edit_is_held_to_the_stored_tests(old):
     edit("_slugify.py", '"-"', '"_"')
     assert not old.add(TOOLS, update=True).ok
     assert old.get("slugify").version == "1.0.0"
-    assert old.add(TOOLS / "toolcrib.json").ok
 
 
 def test_an_added_test_and_edited_data_are_stored_and_stay(old):
@@ -121,7 +120,7 @@ def test_an_added_test_and_edited_data_are_stored_and_stay(old):
 def test_the_users_own_lines_and_files_are_not_lost(old):
     (TOOLS / "notes.py").write_text("MINE = 1\n")
     edit("__init__.py", "__all__", "from .notes import MINE\n__all__")
-    refuse_sync(old, "Move the file away")
+    refuse_sync(old, "lines of your own")
     (TOOLS / "__init__.py").rename("mine.py")
     assert_syncs(old)
     assert (TOOLS / "notes.py").exists()
@@ -151,9 +150,21 @@ def test_a_merged_export_gives_the_code_that_its_files_hold(dice):
 def test_a_namesake_is_not_taken_for_the_same_component(crib):
     tests = "def test_it():\n    assert double('a') == 'aa'\n"
     assert crib.add("def double(text):\n    return text + text\n", tests=tests).ok
-    [failure] = crib.add(TOOLS).failures
-    assert (failure.name, "--update" in failure.hint) == ("double@1.0.0", True)
-    assert [each.id for each in crib.list()] == ["double@1.0.0"]
+    with pytest.raises(ConflictError, match=r"_double\.py has no ancestor in common"):
+        crib.add(TOOLS, update=True)
+    (TOOLS / "_double.py").rename("double.py")
+    assert crib.add(TOOLS, update=True).ok
+    assert ["text + text" in each.source_code for each in crib.history("double")] == [True]
+
+
+def test_a_backup_is_rewritten_only_once_its_history_is_stored(crib):
+    backup = Path("backup")
+    assert crib.add(TOOLS).ok
+    refuse_sync(crib, "toolcrib add backup", backup)
+    assert crib.add(backup, update=True).ok
+    assert_syncs(crib, backup)
+    assert '"version words@1.1.1"' in (backup / "toolcrib.json").read_text("utf-8")
+    assert alone("from backup import encode; print(encode('sos'))") == "fbf"
 
 
 def test_a_manifests_word_installs_nothing(other, unpack):
@@ -172,7 +183,7 @@ def test_a_manifests_word_installs_nothing(other, unpack):
         ('"RATE@1.0.0#b3955747a6"]', '"RATE"]'),
         ('"author": "user"', '"by": "user"'),
         ('"kind": "overruled"', '"kind": []'),
-        ('"format": 2', '<<<<<<< ours\n"format": 2'),
+        ('"format": 2', '"format": "2"'),
     ],
 )
 def test_a_damaged_manifest_is_refused(crib, was, now):

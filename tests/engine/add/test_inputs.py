@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from projects import write
+from projects import DOUBLE, labels, write
+from replies import reply
 
 from toolcrib.engine.add.inputs import gather_tests, read_test_files
 from toolcrib.planner import InputError
@@ -56,6 +57,25 @@ def test_a_stub_beside_the_tests_is_what_is_to_be_built(module):
     write({f"{module}.py": "def total(rows): pass\n", "helpers.py": "ZERO = 0\n"})
     write({"test_bank.py": f"from helpers import *\nfrom {module} import total\nassert total([]) == ZERO\n"})
     assert read("test_bank.py")[0].needs == {"total"}
+
+
+@pytest.mark.parametrize(
+    ("line", "call"),
+    [
+        ("import tests.utils", "tests.utils.seven()"),
+        ("from . import utils as a", "a.seven()"),
+        ("from .utils import *", "seven()"),
+        ("pytest_plugins = ['tests.utils']", "lucky"),
+    ],
+)
+def test_a_build_runs_its_tests_however_they_import_a_helper(crib, server, line, call):
+    utils = "import pytest\ndef seven():\n    return int(open(__file__[:-8] + 'n.txt').read())\n"
+    utils += "@pytest.fixture\ndef lucky():\n    return seven()\n"
+    check = f"double({call}) == 2 * int(open('tests/n.txt').read())"
+    tests = f"{line}\ndef test_it({'lucky' * (call == 'lucky')}):\n    assert {check}\n"
+    write({"tests/utils.py": utils, "tests/n.txt": "7", "tests/test_it.py": tests})
+    server.add(reply(DOUBLE))
+    assert labels(crib.build("Double a number", tests=Path("tests"), plan=False)) == {"double": "user-tested"}
 
 
 def test_too_much_data_is_refused():

@@ -218,8 +218,7 @@ def test_awkward_names_shadow_nothing(crib):
     assert alone(use) == "[1] mine mine mine"
 
 
-@pytest.mark.parametrize("mode", ["prepend", "importlib"])
-def test_the_tests_run_beside_the_projects_own(crib, mode):
+def test_the_tests_run_beside_the_projects_own(crib):
     double(crib)
     waits = "import pytest\n@pytest.mark.asyncio\nasync def test_it(capsys):\n    assert await later() == 1"
     assert crib.add("async def later():\n    return 1", tests=waits).ok
@@ -229,7 +228,8 @@ def test_the_tests_run_beside_the_projects_own(crib, mode):
     crib.export("double", to="more")
     own = "import os\ndef test_here(): assert os.path.isdir('tools')"
     write({"tests/__init__.py": "", "tests/conftest.py": "", "tests/test_double.py": own})
-    assert "5 passed" in run_pytest("-Werror", "--strict-markers", f"--import-mode={mode}")
+    for mode in ("prepend", "importlib"):
+        assert "5 passed" in run_pytest("-Werror", "--strict-markers", f"--import-mode={mode}")
     assert not Path("litter").exists() and not Path("more/tests/conftest.py").exists()
 
 

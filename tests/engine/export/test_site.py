@@ -1,10 +1,6 @@
 """An export's folder: where it may be, and that nothing in it is damaged."""
 
-import errno
-import os
-import shutil
 from pathlib import Path
-from unittest.mock import Mock
 
 import pytest
 from exports import define
@@ -92,23 +88,23 @@ def test_line_endings_are_no_edit(crib):
     assert snapshot(TOOLS) == before
 
 
-def test_a_write_that_fails_changes_nothing(crib, monkeypatch):
+def test_a_write_that_fails_changes_nothing(crib):
     double(crib)
-    define(crib, "distance", "abs(n)")
+    define(crib, "distance", "abs(n)", "distance(-1) == 1")
     crib.export("double", to=TOOLS)
-    before, real = snapshot(TOOLS), Path.write_bytes
-
-    def full(path, data):
-        if path.name == "toolcrib.json":
-            raise OSError(errno.ENOSPC, "No space left on device")
-        real(path, data)
-
-    monkeypatch.setattr(Path, "write_bytes", full)
-    for folder in (TOOLS, "fresh"):
-        with pytest.raises(SurroundingsError, match="No space"):
-            crib.export("distance", to=folder)
+    (TOOLS / "tests").write_text("a file, where a folder is needed")
+    before = snapshot(TOOLS)
+    with pytest.raises(InputError, match="cannot be written"):
+        crib.export("distance", to=TOOLS)
     assert snapshot(TOOLS) == before
-    assert not list(Path().glob("*fresh*")) and not list(Path().glob(".*partial"))
+
+
+def test_an_export_that_was_emptied_keeps_no_folder_and_can_be_filled_again(crib):
+    define(crib, "distance", "abs(n)", "distance(-1) == 1")
+    crib.export("distance", to=TOOLS)
+    crib.export(to=TOOLS, remove=["distance"])
+    assert not (TOOLS / "tests").exists()
+    assert shipped(crib.export("distance", to=TOOLS)) == ["distance@1.0.0"]
 
 
 def test_a_sync_from_inside_the_folder_or_through_a_link_keeps_both(crib, monkeypatch):
@@ -122,29 +118,6 @@ def test_a_sync_from_inside_the_folder_or_through_a_link_keeps_both(crib, monkey
     monkeypatch.chdir(TOOLS)
     crib.sync(".")
     assert "2 * n" in Path("_double.py").read_text()
-
-
-def test_an_interrupted_update_in_place_is_no_edit(crib, monkeypatch):
-    double(crib)
-    crib.export("double", to=TOOLS)
-    double(crib, "n + n")
-    real = os.replace
-
-    def refuse(*paths):
-        if Path(paths[-1]).name == "toolcrib.json":
-            raise OSError(errno.EIO, "Input/output error")
-        real(*paths)
-
-    with monkeypatch.context() as broken:
-        broken.setattr(shutil, "copytree", Mock(side_effect=OSError))
-        broken.setattr(os, "replace", refuse)
-        with pytest.raises(SurroundingsError, match="interrupted"):
-            crib.sync(TOOLS)
-    with pytest.raises(ConflictError, match="interrupted"):
-        crib.sync(TOOLS, check=True)
-    double(crib, "2 * n")
-    assert [(move.old, move.new) for move in crib.sync(TOOLS).changes] == [("1.0.1", "1.0.2")]
-    assert alone("from tools import double; print(double(1))") == "2"
 
 
 def test_a_killed_update_is_finished_by_the_next(crib):

@@ -159,7 +159,7 @@ class Team(RuleBasedStateMachine):
         super().__init__()
         self.clones, self.last, self.clock = clones, {}, itertools.count(1)
         ann, bob = clones
-        assert ann.crib.add("\n\n".join(SLOTS.values()), tests="assert a() == 1", module="notes").ok
+        assert ann.crib.add("\n\n".join(SLOTS.values()), module="notes").ok
         ann.crib.export("notes", to=ann.tools)
         ann.commit()
         bob.pull(ann)
@@ -205,7 +205,8 @@ class Team(RuleBasedStateMachine):
             mine = clone.tools / "notes.py.orig"
             self.settle(clone, mine.read_text() + (clone.tools / "notes.py").read_text())
             mine.unlink()
-        clone.take()
+            assert clone.crib.add(clone.tools, update=True).ok
+        assert clone.crib.sync(clone.tools, check=True).was_current
 
     @rule(who=who, names=st.sampled_from([(), ("notes",)]))
     def sync_or_export(self, who, names):
