@@ -5,6 +5,7 @@ import keyword
 import random
 import re
 from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
 
 from ...registry.source import syntax
 from ...registry.source.syntax import Definition, Parameter, last_name
@@ -13,11 +14,10 @@ from ..verifier.confined.describe import show
 from .scripts import Script, is_literal
 from .subjects import Callee, list_constants, read_subject
 
-# The types that are tried for a parameter with no hint, the likeliest first, with their weights.
-_GUESSES = {"int": 6, "str": 6, "list[int]": 5, "list[str]": 4}
-_GUESSES |= dict.fromkeys(("float", "list[list[int]]", "dict[str, int]", "list[float]"), 1)
-_GUESSES |= dict.fromkeys(("list[tuple[int, int]]", "tuple[int, int]", "dict[str, list[str]]"), 1)
-_GUESSES |= {"Callable": 1, "datetime": 1}
+# The types that are tried for a parameter with no hint, the likeliest first.
+_GUESSES: dict[str, object] = {"int": 0, "str": "", "list[int]": [], "list[str]": [], "float": 0.0}
+_GUESSES |= {"list[list[int]]": [], "dict[str, int]": {}, "list[float]": [], "list[tuple[int, int]]": []}
+_GUESSES |= {"tuple[int, int]": (), "dict[str, list[str]]": {}, "Callable": len, "datetime": datetime.min}
 _TEXTS = ["abc", "Hello, World!", "one two three", "level", "2024", "a1 B2", " Two  Words ", "x_y-z.txt"]
 _SAMPLES = {
     "bool": ["True", "False"],
@@ -116,7 +116,7 @@ class Inputs:
         arguments, guess = [], ""
         for each in callee.parameters:
             if each.is_required or each.kind == "*args" or (each.default and self._chance.random() < 0.25):
-                guess = self._guess_type(guess)
+                guess = self._guess_type(callee.uses.get(each.name, set()), guess)
                 count = 2 if each.kind == "*args" else 1
                 values = [self._sample(_find_hint(each), depth, guess) for _ in range(count)]
                 by_name = each.kind == "keyword-only" or (each.default and each.kind == "ordinary")
@@ -124,13 +124,14 @@ class Inputs:
         form = callee.form.replace("$", variable)
         return form.format(*(arguments if form.count("{}") == len(arguments) else [", ".join(arguments)] * 2))
 
-    def _guess_type(self, previous: str = "") -> str:
-        """A plain type, or a class of the module. Parameters often share one."""
-        if previous and self._chance.random() < 0.4:
+    def _guess_type(self, uses: Collection[str] = (), previous: str = "") -> str:
+        """A plain type that has the attributes, or a class of the module. Parameters often share one."""
+        fitting = [hint for hint, value in _GUESSES.items() if all(hasattr(value, use) for use in uses)]
+        if previous in fitting and self._chance.random() < 0.4:
             return previous
         classes = [name for name, each in self.subjects.items() if each.methods][:3]
-        weights = _GUESSES | dict.fromkeys(classes, 1)
-        return self._chance.choices(list(weights), list(weights.values()))[0]
+        choices = [*fitting, *classes] or list(_GUESSES)
+        return self._chance.choices(choices, [6, 6, 5, 4, *[1] * 20][: len(choices)])[0]
 
     def _sample(self, hint: ast.expr | None, depth: int, guess: str = "") -> str:
         chance = self._chance

@@ -22,6 +22,8 @@ class Callee:
 
     form: str
     parameters: Sequence[Parameter]
+    uses: Mapping[str, set[str]] = field(default_factory=dict)
+    """The attributes that each parameter must have, to go by the body."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,28 @@ def _list_members(node: Definition, defined: Mapping[str, Definition]) -> Iterat
 
 
 def _read_callee(form: str, function: Function, skipped: int) -> Callee:
-    return Callee(form, syntax.parameters(function.args)[skipped:])
+    uses: dict[str, set[str]] = {}
+    for node in ast.walk(function):
+        match node:
+            case ast.Attribute(ast.Name(name), use):
+                pass
+            case ast.Call(ast.Name("range"), [*_, ast.Name(name)]) | ast.BinOp(ast.Name(name), ast.Sub()):
+                use = "__sub__"
+            case ast.Compare(ast.Name(name), _, [ast.Constant(int())]):
+                use = "real"
+            case (
+                ast.Call(ast.Name("len" | "sorted" | "enumerate" | "list" | "set"), [ast.Name(name)])
+                | ast.Subscript(ast.Name(name))
+                | ast.For(iter=ast.Name(name))
+                | ast.comprehension(iter=ast.Name(name))
+            ):
+                use = "__iter__"
+            case ast.Call(ast.Name(name)):
+                use = "__call__"
+            case _:
+                continue
+        uses.setdefault(name, set()).add(use)
+    return Callee(form, syntax.parameters(function.args)[skipped:], uses)
 
 
 def list_constants(node: ast.AST) -> Iterator[object]:
