@@ -166,7 +166,7 @@ def _review_component(crib: Toolcrib, component: Component, questions: list[Doub
 def _ask_about(crib: Toolcrib, component: Component, doubt: Doubt) -> Component:
     from ..engine.call.answers import can_be_asked, question_about
 
-    if not can_be_ask_about(doubt.call, doubt.answer):
+    if not can_be_asked(doubt.call, doubt.answer):
         return crib.settle(component.id, doubt) if agrees("  Is the code right all the same?") else component
     question = Question(question_about(doubt.call), default=doubt.answer)
     while answer := choose(question, [doubt.answer, *doubt.others]):

@@ -1,10 +1,9 @@
-"""Runs a component's old tests against its new code, and decides which of them go on with it."""
+"""Runs a unit's old tests against its new code, and finds tests by the names that people give them."""
 
 import ast
 import shlex
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
-from functools import reduce
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from ...registry.component import Component, Suite
 from ...registry.errors import Advice, InputError
@@ -13,63 +12,9 @@ from ...registry.source import syntax
 from ...registry.suites.testfile import TestFile
 from ...registry.units.index import read_modules
 from ...registry.units.program import Program
-from ...registry.units.test_files import remove_test
 from ..results import Failure
 from ..verifier import Verifier
 from ..verifier.results import IMPORT, Case, TestRun
-
-Closure = Callable[[Component], list[Component]]
-"""Gives all that a subject and its tests need."""
-
-
-@dataclass(frozen=True)
-class Carried:
-    """`suites` hold the tests that go on. `left` says why each other one stays behind, by its id.
-
-    `refusing` pairs the user's failing tests with their reports, and `outdated` does so for the model's.
-    """
-
-    suites: tuple[Suite, ...]
-    left: dict[str, str]
-    refusing: tuple[tuple[str, str], ...]
-    outdated: tuple[tuple[str, str], ...]
-
-
-def carry(
-    verifier: Verifier, closure: Closure, old: Component, draft: Component, retire: Sequence[str]
-) -> Carried:
-    """Tries a draft on the tests that are about `old`. Those of its dependents are for them to pass."""
-    own = tuple(replace(suite, indirect=()) for suite in old.suites if suite.tests or not suite.path)
-    subject = replace(draft, suites=own)
-    failed = [case for case in verifier.run(closure(subject), [subject]).cases if case.failed]
-    suites, left, refusing, outdated = [], {}, [], []
-    tests = [suite.tests or tuple(reread(old, suite).tests) for suite in own]
-    reports = [{test: _find_report(failed, at, test) for test in names} for at, names in enumerate(tests)]
-    # Several files may use one name. If one such test fails, that is the one that the user means.
-    spent = {
-        name
-        for name in retire
-        for found in reports
-        for test in found
-        if found[test] and names_test(name, test)
-    }
-    for suite, found in zip(own, reports, strict=True):
-        kept = []
-        for test, report in found.items():
-            if any(names_test(name, test) and (report or name not in spent) for name in retire):
-                left[f"{suite.path}::{test}"] = f"the test `{test}` was retired"
-            elif not report:
-                kept.append(test)
-            elif suite.author != "model":
-                refusing.append((test, report))
-            else:
-                left[f"{suite.path}::{test}"] = f"the old test `{test}` fails"
-                outdated.append((test, report))
-        if kept and suite.path:
-            suites.append(replace(suite, tests=tuple(kept)))
-        elif kept:
-            suites.append(replace(suite, code=reduce(remove_test, found.keys() - kept, suite.code)))
-    return Carried(tuple(suites), left, tuple(refusing), tuple(outdated))
 
 
 def find_regressions(
@@ -127,16 +72,6 @@ def reread(owner: Component, suite: Suite) -> TestFile:
     return replace(
         TestFile.read(suite.code, suite.author, provided=libraries), subjects=frozenset(owner.names)
     )
-
-
-def _find_report(failed: Sequence[Case], suite: int, test: str) -> str:
-    """A file that cannot be imported has one case, which speaks for all of its tests."""
-    meant = (
-        case
-        for case in failed
-        if case.suite == suite and (case.name == IMPORT or names_test(case.name, test))
-    )
-    return next((case.report for case in meant), "")
 
 
 def _edits_tests(base: Snapshot, new: Snapshot) -> bool:

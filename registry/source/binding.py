@@ -49,7 +49,7 @@ def unbound(component: Component) -> list[str]:
     return sorted(missing - _only_guarded(component.source_code)) if missing else []
 
 
-def is_for_some_pythons(node: ast.AST) -> bool:
+def _is_for_some_pythons(node: ast.AST) -> bool:
     """Whether it is an `if` on the interpreter or the system, some branch of which may be dead here."""
     return isinstance(node, ast.If | ast.IfExp) and bool(_INTERPRETER.search(ast.unparse(node.test)))
 
@@ -59,7 +59,7 @@ def _only_guarded(source: str) -> set[str]:
     nodes = list(ast.walk(outline(source)))
     blocks: list[ast.AST] = []
     for node in nodes:
-        if is_for_some_pythons(node):
+        if _is_for_some_pythons(node):
             blocks += [
                 child for child in ast.iter_child_nodes(node) if child is not getattr(node, "test", None)
             ]
