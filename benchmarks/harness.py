@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from tasks import Task, passes
 
 from toolcrib.engine.config.addresses import ollama_url
 from toolcrib.engine.config.settings import Settings
+from toolcrib.engine.events import Listener
 from toolcrib.engine.verifier import Verifier
 from toolcrib.planner import Component, InputError, SurroundingsError, Toolcrib
 
@@ -33,6 +34,7 @@ class Trial:
     task: Task
     options: argparse.Namespace
     verifier: Verifier
+    listener: Listener | None = None
 
     @contextmanager
     def crib(self, host: str, **settings: Any) -> Iterator[Toolcrib]:
@@ -43,9 +45,8 @@ class Trial:
             name = f"{self.arm}-{self.task.id.replace('/', '-')}.db"
             for suffix in ("", "-wal", "-shm"):
                 Path(folder, name + suffix).unlink(missing_ok=True)
-            with Toolcrib(
-                folder / name, provider="ollama", host=host, model=self.options.model, **settings
-            ) as crib:
+            settings = {"listener": self.listener, "model": self.options.model} | settings
+            with Toolcrib(folder / name, provider="ollama", host=host, **settings) as crib:
                 yield crib
 
     def passes(
@@ -115,7 +116,7 @@ def metered(attempt: Callable[[Trial, str], Json]) -> Callable[[Trial], Json]:
     def with_cost(trial: Trial) -> Json:
         proxy = Proxy(trial.options.host, trial.options.cache, trial.options.most_tokens)
         with serve(proxy.answer) as host:
-            row = attempt(trial, host)
+            row = attempt(replace(trial, listener=proxy.listen), host)
         return row | proxy.cost
 
     return with_cost

@@ -11,6 +11,8 @@ from pathlib import Path
 import httpx
 from loopback import Exchange, Json
 
+from toolcrib.engine.events import Attempted, Event
+
 CACHE = Path(__file__).parent / ".cache"
 _SECONDS_TO_HANG_UP = 5.0
 
@@ -39,19 +41,29 @@ class Proxy:
         self._upstream, self._cache, self._budget = upstream, cache, budget
         self.refused: list[Json] = []
         self.replies: list[Reply] = []
+        self._taken: list[int] = []
+
+    def listen(self, event: Event) -> None:
+        """The product stops a reply that runs on. It pays only that far, even if the cache holds more."""
+        if isinstance(event, Attempted):
+            self._taken.append(event.tokens_out)
+
+    @property
+    def written(self) -> int:
+        return sum(self._taken or [reply.tokens_out for reply in self.replies])
 
     @property
     def cost(self) -> Json:
         return {
             "replies": len(self.replies),
             "tokens_in": sum(reply.tokens_in for reply in self.replies),
-            "tokens_out": sum(reply.tokens_out for reply in self.replies),
+            "tokens_out": self.written,
             "minutes": round(sum(reply.seconds for reply in self.replies) / 60, 3),
         }
 
     def answer(self, exchange: Exchange) -> None:
         with httpx.Client(base_url=self._upstream, timeout=None, trust_env=False) as server:
-            if exchange.path == "/api/chat" and sum(r.tokens_out for r in self.replies) >= self._budget:
+            if exchange.path == "/api/chat" and self.written >= self._budget:
                 self.refused.append(exchange.body or {})
                 exchange.begin(404)
                 exchange.send({"error": "the budget is spent"})

@@ -14,6 +14,7 @@ from . import vote
 from .scope import Scope
 from .vote import Behaviour, TestId
 
+_VERDICTS = ("", "AssertionError", "Failed")
 _FLAWED = 3
 """After so many passing candidates that all have a flaw, the flaw is taken to be meant."""
 
@@ -43,6 +44,12 @@ class Candidate:
     def agrees_with(self) -> frozenset[TestId]:
         """The model's tests that it passes or nearly does. Their rounding must not favour rounded code."""
         return frozenset(self.passes).union(test for test, case in self.model_failures.items() if case.near)
+
+    @property
+    def crash(self) -> str:
+        """What is wrong if it can pass none of the model's tests, and not for the values that they expect."""
+        crashes = (case for case in self.model_failures.values() if case.error not in _VERDICTS)
+        return "" if self.passes else next((case.report for case in crashes), "")
 
     @property
     def report(self) -> str:

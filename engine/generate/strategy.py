@@ -106,7 +106,8 @@ class Strategy:
             doubts_tests = not (pool.given or self._spec.model_tests) and (
                 is_repeat or len(pool.all) % 2 == 0
             )
-            told = "" if last.report else candidate.refusal or candidate.flaw
+            crash = candidate.crash if self._spec.model_tests else ""
+            told = "" if last.report else candidate.refusal or candidate.flaw or crash
             self._next = NextRequest(doubts_tests or self._lacks_tests, told)
 
     @property

@@ -32,14 +32,41 @@ def needs_plan(code: str, wanted: Wanted) -> bool:
     return bool(skipped or own - reached or has_class or len({*roots, *(own & words)}) != 1)
 
 
+def list_named(code: str, wanted: Wanted) -> list[str]:
+    """What a task that writes out its interface asks for: the draft's part of that, and then the rest.
+
+    Empty if it leaves the design open, or names stored code, which only a plan can tell how to take.
+    """
+    headers, words = list_headers(wanted.task), {*list_words(wanted.task), *wanted.names}
+    constants = [
+        name for each in without_demos(code) for name in sorted(each.binds & words) if name.isupper()
+    ]
+    defined = {name: node for name, node in list_definitions(code).items() if name in words}
+    methods = {
+        (member.name, len(member.args.args) - 1)
+        for node in defined.values()
+        for member in node.body
+        if isinstance(member, syntax.Function)
+    }
+    functions = [name for name, (first, *_) in headers.items() if (name, len(first.args.args)) not in methods]
+    names = list(dict.fromkeys([*defined, *constants, *functions, *wanted.names]))
+    is_new = not any(wanted.exists(name) for name in names if name not in wanted.names)
+    return names if headers and is_new and all(map(is_name, names)) else []
+
+
 def read_steps(code: str, task: str, names: Collection[str]) -> Plan | None:
-    """A step for each of the `names`. None if they call each other in a circle."""
-    found, defined = syntax.statements(code), list(list_definitions(code))
+    """A step for each of the `names`. None if they call each other in a circle.
+
+    One that the code lacks comes last, and may use all before it.
+    """
+    found = syntax.statements(code)
+    bound = [name for each in found for name in sorted(each.binds) if name in names]
     steps = []
-    for name in sorted(names, key=lambda name: defined.index(name) if name in defined else len(defined)):
+    for name in dict.fromkeys([*bound, *names]):
         own = [each for each in found if name in each.binds or each.binds.isdisjoint(names)]
         used = {word for each in syntax.reachable(own, [name]) for word in each.reads}
-        steps.append(PlanStep(name, "", tuple(sorted(used.intersection(names) - {name}))))
+        needs = used.intersection(names) - {name} if name in bound else {step.name for step in steps}
+        steps.append(PlanStep(name, "", tuple(sorted(needs))))
     try:
         return Plan(task, ordered(steps))
     except CycleError:

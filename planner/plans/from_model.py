@@ -7,7 +7,6 @@ from typing import Any
 
 from ...engine.events import Notice
 from ...engine.generate.prompt import object_schema, test_excerpts
-from ...engine.generate.written import list_headers
 from ...engine.models import Prompt, Reply
 from ...engine.models.client import ModelClient
 from ...engine.models.protocol import Messages, size
@@ -62,9 +61,7 @@ def ask_for_design(
             prompt = replace(prompt, seed=tried + attempt, temperature=0.7 if tried + attempt > 1 else 0.0)
             reply = client.ask(prompt, "plan", attempt)
         try:
-            design = read_design(
-                read_json(reply, _ACCEPTED), wanted, only_named=_is_spelt_out(client, wanted)
-            )
+            design = read_design(read_json(reply, _ACCEPTED), wanted)
         except UnusableReplyError as error:
             design = Design(None, (str(error),))
         if design.plan and client.connect().profile.terse:
@@ -92,21 +89,16 @@ def ask_for_design(
     return designs[-min(usable)[-1]] if usable else designs[-1]
 
 
-def _is_spelt_out(client: ModelClient, wanted: Wanted) -> bool:
-    """Where a task writes out its interface, a weak model's own steps and words only add mistakes."""
-    return client.connect().profile.terse and len(list_headers(wanted.task)) > 0 and not wanted.needs_helpers
-
-
 def _make_prompt(
     client: ModelClient, wanted: Wanted, shown: list[Component], correction: Messages, attempt: int
 ) -> Prompt:
     model = client.connect()
     opening: Messages = (("system", render_template("plan.system")),)
-    is_spelt_out = _is_spelt_out(client, wanted)
-    fields = {key: kind for key, kind in _STEP.items() if key != "description" or not is_spelt_out}
+    names = [step.name for step in wanted.drafted]
+    fields = {"name": {"enum": names}, "requirements": _TEXTS} if names else _STEP
     if model.profile.terse:
-        example = template("plan")["spelt_out" if is_spelt_out else "loose"]
-        system = render_template("plan.system_terse", design=example["design"])
+        example = template("plan")["drafted" if names else "designed"]
+        system = render_template("plan.system_terse", steps=example["steps"])
         opening = (("system", system), ("user", example["task"]), ("assistant", json.dumps(example["reply"])))
     excerpts = [line for file in wanted.tests for line in test_excerpts(file.code, wanted.task)][:20]
     while True:
@@ -114,7 +106,8 @@ def _make_prompt(
         sections = [
             render_template("plan.existing", components=existing) if shown else "",
             wanted.task,
-            render_template("step.must_pass", tests="\n".join(excerpts)) if excerpts else "",
+            render_template("step.must_pass", tests="\n".join(excerpts)) if excerpts and not names else "",
+            render_template("plan.names", names=", ".join(names)) if names else "",
         ]
         turns = correction if correction[1:] else ()
         sections += [text for _, text in correction if not turns]

@@ -19,14 +19,17 @@ from .quotes import find_quote
 
 @dataclass(frozen=True)
 class Wanted:
-    """`names` need a step each. What `exists` needs none, and `packages` are those that the user allows."""
+    """`names` need a step each. What `exists` needs none, and `packages` are those that the user allows.
+
+    `drafted` are the steps of a draft that is to be kept, so that only their requirements are wanted.
+    """
 
     task: str
     names: Sequence[str]
     exists: Callable[[str], object]
     tests: Sequence[TestFile] = ()
     packages: Collection[str] = ()
-    needs_helpers: bool = False
+    drafted: Sequence[PlanStep] = ()
 
 
 @dataclass(frozen=True)
@@ -44,10 +47,12 @@ class Design:
     slips: tuple[str, ...] = ()
 
 
-def read_design(data: Mapping[str, Any], wanted: Wanted, *, only_named: bool = False) -> Design:
-    """With `only_named`, the model was told to add no step that the task does not name."""
+def read_design(data: Mapping[str, Any], wanted: Wanted) -> Design:
     slips: list[str] = []
-    steps = _gather([_read_step(each) for each in data["steps"]], wanted, only_named, slips)
+    steps = _gather([_read_step(each) for each in data["steps"]], wanted, slips)
+    if wanted.drafted:
+        quotes = {step.name: step.requirements for step in steps}
+        steps = [replace(step, requirements=quotes.get(step.name, ())) for step in wanted.drafted]
     for name in _list_implied(steps, wanted):
         slips.append(render_template("plan.implied", name=name))
         steps.insert(0, PlanStep(name, ""))
@@ -103,10 +108,9 @@ def _read_step(data: Mapping[str, Any]) -> PlanStep:
     return PlanStep(name, description, needs, signature, tuple(data.get("requirements", ())))
 
 
-def _gather(steps: Sequence[PlanStep], wanted: Wanted, only_named: bool, slips: list[str]) -> list[PlanStep]:
+def _gather(steps: Sequence[PlanStep], wanted: Wanted, slips: list[str]) -> list[PlanStep]:
     """One step for each name, less those that are slips."""
     gathered: dict[str, PlanStep] = {}
-    named = {*list_words(wanted.task), *wanted.names}
     for step in steps:
         if first := gathered.get(step.name):
             slips += (
@@ -118,8 +122,6 @@ def _gather(steps: Sequence[PlanStep], wanted: Wanted, only_named: bool, slips: 
             )
         elif step.name in BUILTINS and step.name[0].isupper() and step.name not in wanted.names:
             slips.append(render_template("plan.built_in", name=step.name))
-        elif only_named and step.name not in named:
-            slips.append(render_template("plan.unnamed", name=step.name[:80]))
         else:
             gathered[step.name] = step
     return list(gathered.values())

@@ -85,15 +85,15 @@ class WholeModule:
         return {other.name for other in self._plan.steps} - {step.name, *made}
 
     def _ask_for_draft(self, made: Mapping[str, Component], module: str) -> dict[str, FirstDraft]:
-        """A draft that was written before the plan is taken if it has every step."""
+        """A draft that was written before the plan is kept, unless the plan has another design."""
         code, (first, *others) = self._code, self._plan.steps
         if not others:
             return {first.name: FirstDraft(code, self._env.clients[0].connect().name)} if code else {}
         outline = self._outline(made)
         defined = {name for each in syntax.statements(code) for name in each.binds}
-        if len(outline.lines) > 1 and not defined >= outline.lines.keys():
+        steps = [step for step in self._plan.steps if step.name in outline.lines]
+        if len(steps) > 1 and any(s.name not in defined and (s.signature or not code) for s in steps):
             # Beside its header, a rule is less often skipped.
-            steps = [step for step in self._plan.steps if step.name in outline.lines]
             outline = replace(outline, lines={step.name: _describe(step, "") for step in steps})
             reply = whole_module.ask(self._env, outline, DRAFT, self._tried[DRAFT])
             code = (reply and whole_module.read_draft(reply)) or code
@@ -108,7 +108,7 @@ class WholeModule:
         if not (wanted := self.requirements.list_wanted(made, only)):
             return []
         outline, files = self._outline(made), []
-        for _ in range(1 if only else 2):
+        for again in range(1 if only else 2):
             if not wanted:
                 break
             text, self._first_tests, asked = self._first_tests, "", [*wanted]
@@ -117,7 +117,7 @@ class WholeModule:
                 asked = asked[: sum(len(step.requirements) for step in self._plan.steps)]
             else:
                 text = whole_module.ask_for_tests(
-                    self._env, replace(outline, requirements=[*wanted.values()]), tried
+                    self._env, replace(outline, requirements=[*wanted.values()]), tried + again
                 )
             if not (file := self.requirements.read(text, outline, asked)):
                 break
@@ -138,18 +138,20 @@ class WholeModule:
             ):
                 existing[found.name] = found
                 continue
-            if (
-                not step.signature
-                and (first := (self._drafts or {}).get(step.name))
-                and step.name[0].isupper()
-            ):
-                # A tester must know the fields of a class, even where the plan gives none.
-                node = definition(first.code, step.name)
-                step = replace(step, signature=signature(node) if isinstance(node, ast.ClassDef) else "")
+            if not step.signature and (first := (self._drafts or {}).get(step.name)):
+                step = replace(step, signature=_read_interface(first.code, step.name))
             lines[step.name], modules = _describe(step, self._plan.task), spec.modules
             existing |= {component.name: component for component in spec.needed}
         shown = [component for name, component in existing.items() if name not in lines]
         return Outline(self._plan.task, lines, shown, self._specs.tests, modules)
+
+
+def _read_interface(code: str, name: str) -> str:
+    """What a tester must know of a draft. A function's hints would tell what it makes of the task."""
+    node = definition(code, name)
+    if isinstance(node, syntax.Function) and not isinstance(node, ast.AsyncFunctionDef):
+        return f"{name}({', '.join(each.arg for each in node.args.args)})"
+    return signature(node) if isinstance(node, syntax.Definition) else ""
 
 
 def _describe(step: PlanStep, known: str) -> str:

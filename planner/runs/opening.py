@@ -12,7 +12,7 @@ from ...engine.models.client import ModelClient
 from ...engine.replies.reading import UnusableReplyError, read_json, read_tests
 from ...engine.templates.text import render_template
 from ...registry.source.binding import foreign_modules
-from ..plans.from_draft import list_definitions, needs_plan, read_steps
+from ..plans.from_draft import list_definitions, list_named, needs_plan, read_steps
 from ..plans.from_model import ask_for_design, make_schema
 from ..plans.from_reply import Design, list_unallowed
 from ..plans.plan import Plan
@@ -71,7 +71,10 @@ def _plan_for_draft(
 ) -> Plan:
     """If no plan can be used, the draft's own definitions are the steps, and the whole task is unchecked."""
     wanted = specs.wanted
-    design = ask_for_design(env.finder, client, wanted, tried=tried)
+    drafted = read_steps(code, wanted.task, list_named(code, wanted))
+    design = ask_for_design(
+        env.finder, client, replace(wanted, drafted=drafted.steps if drafted else ()), tried=tried
+    )
     names = {*wanted.names, *(name for name in list_definitions(code) if not wanted.exists(name))}
     if design.plan is None and names and (plan := read_steps(code, wanted.task, names)):
         env.listener(Notice("The model gave no usable plan, so the steps are those of its draft."))

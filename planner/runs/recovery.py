@@ -108,11 +108,8 @@ def _helpers(
     task = render_template(
         "plan.split", task="\n".join(dict.fromkeys([specs.request.task, step.key])).strip(), name=name
     )
-    plan = ask_for_design(
-        env.finder,
-        env.clients[-1],
-        replace(specs.wanted, task=task, names=[name], tests=(), needs_helpers=True),
-    ).plan
+    wanted = replace(specs.wanted, task=task, names=[name], tests=())
+    plan = ask_for_design(env.finder, env.clients[-1], wanted).plan
     helpers = []
     for part in plan.steps if plan else ():
         if part.name != name and part.name not in taken:

@@ -52,7 +52,7 @@ class Scheduler:
     def carry_out(self, parallel: int, replan: bool = False) -> Result:
         """`replan` splits the steps that fail, once."""
         try:
-            if not self._is_planned and self._specs.needs_plan:
+            if not self._is_planned and self._specs.needs_plan and not self._drafts_first():
                 self._take(Designed(self._specs.plan(*self._env.clients, tried=self._tried["plan"])))
             self._tell(events.Planned(tuple((step.label, step.summary) for step in self._plan.steps)))
             self._schedule(parallel if self._is_planned else 1)
@@ -76,6 +76,10 @@ class Scheduler:
             named = replace(step, name=failures[0].name)
             self._store.runs.update(self._run.id, plan=replace(self._plan, steps=(named,)).to_json())
         return Result(tuple(made.values()), failures, run=self._run.id)
+
+    def _drafts_first(self) -> bool:
+        """A weak model's plan would pass its guesses at the interface on to the code and the tests alike."""
+        return self._env.clients[0].connect().profile.terse
 
     def _take(self, design: Designed) -> None:
         plan = design.plan
