@@ -56,7 +56,7 @@ def make_draft(
     if foreign := foreign_modules(code, spec.modules):
         raise UnusableReplyError(render_template("step.unknown_import", module=foreign[0] or "."))
     code = with_real_types(code)
-    code = force_signature(code, subject, spec.signature, spec.task, offered)
+    code = force_signature(code, subject, spec.signature, offered)
     code = syntax.with_imports(code, spec.context.imports(syntax.free_names(code)))
     exports += [name for name in _classes_for_callers(code, exports, tested) if not stored(name)]
 

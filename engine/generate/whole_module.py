@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ...registry.component import Component
 from ...registry.source import syntax
@@ -15,7 +15,7 @@ from ..replies.model_tests import tests_for_module
 from ..replies.reading import UnusableReplyError, read_component, read_tests
 from ..replies.repair import parsable
 from ..replies.trimming import left_out, only_what_matters, without_demos
-from ..replies.truncation import finished_code, test_is_over
+from ..replies.truncation import finished_code, tests_are_over
 from ..templates.text import render_template, template
 from .environment import StepEnvironment
 from .prompt import reply_schema, style_of, test_excerpts
@@ -62,15 +62,8 @@ def split_draft(env: StepEnvironment, code: str, names: Collection[str]) -> dict
 
 
 def ask_for_tests(env: StepEnvironment, outline: Outline, tried: int) -> str:
-    """A weak model is asked for one at a time. Given a list, it loses count, or writes the module again."""
-    if not env.clients[0].connect().profile.terse:
-        reply = ask(env, outline, TESTS, tried)
-        return read_tests(reply) if reply else ""
-    tests = []
-    for number, requirement in enumerate(outline.requirements, 1):
-        if reply := ask(env, replace(outline, requirements=[requirement]), TESTS, tried, number):
-            tests.append(re.sub(r"\bdef test_(\d+_)?", f"def test_{number}_", read_tests(reply)))
-    return "\n\n".join(tests)
+    reply = ask(env, outline, TESTS, tried)
+    return read_tests(reply) if reply else ""
 
 
 def read_module_tests(
@@ -84,7 +77,7 @@ def read_module_tests(
     return found.file
 
 
-def ask(env: StepEnvironment, outline: Outline, what: str, tried: int, number: int = 1) -> Reply | None:
+def ask(env: StepEnvironment, outline: Outline, what: str, tried: int) -> Reply | None:
     """Asks for the DRAFT or the TESTS. None if the context has no room for a whole module."""
     client = env.clients[0]
     model = client.connect()
@@ -93,12 +86,12 @@ def ask(env: StepEnvironment, outline: Outline, what: str, tried: int, number: i
     room = min(max(model.profile.room, 160 * parts), model.context - size(messages))
     if room < 60 * parts:
         return None
-    enough = (finished_code if what == DRAFT else test_is_over) if model.profile.cuts_overruns else None
+    enough = (finished_code if what == DRAFT else tests_are_over) if model.profile.cuts_overruns else None
     prompt = Prompt(
         messages, None if terse else reply_schema([key]), room, 0.7 if tried else 0.0, tried + 1, enough
     )
-    reply = client.ask(prompt, what, number)
-    client.report(what, number, prompt, reply, True, "")
+    reply = client.ask(prompt, what, 1)
+    client.report(what, 1, prompt, reply, True, "")
     return reply
 
 
@@ -127,25 +120,11 @@ def _messages(env: StepEnvironment, outline: Outline, key: str, *, terse: bool) 
         render_template("step.must_pass", tests="\n".join(excerpts)) if excerpts else "",
         render_template("module.outline", lines="\n".join(lines)) if lines else "",
     ]
+    example = template("module")["example"]
+    shown_task = example["task"]
     if key == "test_code":
         listed = [f"{number}. {text}" for number, text in enumerate(outline.requirements, 1)]
-        sections.append(
-            render_template("module.requirement", text=outline.requirements[0])
-            if terse
-            else render_template("module.requirements", lines="\n".join(listed))
-        )
-    shown = _show_example(key) if terse else ()
+        sections.append(render_template("module.requirements", lines="\n".join(listed)))
+        shown_task += "\n\n" + render_template("module.requirements", lines=example["requirements"])
+    shown = (("user", shown_task), ("assistant", f"```python\n{example[key]}\n```")) if terse else ()
     return (("system", system + style_of(env)), *shown, ("user", "\n\n".join(filter(None, sections))))
-
-
-def _show_example(key: str) -> Messages:
-    example = template("module")["example"]
-    turns = [("", example["source_code"])]
-    if key == "test_code":
-        turns = [
-            (render_template("module.requirement", text=text), code) for text, code in example[key].items()
-        ]
-    turns[0] = (f"{example['task']}\n\n{turns[0][0]}".strip(), turns[0][1])
-    return tuple(
-        each for asked, code in turns for each in (("user", asked), ("assistant", f"```python\n{code}\n```"))
-    )

@@ -1,7 +1,6 @@
 """Holds a model's code to the signature or the interface that the user wrote."""
 
 import ast
-import re
 
 from ...registry.source import abstract, syntax
 from ...registry.source.abstract import declared_names, has_signature, read_header
@@ -15,7 +14,7 @@ from .reading import UnusableReplyError
 _HEADER = ("args", "returns", "type_params")
 
 
-def force_signature(code: str, name: str, wanted: str, task: str, offered: Lookup) -> str:
+def force_signature(code: str, name: str, wanted: str, offered: Lookup) -> str:
     """The code with the header `wanted`, if there is one. Raises UnusableReplyError if it cannot."""
 
     def classes(base: str) -> ast.stmt | None:
@@ -25,7 +24,7 @@ def force_signature(code: str, name: str, wanted: str, task: str, offered: Looku
     node, header = definition(code, name), read_header(wanted)
     refusal = UnusableReplyError(render_template("step.wrong_signature", signature=wanted))
     if isinstance(node, ast.ClassDef) and not isinstance(header, Function):
-        demanded = header.bases if header else _asked_for(task, classes)
+        demanded = header.bases if header else []
         wanted_bases = {syntax.last_name(base) for base in demanded}
         if not wanted_bases <= set(abstract.bases(node)) and not _is_a_kind_of(node, wanted_bases):
             if node.bases and abstract.bases(node) != ["object"]:
@@ -52,13 +51,6 @@ def force_signature(code: str, name: str, wanted: str, task: str, offered: Looku
     elif header and not (name[0].isupper() and has_signature(code, name, wanted)):
         raise refusal
     return code
-
-
-def _asked_for(task: str, classes: abstract.Classes) -> list[ast.expr]:
-    """The interface in words such as "an implementation of Cache"."""
-    named = re.findall(r"(?i:implement\w*)(?: \w+){0,2}? `?([A-Z]\w+)|([A-Z]\w+)`? implementation", task)
-    names = [name for pair in named for name in pair if name and abstract.promised(classes(name), classes)]
-    return [ast.Name(name) for name in names[:1]]
 
 
 def _is_a_kind_of(node: ast.ClassDef, bases: set[str]) -> bool:

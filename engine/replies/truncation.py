@@ -7,7 +7,7 @@ import re
 from ...registry.source import syntax
 from .fences import is_python
 
-_ASSERTS = 4
+_ASSERTS = 7
 _IN_FENCE = re.compile(r"(?s)\s*`{3,}\w*\n(.*)")
 _DEFINITION = re.compile(r"(?m)^(?:async def|def|class) ")
 _DEMO = re.compile(
@@ -39,9 +39,9 @@ def fence_is_closed(reply: str) -> bool:
     return block is not None and is_python(block[2])
 
 
-def test_is_over(reply: str) -> bool:
-    """Whether the block is closed, another test begins, or this one has become a list with no end."""
-    return fence_is_closed(reply) or reply.count("\ndef test") > 1 or reply.count("assert ") > _ASSERTS
+def tests_are_over(reply: str) -> bool:
+    """Whether the block is closed, or one test has become a list that a weak model would never end."""
+    return fence_is_closed(reply) or reply.rpartition("\ndef ")[2].count("assert ") > _ASSERTS
 
 
 def begun_field(reply: str, name: str) -> str | None:

@@ -25,12 +25,7 @@ class Finder:
     def mentioned(self, task: str) -> list[Component]:
         """Stored components that the task calls by name. A plain word counts only when written as code."""
         as_code = r"`(\w+)|\b(\w+)\(|\b(\w+_\w+|\w+[A-Z]\w*)|(?<![.!?] )(?<!^)(?<!\n)\b([A-Z]\w+)"
-        as_tool = (
-            r"(?i:\b(?:using|use|uses|with|call|calls|calling|of|on) (?:the )?(?:stored |existing )?)(\w+)"
-        )
         words = ["".join(groups) for groups in re.findall(as_code, task, re.ASCII)]
-        words += re.findall(rf"{as_tool}(?= function| component| helper)", task)
-        words += re.findall(r"(?i:\b(?:using|calling)) (\w+)", task)
         found = filter(None, map(self.usable, list(dict.fromkeys(words))[:100]))
         return list({component.name: component for component in found}.values())
 

@@ -13,7 +13,6 @@ from ...engine.models.protocol import Messages, size
 from ...engine.replies.reading import UnusableReplyError, read_json
 from ...engine.retrieval.finder import Finder
 from ...engine.templates.text import render_template, template
-from ...registry.component import Component
 from .from_reply import Design, Wanted, read_design
 from .plan import MAX_STEPS
 from .quotes import list_unquoted, split_quotes
@@ -49,15 +48,13 @@ def ask_for_design(
 
     So many plans were `tried` for the same request before, and are not drawn again.
     """
-    related = [*finder.mentioned(wanted.task), *finder.related(wanted.task, 8)]
-    shown = list({component.name: component for component in related}.values())
     designs: list[Design] = []
     correction: Messages = ()
     for attempt in range(1, _ATTEMPTS + 1):
         if first and attempt == 1:
             prompt, reply = first
         else:
-            prompt = _make_prompt(client, wanted, shown, correction, attempt)
+            prompt = _make_prompt(finder, client, wanted, correction, attempt)
             prompt = replace(prompt, seed=tried + attempt, temperature=0.7 if tried + attempt > 1 else 0.0)
             reply = client.ask(prompt, "plan", attempt)
         try:
@@ -90,8 +87,10 @@ def ask_for_design(
 
 
 def _make_prompt(
-    client: ModelClient, wanted: Wanted, shown: list[Component], correction: Messages, attempt: int
+    finder: Finder, client: ModelClient, wanted: Wanted, correction: Messages, attempt: int
 ) -> Prompt:
+    related = [*finder.mentioned(wanted.task), *finder.related(wanted.task, 8)]
+    shown = list({component.name: component for component in related}.values())
     model = client.connect()
     opening: Messages = (("system", render_template("plan.system")),)
     names = [step.name for step in wanted.drafted]

@@ -75,7 +75,7 @@ class Request:
         if self.module:
             check_module(self.module)
         if self.retire and not self.change:
-            raise InputError("--retire only makes sense with --update.", "Name the component to update.")
+            raise InputError("Only a change can retire a test.", "Name the component to update.")
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Request":

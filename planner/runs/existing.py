@@ -21,7 +21,7 @@ from ...engine.generate.reuse import (
 from ...engine.generate.spec import StepSpec
 from ...engine.results import Delivered, Failure, Outcome, delivered
 from ...registry.component import Component
-from ...registry.errors import ConflictError, NotFoundError
+from ...registry.errors import Advice, ConflictError, NotFoundError
 from ...registry.store.runs import Run
 from ...registry.suites.testfile import TestFile
 from ..plans.plan import PlanStep
@@ -54,7 +54,8 @@ class Existing:
         if ref := self._specs.request.reuse:
             chosen = self._store.get(ref)
             reason = f"{chosen.id} does not pass the tests."
-            return adopt(env, spec, chosen) or Failure(step.label, reason, "Leave out --reuse, to build it.")
+            hint, advice = "Leave out --reuse, to build it.", (Advice("keep_both"),)
+            return adopt(env, spec, chosen) or Failure(step.label, reason, hint, advice=advice)
         namesake = namesake_of(self._store, spec, step.name) if step.name else None
         is_recent = namesake is not None and namesake.created_at >= self._run.created_at
         if env.new and not is_recent:
@@ -115,7 +116,8 @@ class Existing:
     def _clash(self, namesake: Component, spec: StepSpec) -> ConflictError:
         if namesake.yanked:
             hint = f"Build its next version with --update {namesake.name}, or use another name with --new."
-            return ConflictError(f"{namesake.id} has this name, and is yanked.", hint)
+            error = ConflictError(f"{namesake.id} has this name, and is yanked.", hint)
+            return error.advising(Advice("change", (namesake.key,)), Advice("keep_both"))
         why = (
             ", and fails these tests."
             if spec.tests

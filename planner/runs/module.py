@@ -1,9 +1,9 @@
 """What a run asks for once, on behalf of all its steps: the module's first draft, and its tests."""
 
-import ast
 import threading
 from collections import Counter
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +13,7 @@ from ...engine.generate.prompt import as_header
 from ...engine.generate.reuse import stored_for
 from ...engine.generate.spec import FirstDraft, StepSpec
 from ...engine.generate.whole_module import DRAFT, TESTS, Outline
+from ...engine.generate.written import list_headers
 from ...engine.templates.text import render_template
 from ...registry.component import Component
 from ...registry.source import syntax
@@ -140,6 +141,8 @@ class WholeModule:
                 continue
             if not step.signature and (first := (self._drafts or {}).get(step.name)):
                 step = replace(step, signature=_read_interface(first.code, step.name))
+            elif not step.signature and (written := list_headers(self._plan.task).get(step.name)):
+                step = replace(step, signature=signature(written[0]))
             lines[step.name], modules = _describe(step, self._plan.task), spec.modules
             existing |= {component.name: component for component in spec.needed}
         shown = [component for name, component in existing.items() if name not in lines]
@@ -147,10 +150,10 @@ class WholeModule:
 
 
 def _read_interface(code: str, name: str) -> str:
-    """What a tester must know of a draft. A function's hints would tell what it makes of the task."""
-    node = definition(code, name)
-    if isinstance(node, syntax.Function) and not isinstance(node, ast.AsyncFunctionDef):
-        return f"{name}({', '.join(each.arg for each in node.args.args)})"
+    """What a tester must know of a draft. What a function gives is for the task alone to say."""
+    node = copy(definition(code, name))
+    if isinstance(node, syntax.Function):
+        node.returns = None
     return signature(node) if isinstance(node, syntax.Definition) else ""
 
 

@@ -52,7 +52,8 @@ class Scheduler:
     def carry_out(self, parallel: int, replan: bool = False) -> Result:
         """`replan` splits the steps that fail, once."""
         try:
-            if not self._is_planned and self._specs.needs_plan and not self._drafts_first():
+            if not self._is_planned and self._specs.needs_plan and not self._is_weak():
+                # A weak model's plan would pass its guesses at the interface on to the code and the tests alike.
                 self._take(Designed(self._specs.plan(*self._env.clients, tried=self._tried["plan"])))
             self._tell(events.Planned(tuple((step.label, step.summary) for step in self._plan.steps)))
             self._schedule(parallel if self._is_planned else 1)
@@ -60,7 +61,8 @@ class Scheduler:
             self._take(design)
             return self.carry_out(parallel, replan)
         except NoPlanError as error:
-            return Result(failures=(Failure("the plan", error.message, error.hint),), run=self._run.id)
+            failure = Failure("the plan", error.message, error.hint, advice=error.advice)
+            return Result(failures=(failure,), run=self._run.id)
         if replan and self._failed and self._split():
             return self.carry_out(parallel)
         self._is_planned = True
@@ -77,8 +79,7 @@ class Scheduler:
             self._store.runs.update(self._run.id, plan=replace(self._plan, steps=(named,)).to_json())
         return Result(tuple(made.values()), failures, run=self._run.id)
 
-    def _drafts_first(self) -> bool:
-        """A weak model's plan would pass its guesses at the interface on to the code and the tests alike."""
+    def _is_weak(self) -> bool:
         return self._env.clients[0].connect().profile.terse
 
     def _take(self, design: Designed) -> None:
@@ -153,6 +154,8 @@ class Scheduler:
         outcome, unmet = attempt.build(), attempt.unmet()
         if isinstance(outcome, Delivered):
             self._made[step.label] = outcome
+        if unmet and self._is_weak() and all(suite.author == "model" for suite in unmet.suites):
+            return outcome  # Its tests are wrong more often than a step that has passed.
         if unmet and self._made.keys() - {step.label} and self._reviser.revise_below(unmet, self._plan):
             if isinstance(outcome, Failure):
                 spec = self._module.prepared(step, self._spec(step), dict(self._made))

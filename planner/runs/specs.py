@@ -136,7 +136,8 @@ class StepSpecs:
         plan, faults = design.plan, " ".join(dict.fromkeys(design.faults + design.slips))
         if plan is None:
             hint = "Try again, write a plan for --plan, or pass --no-plan to build one component."
-            raise NoPlanError(f"The model gave no usable plan. {faults}", hint)
+            error = NoPlanError(f"The model gave no usable plan. {faults}", hint)
+            raise error.advising(Advice("say_more"), Advice("larger_model"))
         if faults:
             listener(Notice(f"The plan is adjusted for these faults: {faults}"))
         if self.request.planning != "none":
