@@ -9,6 +9,7 @@ from ...engine.replies.trimming import without_demos
 from ...registry.source import syntax
 from .from_reply import Wanted
 from .plan import CycleError, Plan, PlanStep, is_name, ordered
+from .quotes import list_unquoted
 
 
 def list_definitions(code: str) -> dict[str, syntax.Definition]:
@@ -17,7 +18,10 @@ def list_definitions(code: str) -> dict[str, syntax.Definition]:
 
 
 def needs_plan(code: str, wanted: Wanted) -> bool:
-    """It needs none if it is one function, or if the user's tests are thorough and reach all of it."""
+    """It needs none if the user's tests are thorough and reach all of it, or if it is one function.
+
+    That must have a test of the user's, or a task of one clause, since its own tests may skip a clause.
+    """
     defined, words = list_definitions(code), list_words(wanted.task)
     own = {name for name in defined if name in wanted.names or not wanted.exists(name)}
     if not own:
@@ -29,19 +33,23 @@ def needs_plan(code: str, wanted: Wanted) -> bool:
     if strength_of(wanted.tests) >= THOROUGH:
         return bool(words & {*skipped, *(own - reached)})
     has_class = any(isinstance(defined[name], ast.ClassDef) for name in own)
+    if not wanted.tests and len(list_unquoted(Plan(wanted.task, (PlanStep(min(own), ""),)))) > 1:
+        return True
     return bool(skipped or own - reached or has_class or len({*roots, *(own & words)}) != 1)
 
 
 def list_named(code: str, wanted: Wanted) -> list[str]:
-    """What a task that writes out its interface asks for: the draft's part of that, and then the rest.
+    """What the task asks for: the draft's part of the interface that it writes out, and then the rest.
 
-    Empty if it leaves the design open, or names stored code, which only a plan can tell how to take.
+    Empty if it leaves the design of a module open, or names stored code. Only a whole plan can settle those.
     """
     headers, words = list_headers(wanted.task), {*list_words(wanted.task), *wanted.names}
     constants = [
         name for each in without_demos(code) for name in sorted(each.binds & words) if name.isupper()
     ]
-    defined = {name: node for name, node in list_definitions(code).items() if name in words}
+    written = list_definitions(code)
+    is_lone = [isinstance(node, syntax.Function) for node in written.values()] == [True]
+    defined = {name: node for name, node in written.items() if name in words or (is_lone and not headers)}
     methods = {
         (member.name, len(member.args.args) - 1)
         for node in defined.values()
@@ -51,7 +59,7 @@ def list_named(code: str, wanted: Wanted) -> list[str]:
     functions = [name for name, (first, *_) in headers.items() if (name, len(first.args.args)) not in methods]
     names = list(dict.fromkeys([*defined, *constants, *functions, *wanted.names]))
     is_new = not any(wanted.exists(name) for name in names if name not in wanted.names)
-    return names if headers and is_new and all(map(is_name, names)) else []
+    return names if (headers or is_lone) and is_new and all(map(is_name, names)) else []
 
 
 def read_steps(code: str, task: str, names: Collection[str]) -> Plan | None:

@@ -16,6 +16,7 @@ from ...engine.models.client import Cancelled, ModelClient
 from ...engine.results import Failure, Outcome, Result, delivered
 from ...registry.component import Component
 from ...registry.errors import (
+    Advice,
     ConflictError,
     DatabaseError,
     InputError,
@@ -148,6 +149,7 @@ def _name_fitting(services: Services, run: Run, error: ToolcribError) -> None:
             first = fitting[0]
             error.message += f" The stored {first.id}, `{first.signature}`, passes your tests."
             error.hint += f"\nIf it is what you want, build again with --reuse {first.key}."
+            error.advice += (Advice("reuse", (first.key,)),)
 
 
 def _ticking(runs: Runs, run: int, listener: events.Listener) -> events.Listener:

@@ -15,7 +15,7 @@ def claim(runs: Runs, run: Run, *, force: bool) -> None:
         host, pid, _ = (run.owner or "another machine/?/").split("/")
         raise ConflictError(
             f"Run {run.id} is being carried out by process {pid} on {host}.",
-            "Wait for it, or pass --force if that process is gone.",
+            f"Wait for it. If that process is gone: toolcrib resume {run.id} --force",
         )
 
 

@@ -53,7 +53,7 @@ class Scheduler:
         """`replan` splits the steps that fail, once."""
         try:
             if not self._is_planned and self._specs.needs_plan and not self._is_weak():
-                # A weak model's plan would pass its guesses at the interface on to the code and the tests alike.
+                # A weak model's plan would pass its guesses on to the code and the tests alike.
                 self._take(Designed(self._specs.plan(*self._env.clients, tried=self._tried["plan"])))
             self._tell(events.Planned(tuple((step.label, step.summary) for step in self._plan.steps)))
             self._schedule(parallel if self._is_planned else 1)

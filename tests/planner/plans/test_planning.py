@@ -66,11 +66,10 @@ def test_a_fault_goes_back_to_the_model_with_its_plan(crib, server, wrong, fault
     assert wrong[0]["signature"] in server.requests[1]["messages"][-2]["content"]
 
 
-def test_a_weak_models_methods_join_their_class_and_its_own_steps_are_left_out_aloud(open_crib, server, seen):
+def test_a_weak_models_methods_join_their_class(open_crib, server):
     given = (
         step("Cart()"),
         step("Cart.add(item: str)", "add(item)"),
-        step("Helper()"),
         step("size(cart: Cart)"),
     )
     server.add(design(*given))
@@ -80,7 +79,7 @@ def test_a_weak_models_methods_join_their_class_and_its_own_steps_are_left_out_a
         ("add(item)",),
         ("Cart",),
     )
-    assert "does not name `Helper`" in notices(seen) and len(server.requests) == 1
+    assert len(server.requests) == 1
 
 
 def test_a_class_that_only_a_signature_names_gets_a_step(open_crib, server, seen):

@@ -64,6 +64,20 @@ def test_a_weak_models_first_draft_is_kept_and_each_clause_gets_a_test(open_crib
     assert asked(server).endswith("doubles a number\n2. double: which may also be negative\n3. negate")
 
 
+def test_a_weak_models_draft_gives_the_steps_and_its_tester_is_told_no_result_type(open_crib, server):
+    server.whole_modules = True
+    check = CHECK.replace("amount)", "amount: int) -> None")
+    as_method = "class Bank:\n    def transfer(self, target, amount):\n        pass\n"
+    quotes = design({"name": "transfer", "requirements": ["moves the money"]}, {"name": "Bank"})
+    replies = [f"{TYPES}\n{check}\n{as_method}", TESTS, "", TRANSFER]
+    draft, *later = (f"```python\n{code}```" for code in replies)
+    server.add(draft, quotes, *later)
+    assert ids(open_crib(profile="small").build(TASK)) == NAMES
+    assert asked(server, 1).endswith("Account, Overdrawn, check, transfer")
+    assert "def check(account, amount: int)\ndef transfer(source, target, amount)" in asked(server, 2)
+    assert "write only `transfer`" in asked(server)
+
+
 def test_thorough_tests_need_no_plan_and_only_what_fails_is_drawn_again(open_crib, server):
     server.add(
         f"```python\n{NUMBERS.replace('-n', 'n')}```", "```python\ndef negate(n):\n    return 0 - n\n```"
@@ -133,6 +147,6 @@ def test_a_weak_models_endless_test_is_cut_and_its_start_is_kept(open_crib, serv
     server.whole_modules = True
     endless = "".join(f"    assert check(Account('a', {n + 1}), {n}) is None\n" for n in range(50))
     code = "\n".join([TYPES, CHECK, TRANSFER])
-    server.add(DESIGN, f"```python\n{code}```", f"```python\n{TESTS}\ndef test_enough():\n{endless}```")
+    server.add(f"```python\n{code}```", DESIGN, f"```python\n{TESTS}\ndef test_enough():\n{endless}```")
     assert ids(result := open_crib(profile="small").build(TASK)) == NAMES
     assert 5 <= result.components[2].test_code.count("is None") < 20

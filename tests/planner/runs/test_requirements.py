@@ -84,8 +84,16 @@ def test_words_that_no_requirement_quotes_are_listed_everywhere(cli, server):
 def test_a_plan_whose_quotes_are_all_translated_leaves_the_task_unchecked(open_crib, server):
     task = "clean(text) убирает пробелы по краям строк; count(text) считает эти строки\n" + "-" * 60
     unnumbered = (STRIP_TEST + count_test(2)).replace("test_1", "test").replace("test_2", "test")
-    server.add(plan(STRIPS), f"```python\n{CODE}```", *[f"```python\n{unnumbered}```"] * 2)
+    server.add(f"```python\n{CODE}```", plan(STRIPS), *[f"```python\n{unnumbered}```"] * 2)
     assert list(table(open_crib(profile="small").build(task)).values()) == ["unchecked"] * 2
+
+
+def test_a_weak_models_lone_function_cannot_skip_a_clause_unseen(open_crib, server):
+    code = "def clean(text):\n    return [line.strip() for line in text.split('\\n')]\n"
+    quotes = design({"name": "clean", "requirements": [STRIPS]}, subject="A function that")
+    server.add(f"```python\n{code}```", quotes, f"```python\n{STRIP_TEST}```", "No more.")
+    result = open_crib(profile="small").build(f"A function that {STRIPS}; {SKIPS}")
+    assert table(result) == {STRIPS: "passed", SKIPS: "unchecked"} and result.components[0].doubts
 
 
 def test_a_failing_test_of_a_requirement_is_shown_though_the_users_example_passes(open_crib, server):
