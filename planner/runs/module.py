@@ -86,15 +86,15 @@ class WholeModule:
         return {other.name for other in self._plan.steps} - {step.name, *made}
 
     def _ask_for_draft(self, made: Mapping[str, Component], module: str) -> dict[str, FirstDraft]:
-        """A draft that was written before the plan is kept, unless the plan has another design."""
+        """A draft that was written before the plan is taken if it has every step."""
         code, (first, *others) = self._code, self._plan.steps
         if not others:
             return {first.name: FirstDraft(code, self._env.clients[0].connect().name)} if code else {}
         outline = self._outline(made)
         defined = {name for each in syntax.statements(code) for name in each.binds}
-        steps = [step for step in self._plan.steps if step.name in outline.lines]
-        if len(steps) > 1 and any(s.name not in defined and (s.signature or not code) for s in steps):
+        if len(outline.lines) > 1 and not defined >= outline.lines.keys():
             # Beside its header, a rule is less often skipped.
+            steps = [self._with_header(step) for step in self._plan.steps if step.name in outline.lines]
             outline = replace(outline, lines={step.name: _describe(step, "") for step in steps})
             reply = whole_module.ask(self._env, outline, DRAFT, self._tried[DRAFT])
             code = (reply and whole_module.read_draft(reply)) or code
@@ -139,22 +139,22 @@ class WholeModule:
             ):
                 existing[found.name] = found
                 continue
-            if not step.signature and (first := (self._drafts or {}).get(step.name)):
-                step = replace(step, signature=_read_interface(first.code, step.name))
-            elif not step.signature and (written := list_headers(self._plan.task).get(step.name)):
-                step = replace(step, signature=signature(written[0]))
-            lines[step.name], modules = _describe(step, self._plan.task), spec.modules
+            lines[step.name], modules = _describe(self._with_header(step), self._plan.task), spec.modules
             existing |= {component.name: component for component in spec.needed}
         shown = [component for name, component in existing.items() if name not in lines]
         return Outline(self._plan.task, lines, shown, self._specs.tests, modules)
 
-
-def _read_interface(code: str, name: str) -> str:
-    """What a tester must know of a draft. What a function gives is for the task alone to say."""
-    node = copy(definition(code, name))
-    if isinstance(node, syntax.Function):
-        node.returns = None
-    return signature(node) if isinstance(node, syntax.Definition) else ""
+    def _with_header(self, step: PlanStep) -> PlanStep:
+        """The plan's, the draft's or the task's. A draft's result type would lead its tester astray."""
+        first = (self._drafts or {}).get(step.name)
+        written = (
+            [definition(first.code, step.name)] if first else list_headers(self._plan.task).get(step.name)
+        )
+        if step.signature or not written or not isinstance(node := copy(written[0]), syntax.Definition):
+            return step
+        if isinstance(node, syntax.Function):
+            node.returns = None
+        return replace(step, signature=signature(node))
 
 
 def _describe(step: PlanStep, known: str) -> str:

@@ -66,16 +66,15 @@ def test_a_weak_models_first_draft_is_kept_and_each_clause_gets_a_test(open_crib
 
 def test_a_weak_models_draft_gives_the_steps_and_its_tester_is_told_no_result_type(open_crib, server):
     server.whole_modules = True
-    check = CHECK.replace("amount)", "amount: int) -> None")
+    whole = "\n".join([TYPES, CHECK.replace("amount)", "amount: int) -> None"), TRANSFER])
     as_method = "class Bank:\n    def transfer(self, target, amount):\n        pass\n"
     quotes = design({"name": "transfer", "requirements": ["moves the money"]}, {"name": "Bank"})
-    replies = [f"{TYPES}\n{check}\n{as_method}", TESTS, "", TRANSFER]
-    draft, *later = (f"```python\n{code}```" for code in replies)
+    draft, *later = (f"```python\n{code}```" for code in (TYPES + CHECK + as_method, whole, TESTS, ""))
     server.add(draft, quotes, *later)
     assert ids(open_crib(profile="small").build(TASK)) == NAMES
     assert asked(server, 1).endswith("Account, Overdrawn, check, transfer")
-    assert "def check(account, amount: int)\ndef transfer(source, target, amount)" in asked(server, 2)
-    assert "write only `transfer`" in asked(server)
+    assert "def transfer(source, target, amount)" in asked(server, 2)
+    assert "def check(account, amount: int)\n" in asked(server, 3)
 
 
 def test_thorough_tests_need_no_plan_and_only_what_fails_is_drawn_again(open_crib, server):
