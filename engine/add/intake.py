@@ -187,7 +187,7 @@ class Intake:
             if holder.module == entry.module or not entry.module:
                 reason = f"This registry has other code as {holder.id}, with no ancestor in common."
                 hint = "Rename it in the folder, or add the export to another registry with --db."
-                raise RefusedError(Failure(f"{entry.key}@{entry.version}", reason, hint))
+                raise RefusedError(Failure(entry.id, reason, hint))
         return ""
 
 

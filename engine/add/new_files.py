@@ -30,9 +30,7 @@ def adopt_new_files(folder: Path, manifest: Manifest) -> tuple[Manifest, list[Fa
     left.sort(key=lambda path: name_top(path) in RESERVED)
     while len(rest := [path for path in left if not adoption.take(path)]) < len(left):
         left = rest
-    hint = (
-        "It stays in the folder. Store it with `toolcrib add`, or import it from the export's code or tests."
-    )
+    hint = "It stays in the folder. Store it with `toolcrib add`, or import it from the export's code."
     skipped = [Failure(path, "Nothing in the export uses it.", hint) for path in left if texts.get(path)]
     skipped += [ignored_file(path) for path in found if folder / path in ignored]
     return replace(manifest, units=adoption.units), skipped
@@ -53,9 +51,7 @@ class _Adoption:
                 if not placed and not path.startswith("_tests/"):
                     return self._add(name, _place_in_root(record, top, path))
         is_for_tests = _TEST_FILE.fullmatch(path) or name_top(path) in RESERVED
-        if not is_for_tests and self._take_module(path):
-            return True
-        if not is_for_tests and self._take_data(path):
+        if not is_for_tests and (self._take_module(path) or self._take_data(path)):
             return True
         owners = self._find_owners(path)
         for name in owners:
@@ -70,18 +66,16 @@ class _Adoption:
             return False
         defined = set(_DEFINITION.findall(self._texts[path]))
         for name, record in self.units.items():
-            is_gone = not any(
-                self._texts.get(record.place(each)) for each in record.files if name_top(each) in record.tops
-            )
+            code = (each for each in record.files if name_top(each) in record.tops)
+            is_gone = not any(self._texts.get(record.place(each)) for each in code)
             if is_gone and defined & self._list_names(name):
                 module = top if record.module in (*record.tops, *record.tops.values()) else record.module
                 self.units[name] = replace(record, tops={top: top}, module=module, files=_drop_code(record))
                 return self._add(name, path)
         pattern = re.compile(rf"^\s*(from|import)\b.*\b{top}\b", re.MULTILINE)
-        is_used = any(pattern.search(self._read(each, inside=True)) for each in self.units.values())
-        is_used |= self._is_nested and any(
-            pattern.search(text) for name, text in self._texts.items() if name.startswith("tests/")
-        )
+        users = [self._read(each, inside=True) for each in self.units.values()]
+        users += [text for name, text in self._texts.items() if self._is_nested and name.startswith("tests/")]
+        is_used = any(map(pattern.search, users))
         if is_used and top not in self.units:
             self.units[top] = Record({top: top}, {}, ("", "tests" * self._is_nested), module=top)
         return is_used and self._add(top, path)
@@ -97,37 +91,27 @@ class _Adoption:
 
     def _find_owners(self, path: str) -> list[str]:
         """A test file goes to the unit that it is most about, and a helper to all that mention it."""
-        near = {
-            name: each
-            for name, each in self.units.items()
-            if path.startswith(each.beside[1] and f"{each.beside[1]}/")
-        }
-        deepest = max((len(record.beside[1]) for record in near.values()), default=0)
-        near = {name: record for name, record in near.items() if len(record.beside[1]) == deepest}
-        stem = PurePosixPath(path).stem
-        if stem == "__init__" and not self._texts.get(path, "").strip():
+        folders = {name: record.beside[1] for name, record in self.units.items()}
+        around = (each for each in folders.values() if not each or path.startswith(f"{each}/"))
+        folder = max(around, key=len, default=None)
+        near = [name for name in folders if folders[name] == folder]
+        stem, text = PurePosixPath(path).stem, self._texts.get(path, "")
+        if not near or (stem == "__init__" and not text.strip()):
             return []
-        if not _TEST_FILE.fullmatch(path):
-            is_private = len(near) == 1 and deepest
-            words = (
-                set(re.findall(r"^def (\w+)", self._texts[path], re.MULTILINE))
-                if stem == "conftest"
-                else {stem}
-            )
-            return [
-                name
-                for name, record in near.items()
-                if is_private or words & set(re.findall(r"[\w-]+", self._read(record)))
-            ]
-        words = re.findall(r"\w+", self._texts[path])
+        if _TEST_FILE.fullmatch(path):
+            return [max(near, key=lambda name: self._rank(self.units[name], stem, text))]
+        if folder and len(near) == 1:
+            return near
+        words = set(re.findall(r"^def (\w+)", text, re.MULTILINE)) if stem == "conftest" else {stem}
+        return [
+            name for name in near if words.intersection(re.findall(r"[\w-]+", self._read(self.units[name])))
+        ]
 
-        def rank(name: str) -> tuple[bool, int]:
-            names = {*_DEFINITION.findall(self._read(near[name], inside=True)), *near[name].tops.values()}
-            return stem.removeprefix("test_") in {each.strip("_") for each in names}, sum(
-                word in names for word in words
-            )
-
-        return [max(near, key=rank)] if near else []
+    def _rank(self, record: Record, stem: str, tests: str) -> tuple[bool, int]:
+        """Whether a test file is named after something in the unit, and how often it mentions the unit."""
+        names = {*_DEFINITION.findall(self._read(record, inside=True)), *record.tops.values()}
+        is_named = stem.removeprefix("test_") in {each.strip("_") for each in names}
+        return is_named, sum(word in names for word in re.findall(r"\w+", tests))
 
     def _add(self, name: str, path: str) -> bool:
         record = self.units[name]

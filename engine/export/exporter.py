@@ -1,7 +1,7 @@
 """`export` and `sync`: which units a folder should hold."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -65,8 +65,8 @@ def sync(
 
 def update(store: Store, verifier: Verifier, site: Site, *, check: bool = False) -> Shipment:
     """What `sync` does, once the registry has all that the folder has."""
-    roots = _list_roots(site)
-    moved = [new for old in roots.values() for new in _list_moved(store, old, site)]
+    roots, newest = _list_roots(site), _load_newest(store, site)
+    moved = [new for old in roots.values() for new in _list_moved(old, newest, site)]
     staying = site.chosen - {new.key for new in moved}
     roots = choose_for(store, moved) | {unit: s for unit, s in roots.items() if staying & s.members.keys()}
     roots, refused = fit(store, roots, [find_newest(store, each, site.chosen) for each in roots.values()])
@@ -79,7 +79,8 @@ def update(store: Store, verifier: Verifier, site: Site, *, check: bool = False)
         f"{unit.strip('_')} was held back. {error.message} To move on, export them together."
         for unit, error in refused.items()
     ]
-    notes += [note for member in shipment.components for note in _list_news(store, site, member)]
+    latest = {each.id for each in newest.values()}
+    notes += [note for e in shipment.components if e.id not in latest for note in _list_news(store, site, e)]
     return replace(shipment, notes=(*shipment.notes, *notes))
 
 
@@ -111,12 +112,19 @@ def _list_roots(site: Site) -> dict[str, Snapshot]:
     }
 
 
-def _list_moved(store: Store, snapshot: Snapshot, site: Site) -> Iterator[Component]:
+def _load_newest(store: Store, site: Site) -> dict[str, Component]:
+    """The newest version of each member, by key. A module's come in one query."""
+    modules = {entry.module for entry in site.manifest.entries} - {""}
+    found = {each.key: each for module in modules for each in store.members(module)}
+    others = {key for each in site.present.values() for key in each.members} - found.keys()
+    return found | {each.key: each for each in map(store.find, others) if each}
+
+
+def _list_moved(snapshot: Snapshot, newest: Mapping[str, Component], site: Site) -> Iterator[Component]:
     """The newer versions of its chosen members that live in another unit."""
-    for key in sorted(site.chosen & snapshot.members.keys()) if snapshot.serial else ():
-        new, wanted = store.find(key), number(snapshot.members[key].version).major
-        is_heir = new and new.key == key and major(new) == wanted and new.evidence != "failing"
-        if new and is_heir and new.unit != snapshot.unit:
+    for key in sorted(site.chosen & snapshot.members.keys() & newest.keys()) if snapshot.serial else ():
+        new, wanted = newest[key], number(snapshot.members[key].version).major
+        if new.unit != snapshot.unit and major(new) == wanted and new.evidence != "failing":
             yield new
 
 

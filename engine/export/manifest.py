@@ -66,6 +66,10 @@ class Entry:
     reason: str = ""
     doubts: tuple[Doubt, ...] = ()
 
+    @property
+    def id(self) -> str:
+        return f"{self.key}@{self.version}"
+
 
 @dataclass(frozen=True)
 class Record:
@@ -137,7 +141,7 @@ def format_manifest(manifest: Manifest) -> bytes:
     members: dict[str, str] = {}
     for entry in sorted(manifest.entries, key=lambda entry: entry.key):
         facts = {key: value for key, value in to_json(entry).items() if key not in ("key", "version")}
-        members[entry.unit] = members.get(entry.unit, "") + format_line(f"{entry.key}@{entry.version}", facts)
+        members[entry.unit] = members.get(entry.unit, "") + format_line(entry.id, facts)
     units = sorted(manifest.units.items())
     blocks = [format_line(f"unit {name}", to_json(record)) + members.get(name, "") for name, record in units]
     blocks += ["".join(format_line(*pair) for pair in manifest.archive.items())] if manifest.archive else []

@@ -63,11 +63,9 @@ class Nesting:
 
         def retarget(text: str) -> str:
             top, *rest = text.split(".")
-            return (
-                ".".join(filter(None, [*self._package, self._names[top], *rest]))
-                if top in self._names
-                else text
-            )
+            if top not in self._names:
+                return text
+            return ".".join(filter(None, [*self._package, self._names[top], *rest]))
 
         def load_by_name(found: re.Match[bytes]) -> bytes:
             is_moved = found[2].decode() in self._moved and path.endswith(".py")
@@ -108,12 +106,8 @@ class Nesting:
         """Raises NestingError if a string in the code names a module that the export renames."""
         if not self._moved or not (tree := _parse(snapshot.files[path], path)[1]):
             return
-        loggers = {
-            arg
-            for node in ast.walk(tree)
-            if syntax.called_name(node) == "getLogger"
-            for arg in ast.walk(node)
-        }
+        calls = (node for node in ast.walk(tree) if syntax.called_name(node) == "getLogger")
+        loggers = {part for call in calls for part in ast.walk(call)}
         loaded = set(_list_loaded(tree))
         for node in ast.walk(tree):
             if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in loggers:
@@ -141,11 +135,9 @@ class Nesting:
         if top in self._names:
             return [self._names[top]] if self._names[top] else []
         if top and not record.is_inside(path) and all(record.tops.values()):
+            modules = [each for each in record.files if each.endswith(".py")]
             for stem in (str(folder / top) for folder in PurePosixPath(path).parents):
-                if any(
-                    each.startswith((f"{stem}/", f"{stem}.py")) and each.endswith(".py")
-                    for each in record.files
-                ):
+                if any(each.startswith((f"{stem}/", f"{stem}.py")) for each in modules):
                     return record.place(f"{stem}/").rstrip("/").split("/")
         return None
 
@@ -195,9 +187,8 @@ class Nesting:
         written = "\n".join(text.split("\n")[block[0].lineno - 1 : block[-1].end_lineno]) if block else ""
         if block and written == format_imports(read_imports(block), self._names):
             imports = format_imports(map(convert, read_imports(block)), self._names)
-            span = ast.Pass(
-                **{key: getattr(block[-key.startswith("end")], key) for key in ast.stmt._attributes}
-            )
+            span = ast.copy_location(ast.Pass(), block[0])
+            span.end_lineno, span.end_col_offset = block[-1].end_lineno, block[-1].end_col_offset
             edits = [(span, imports), *(edit for edit in edits if edit[0] not in block)]
         return encode_like(data, path, syntax.replace(text, edits))
 

@@ -146,6 +146,8 @@ class OldExport:
 
         heirs = [e for e in store.history(key) if major(e) == number(entry.version).major and not e.yanked]
         if not edited and heirs and self._was_pruned(line):
+            # It goes on with the newest of its major. With no code, its line is written afresh.
+            held.entries = [replace(entry, code="")]
             held.position = store.units.snapshot(heirs[-1].snapshot)
             held.lineage = load_lineage(store, heirs[-1].unit)
         elif not held.lineage:

@@ -124,9 +124,13 @@ def read_units(store: Store, folder: Path, manifest: Manifest) -> list[Held]:
 def locate(store: Store, held: Held, nesting: Nesting, raw: Files) -> None:
     """Finds the unit's lineage, base and position. `raw` are its files as they lie in the folder."""
     record, pruned = held.record, set()
-    units = {head.unit for top in record.tops for head in store.units.named(top)}
+    heads = {head.unit: head for top in record.tops for head in store.units.named(top)}
+    # Most entries are in a head, which saves a query for each.
+    current = {(e.id, e.hash[-12:]): e for head in heads.values() for e in store.units.components(head)}
+    units = set(heads)
     for entry in held.entries:
-        versions = store.history(entry.key)
+        found = current.get((entry.id, entry.hash))
+        versions = [found] if found else store.history(entry.key)
         units.update(each.unit for each in versions)
         if any((each.version, each.hash[-12:]) == (entry.version, entry.hash) for each in versions):
             held.known.add(entry.key)
@@ -160,7 +164,7 @@ def _locate_pruned(held: Held, head: Snapshot, nesting: Nesting) -> None:
 
 
 def _locate_stored(held: Held, lineage: Lineage, nesting: Nesting, raw: Files) -> None:
-    ids = {f"{entry.key}@{entry.version}" for entry in held.entries if entry.key in held.known}
+    ids = {entry.id for entry in held.entries if entry.key in held.known}
     shared = lineage.find_shared(held.record.history) or lineage.find_shared([digest_files(held.files)])
     # Snapshots with the same files differ in what they pin, and so in their numbers.
     base = max(

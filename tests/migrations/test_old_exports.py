@@ -4,6 +4,7 @@
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -95,8 +96,13 @@ def test_it_syncs_after_the_original_file_was_added_again(dice):
         dice.add(file, update=True)
     file.write_text(file.read_text().replace("0 < port < 65536", "port in range(1, 2**16)"))
     assert dice.add(file, tests=Path("project/tests"), update=True).ok
-    assert_syncs(dice, Path("merged"))
-    assert alone("from merged import roll; from merged.dice import SIDES; print(roll() <= SIDES)") == "True"
+    shutil.copytree("merged", "later")
+    for name in ("merged", "later"):
+        assert_syncs(dice, Path(name))
+        assert (
+            alone(f"from {name} import roll; from {name}.dice import SIDES; print(roll() <= SIDES)") == "True"
+        )
+        dice.prune()
 
 
 def test_an_edit_is_held_to_the_stored_tests(old):

@@ -1,6 +1,10 @@
 """An export's folder: where it may be, and that nothing in it is damaged."""
 
+import resource
+import subprocess
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from exports import define
@@ -88,15 +92,18 @@ def test_line_endings_are_no_edit(crib):
     assert snapshot(TOOLS) == before
 
 
-def test_a_write_that_fails_changes_nothing(crib):
+def test_a_write_that_fails_changes_nothing(crib, monkeypatch):
     double(crib)
-    define(crib, "distance", "abs(n)", "distance(-1) == 1")
+    define(crib, "distance", "abs(n)")
     crib.export("double", to=TOOLS)
-    (TOOLS / "tests").write_text("a file, where a folder is needed")
     before = snapshot(TOOLS)
-    with pytest.raises(InputError, match="cannot be written"):
-        crib.export("distance", to=TOOLS)
-    assert snapshot(TOOLS) == before
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (200, 200))
+    cramped = SimpleNamespace(PIPE=subprocess.PIPE, Popen=partial(subprocess.Popen, preexec_fn=limit))
+    monkeypatch.setattr("toolcrib.engine.export.writing.subprocess", cramped)
+    for folder in (TOOLS, "fresh"):
+        with pytest.raises(SurroundingsError, match="too large"):
+            crib.export("distance", to=folder)
+    assert snapshot(TOOLS) == before and not Path("fresh").exists()
 
 
 def test_an_export_that_was_emptied_keeps_no_folder_and_can_be_filled_again(crib):
