@@ -76,7 +76,7 @@ class Display:
                 if len(steps) > 1:
                     note(f"Plan: {count(len(steps), 'step')}", "bold")
                     for number, (name, task) in enumerate(steps, 1):
-                        note(f"  {number}. {name}: {headline(task)}")
+                        note(f"  {number}. {name}: {headline(task)}".removesuffix(": "))
             case events.StepStarted(step, task):
                 several = len(self._steps) > 1 and step in self._steps
                 place = f"Step {self._steps.index(step) + 1}/{len(self._steps)}: {step}" if several else ""

@@ -91,10 +91,10 @@ def test_an_interface_is_implemented_and_must_be_met(crib, server, interface):
     assert (cache.dependencies, cache.evidence) == (("Cache@1.0.0",), "self-tested")
 
 
-def test_a_task_may_ask_for_an_implementation_in_words(crib, server):
+def test_a_class_that_the_model_derives_from_an_interface_must_meet_it(crib, server):
     server.add(
-        reply(f"class InMemoryCache:\n{GET}", CACHE_TESTS),
-        reply(f"class InMemoryCache:\n{GET}{PUT}", CACHE_TESTS),
+        reply(f"class InMemoryCache(Cache):\n{GET}", CACHE_TESTS),
+        reply(f"class InMemoryCache(Cache):\n{GET}{PUT}", CACHE_TESTS),
     )
     result = crib.build("Write a class that implements Cache", context=[ABSTRACT])
     assert result.components[0].dependencies == ("Cache@1.0.0",) and len(server.requests) == 2
