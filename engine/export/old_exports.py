@@ -156,7 +156,7 @@ class OldExport:
             if store.taken(key):
                 held.error = ConflictError(
                     f"{self._folder / line.path} has no ancestor in common with the stored {key}.",
-                    "Move it out of the folder, and run this again. Then add it alone, with --update.",
+                    "Move it out of the folder, and try again. Then run `toolcrib add FILE --update`.",
                 )
         return held
 

@@ -282,7 +282,7 @@ class Shipper:
             if each.evidence == "failing":
                 yield f"{each.id} failed when last verified. `toolcrib show {each.id}` says why."
         for top in list_stranded(self._manifest, self._files):
-            yield f"`import {top}` does not find it inside {self._site.folder}. In a --flat export it does."
+            yield f"`import {top}` does not find it inside {self._site.folder}. In a flat export it does."
         made_up = (each for each in self._program.snapshots.values() if not each.serial)
         if unknown := [member.id for each in made_up for member in each.members.values()]:
             yield f"Not in this registry, so left as exported: {join_some(unknown)}."

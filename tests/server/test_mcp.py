@@ -285,6 +285,12 @@ def test_advice_is_data_and_a_hint_is_never_reworded(use, stocked, server):
     for action, answer in answers.items():
         stop = answer.structured_content if answer.is_error else answer.structured_content["failures"][0]
         assert (stop["advice"][0]["action"], stop["hint"]) == (action, "")
+    for missing in (
+        {"source": f"import gadgetry\n{DOUBLE['source']}"},
+        {"tests": "import numpy\nassert double(1)"},
+    ):
+        said = use("add", **DOUBLE | missing).content[0].text
+        assert '"allow"' in said and "--" not in said, said
     assert "only they can retire" in answers["retire"].content[0].text
     assert stocked.get("words").version == "1.0.0"
     assert use("show", ref="slugfy").structured_content["hint"] == "Did you mean slugify?"
