@@ -23,7 +23,7 @@ Changes = Mapping[str, tuple[Change, ...]]
 
 def assess(bench: Bench, candidate: Candidate) -> Revised:
     cases = [case for runs in candidate.runs.values() for run in runs for case in run.cases]
-    check_importable(cases)
+    check_importable([*bench.cases, *cases])
     # A rename by itself changes no answer, so the comparison starts after it.
     old, new = rename_all(bench.before, bench.goal, candidate.edits), candidate.program
     if candidate.model:

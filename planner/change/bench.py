@@ -14,6 +14,7 @@ from ...engine.templates.text import render_template
 from ...engine.verifier import Case, TestRun, Verifier
 from ...engine.verifier.results import IMPORT, LIMITS, report_failures, summarize
 from ...registry.errors import Advice, InputError, SandboxError
+from ...registry.snapshot import is_recorded
 from ...registry.units.parts import Part, list_parts
 from ...registry.units.program import Program
 from ...registry.units.references import check_certain
@@ -110,7 +111,8 @@ class Bench:
             runs[unit] = [self._run(program, unit, self._select(program, unit))]
             failed |= self._list_news(unit, runs[unit][0])
         broken = {test: case for test, case in failed.items() if not self._is_declared(test, edits)}
-        if broken and (not self.goal.may_outdate or any(map(_is_crash, broken.values()))):
+        may_go = self.goal.may_outdate or self.are_recorded(broken)
+        if broken and (not may_go or any(map(_is_crash, broken.values()))):
             return Candidate(edits, program, report_failures([*broken.values()]), broken, broken=broken)
         outdated = {test: case.report for test, case in failed.items()} | self.outdated
         candidate = Candidate(edits, program, outdated=outdated, broken=broken, runs=runs)
@@ -118,6 +120,10 @@ class Bench:
             return self._bring_tests(candidate)
         except (InputError, SyntaxError) as error:
             return Candidate(edits, program, str(error))
+
+    def are_recorded(self, tests: Iterable[TestId]) -> bool:
+        """If so, even a mere fix may fail them, since they may have recorded the very bug."""
+        return all(is_recorded(self.start.text(test.unit, test.path)) for test in tests)
 
     def find_ran(self, unit: str, path: str) -> set[int]:
         """The lines of an old file that the old tests reach."""

@@ -54,7 +54,7 @@ class Goal:
 
     @property
     def may_outdate(self) -> bool:
-        """Whether it asks for new behaviour. A mere fix must pass every test that passed."""
+        """Whether it asks for new behaviour. A mere fix must pass all but recorded tests."""
         return bool(self.words or self.tests)
 
 

@@ -84,7 +84,10 @@ class ChangePrompt:
         if candidate.broken:
             tests = self._show_tests(candidate.broken, _OLD_TESTS)
             problem = self._fence("change.broken", tests) + f"\n{self._report(cases)}"
-            problem += f"\n{render_template('change.perhaps_outdated')}" if self._may_outdate else ""
+            if self._may_outdate:
+                problem += f"\n{render_template('change.perhaps_outdated')}"
+            elif not candidate.problem:
+                problem += f"\n{render_template('change.only_recorded')}"
         elif candidate.mistaken:
             report = report_failures([*candidate.mistaken.values()])
             problem = render_template("change.own_tests", report=report)

@@ -10,7 +10,7 @@ from itertools import count
 from posixpath import dirname, join
 
 from ..component import Author, Suite
-from ..snapshot import Snapshot
+from ..snapshot import Snapshot, is_recorded
 from ..source import syntax
 from ..source.imports import add_imports, read_imports, remove_imports
 from ..source.syntax import Definition, Function, Import, Statement
@@ -160,13 +160,14 @@ def add_tests(
     """Adds an unstored suite to the test file of the module at `module_path`. Each test is there once.
 
     It goes `into` that file, even if the user wrote it, unless it would affect the tests that are there.
+    Nor does it go among recorded tests, which count as a model's and claim nothing.
     """
     code = syntax.one_per_line(suite.code)
     code = _drop_known(snapshot, code, suite.author)
     if list_tests(suite.code) and not list_tests(code):
         return snapshot
     there = snapshot.text(into)
-    is_open = into and (not there or read_tests(there)) and "pytestmark" not in there
+    is_open = into and (not there or read_tests(there)) and not ("pytestmark" in there or is_recorded(there))
     path = (
         into
         if is_open and not suite.files and not _list_setup(code)

@@ -307,3 +307,38 @@ def test_untested_lines_are_pinned_and_the_pins_that_still_hold_come_with_the_ch
     pins = Path("tests/test_extras.py").read_text()
     assert pins.startswith('"""Recorded by') and "assert tip(" in pins and "fine" not in pins
     assert int(run_pytest().split()[0]) > 3
+
+
+RECORDED = {
+    "src/shop/extras.py": "def tip(bill):\n    return bill // 10\n",
+    "tests/test_extras.py": (
+        '"""Recorded by `toolcrib test`."""\n\nfrom shop.extras import tip\n\n\n'
+        "def test_tip():\n    assert tip(-20) == -2\n"
+    ),
+}
+
+
+def test_an_example_stays_out_of_a_recorded_file_where_it_would_pass_for_a_models(crib, server):
+    commit(RECORDED)
+    server.add(reply("def tip(bill):\n    return min(bill // 10, 9)\n"))
+    crib.change_files("src/shop/extras.py", examples=["tip(500) == 9"]).patch.write()
+    server.add(*[reply("def tip(bill):\n    return min(bill // 10, 8)\n")] * 2)
+    change = crib.change_files("src/shop/extras.py", "At most 8")
+    assert [each.test for each in change.conflicts] == ["test_example_1"]
+
+
+def test_a_recorded_test_of_a_bug_does_not_forbid_its_fix(cli, server):
+    bug = "from shop.extras import tip\n\ndef test_refund():\n    assert tip(-50) == 0\n"
+    commit(RECORDED | {"tests/test_bug.py": bug})
+    server.add(*[reply("def tip(bill):\n    return max(bill // 10, 0)\n")] * 2)
+    ran = cli("change", "src/shop", "--tests", "tests/test_bug.py", "--yes")
+    assert ran.status == 0 and "test_tip" in ran.out and run_pytest().startswith("4 passed"), ran
+    assert "only record what the old code did" in str(server.requests[1])
+
+
+def test_one_test_that_lacks_a_package_does_not_stop_a_change_of_untested_code(cli, server):
+    lacking = "def test_plot():\n    import not_installed\n"
+    commit({"src/shop/extras.py": RECORDED["src/shop/extras.py"], "tests/test_plot.py": lacking})
+    server.add(*[reply("def tip(bill):\n    return bill // 5\n")] * 2)
+    ran = cli("change", "src/shop/extras.py", "Double the tip", "--yes")
+    assert ran.status == 0, ran
