@@ -1,6 +1,7 @@
 """What a first draft shows of its task: whether it needs a plan, and the steps that its code has."""
 
 import ast
+import re
 from collections.abc import Collection
 
 from ...engine.generate.reuse import THOROUGH, strength_of
@@ -39,33 +40,35 @@ def needs_plan(code: str, wanted: Wanted) -> bool:
 
 
 def list_named(code: str, wanted: Wanted) -> list[str]:
-    """What the task asks for: the draft's part of the interface that it writes out, and then the rest.
+    """The definitions that the task names, if the draft has all that it names. The user's tests may add some.
 
-    Empty if it leaves the design of a module open, or names stored code. Only a whole plan can settle those.
+    Empty if only a whole plan can tell: where the design is open, or the task names stored code.
     """
     headers, words = list_headers(wanted.task), {*list_words(wanted.task), *wanted.names}
-    constants = [
-        name for each in without_demos(code) for name in sorted(each.binds & words) if name.isupper()
-    ]
     written = list_definitions(code)
-    is_lone = [isinstance(node, syntax.Function) for node in written.values()] == [True]
-    defined = {name: node for name, node in written.items() if name in words or (is_lone and not headers)}
+    is_lone = not headers and [isinstance(node, syntax.Function) for node in written.values()] == [True]
+    defined = {name: node for name, node in written.items() if name in words or is_lone}
+    constants = [name for s in without_demos(code) for name in sorted(s.binds & words) if name.isupper()]
+    names = list(dict.fromkeys([*defined, *constants, *wanted.names]))
     methods = {
         (member.name, len(member.args.args) - 1)
         for node in defined.values()
         for member in node.body
         if isinstance(member, syntax.Function)
     }
-    functions = [name for name, (first, *_) in headers.items() if (name, len(first.args.args)) not in methods]
-    names = list(dict.fromkeys([*defined, *constants, *functions, *wanted.names]))
+    functions = {name for name, (first, *_) in headers.items() if (name, len(first.args.args)) not in methods}
+    classes = (
+        set(re.findall(r"(?<=\W)[A-Z][a-z]\w+", wanted.task, re.ASCII)) - list_words(code) - syntax.BUILTINS
+    )
+    is_whole = is_lone or (headers and functions | classes <= {*names})
     is_new = not any(wanted.exists(name) for name in names if name not in wanted.names)
-    return names if (headers or is_lone) and is_new and all(map(is_name, names)) else []
+    return names if is_whole and is_new and all(map(is_name, names)) else []
 
 
 def read_steps(code: str, task: str, names: Collection[str]) -> Plan | None:
     """A step for each of the `names`. None if they call each other in a circle.
 
-    One that the code lacks comes last, and may use all before it.
+    One that the code neither has nor calls comes last, and may use all before it.
     """
     found = syntax.statements(code)
     bound = [name for each in found for name in sorted(each.binds) if name in names]
@@ -73,7 +76,8 @@ def read_steps(code: str, task: str, names: Collection[str]) -> Plan | None:
     for name in dict.fromkeys([*bound, *names]):
         own = [each for each in found if name in each.binds or each.binds.isdisjoint(names)]
         used = {word for each in syntax.reachable(own, [name]) for word in each.reads}
-        needs = used.intersection(names) - {name} if name in bound else {step.name for step in steps}
+        is_unknown = not any(name in each.binds | each.reads for each in found)
+        needs = {step.name for step in steps} if is_unknown else used.intersection(names) - {name}
         steps.append(PlanStep(name, "", tuple(sorted(needs))))
     try:
         return Plan(task, ordered(steps))

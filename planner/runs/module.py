@@ -17,9 +17,10 @@ from ...engine.generate.written import list_headers
 from ...engine.templates.text import render_template
 from ...registry.component import Component
 from ...registry.source import syntax
-from ...registry.source.signatures import definition, signature
+from ...registry.source.signatures import signature
 from ...registry.suites.testfile import TestFile
 from ..plans.due_tests import due_at
+from ..plans.from_draft import list_definitions
 from ..plans.plan import Plan, PlanStep
 from .requirement_tests import RequirementTests
 from .specs import StepSpecs
@@ -147,11 +148,12 @@ class WholeModule:
     def _with_header(self, step: PlanStep) -> PlanStep:
         """The plan's, the draft's or the task's. A draft's result type would lead its tester astray."""
         first = (self._drafts or {}).get(step.name)
-        written = (
-            [definition(first.code, step.name)] if first else list_headers(self._plan.task).get(step.name)
-        )
-        if step.signature or not written or not isinstance(node := copy(written[0]), syntax.Definition):
+        written = list_headers(self._plan.task).get(step.name)
+        if first and (drafted := list_definitions(first.code).get(step.name)):
+            written = [drafted]
+        if step.signature or not written:
             return step
+        node = copy(written[0])
         if isinstance(node, syntax.Function):
             node.returns = None
         return replace(step, signature=signature(node))

@@ -67,14 +67,37 @@ def test_a_weak_models_first_draft_is_kept_and_each_clause_gets_a_test(open_crib
 def test_a_weak_models_draft_gives_the_steps_and_its_tester_is_told_no_result_type(open_crib, server):
     server.whole_modules = True
     whole = "\n".join([TYPES, CHECK.replace("amount)", "amount: int) -> None"), TRANSFER])
-    as_method = "class Bank:\n    def transfer(self, target, amount):\n        pass\n"
-    quotes = design({"name": "transfer", "requirements": ["moves the money"]}, {"name": "Bank"})
-    draft, *later = (f"```python\n{code}```" for code in (TYPES + CHECK + as_method, whole, TESTS, ""))
+    quotes = design({"name": "transfer", "requirements": ["moves the money"]})
+    draft, *later = (f"```python\n{code}```" for code in (TYPES + CHECK, whole, TESTS, ""))
     server.add(draft, quotes, *later)
-    assert ids(open_crib(profile="small").build(TASK)) == NAMES
+    example = "transfer(Account('a', 0), Account('b', 0), 1) raises Overdrawn"
+    assert ids(open_crib(profile="small").build(TASK, examples=[example])) == NAMES
     assert asked(server, 1).endswith("Account, Overdrawn, check, transfer")
     assert "def transfer(source, target, amount)" in asked(server, 2)
     assert "def check(account, amount: int)\n" in asked(server, 3)
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "double(n) calls fn(x) first",
+        "A stack with double(n) and pop()",
+        "double(n), and a Ledger of its results",
+    ],
+)
+def test_what_a_weak_models_draft_lacks_is_left_to_its_plan(open_crib, server, task):
+    server.whole_modules = True
+    server.add(f"```python\n{NUMBERS}```", design(step("double(n: int) -> int", task)))
+    server.add(f"```python\ndef test_1_it():\n    assert {CHECKS[0]}\n```")
+    assert ids(open_crib(profile="small").build(task)) == ["double@1.0.0"]
+    assert "The steps:" not in asked(server, 1)
+
+
+def test_a_draft_may_call_its_one_step_by_another_name(crib, server):
+    server.whole_modules = True
+    server.add(design(step("twice", "doubles")) | {"source_code": NUMBERS.partition("\n\n")[0]})
+    server.add({"test_code": "def test_1_it():\n    assert twice(3) == 6\n"})
+    assert ids(crib.build("It doubles")) == ["twice@1.0.0"]
 
 
 def test_thorough_tests_need_no_plan_and_only_what_fails_is_drawn_again(open_crib, server):
