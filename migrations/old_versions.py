@@ -35,6 +35,8 @@ class Suite:
 
 @dataclass(frozen=True)
 class Version:
+    """`import_name` is set only where the component now lies in a unit that is not its own."""
+
     key: str
     version: str
     names: tuple[str, ...]
@@ -45,6 +47,7 @@ class Version:
     description: str = ""
     requirements: tuple[str, ...] = ()
     suites: tuple[Suite, ...] = ()
+    import_name: str = ""
 
     @property
     def id(self) -> str:
@@ -52,7 +55,7 @@ class Version:
 
     @property
     def unit(self) -> str:
-        return name_unit(self.key)
+        return self.import_name or name_unit(self.key)
 
 
 Lookup = Callable[[Pin], Version | None]

@@ -59,6 +59,8 @@ def add_export(store: Store, verifier: Verifier, request: Request, listener: Lis
         found = {each.id: each for each in (*result.components, *claimed, *restored.components)}
         found |= {each.id: each for each in _list_reused(store, intake) if each.id not in found}
         unsynced = _sync(store, verifier, intake) if request.update else []
+        if (obstacle := intake.site.obstacle) and not request.update:
+            skipped.append(Failure(str(folder), obstacle.message, "Add it to a new registry."))
         failures = (*restored.failures, *result.failures, *unsynced)
         return Result(tuple(found.values()), failures, (*skipped, *result.skipped))
 

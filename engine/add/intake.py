@@ -51,8 +51,10 @@ class Intake:
             head = held.lineage.head if held.lineage else None
             if head is None or held.position is None:
                 self._check_files(held)
+                if head and (successor := self._find_successor(head)):
+                    raise RefusedError(self._explain_moved(held, successor))
                 self.edits[held] = self._continue_lone(held, self._make_edit(held, head))
-            elif changed & _list_needs(head):
+            elif changed & _list_needs(head) and not self._find_successor(head):
                 # It is verified again, on the new versions of what it imports.
                 drafts = tuple(self._list_drafts(held, head, head))
                 self.edits[held] = Edit(head.edit(), drafts, allows_namesakes=True)
@@ -71,6 +73,21 @@ class Intake:
                 check_file(held.as_snapshot("").text(path), str(file))
         if held.error:
             raise held.error
+
+    def _find_successor(self, head: Snapshot) -> Component | None:
+        """The version that continues a lone unit in another file. A change of the unit would undo it."""
+        newest = (self._store.find(key) for key in head.members if not head.module)
+        return next((each for each in newest if each and each.unit != head.unit), None)
+
+    def _explain_moved(self, held: Held, successor: Component) -> Failure:
+        reason = f"Nothing was stored: in this registry, {successor.id} is now part of {successor.path}."
+        return Failure(str(self.site.folder / held.list_unstored()[0]), reason, self._advise_force())
+
+    def _advise_force(self) -> str:
+        return (
+            f"`toolcrib sync {self.site.spelt} --force` brings the registry's version, and keeps yours "
+            "beside it as NAME.orig. Then make your edit again."
+        )
 
     def _make_edit(self, held: Held, head: Snapshot | None) -> Edit:
         given = self._request.requirements
@@ -128,11 +145,8 @@ class Intake:
             files = theirs.files
         elif conflicts:
             reason = "Nothing was stored: the registry has a newer change of the same lines."
-            hint = (
-                f"`toolcrib sync {self.site.spelt} --force` brings the registry's version, and keeps yours "
-                "beside it as NAME.orig. Then make your edit again."
-            )
-            raise RefusedError(Failure(str(self.site.folder / held.place(conflicts[0])), reason, hint))
+            file = self.site.folder / held.place(conflicts[0])
+            raise RefusedError(Failure(str(file), reason, self._advise_force()))
         is_renamed = not any(name_top(path) in head.tops for path in files)
         return head.edit(
             files=files,

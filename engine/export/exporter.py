@@ -97,7 +97,7 @@ def _refuse_edits(store: Store, site: Site) -> None:
     if paths := site.list_unstored():
         can_drop = all(each.lineage for each in site.held if not each.position)
         raise ConflictError(
-            f"{join_some(paths)} in {site.folder} {'was' if len(paths) == 1 else 'were'} edited, "
+            f"{join_some(paths)} in {site.folder} {'was' if len(paths) == 1 else 'were'} edited or added, "
             f"and the registry at {store.location} does not have that.",
             f"Nothing was written. Store it with `toolcrib add {site.spelt} --update`"
             + (f", or drop it with `toolcrib sync {site.spelt} --force`." if can_drop else "."),

@@ -6,16 +6,15 @@ Each component becomes a unit of its own, with the files that the migration of a
 import re
 import shlex
 import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 from ...migrations import old_manifests, old_versions
-from ...migrations.lone_units import LoneUnit, convert
+from ...migrations.lone_units import convert
 from ...migrations.old_manifests import Line
 from ...registry.component import Component, Doubt, Pin, Suite
-from ...registry.errors import ConflictError
+from ...registry.errors import ConflictError, InputError
 from ...registry.snapshot import Revision, Snapshot
 from ...registry.source.parsing import check_file
 from ...registry.source.signatures import definition, kind_of, signature
@@ -26,8 +25,9 @@ from ..admission.numbering import as_member
 from .backup import make_archive
 from .layout import make_entry, make_record
 from .lineage import load_lineage
-from .manifest import Manifest, Pairs, catch_damage, name_package
+from .manifest import Entry, Manifest, Pairs, catch_damage, name_package
 from .nesting import Nesting
+from .old_suites import join_tests, name_stored_tests, name_tests
 from .site import Site
 from .working_copy import Held, locate
 
@@ -52,17 +52,24 @@ class OldExport:
         self._members = [claims[-1] for claims in self._claims.values()]
         self._written = {path for line in lines for path in line.digests}
         self._edited = old_manifests.list_edited(folder, lines)
+        self._unstored: set[str] = set()
         for path in (path for path in sorted(self._edited) if path.endswith(".py")):
             check_file(read_text(folder / path), str(folder / path))
 
     def read_archive(self) -> tuple[list[Revision], set[str]]:
         """As `backup.read_archive`. An export that is no backup brings only components that are new here."""
         stored = {id_: found for id_, line in self._by_id.items() if (found := self._find_stored(line))}
+        # A later version from a backup would leave behind the tests that only this registry has.
+        ahead = {each.key for each in stored.values() if self._has_own_tests(each)}
         lines = [
             line
             for id_, line in self._by_id.items()
             if line.version.source_code
-            and (line.archived or id_ in stored or not self._store.taken(line.version.key))
+            and (
+                id_ in stored
+                or (line.archived and line.version.key not in ahead)
+                or not self._store.taken(line.version.key)
+            )
         ]
         ids = {line.version.id: uuid.uuid4().hex for line in lines}
         ids |= {id_: found.snapshot for id_, found in stored.items()}
@@ -81,12 +88,14 @@ class OldExport:
         archive = make_archive(self._store) if archived else {}
         manifest = Manifest("nested", name_package(self._folder), {}, tuple(entries), archive)
         site = Site(self._folder, manifest, held, set(self._written), self._list_generated())
+        read = {place for each in held for place in each.old_places.values()}
+        site.dropped = self._unstored | (self._edited - read)
         for line in (each for each in archived if each.version.source_code and not each.digests):
             if not (self._find_stored(line) or self._was_pruned(line)):
                 site.obstacle = ConflictError(
                     f"{self._folder} is a backup with {line.version.id}, which this registry lacks.",
                     f"Nothing was written. Restore it with `toolcrib add {shlex.quote(str(self._folder))}`. "
-                    "If that id means other code here, keep the backup and export to a new folder.",
+                    "If that leaves it out, keep the backup: it can be added to a new registry.",
                 )
         return site
 
@@ -122,43 +131,66 @@ class OldExport:
         store, line, suites = self._store, claims[-1], self._read_suites(claims)
         key, name = line.version.key, line.version.unit
         unit = convert(replace(line.version, suites=tuple(suites.values())), self._find_pinned)
+        tests = {new["path"]: old for new, old in zip(unit.suites, suites, strict=True)}
         places = {path: f"tests/{path.partition('/')[2]}" for path in unit.files if "/support_" in path}
-        places |= {new["path"]: old for new, old in zip(unit.suites, suites, strict=True)}
         places[unit.path] = line.path
-        edited = [path for path, place in places.items() if place in self._edited]
+        edited = [path for path, place in (places | tests).items() if place in self._edited]
+        if not (line.version.source_code or unit.path in edited or store.taken(key)):
+            self._refuse_missing(line)
 
         base = self._find_base(claims)
         start = store.units.snapshot(base.snapshot) if base else Snapshot(name, **unit.facts)
-        snapshot = replace(_add_tests(start, unit, edited), requirements=line.version.requirements)
+        snapshot, taken = join_tests(start, unit, edited)
+        snapshot = replace(snapshot, requirements=line.version.requirements)
+        places |= {new: tests[path] for path, new in taken.items()}
+        edited = [path for path, place in places.items() if place in self._edited]
         if unit.path in edited:
             snapshot.files[unit.path] = self._read_edited_code(line)
         elif line.version.source_code and not (base and _digest(base) == line.code):
             snapshot.files[unit.path] = unit.files[unit.path]
 
-        entry = make_entry(snapshot, self._find_stored(line) or self._describe(line))
+        entry = self._make_entry(snapshot, claims)
         if unit.path in edited and not base:
             # The export's number stands for the code as it was.
             entry = replace(entry, version=str(number(entry.version).bump_patch()), reason="")
-        entry = replace(entry, chosen=any(each.chosen for each in claims))
         history = load_lineage(store, name).list_marks(start) if base else ()
-        held = Held(replace(make_record(snapshot), history=history), [entry], snapshot.files, edited, places)
+        # With no digests, an edited test is not taken for one that this user has typed.
+        record = replace(make_record(snapshot), history=history, files=dict.fromkeys(snapshot.files, ""))
+        held = Held(record, [entry], snapshot.files, edited, places)
         locate(store, held, Nesting(Manifest("flat", "")), snapshot.files)
 
         heirs = [e for e in store.history(key) if major(e) == number(entry.version).major and not e.yanked]
-        if not edited and heirs and self._was_pruned(line):
+        if not edited and heirs and (self._was_pruned(line) or self._find_in_module(line)):
             # It goes on with the newest of its major. With no code, its line is written afresh.
             held.entries = [replace(entry, code="")]
             held.position = store.units.snapshot(heirs[-1].snapshot)
             held.lineage = load_lineage(store, heirs[-1].unit)
+            known = name_stored_tests(held.position)
+            self._unstored.update(old for new, old in tests.items() if name_tests([unit.files[new]]) - known)
         elif not held.lineage:
             # Its files cannot stay as they are, so the registry must have it first.
             held.position = None
             if store.taken(key):
                 held.error = ConflictError(
                     f"{self._folder / line.path} has no ancestor in common with the stored {key}.",
-                    "Move it out of the folder, and try again. Then run `toolcrib add FILE --update`.",
+                    "Move it out of the folder, and run this again. Or add the export to a new registry.",
                 )
         return held
+
+    def _refuse_missing(self, line: Line) -> None:
+        """Nobody has the code of this member, so nothing that needs it can be stored."""
+        for user in (each for each in self._members if (self._folder / each.path).exists()):
+            if any(pin.name == line.version.key for pin in user.version.pins):
+                problem = f"{self._folder / line.path} is missing, and {user.version.key} needs it."
+                raise InputError(problem, "Restore it from version control.")
+
+    def _make_entry(self, snapshot: Snapshot, claims: Sequence[Line]) -> Entry:
+        """A teammate's doubts stay in the manifest, even about a version that is stored here."""
+        line = claims[-1]
+        entry = make_entry(snapshot, self._find_stored(line) or self._describe(line))
+        theirs = [doubt for each in claims if each.code == line.code for doubt in self._describe(each).doubts]
+        doubts = {doubt.topic: doubt for doubt in (*entry.doubts, *theirs)}
+        return replace(entry, chosen=any(each.chosen for each in claims), doubts=tuple(doubts.values()))
 
     def _read_suites(self, claims: Sequence[Line]) -> dict[str, old_versions.Suite]:
         """By path in the folder. An edited file may use any member that it mentions."""
@@ -176,7 +208,7 @@ class OldExport:
         return suites
 
     def _read_edited_code(self, line: Line) -> bytes:
-        units = {each.path[:-3]: each.version.unit for each in self._members}
+        units = {each.path[:-3]: self._place_version(each).unit for each in self._members}
         text = read_text(self._folder / line.path)
         return re.sub(r"(?<=\bfrom )\.(\w+)", lambda found: units.get(found[1], found[0]), text).encode()
 
@@ -218,7 +250,23 @@ class OldExport:
     def _find_pinned(self, pin: old_versions.Pin) -> old_versions.Version | None:
         """Where a merge has dropped the pinned version, the package's own stands in."""
         line = self._by_id.get(pin.id) or self._claims.get(pin.name, [None])[-1]
-        return line.version if line else None
+        return self._place_version(line) if line else None
+
+    def _place_version(self, line: Line) -> old_versions.Version:
+        """The version, with the module that others must import it from."""
+        found = self._find_in_module(line)
+        return replace(line.version, import_name=found.import_name) if found else line.version
+
+    def _find_in_module(self, line: Line) -> Component | None:
+        """The stored version with its code, where the registry has that only as part of a module."""
+        same = [each for each in self._store.history(line.version.key) if _digest(each) == line.code]
+        return same[-1] if same and all(each.unit != line.version.unit for each in same) else None
+
+    def _has_own_tests(self, stored: Component) -> bool:
+        """Whether the export lacks a test of this stored version."""
+        versions = (each.version for each in self._by_id.values() if each.version.key == stored.key)
+        theirs = name_tests(suite.code.encode(errors="replace") for each in versions for suite in each.suites)
+        return bool(name_stored_tests(self._store.units.snapshot(stored.snapshot)) - theirs)
 
     def _find_base(self, claims: Sequence[Line]) -> Component | None:
         """The stored version that the member's file is, or else the latest that it comes from."""
@@ -237,26 +285,6 @@ class OldExport:
 
     def _was_pruned(self, line: Line) -> bool:
         return self._store.pruned(line.version.key).get(line.version.version) == self._describe(line).hash
-
-
-def _add_tests(base: Snapshot, unit: LoneUnit, edited: Collection[str]) -> Snapshot:
-    """An edited file replaces its namesake. Any other goes beside the base's, if they lack some of it."""
-    authors = {each["path"]: each["author"] for each in unit.suites}
-    support = {path: data for path, data in unit.files.items() if path not in (unit.path, *authors)}
-    files = support | base.files | {path: unit.files[path] for path in edited}
-    taken = {path: author for path, author in authors.items() if path in edited}
-    for path, author in authors.items():
-        if not any(_list_lines(unit.files[path]) <= _list_lines(data) for data in files.values()):
-            names = (path if n == 1 else f"{path[:-3]}_{n}.py" for n in count(1))
-            free = next(name for name in names if name not in files)
-            files[free], taken[free] = unit.files[path], author
-    test_paths = tuple(sorted({*base.test_paths, *taken}.intersection(files)))
-    return replace(base, files=files, authors=base.authors | taken, test_paths=test_paths)
-
-
-def _list_lines(data: bytes) -> set[bytes]:
-    """Without imports, which depend on the unit that each component lies in."""
-    return {line for line in data.splitlines() if not line.startswith((b"from ", b"import "))}
 
 
 def _digest(component: Component) -> str:

@@ -127,6 +127,7 @@ class Shipper:
             kept = {folders.name_backup(site.folder / path): (None, changes[path][0]) for path in in_the_way}
             edits = changes | self._list_bookkeeping()
             write_files(kept | {site.folder / path: edit for path, edit in edits.items()})
+            folders.clear_leftovers(site.folder, [FILE_NAME, *site.written, *self._files, *self._generated])
         statements = {(e.unit, e.path, e.names): format_import(manifest, e) for e in manifest.entries}
         tops = {unit: snapshot.tops[0] for unit, snapshot in self._program.snapshots.items()}
         return Shipment(

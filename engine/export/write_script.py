@@ -9,6 +9,9 @@ import sys
 
 Edit = tuple[str, bytes | None, bytes | None]
 
+# Not the process id: in a container it repeats, and a killed writer leaves its files behind.
+_RUN = os.urandom(4).hex()
+
 
 def apply_edits(edits: list[Edit]) -> tuple[str, int]:
     """Gives the path that stopped it, with the errno, or with 0 if that file has changed. "" is success."""
@@ -45,7 +48,7 @@ def _read(path: str) -> bytes | None:
 
 def _name_staged(path: str, side: str) -> str:
     folder, name = os.path.split(path)
-    return os.path.join(folder, f".{name}.toolcrib-{side}-{os.getpid()}")
+    return os.path.join(folder, f".{name}.toolcrib-{side}-{_RUN}")
 
 
 def _stage(path: str, side: str, data: bytes, undo: contextlib.ExitStack) -> None:

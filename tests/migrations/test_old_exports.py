@@ -97,6 +97,11 @@ def test_it_syncs_after_the_original_file_was_added_again(dice):
     file.write_text(file.read_text().replace("0 < port < 65536", "port in range(1, 2**16)"))
     assert dice.add(file, tests=Path("project/tests"), update=True).ok
     shutil.copytree("merged", "later")
+    shutil.copytree("merged", "edited")
+    Path("edited/_test_port.py").write_text("def test_port(port):\n    return 0 < port <= 2**16 - 1\n")
+    assert "sync edited --force" in dice.add(Path("edited"), update=True).failures[0].hint
+    dice.sync("edited", force=True)
+    assert "range" in dice.get("test_port").source_code and Path("edited/_test_port.py.orig").exists()
     for name in ("merged", "later"):
         assert_syncs(dice, Path(name))
         assert (
@@ -121,6 +126,58 @@ def test_an_added_test_and_edited_data_are_stored_and_stay(old):
     assert (old.get("slugify").id, old.get("slugify").verification.tests) == ("slugify@1.0.0", tests + 1)
     assert_syncs(old)
     assert all(text in b"".join(snapshot(TOOLS).values()) for text in (b"test_both", b"# One a line."))
+
+
+def test_an_edited_test_file_replaces_no_other_and_is_not_called_the_users(old):
+    (TOOLS / "tests/test_account_type__model1.py").unlink()
+    edit("tests/test_account_type__model2.py", "def test", "# Checked by hand.\ndef test")
+    edit(
+        "tests/test_slugify__user1.py",
+        "def test",
+        "def test_theirs():\n    assert slugify('a')\n\n\ndef test",
+    )
+    assert old.add(TOOLS, update=True).ok
+    assert all(text in old.get("Account").test_code for text in ("has_its_shape", "Checked by hand"))
+    authors = {test: suite.author for suite in old.get("slugify").suites for test in suite.tests}
+    assert authors == {"test_slugify": "user", "test_theirs": "export"}
+
+
+def test_a_teammates_doubt_stays_in_the_manifest(old):
+    doubt = {"kind": "open", "text": "Is it ASCII?", "call": "", "answer": "", "others": []}
+    edit("toolcrib.json", '"slugify": {', f'"slugify": {{"doubts": [{json.dumps(doubt)}], ')
+    assert_syncs(old)
+    assert doubt["text"] in (TOOLS / "toolcrib.json").read_text("utf-8")
+
+
+def test_an_edit_of_data_whose_tests_cannot_be_read_is_not_written_over(old):
+    (TOOLS / "tests/support_c429dbf5/tests/data/logo.bin").unlink()
+    edit("tests/support_c429dbf5/tests/helpers.py", "    return", "    # One a line.\n    return")
+    refuse_sync(old, "helpers.py has lines of your own")
+
+
+def test_code_that_is_stored_as_part_of_a_module_is_known(crib):
+    Path("text.py").write_bytes((TOOLS / "_words.py").read_bytes())
+    assert crib.add(Path("text.py")).ok
+    assert crib.add(TOOLS).ok
+    assert crib.get("slugify").dependencies == ("words@1.0.0",) and crib.get("words").unit == "text"
+    refuse_sync(crib, "test_words__user1.py has lines of your own")
+    crib.sync(TOOLS, force=True)
+    assert alone("from mytools import slugify; print(slugify('A b'))") == "a-b"
+
+
+def test_nothing_is_stored_on_a_file_that_is_missing(crib):
+    (TOOLS / "_words.py").unlink()
+    with pytest.raises(InputError, match=r"_words\.py is missing, and slugify needs it"):
+        crib.add(TOOLS, update=True)
+    assert "slugify" not in [each.key for each in crib.list()]
+
+
+def test_a_backups_later_version_keeps_the_tests_that_were_added_here(crib):
+    assert crib.add(TOOLS).ok
+    tests = "def test_empty():\n    assert checksum(b'') == 0\n"
+    assert crib.add(crib.get("checksum").source_code, tests=tests, update=True).ok
+    assert crib.add(Path("backup")).ok
+    assert crib.get("checksum").version == "1.0.1" and "test_empty" in crib.get("checksum").test_code
 
 
 def test_the_users_own_lines_and_files_are_not_lost(old):

@@ -45,7 +45,7 @@ def test_adding_the_original_file_makes_one_module_and_the_numbers_go_on(dice):
     )
     assert all(dice.history(key)[0].version == "1.0.0" for key in keys)
     dice.prune()
-    assert {each.evidence for each in (*dice.list(), *dice.verify("roll_twice"))} == {"user-tested"}
+    assert {each.evidence for each in dice.verify()} == {"user-tested"}
     assert dice.call("test_port", [80]).value is True
 
 

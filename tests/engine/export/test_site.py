@@ -1,6 +1,7 @@
 """An export's folder: where it may be, and that nothing in it is damaged."""
 
 import resource
+import shutil
 import subprocess
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from exports import define
 from parts import TOOLS, alone, shipped, snapshot
 
+from toolcrib.engine.export import write_script
 from toolcrib.registry.errors import ConflictError, InputError, SurroundingsError
 
 
@@ -127,16 +129,27 @@ def test_a_sync_from_inside_the_folder_or_through_a_link_keeps_both(crib, monkey
     assert "2 * n" in Path("_double.py").read_text()
 
 
-def test_a_killed_update_is_finished_by_the_next(crib):
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_writer_that_was_killed_at_any_file_is_finished_by_the_same_command(crib, is_new):
     double(crib)
-    crib.export("double", to=TOOLS)
-    old = (TOOLS / "toolcrib.json").read_bytes()
+    if not is_new:
+        crib.export("double", to=TOOLS)
+    before = snapshot(TOOLS)
     double(crib, "n + n")
-    crib.sync(TOOLS)
+    define(crib, "quad", "double(double(n))", "quad(1) == 4")
+    crib.export("double", "quad", to=TOOLS)
     whole = snapshot(TOOLS)
-    (TOOLS / "toolcrib.json").write_bytes(old)
-    crib.sync(TOOLS)
-    assert snapshot(TOOLS) == whole
+    changed = sorted((p for p in whole if whole[p] != before.get(p)), key=lambda p: p == "toolcrib.json")
+    for done in (0, 3, len(changed) - 1):
+        shutil.rmtree(TOOLS)
+        left = {
+            p if at < done else write_script._name_staged(p, "new"): whole[p] for at, p in enumerate(changed)
+        }
+        for path, data in (before | left).items():
+            (TOOLS / path).parent.mkdir(parents=True, exist_ok=True)
+            (TOOLS / path).write_bytes(data)
+        crib.export("double", "quad", to=TOOLS)
+        assert snapshot(TOOLS) == whole
 
 
 def test_a_check_needs_no_cache_folder_and_an_export_says_that_it_does(crib, monkeypatch):
