@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import sys
+import textwrap
 from pathlib import Path
 
 import typer
@@ -82,9 +83,11 @@ def _make_patch(entry: dict[str, object]) -> Patch:
 
 
 def _add_server(text: str, entry: dict[str, object]) -> str:
+    """Inserts text, and does not write the JSON out again, which would lose layout and repeated keys."""
+    text = text if text.strip() else "{}\n"
     hint = "Nothing was written. Correct it, and run this again."
     try:
-        config = json.loads(text.strip() or "{}")
+        config = json.loads(text)
     except ValueError as error:
         raise InputError(f".mcp.json is not JSON: {error}.", hint) from None
     if not isinstance(config, dict) or not isinstance(servers := config.get("mcpServers", {}), dict):
@@ -92,5 +95,16 @@ def _add_server(text: str, entry: dict[str, object]) -> str:
     if "toolcrib" in servers:
         return text
     wanted = config | {"mcpServers": servers | {"toolcrib": entry}}
-    indent = found[1] if (found := re.search(r"\n([ \t]+)\S", text)) else "  "
-    return json.dumps(wanted, indent=indent, ensure_ascii=False) + "\n"
+    step = found[1] if (found := re.search(r"\n([ \t]+)\S", text)) else "  "
+    member, depth, siblings = f'"toolcrib": {json.dumps(entry)}', 2, servers
+    if "mcpServers" not in config:
+        member, depth, siblings = f'"mcpServers": {{\n{step}{member}\n}}', 1, config
+    added = "\n" + textwrap.indent(member, step * depth) + ("," if siblings else "\n" + step * (depth - 1))
+    for brace in re.finditer("{", text):
+        edited = text[: brace.end()] + added + text[brace.end() :]
+        try:
+            if json.loads(edited) == wanted:
+                return edited
+        except ValueError:  # That brace was in a string, or opened another object.
+            continue
+    raise InputError(".mcp.json has no place for another server.", hint)

@@ -1,9 +1,10 @@
 """From settings to a model that is ready to answer, and what `toolcrib doctor` says of that."""
 
 import contextlib
+import sys
 from collections.abc import Iterator
 
-from ...registry.errors import InputError, ToolcribError
+from ...registry.errors import InputError, ModelError, ToolcribError
 from ..config.addresses import is_cloud_model
 from ..config.settings import Settings
 from ..events import Consent, Listener, Notice
@@ -56,6 +57,8 @@ def _examine_model(endpoint: Endpoint, offered: list[str], settings: Settings) -
 def _open_server(
     settings: Settings, listener: Listener, consent: Consent
 ) -> Iterator[tuple[Endpoint, Finding]]:
+    if sys.platform == "win32":
+        raise ModelError("toolcrib cannot use a model on this system.", "On Windows, run it under WSL 2.")
     if settings.provider == "openai":
         endpoint = inventory.openai_endpoint(settings)
         yield endpoint, Finding("server", True, f"An OpenAI-compatible server at {endpoint}")

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 OTHER = b'{\r\n\t"note": "{",\r\n\t"mcpServers": {\r\n\t\t"db": {"args": ["caf\xc3\xa9"]}\r\n\t}\r\n}'
+NOTES = b'{"//":"one","//":"two","mcpServers":{}}'
 
 
 def test_it_shows_first_and_writes_on_agreement_once(cli):
@@ -20,16 +21,15 @@ def test_it_shows_first_and_writes_on_agreement_once(cli):
     assert not Path("registry.db").exists(), "a new registry would hide the user's"
 
 
-@pytest.mark.parametrize("servers", [OTHER, b'\xef\xbb\xbf{"inputs": [{}]}\n', b'{"mcpServers":{}}', b""])
+@pytest.mark.parametrize("servers", [OTHER, b'\xef\xbb\xbf{"inputs": [{}]}\n', NOTES, b""])
 def test_what_the_files_hold_is_kept(cli, servers):
     Path(".mcp.json").write_bytes(servers)
     Path("GUIDE.md").write_bytes(b"# Rules\r\nNo tabs.")
     Path("AGENTS.md").symlink_to("GUIDE.md")
     assert cli("init", "--agent", "--yes").status == 0
-    before, after = json.loads(servers or "{}"), json.loads(Path(".mcp.json").read_bytes())
-    del after["mcpServers"]["toolcrib"]
-    assert after == {"mcpServers": {}} | before
-    assert Path(".mcp.json").read_bytes().startswith(servers[:4] if b"\n" in servers else b"{")
+    written = Path(".mcp.json").read_bytes()
+    assert "toolcrib" in json.loads(written)["mcpServers"]
+    assert any(written.startswith(servers[:at]) and written.endswith(servers[at:]) for at in range(99))
     assert Path("GUIDE.md").read_bytes().startswith(b"# Rules\r\nNo tabs.\r\n\r\n<!-- toolcrib -->\r\n")
 
 

@@ -85,9 +85,10 @@ def test_a_server_is_killed_stopped_and_given_bad_runs_and_finishes_its_queue(tm
             second.popen.terminate()
             assert second.popen.wait(60) == 130
             assert TOKEN not in second.log and "Traceback" not in second.log
+        with serve(db=database, model=model, **LOW_EFFORT).ready() as third:
+            assert third.ended(last)["status"] == "done"
     with Toolcrib(database) as crib:
-        assert crib.run(last).status == "interrupted"
-        assert versions(crib) == [f"add_{n}@1.0.0" for n in (1, 2, 3, 4)]
+        assert versions(crib) == [f"add_{n}@1.0.0" for n in (1, 2, 3, 4, 6)]
 
 
 @pytest.mark.parametrize(("command", "module", "extra"), [("serve", "dbos", "server"), ("mcp", "mcp", "mcp")])

@@ -82,6 +82,16 @@ def test_a_configured_host_that_is_down_is_not_replaced(nowhere, tmp_path):
     assert [finding.ok for finding in diagnose(Settings(host=nowhere))] == [False, False]
 
 
+def test_windows_is_pointed_to_wsl(server, monkeypatch):
+    settings = Settings(host=server.url)
+    diagnose(settings)  # Its imports must not see the pretence.
+    with monkeypatch.context() as windows:
+        windows.setattr("sys.platform", "win32")
+        windows.delattr("os.sysconf")
+        found, _ = diagnose(settings)
+    assert not found.ok and "WSL 2" in found.advice
+
+
 def test_a_host_that_accepts_and_says_nothing():
     with socket.create_server(("127.0.0.1", 0)) as mute:
         settings = Settings(host=f"http://127.0.0.1:{mute.getsockname()[1]}", model_timeout=0.2)
