@@ -5,20 +5,20 @@ import hashlib
 import keyword
 import os
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ...registry.errors import InputError, SurroundingsError, ToolcribError
 from ...registry.snapshot import Snapshot
 from ..config.paths import cache_dir
+from . import replacing
 from .manifest import FILE_NAME, name_package
 from .nesting import list_imported
 
 # Those that only some of the supported versions of Python have, and what runs an export's tests.
 _ALSO_TAKEN = {"annotationlib", "compression", "test", "tests", "pytest", "py", "pluggy", "packaging"}
 _OTHER_NAME = "Choose a name such as mytools."
-_STAGED = ".*.toolcrib-???-*"  # As write_script.py names them.
 
 
 def check_package_name(package: str, snapshots: Collection[Snapshot] = ()) -> None:
@@ -48,25 +48,15 @@ def check_place(folder: Path) -> None:
 
 
 def check_is_empty(folder: Path) -> None:
-    """Caches stay behind when git removes an export, and do not count. Nor does an export cut short."""
+    """Caches stay behind when git removes an export, and do not count."""
     if os.path.lexists(folder) and not folder.is_dir():
         raise InputError(f"{folder} is not a folder.", "Name a new folder, or an earlier export.")
-    if any(folder.glob(f".{FILE_NAME}.toolcrib-new-*")):
-        return
-    files = (path for path in folder.rglob("*") if not (path.is_dir() or path.match(_STAGED)))
-    paths = (path.relative_to(folder).parts for path in files)
+    paths = (path.relative_to(folder).parts for path in folder.rglob("*") if not path.is_dir())
     if any(not parts[0].startswith(".") and "__pycache__" not in parts for parts in paths):
         raise InputError(
             f"{folder} is not an export: it has files, but no {FILE_NAME}.",
             f"It was left as it is. Name a new folder, such as {folder / 'mytools'}.",
         )
-
-
-def clear_leftovers(folder: Path, paths: Iterable[str]) -> None:
-    """Removes what a writer had staged beside these files when it was killed along with its container."""
-    for parent in {(folder / path).parent for path in paths}:
-        for leftover in parent.glob(_STAGED):
-            leftover.unlink(missing_ok=True)
 
 
 def name_backup(file: Path) -> Path:
@@ -100,6 +90,8 @@ def hold(folder: Path, *, lock: bool = True) -> Iterator[None]:
                 "Nothing was written. Make that folder writable, or name another with TOOLCRIB_HOME.",
             ) from None
         try:
+            if lock:
+                replacing.recover(folder)
             yield
         except OSError as error:
             raise explain_unwritable(folder, error) from None

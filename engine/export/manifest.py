@@ -14,9 +14,10 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from ...registry.component import Author, Doubt, is_module_name
-from ...registry.errors import InputError
+from ...registry.errors import ConflictError, InputError
 from ...registry.user_files import read_text
 from ...registry.versions import number
+from .replacing import is_interrupted
 
 FILE_NAME = "toolcrib.json"
 FORMAT = 3
@@ -155,6 +156,8 @@ def read_pairs(folder: Path) -> Pairs:
     if not path.is_file():
         problem = f"{folder} is not an export: it has no {FILE_NAME}."
         raise InputError(problem, "Name a folder that `toolcrib export` wrote.")
+    if is_interrupted(folder):
+        raise ConflictError(f"An update of {folder} was interrupted.", "`toolcrib sync` finishes it.")
     text = CONFLICT_MARKER.sub("", read_text(path, limit=1_000_000_000))
     with catch_damage(folder):
         data = json.loads(text, object_pairs_hook=lambda pairs: objects.append(pairs) or dict(pairs))

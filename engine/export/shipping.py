@@ -16,14 +16,14 @@ from ...registry.units.merge import is_same
 from ...registry.units.program import Program
 from ...registry.versions import number
 from ..verifier import Verifier
-from . import folders, generated
+from . import folders, generated, replacing
 from .layout import format_import, list_stranded, make_entry, nest_unit, plan_layout
 from .lineage import load_lineage
 from .manifest import FILE_NAME, Entry, Record, digest, format_manifest, name_package, read_file
 from .nesting import Nesting
 from .proving import prove, refuse_failing, warn_of_python
 from .site import Site
-from .writing import FileEdit, write_files
+from .writing import FileEdit
 
 _ATTRIBUTES = b"""\
 # toolcrib: these files are lists, so git may keep the lines of both sides.
@@ -124,10 +124,12 @@ class Shipper:
                     "writes over it and keeps yours as NAME.orig.",
                 )
             self._prove(verifier, components)
-            kept = {folders.name_backup(site.folder / path): (None, changes[path][0]) for path in in_the_way}
-            edits = changes | self._list_bookkeeping()
-            write_files(kept | {site.folder / path: edit for path, edit in edits.items()})
-            folders.clear_leftovers(site.folder, [FILE_NAME, *site.written, *self._files, *self._generated])
+            writes = {path: new for path, (_, new) in (changes | self._list_bookkeeping()).items()}
+            for path in in_the_way:
+                backup = folders.name_backup(site.folder / path).relative_to(site.folder)
+                writes[backup.as_posix()] = changes[path][0]
+            if writes:
+                replacing.write(site.folder, writes)
         statements = {(e.unit, e.path, e.names): format_import(manifest, e) for e in manifest.entries}
         tops = {unit: snapshot.tops[0] for unit, snapshot in self._program.snapshots.items()}
         return Shipment(
@@ -257,7 +259,6 @@ class Shipper:
         prove(verifier, self._program, self._manifest, self._files | self._generated, changed)
 
     def _list_bookkeeping(self) -> dict[str, FileEdit]:
-        """The manifest comes last, so that it never vouches for a file that is not there yet."""
         manifest, edits = self._manifest, {}
         attributes = read_file(self._site.folder, ".gitattributes")
         if manifest.layout == "nested" and b"/toolcrib.json" not in (attributes or b""):

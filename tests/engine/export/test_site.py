@@ -1,17 +1,15 @@
 """An export's folder: where it may be, and that nothing in it is damaged."""
 
-import resource
+import errno
+import os
 import shutil
-import subprocess
-from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from exports import define
 from parts import TOOLS, alone, shipped, snapshot
 
-from toolcrib.engine.export import write_script
 from toolcrib.registry.errors import ConflictError, InputError, SurroundingsError
 
 
@@ -98,14 +96,19 @@ def test_a_write_that_fails_changes_nothing(crib, monkeypatch):
     double(crib)
     define(crib, "distance", "abs(n)")
     crib.export("double", to=TOOLS)
-    before = snapshot(TOOLS)
-    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (200, 200))
-    cramped = SimpleNamespace(PIPE=subprocess.PIPE, Popen=partial(subprocess.Popen, preexec_fn=limit))
-    monkeypatch.setattr("toolcrib.engine.export.writing.subprocess", cramped)
+    before, real = snapshot(TOOLS), Path.write_bytes
+
+    def full(path, data):
+        if path.name == "toolcrib.json":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        real(path, data)
+
+    monkeypatch.setattr(Path, "write_bytes", full)
     for folder in (TOOLS, "fresh"):
-        with pytest.raises(SurroundingsError, match="too large"):
+        with pytest.raises(SurroundingsError, match="No space"):
             crib.export("distance", to=folder)
-    assert snapshot(TOOLS) == before and not Path("fresh").exists()
+    assert snapshot(TOOLS) == before
+    assert not list(Path().glob("*fresh*")) and not list(Path().glob(".*partial"))
 
 
 def test_an_export_that_was_emptied_keeps_no_folder_and_can_be_filled_again(crib):
@@ -129,27 +132,39 @@ def test_a_sync_from_inside_the_folder_or_through_a_link_keeps_both(crib, monkey
     assert "2 * n" in Path("_double.py").read_text()
 
 
-@pytest.mark.parametrize("is_new", [True, False])
-def test_a_writer_that_was_killed_at_any_file_is_finished_by_the_same_command(crib, is_new):
+def test_an_interrupted_update_in_place_is_no_edit(crib, monkeypatch):
     double(crib)
-    if not is_new:
-        crib.export("double", to=TOOLS)
-    before = snapshot(TOOLS)
+    crib.export("double", to=TOOLS)
     double(crib, "n + n")
-    define(crib, "quad", "double(double(n))", "quad(1) == 4")
-    crib.export("double", "quad", to=TOOLS)
+    real = os.replace
+
+    def refuse(*paths):
+        if Path(paths[-1]).name == "toolcrib.json":
+            raise OSError(errno.EIO, "Input/output error")
+        real(*paths)
+
+    with monkeypatch.context() as broken:
+        broken.setattr(shutil, "copytree", Mock(side_effect=OSError))
+        broken.setattr(os, "replace", refuse)
+        with pytest.raises(SurroundingsError, match="interrupted"):
+            crib.sync(TOOLS)
+    with pytest.raises(ConflictError, match="interrupted"):
+        crib.sync(TOOLS, check=True)
+    double(crib, "2 * n")
+    assert [(move.old, move.new) for move in crib.sync(TOOLS).changes] == [("1.0.1", "1.0.2")]
+    assert alone("from tools import double; print(double(1))") == "2"
+
+
+def test_a_killed_update_is_finished_by_the_next(crib):
+    double(crib)
+    crib.export("double", to=TOOLS)
+    old = (TOOLS / "toolcrib.json").read_bytes()
+    double(crib, "n + n")
+    crib.sync(TOOLS)
     whole = snapshot(TOOLS)
-    changed = sorted((p for p in whole if whole[p] != before.get(p)), key=lambda p: p == "toolcrib.json")
-    for done in (0, 3, len(changed) - 1):
-        shutil.rmtree(TOOLS)
-        left = {
-            p if at < done else write_script._name_staged(p, "new"): whole[p] for at, p in enumerate(changed)
-        }
-        for path, data in (before | left).items():
-            (TOOLS / path).parent.mkdir(parents=True, exist_ok=True)
-            (TOOLS / path).write_bytes(data)
-        crib.export("double", "quad", to=TOOLS)
-        assert snapshot(TOOLS) == whole
+    (TOOLS / "toolcrib.json").write_bytes(old)
+    crib.sync(TOOLS)
+    assert snapshot(TOOLS) == whole
 
 
 def test_a_check_needs_no_cache_folder_and_an_export_says_that_it_does(crib, monkeypatch):
