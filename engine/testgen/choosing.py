@@ -111,7 +111,7 @@ class Selection:
     def thin_out(self) -> None:
         """Chooses afresh, as tests that were chosen early may be needless now, or barred."""
         written = [each for each in self._explorer.pool if each.is_written]
-        pool = self._explorer.strip([*self.chosen, *written])
+        pool = self._explorer.keep_independent([*self.chosen, *written])
         self.chosen, self._survivors = self._choose(pool, self._open_goals, self._open_mutants)
 
     def keep(self, recordings: Sequence[Recording]) -> None:

@@ -56,7 +56,10 @@ class Explorer:
     ) -> list[Recording]:
         """Starts from the `written` scripts of each subject, and varies those that reach something new."""
         fresh = self.observe(lambda observer: self._search(observer, written, goals))
-        self.observe(lambda observer: self._bar_unsteady(observer, fresh), hash_seed=1)
+        # One run backwards, as another user in another century, keeps most flaky tests from being chosen.
+        # One of each subject runs twice, which shows a counter that only this subject moves.
+        again = [*fresh[::-1], *{each.name: each for each in fresh}.values()]
+        self.observe(lambda observer: self._bar_unsteady(observer, again, elsewhere=True), hash_seed=1)
         for each in self.strip(fresh):
             if contradicts_example(each):
                 claim = each.script.claim
@@ -75,6 +78,11 @@ class Explorer:
             step.value,
         )
         self._barred.update(map(step.locate, step.checks))
+
+    def keep_independent(self, recordings: Sequence[Recording]) -> list[Recording]:
+        """Runs each by itself, and leaves out the results that came of an earlier script."""
+        self.observe(lambda observer: [self._bar_unsteady(observer, [each]) for each in recordings])
+        return self.strip(recordings)
 
     def strip(self, recordings: Iterable[Recording]) -> list[Recording]:
         return [kept for each in recordings if (kept := each.without(self._barred))]
@@ -179,16 +187,11 @@ class Explorer:
     def _suspect(self, key: tuple[str, str], call: str, words: str, answer: str = "") -> None:
         self.suspects.setdefault(key, Doubt("open", f"{call} {words}.", call, answer))
 
-    def _bar_unsteady(self, observer: Observer, recordings: Sequence[Recording]) -> None:
-        """Runs them backwards as another user in another century, so that few flaky tests are ever chosen.
-
-        A result that differs bars all that were reached by the same path, as they may be luck.
-        """
-        # One of each subject runs twice, which shows a counter that only this subject moves.
-        recordings = [*recordings[::-1], *{each.name: each for each in recordings}.values()]
+    def _bar_unsteady(self, observer: Observer, recordings: Sequence[Recording], **order: bool) -> None:
+        """A result that differs now bars all that were reached by the same path, as they may be luck."""
         scripts = [[step.code for step in each.steps] for each in recordings]
         prelude = self.write_prelude("pytest")
-        outcomes = observer.run(scripts, 1, fuel=_WRITTEN_FUEL, prelude=prelude, elsewhere=True)
+        outcomes = observer.run(scripts, 1, fuel=_WRITTEN_FUEL, prelude=prelude, **order)
         for each, codes, outcome in zip(recordings, scripts, outcomes, strict=True):
             again = [step.checks for step in read_steps(codes, outcome)]
             for step, checks in zip(each.steps, again + [{}] * len(codes), strict=False):

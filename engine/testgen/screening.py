@@ -16,6 +16,7 @@ def find_unsound(
 ) -> dict[str, str]:
     """Tests that fail, are flaky, or prove nothing, with the reason. `subjects` has each test's subject."""
     snapshot, names = program.snapshots[unit], list(dict.fromkeys(subjects.values()))
+    code = [each.text(path) for each in program.snapshots.values() for path in each.code_paths]
 
     def start_trial(*names: str) -> Trial:
         tests = tuple(test for test, name in subjects.items() if name in names)
@@ -24,7 +25,7 @@ def find_unsound(
         subject = Component(
             names[0], "function", "", "", source, names, suites=(suite,), unit=unit, path=path
         )
-        return verifier.running(program).start_trial([], subject)
+        return verifier.running(program).start_trial([], subject, code)
 
     trial = start_trial(*names)
     if failed := [case for case in trial.run.cases if not case.passed]:

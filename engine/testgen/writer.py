@@ -1,7 +1,8 @@
 """Writes the tests of one module: count those it has, explore, ask a model, choose, and screen the file."""
 
+import contextlib
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from ...registry.errors import ModelError
 from ...registry.snapshot import module_of
@@ -20,6 +21,9 @@ from .rendering import place_file, write_file
 from .results import Recorded
 from .screening import blame, find_unsound, list_newly_failing
 from .scripts import Script, find_calls, read_doctest, read_reply
+
+_MODEL = ""
+"""The key of the note about the model, which comes before those about subjects."""
 
 
 def write_tests(
@@ -100,16 +104,23 @@ class _Writer:
     def consult(self, client: ModelClient, budget: Budget) -> None:
         """Has the model fill the gaps, and then compare the results with the docstrings."""
         explorer, selection, spending = self._explorer, self.selection, Spending(budget)
+        with self._note_model_error():
+            self._fill_gaps(client, spending, budget.attempts)
+        selection.thin_out()
+        if _MODEL not in explorer.notes:
+            with self._note_model_error():
+                for wrong, quote in find_contradictions(
+                    client, spending, explorer.subjects, selection.chosen
+                ):
+                    explorer.reject(wrong, f'"{quote.rstrip(".")}"', topic=quote)
+            selection.keep(explorer.strip(selection.chosen))
+
+    @contextlib.contextmanager
+    def _note_model_error(self) -> Iterator[None]:
         try:
-            try:
-                self._fill_gaps(client, spending, budget.attempts)
-            finally:
-                selection.thin_out()
-            for wrong, quote in find_contradictions(client, spending, explorer.subjects, selection.chosen):
-                explorer.reject(wrong, f'"{quote.rstrip(".")}"', topic=quote)
+            yield
         except ModelError as error:
-            explorer.notes[""] = f"The model could not be asked: {error}"
-        selection.keep(explorer.strip(selection.chosen))
+            self._explorer.notes[_MODEL] = f"The model could not be asked: {error}"
 
     def _fill_gaps(self, client: ModelClient, spending: Spending, most_attempts: int) -> None:
         """Asks about the widest gap first, and again about the same subject only while that gains."""

@@ -177,11 +177,16 @@ class Verifier:
 
         return self._pool.use(lend, hash_seed)
 
-    def start_trial(self, closure: Sequence[Component], subject: Component) -> Trial:
-        """Runs a subject's suites once. `gates` and `flakiness` can then say what that proves."""
+    def start_trial(
+        self, closure: Sequence[Component], subject: Component, sources: Sequence[str] = ()
+    ) -> Trial:
+        """Runs a subject's suites once. `gates` and `flakiness` can then say what that proves.
+
+        `sources` is more code that it may run, beside the closure's.
+        """
         members = [*(member for member in closure if member.key != subject.key), subject]
         payload = self._payload(self._lay_out(members, [subject]), subject.home[0])
-        return Trial(self._pool, payload, subject, [member.source_code for member in members])
+        return Trial(self._pool, payload, subject, [*sources, *(member.source_code for member in members)])
 
     def check(self, closure: Sequence[Component], subject: Component, *, measure: bool = True) -> Verdict:
         """The verdict on a subject's suites. Without `measure` it is the same, less coverage and mutants."""

@@ -121,11 +121,31 @@ class _Rewriter(ast.NodeTransformer):
         self._sides = Sides(tree)
         self._filename = filename
 
+    def visit_FunctionDef(self, node: ast.AST) -> ast.AST:
+        outer = self._sides.enter_function()
+        self.generic_visit(node)
+        self._sides.leave_function(outer)
+        return node
+
+    visit_AsyncFunctionDef = visit_FunctionDef
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        for target in node.targets:
+            self._sides.assign(target, node.value)
+        return node
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        if node.value:
+            self._sides.assign(node.target, node.value)
+        return node
+
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
         match node.value:
             case ast.Call(func=ast.Attribute(attr="assertEqual"), args=[first, second, *_]):
                 if self._sides.got_is_right(first, second):
                     _wanted_first.add((self._filename, node.lineno))
+            case ast.Call(args=[ast.Name() as changed_in_place, *_]):
+                self._sides.pass_to(node.value, changed_in_place)
         return node
 
     def visit_Assert(self, node: ast.Assert) -> list[ast.stmt]:

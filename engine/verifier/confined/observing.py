@@ -13,6 +13,7 @@ import inspect
 import io
 import random
 import sys
+import threading
 import time
 import types
 import typing
@@ -81,10 +82,10 @@ def _import_afresh(job: Message, prelude: str, watch: Watch) -> dict[str, Any]:
         del sys.modules[name]
     for name in job["preload"]:
         importlib.import_module(name)
-    watch.opened = ""
+    watch.harm = ""
     scope = dict(vars(importlib.import_module(job["module"])))
-    if watch.opened:
-        raise RuntimeError(f"it opens {watch.opened} as it loads, so a test could change your own copy")
+    if watch.harm:
+        raise RuntimeError(f"it {watch.harm} as it loads, so a test could change your own copy")
     exec(prelude, scope)
     return scope
 
@@ -110,9 +111,10 @@ class _Script:
         self._variables: dict[str, Checks] = {}
         self._printed = io.StringIO()
         self._docstring, self._chance = "", random.getstate()
+        watch.has_read_clock = False
 
     def run(self, steps: list[str], order: Message) -> Message:
-        watch, began = self._watch, time.process_time()
+        watch, began, threads = self._watch, time.process_time(), threading.active_count()
         watch.fuel, watch.needs = order.get("fuel", float("inf")), ""
         capsys = types.SimpleNamespace(readouterr=lambda: types.SimpleNamespace(out=self._drain()))
         self._scope |= {"_call": self._call, "capsys": capsys}
@@ -129,13 +131,14 @@ class _Script:
             if "mutant" not in order:
                 self._explain(error)
         watch.fuel, watch.is_on = float("inf"), False
+        if threading.active_count() > threads:
+            watch.needs = "to leave work for later"
         if watch.needs:
             return {"steps": [], "error": "needs", "needs": watch.needs}
         return self._outcome | {"cpu": time.process_time() - began}
 
     def _take_step(self, step: str, is_last: bool) -> None:
         code, variable = _compile_step(step)
-        self._chance, self._watch.has_read_clock = random.getstate(), False
         exec(code, self._scope)
         scope = self._scope
         subject, value = settle(scope.pop("_value", None))
@@ -148,14 +151,12 @@ class _Script:
         for name, before in self._variables.items():
             self._variables[name] = check_value(name, scope.get(name), scope, by_fields=True)
             checks += [check for check in self._variables[name] if check not in before]
-        if self._is_luck():
-            checks = []
         if printed := self._drain():
             checks.append((PRINTED, repr(printed)))
-        self._outcome["steps"].append({"lines": lines, "checks": checks})
+        self._outcome["steps"].append({"lines": lines, "checks": [] if self._is_luck() else checks})
 
     def _is_luck(self) -> bool:
-        """Whether the step drew a random number or read the clock. Reruns may miss a rare outcome."""
+        """Whether a step so far drew a random number or read the clock. Reruns may miss a rare outcome."""
         return self._watch.has_read_clock or self._chance != random.getstate()
 
     def _drain(self) -> str:

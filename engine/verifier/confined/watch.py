@@ -1,5 +1,6 @@
 """Notices when a script depends on its surroundings, so that no test records it."""
 
+import atexit
 import builtins
 import os
 import platform
@@ -17,6 +18,7 @@ _EVENTS = {
     **dict.fromkeys(("open", "os", "shutil", "glob", "tempfile"), "files"),
     "ctypes": "C code",
 }
+_DESTRUCTIVE = ("os.remove", "os.rename", "os.rmdir", "os.truncate", "shutil.rmtree", "shutil.move")
 # Functions that reach outside and raise no audit event.
 _UNAUDITED = {
     "files": (os, "stat", "lstat", "access", "getcwd", "readlink"),
@@ -24,6 +26,7 @@ _UNAUDITED = {
     "facts about the machine": (os, "uname", "cpu_count", "getuid"),
     "facts about Python": (platform, "python_version"),
     "time to pass": (time, "sleep"),
+    "to leave work for later": (atexit, "register"),
     "input": (builtins, "input"),
 }
 
@@ -37,8 +40,8 @@ class Watch:
     def __init__(self) -> None:
         self.hits: set[int] = set()
         self.fuel, self.needs, self.is_on = float("inf"), "", False
-        self.opened = ""
-        """The last file that was opened for writing. What is done with it later raises no event."""
+        self.harm = ""
+        """Such as "opens shop.db": the last thing done that could change a file, even while it was off."""
         setattr(builtins, tracing.HITS, self)
         sys.addaudithook(self._on_event)
         for need, (owner, *names) in _UNAUDITED.items():
@@ -74,15 +77,17 @@ class Watch:
             return
         flags = arguments[2] if event == "open" else os.O_RDWR
         writes = flags & (os.O_WRONLY | os.O_RDWR)
-        if event in ("open", "sqlite3.connect") and writes and not flags & os.O_APPEND:
+        if event in _DESTRUCTIVE or (writes and event in ("open", "sqlite3.connect")):
             is_cache = isinstance(arguments[0], int) or "__pycache__" in str(arguments[0])
-            if not is_cache and needs.is_asked_for():
-                self.opened = os.path.basename(str(arguments[0]))
+            is_log = sys._getframe(1).f_globals.get("__name__") == "logging"
+            if not (is_cache or is_log) and needs.is_asked_for():
+                verb = "removes" if event in _DESTRUCTIVE else "opens"
+                self.harm = f"{verb} {os.path.basename(str(arguments[0]))}"
         self._notice(need, () if writes else arguments)
 
     def _notice(self, need: str, arguments: tuple[Any, ...]) -> None:
         """Importing is allowed, and so is reading a file that exists on `sys.path`, such as data."""
-        path = str(arguments[0]) if self.is_on and arguments else ""
+        path = str(arguments[0]) if self.is_on and arguments and need == "files" else ""
         if not self.is_on or path.startswith("<"):
             return
         if path.startswith(tuple(filter(None, sys.path))) and access(path, os.F_OK):

@@ -89,7 +89,7 @@ def test_the_model_gives_inputs_and_the_sandbox_gives_results(crib, server):
 
 def test_what_depends_on_the_surroundings_is_never_recorded(tmp_path):
     code = """
-        import datetime, os, pathlib, sys, time
+        import atexit, datetime, os, pathlib, sys, threading, time
         from random import random
 
         def toss(): return random() < 0.999
@@ -114,6 +114,9 @@ def test_what_depends_on_the_surroundings_is_never_recorded(tmp_path):
         def count():
             seen.append(1)
             return len(seen)
+        def jackpot(): print("yes" if random() < 0.001 else "no")
+        def at_exit(): return bool(atexit.register(os.remove, "cache"))
+        def soon(): return threading.Timer(60, os.remove, ["cache"]).start() or 1
         _ids = []
         def next_id(): return _ids.append(1) or len(_ids)
         def double(n: int): return 2 * n
@@ -188,6 +191,8 @@ def test_a_test_that_would_break_one_of_the_users_is_dropped(crib):
     ("code", "why"),
     [
         ("import no_such_package\ndef f(): return 1", "No module named 'no_such_package'"),
+        ("import shutil\nshutil.rmtree('out', True)\ndef f(): return 1", "it removes out"),
+        ("log = open('audit.csv', 'a')\ndef f(): return log.write('x')", "it opens audit.csv"),
         ("def f(n: int):\n    n += 1", "A test of f was dropped, as it would pass on wrong code too."),
         ("import subprocess\ndef f(): return subprocess.run(['true']).returncode", "f needs a process"),
         (

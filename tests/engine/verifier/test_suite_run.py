@@ -204,6 +204,7 @@ def test_got_is_the_subjects_value_on_either_side(shared_verifier):
         class P:
             x: int
         def make(x): return [P(x * 100)]
+        def grow(rows): rows[0].x *= 100
     """
     tests = """
         import unittest
@@ -211,13 +212,14 @@ def test_got_is_the_subjects_value_on_either_side(shared_verifier):
             rows = make(3)
             assert rows == [P(3)]
         def test_written_first(): assert [P(3)] == make(3)
-        def test_named_first():
+        def test_both_named():
+            a, b = [P(3)], None
+            b = make(3)
+            assert a == b
+        def test_in_place():
             rows = [P(3)]
-            assert rows == make(3)
-        def test_through_the_module():
-            import _p_const
-            rows = [_p_const.P(3)]
-            assert rows == _p_const.make(3)
+            grow(rows)
+            assert list((P(3),)) == rows
         class Old(unittest.TestCase):
             def test_it(self): self.assertEqual([P(3)], make(3))
     """
