@@ -34,7 +34,7 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Design:
-    """With no `plan`, the `faults` leave nothing to build. Otherwise what they name is left out of it.
+    """With no `plan`, the `faults` leave nothing to build. Otherwise it works around them.
 
     The `slips` are smaller faults, which it has been put right for.
     `packages` are asked for by the task and not allowed yet, and `changes` names stored code.
@@ -53,9 +53,8 @@ def read_design(data: Mapping[str, Any], wanted: Wanted) -> Design:
     if wanted.drafted:
         quotes = {step.name: step.requirements for step in steps}
         steps = [replace(step, requirements=quotes.get(step.name, ())) for step in wanted.drafted]
-    for name in _list_implied(steps, wanted):
-        slips.append(render_template("plan.implied", name=name))
-        steps.insert(0, PlanStep(name, ""))
+    implied = _list_implied(steps, wanted)
+    steps = [*(PlanStep(name, "") for name in implied), *steps]
     names, module = [step.name for step in steps], data.get("module", "")
     changes = data.get("changes", "")
     design = Design(
@@ -66,7 +65,8 @@ def read_design(data: Mapping[str, Any], wanted: Wanted) -> Design:
     )
     if design.faults:
         return design
-    faults = [] if is_name(module) or not module else [render_template("plan.bad_name", name=module)]
+    faults = [render_template("plan.implied", name=name) for name in implied]
+    faults += [] if is_name(module) or not module else [render_template("plan.bad_name", name=module)]
     kept = [_check_step(step, names, wanted, faults, slips) for step in steps]
     try:
         plan = Plan(wanted.task, ordered(kept), module if is_name(module) else "", data.get("subject", ""))

@@ -83,9 +83,10 @@ def test_a_weak_models_methods_join_their_class(open_crib, server):
 
 
 def test_a_class_that_only_a_signature_names_gets_a_step(open_crib, server, seen):
-    server.add(design(step("move(source: Jar, n: int)", "move coins")))
+    server.add(*[design(step("move(source: Jar, n: int)", "move coins"))] * 2)
     jar, move = open_crib(profile="small").plan("A module to move coins").steps
     assert (jar.name, move.dependencies) == ("Jar", ("Jar",)) and "`Jar`" in notices(seen)
+    assert "`Jar`" in asked(server)
 
 
 def test_a_hint_that_is_never_mended_is_left_out_aloud_and_does_not_touch_the_code(crib, server, seen):
