@@ -11,6 +11,7 @@ from ..call.outcomes import answers_of, comparable
 from ..call.probes import probes_for
 from ..verifier import Case, Verifier
 from . import vote
+from .reuse import THOROUGH, strength_of
 from .scope import Scope
 from .vote import Behaviour, TestId
 
@@ -81,6 +82,8 @@ class Candidates:
         self.given, self.files = list(given), list(files)
         self.unable: dict[TestId, Case] = {}
         self.all: list[Candidate] = []
+        # A few examples cannot overrule the tests of the task's requirements. An answer of the user's can.
+        self._too_few = len(given) if files and strength_of(given) < THOROUGH else 0
 
     @property
     def model_tests(self) -> list[TestId]:
@@ -120,7 +123,7 @@ class Candidates:
             rivals = passers
         behaviours = self._behaviours(rivals)
         chosen = vote.by_own_tests(behaviours, self.model_tests, final=final)
-        if chosen is None and self.given:
+        if chosen is None and len(self.given) > (self._too_few if self.model_tests else 0):
             chosen = vote.by_given_tests(behaviours)
         if chosen is None:
             return None

@@ -41,7 +41,7 @@ def failure(spec: StepSpec, pool: Candidates, last: Attempt) -> Failure:
         return replace(failed, reason=reason, hint=hint, advice=(Advice("give_tests"),))
     if best.hint and not best.user_failures and (best.refusal or not best.model_failures):
         return failed
-    if pool.given:
+    if pool.given and not best.model_failures:
         hint, advice = f"Say more in the task, {_MORE}", [Advice("say_more"), *_HARDER]
     else:
         hint = f"The model's own tests may be what is wrong. Give --example or --tests, {_MORE}"

@@ -79,8 +79,8 @@ def list_unallowed(packages: Collection[str], wanted: Wanted) -> tuple[str, ...]
     """Those that the task names, give or take a prefix as in pyyaml, and that the user has not allowed."""
 
     def is_named(package: str, text: str) -> bool:
-        words = [word for word in list_words(text.lower()) if len(word) > 2 and word != "python"]
-        return any(package in word or (word in package and len(word) > 3) for word in words)
+        core = re.sub(r"^(python|py(?=\w{3}))|(python|\d+)$", "", re.sub(r"[\W_]", "", package))
+        return bool(core) and core in re.sub(r"[\W_]", "", text.lower())
 
     names = [name for name in map(str.lower, packages) if re.fullmatch(r"[\w.-]{3,}", name)]
     foreign = [name for name in names if name.partition(".")[0] not in {*sys.stdlib_module_names, "pytest"}]

@@ -20,7 +20,7 @@ def find_quote(task: str, quote: str) -> re.Match[str] | None:
         return None
     task = unicodedata.normalize("NFC", task)
     for kept in (pieces, *((pieces[1:], pieces[:-1]) if len(pieces) > 4 else ())):
-        if found := re.search(rf"[^\w{_SIGNS}]*".join(map(re.escape, kept)), task, re.IGNORECASE):
+        if found := re.search(rf"[^\w{_SIGNS}]*".join(map(re.escape, kept)) + r"(\(?\))*", task, re.I):
             return found
     return None
 

@@ -96,10 +96,20 @@ def test_a_weak_models_lone_function_cannot_skip_a_clause_unseen(open_crib, serv
     assert table(result) == {STRIPS: "passed", SKIPS: "unchecked"} and result.components[0].doubts
 
 
-def test_a_failing_test_of_a_requirement_is_shown_though_the_users_example_passes(open_crib, server):
+def test_one_example_does_not_excuse_code_that_fails_a_requirement(open_crib, server):
+    tests = STRIP_TEST + "def test_2_skips():\n    assert clean('a\\n\\n# b') == ['a']\n" + count_test(3)
+    server.add(plan(STRIPS, SKIPS), reply(CODE), {"test_code": tests}, {"test_code": tests}, reply(CODE))
+    result = open_crib(attempts=1).build(TASK, examples=["clean(' a') == ['a']"])
+    assert not result.components and "# b" in result.failures[0].reason
+    assert "own tests may be" in result.failures[0].hint
+
+
+def test_a_failing_test_of_a_requirement_is_shown_where_thorough_tests_overrule_it(open_crib, server):
     tests = STRIP_TEST + "def test_2_skips():\n    assert clean('a\\n\\n# b') == ['a']\n" + count_test(3)
     server.add(plan(STRIPS, SKIPS), reply(CODE), {"test_code": tests}, {"test_code": tests})
-    result = open_crib(attempts=1).build(TASK, examples=["clean(' a') == ['a']"])
+    result = open_crib(attempts=1).build(
+        TASK, examples=[f"clean(' {each}') == ['{each}']" for each in "abcd"]
+    )
     assert table(result)[SKIPS] == "failed" and result.components[0].doubts
 
 
