@@ -163,6 +163,8 @@ class Explorer:
         outcomes = observer.run([job[2] for job in jobs], seconds, fuel=fuel, prelude=prelude)
         found = []
         for (name, script, codes), outcome in zip(jobs, outcomes, strict=True):
+            if is_written and syntax.free_names("\n".join(codes)) - observer.names - syntax.BUILTINS:
+                continue  # It may run, as with an unknown name in a lambda, but no test could import that.
             steps = read_steps(codes, outcome)
             self._take_notes(name, script, script.claim if len(steps) + 1 >= len(codes) else "", outcome)
             claim = script.claim if len(steps) == len(codes) else ""

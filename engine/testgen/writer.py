@@ -184,7 +184,8 @@ class _Writer:
                 unsound = blame(failing, test_path, tests)
             if not unsound:
                 return files
-            for test, reason in unsound.items():
-                explorer.notes[subjects[test]] = f"A test of {subjects[test]} was dropped, as {reason}."
+            for reason in dict.fromkeys(unsound.values()):
+                first, *others = dict.fromkeys(subjects[test] for test in unsound if unsound[test] == reason)
+                explorer.notes[first] = f"A test of {', '.join([first, *others])} was dropped, as {reason}."
             selection.keep([each for test in tests if test not in unsound for each in tests[test]])
         return {}

@@ -17,6 +17,8 @@ class Observer:
     def __init__(self, server: ForkServer, payload: Payload, path: str) -> None:
         self._server, self._payload, self._path = server, payload, path
         self._child: Child | None = None
+        self.names: set[str] = set()
+        """Those that were in scope in the last run."""
 
     def close(self) -> None:
         if self._child:
@@ -40,6 +42,7 @@ class Observer:
             self._child.send(scripts=scripts[len(outcomes) :], seconds=seconds, loading=loading.pair, **order)
             if (loaded := self._receive(loading.patience)).get("error"):
                 raise UnloadableError(str(loaded.get("text")))
+            self.names = set(map(str, loaded.get("names", ())))
             while self._child and len(outcomes) < len(scripts):
                 outcomes.append(self._receive(self._payload.seconds.patience))
                 if is_mutant and outcomes[-1].get("error"):

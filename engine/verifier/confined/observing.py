@@ -54,7 +54,7 @@ def serve(wire: Wire) -> None:
             where = describe.places(error)[1]
             wire.send(error="import", text=describe.headline(error) + (where and f" ({where})"))
             continue
-        wire.send()
+        wire.send(names=list(scope))
         module = sys.modules[job["module"]]
         originals = dict(vars(module))
         for script in order["scripts"]:

@@ -179,6 +179,12 @@ def test_a_capable_model_reads_the_prose_and_must_quote_it(open_crib, server, pr
     assert ("vat() == 19" in tested.diff, "days() == 7" in tested.diff) == (not requests, True)
 
 
+def test_an_example_with_a_name_that_cannot_be_imported_costs_no_other_test(crib):
+    code = 'def keep(f):\n    """>>> keep(lambda: sys.path)"""\n    return 1\n'
+    [module] = crib.test(write("lazy.py", code), use_model=False).modules
+    assert (module.tests, module.notes) == (1, ())
+
+
 def test_a_test_that_would_break_one_of_the_users_is_dropped(crib):
     code = "_rates = [1]\ndef rate(): return _rates[0]\ndef reset():\n    _rates[0] = 0\n    return 'done'\n"
     write("test_rates.py", "from rates import rate\ndef test_rate(): assert rate() == 1")
