@@ -130,13 +130,31 @@ def read_tasks(options: argparse.Namespace) -> Iterator[Task]:
         yield Task(path, {name: each.read_bytes() for name, each in files.items()})
 
 
+def split_tests(code: str) -> str:
+    """One test for each check, with the steps before it, so that a wrong value costs no right one."""
+    parts = []
+    for node in ast.parse(code).body:
+        if not (isinstance(node, ast.FunctionDef) and node.name.startswith("test")):
+            parts.append(ast.unparse(node))
+            continue
+        name, body, steps = node.name, node.body, []
+        for line in body:
+            is_check = isinstance(line, ast.Assert | ast.With)
+            if is_check or line is body[-1]:
+                node.name, node.body = f"{name}_{len(parts)}", [*steps, line]
+                parts.append(ast.unparse(node))
+            if not is_check:
+                steps.append(line)
+    return "\n".join(parts)
+
+
 def write_simply(verifier: Verifier, task: Task, model: Model, tokens: int) -> str:
-    """One prompt. A cut reply and its imports are mended. Copies of the code go, and so do failing tests."""
+    """One prompt. A cut reply and its imports are mended. Copies of the code go, and so do failing checks."""
     reply = model.complete(Prompt((("user", task.simple_prompt),), None, tokens), lambda count: None).text
     lines = (python_blocks(reply) or [reply])[0].split("\n")
     while not is_python("\n".join(lines)):
         lines.pop()
-    code = "\n".join(lines)
+    code = split_tests("\n".join(lines))
     defined = {node.name for node in task.definitions}
     copies = [node for node in ast.parse(code).body if getattr(node, "name", "") in defined]
     lines = syntax.replace(code, [(node, "") for node in copies]).split("\n")
