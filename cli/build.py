@@ -33,6 +33,7 @@ from .options import (
     Yes,
     attended,
     open_crib,
+    read_tests_option,
 )
 from .output import command, count, format_time, note, show, show_code, show_json
 from .patches import check_output
@@ -196,8 +197,10 @@ def runs(
         show(("\nerror: ", "red"), error)
 
 
-def _gather(tests: Path | None, examples: list[str] | None, requirements: list[str] | None) -> dict[str, Any]:
-    return {"tests": tests, "examples": examples or (), "requirements": requirements or ()}
+def _gather(
+    tests: list[Path] | None, examples: list[str] | None, requirements: list[str] | None
+) -> dict[str, Any]:
+    return {"tests": read_tests_option(tests), "examples": examples or (), "requirements": requirements or ()}
 
 
 def _show_reused(crib: Toolcrib, result: Result) -> None:

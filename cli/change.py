@@ -23,6 +23,7 @@ from .options import (
     With,
     Yes,
     attended,
+    read_tests_option,
 )
 from .output import command, note, show, show_json
 from .patches import check_output
@@ -61,7 +62,11 @@ def change(
 ) -> None:
     """Change your own files or what is stored, and show what will behave differently."""
     settings = {"attempts": attempts, "effort": effort, "model": model, "fallback_model": fallback_model}
-    given: dict[str, Any] = {"examples": example or (), "tests": tests, "retire": retire or ()}
+    given: dict[str, Any] = {
+        "examples": example or (),
+        "tests": read_tests_option(tests),
+        "retire": retire or (),
+    }
     given["requirements"] = requirements or ()
     with open_attended(db, yes, **settings) as crib:
         in_place = is_path(crib, ref)

@@ -10,7 +10,7 @@ import typer
 from ..planner import Comparison, Result, Toolcrib
 from ..registry.component import proof
 from .dialogue import agrees
-from .options import Db, Json, Retire, Tests, With, open_crib
+from .options import Db, Json, Retire, Tests, With, open_crib, read_tests_option
 from .output import EVIDENCE_STYLES, command, count, note, show, show_json, some
 from .progress import Display
 from .results import finish
@@ -42,7 +42,7 @@ def add(
     with open_crib(db) as crib:
         result = crib.add(
             file,
-            tests=tests,
+            tests=read_tests_option(tests),
             update=update,
             retire=retire or (),
             requirements=requirements or (),

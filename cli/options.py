@@ -10,6 +10,7 @@ import typer
 
 from ..engine.config.settings import TrustQuestion
 from ..planner import Toolcrib
+from ..registry.errors import InputError
 from .output import note
 from .progress import Display
 
@@ -18,7 +19,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree to writing a diff, a download or the like.")]
 AsPatch = Annotated[bool, typer.Option("--patch", help="Print a diff for `git apply`, and write nothing.")]
 Tests = Annotated[
-    Path | None, typer.Option("--tests", metavar="PATH", help="Your tests: a file or a folder.")
+    list[Path] | None, typer.Option("--tests", metavar="PATH", help="Your tests: a file or a folder.")
 ]
 With = Annotated[
     list[str] | None,
@@ -37,6 +38,13 @@ Attempts = Annotated[int | None, typer.Option(min=1, help="Replies to try for ea
 Effort = Annotated[str | None, typer.Option(metavar="low|normal|high", help="How hard to try.")]
 Fallback = Annotated[str | None, typer.Option(metavar="NAME", help="A stronger model, for steps that fail.")]
 RunNumber = Annotated[int | None, typer.Argument(help="The run's number.", show_default=False)]
+
+
+def read_tests_option(tests: list[Path] | None) -> Path | None:
+    """Typer would keep only the last of several, and the other tests would be skipped in silence."""
+    if tests and tests[1:]:
+        raise InputError("--tests is given more than once.", "Name the folder that holds them all.")
+    return tests[0] if tests else None
 
 
 def attended() -> bool:

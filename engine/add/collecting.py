@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import networkx
@@ -12,6 +12,7 @@ from ...registry.errors import InputError
 from ...registry.snapshot import MOST_BYTES, MOST_FILES, Snapshot
 from ...registry.source import syntax
 from ...registry.units.modules import is_inner_test
+from ...registry.units.test_files import read_authors
 from ...registry.user_files import read_bytes, read_text
 from . import layout, references
 from .git_ignore import find_ignored
@@ -49,7 +50,7 @@ class Found:
                 f"With its tests and data, {self.tops[0]} has more than {limits}.",
                 f"Move out what it does not need, or have git ignore it. The largest file is {largest}.",
             )
-        return Snapshot(
+        snapshot = Snapshot(
             "",
             self.tops,
             {path: _read_file(place, path) for path, place in sorted(self.places.items())},
@@ -57,6 +58,7 @@ class Found:
             data_paths=tuple(sorted(self.data_paths)),
             pytest_settings=self.settings,
         )
+        return replace(snapshot, authors=read_authors(snapshot))
 
 
 def collect_code(source: Path, list_units: ListUnits) -> list[Found]:

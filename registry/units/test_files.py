@@ -197,6 +197,13 @@ def add_tests(
     )
 
 
+def read_authors(snapshot: Snapshot) -> dict[str, Author]:
+    """The tests that stand under the banner of a model's, for files that come with no other record."""
+    marked = (path for path in snapshot.test_paths if _MODELS.encode() in snapshot.files[path])
+    below = {path: snapshot.text(path).partition(_MODELS)[2].partition(_YOURS)[0] for path in marked}
+    return {f"{path}::{test}": "model" for path, text in below.items() for test in read_tests(text)}
+
+
 def name_test_file(module_path: str) -> str:
     """`test_prices.py` for `shop/prices.py`."""
     stem = module_path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]

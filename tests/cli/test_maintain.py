@@ -36,3 +36,8 @@ def test_verify_exits_with_1_if_something_fails(cli, crib):
     part(crib, "ONE = 2", "ONE == 1")
     ran = cli("verify")
     assert ran.status == 1 and "ONE@1.0.0 failing" in ran.out and "1 passed, 1 failed" in ran.out
+
+
+def test_a_second_tests_flag_is_not_passed_over(cli):
+    refused = cli("add", "a.py", "--tests", "test_a.py", "--tests", "test_b.py")
+    assert refused.status == 2 and "--tests is given more than once" in refused.err

@@ -316,7 +316,7 @@ def test_data_stays_beside_the_module_that_reads_it(crib, other):
 def test_a_projects_second_package_comes_along_unchanged(crib, other):
     files = {"kit/__init__.py": "ONE = 1\n", "kt/__init__.py": "__import__('kt')\nTWO = 2\n"}
     add_files(crib, files | {"pyproject.toml": "[project]\nname = 'kit'\n"}, ".")
-    assert "--flat" in crib.export("ONE", to="kit").notes[0]
+    assert "flat export" in crib.export("ONE", to="kit").notes[0]
     assert Path("kit/kt/__init__.py").read_text() == files["kt/__init__.py"]
     assert take(other, "kit") == ["ONE@1.0.0", "TWO@1.0.0"]
 
