@@ -44,7 +44,8 @@ def failure(spec: StepSpec, pool: Candidates, last: Attempt) -> Failure:
     if pool.given and not best.model_failures:
         hint, advice = f"Say more in the task, {_MORE}", [Advice("say_more"), *_HARDER]
     else:
-        hint = f"The model's own tests may be what is wrong. Give --example or --tests, {_MORE}"
+        give = "Give five examples or more" if pool.given else "Give --example or --tests"
+        hint = f"The model's own tests may be what is wrong. {give}, {_MORE}"
         advice = [Advice("give_tests"), *_HARDER]
     called = {pin.name for pin in best.draft.pins}
     for helper in spec.needed:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 
 from ...engine.generate.reuse import THOROUGH, strength_of
-from ...engine.generate.written import list_headers, list_words
+from ...engine.generate.written import list_code_names, list_headers, list_words
 from ...engine.replies.trimming import without_demos
 from ...registry.source import syntax
 from .from_reply import Wanted
@@ -34,21 +34,30 @@ def needs_plan(code: str, wanted: Wanted) -> bool:
     if strength_of(wanted.tests) >= THOROUGH:
         return bool(words & {*skipped, *(own - reached)})
     has_class = any(isinstance(defined[name], ast.ClassDef) for name in own)
-    if not wanted.tests and len(list_unquoted(Plan(wanted.task, (PlanStep(min(own), ""),)))) > 1:
+    clauses = list_unquoted(Plan(wanted.task, (PlanStep(min(own), ""),)))
+    if not wanted.tests and (len(clauses) > 1 or list_code_names(wanted.task) - list_words(code)):
         return True
     return bool(skipped or own - reached or has_class or len({*roots, *(own & words)}) != 1)
 
 
 def list_named(code: str, wanted: Wanted) -> list[str]:
-    """The definitions that the task names, if the draft has all that it names. The user's tests may add some.
+    """The draft's steps, if it has all that the task names. The user's tests may add some.
 
+    A definition that the task does not name is a step too, unless one that it names uses it.
     Empty if only a whole plan can tell: where the design is open, or the task names stored code.
     """
     headers, words = list_headers(wanted.task), {*list_words(wanted.task), *wanted.names}
-    written = list_definitions(code)
-    is_lone = not headers and [isinstance(node, syntax.Function) for node in written.values()] == [True]
-    defined = {name: node for name, node in written.items() if name in words or is_lone}
-    constants = [name for s in without_demos(code) for name in sorted(s.binds & words) if name.isupper()]
+    written, statements = list_definitions(code), without_demos(code)
+    is_lone = (
+        not headers
+        and [isinstance(node, syntax.Function) for node in written.values()] == [True]
+        and {*wanted.names} <= written.keys()
+        and list_code_names(wanted.task) <= list_words(code)
+    )
+    used = {name for each in syntax.reachable(statements, words & written.keys()) for name in each.binds}
+    defined = {name: node for name, node in written.items() if name in words or name not in {*used, "main"}}
+    assigned = (each for each in statements if isinstance(each.node, ast.Assign | ast.AnnAssign))
+    constants = [name for each in assigned for name in sorted(each.binds & words) if name.isupper()]
     names = list(dict.fromkeys([*defined, *constants, *wanted.names]))
     methods = {
         (member.name, len(member.args.args) - 1)

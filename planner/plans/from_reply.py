@@ -80,7 +80,7 @@ def list_unallowed(packages: Collection[str], wanted: Wanted) -> tuple[str, ...]
 
     def is_named(package: str, text: str) -> bool:
         core = re.sub(r"^(python|py(?=\w{3}))|(python|\d+)$", "", re.sub(r"[\W_]", "", package))
-        return bool(core) and core in re.sub(r"[\W_]", "", text.lower())
+        return bool(core and re.search(r"(?<![a-z])(py|python)?" + r"[\W_]?".join(core), text.lower()))
 
     names = [name for name in map(str.lower, packages) if re.fullmatch(r"[\w.-]{3,}", name)]
     foreign = [name for name in names if name.partition(".")[0] not in {*sys.stdlib_module_names, "pytest"}]

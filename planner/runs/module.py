@@ -13,7 +13,7 @@ from ...engine.generate.prompt import as_header
 from ...engine.generate.reuse import stored_for
 from ...engine.generate.spec import FirstDraft, StepSpec
 from ...engine.generate.whole_module import DRAFT, TESTS, Outline
-from ...engine.generate.written import list_headers
+from ...engine.generate.written import find_ignored_header, list_headers
 from ...engine.templates.text import render_template
 from ...registry.component import Component
 from ...registry.source import syntax
@@ -149,7 +149,10 @@ class WholeModule:
         """The plan's, the draft's or the task's. A draft's result type would lead its tester astray."""
         first = (self._drafts or {}).get(step.name)
         written = list_headers(self._plan.task).get(step.name)
-        if first and (drafted := list_definitions(first.code).get(step.name)):
+        drafted = list_definitions(first.code).get(step.name) if first else None
+        if drafted and not (
+            isinstance(drafted, syntax.Function) and find_ignored_header(self._plan.task, drafted)
+        ):
             written = [drafted]
         if step.signature or not written:
             return step

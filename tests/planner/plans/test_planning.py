@@ -121,9 +121,12 @@ def test_a_package_that_the_task_asks_for_needs_the_users_word(crib, server, wor
         crib.build(words)
 
 
-def test_a_package_that_only_sounds_like_the_task_is_no_obstacle(crib, server):
-    server.add(design(step("split(text: str)"), packages=["email-validator"]))
-    assert [each.name for each in crib.plan("Split an e-mail address").steps] == ["split"]
+@pytest.mark.parametrize(
+    ("task", "package"), [("Split an e-mail address", "email-validator"), ("Split a custom list", "toml")]
+)
+def test_a_package_that_only_sounds_like_the_task_is_no_obstacle(crib, server, task, package):
+    server.add(design(step("split(text: str)"), packages=[package]))
+    assert [each.name for each in crib.plan(task).steps] == ["split"]
 
 
 def test_a_weak_models_import_is_put_to_its_plan(open_crib, server):
