@@ -256,6 +256,7 @@ class StepByStep(ScriptedServer):
     whole_modules = False
 
     def reply_to(self, body):
-        if "The outline:" in body["messages"][-1]["content"] and not self.whole_modules:
+        request = body["messages"][-1]["content"]
+        if ("The outline:" in request or "and are imported:" in request) and not self.whole_modules:
             return "No."
         return super().reply_to(body)

@@ -53,6 +53,10 @@ class Spending:
         """Counts second opinions as had, though nothing was paid for them."""
         self._opinions += opinions
 
+    def stop_cheap_draws(self) -> None:
+        """For when the user's tests pass. Further draws could only find code that shares a test's mistake."""
+        self._cheap_tokens = 0
+
     def allow(self, replies: int) -> None:
         """At least so many more, for when the user has just said what is wrong."""
         self._replies_left = max(self._replies_left, replies)

@@ -93,13 +93,18 @@ class StepPrompt:
             return (("system", self.opening.system + self._style),)
         form, file = "fenced" if self.fenced else "json", "terse" if self._terse else "step"
         tests = template(file)[f"{form}_tests"] if self.with_tests else ""
-        system = ("system", render_template(f"{file}.{form}", tests=tests) + self._style)
+        is_function = [name[0].islower() for name in self._spec.names] == [True]
+        kind = "part" if self._spec.goal else "dependent" if self._shown else "function"
+        example = template("terse")["examples"][kind if is_function else "any"]
+        notes = render_template("terse.restated" if "goal" in example else "terse.bare")
+        system = ("system", render_template(f"{file}.{form}", tests=tests, notes=notes) + self._style)
         if not self._terse:
             return (system,)
-        is_function = [name[0].islower() for name in self._spec.names] == [True]
-        kind = "any" if not is_function else "dependent" if self._shown else "function"
-        example = template("terse")["examples"][kind]
-        task = [_section("step.existing", stubs=example.get("stubs", "")), example["task"]]
+        task = [
+            example.get("goal"),
+            _section("step.existing", stubs=example.get("stubs", "")),
+            example["task"],
+        ]
         code = "\n\n".join(example[field] for field in ("source_code", "test_code")[: 1 + self.with_tests])
         return system, ("user", "\n\n".join(filter(None, task))), ("assistant", f"```python\n{code}\n```")
 

@@ -118,13 +118,21 @@ def _messages(env: StepEnvironment, outline: Outline, key: str, *, terse: bool) 
         if outline.modules
         else "",
         render_template("step.must_pass", tests="\n".join(excerpts)) if excerpts else "",
-        render_template("module.outline", lines="\n".join(lines)) if lines else "",
     ]
+    listed = "\n".join(f"{number}. {text}" for number, text in enumerate(outline.requirements, 1))
     example = template("module")["example"]
-    shown_task = example["task"]
-    if key == "test_code":
-        listed = [f"{number}. {text}" for number, text in enumerate(outline.requirements, 1)]
-        sections.append(render_template("module.requirements", lines="\n".join(listed)))
-        shown_task += "\n\n" + render_template("module.requirements", lines=example["requirements"])
+
+    def list_endings(lines: str, requirements: str) -> list[str]:
+        is_weak_tester = terse and key == "test_code"
+        return [
+            lines and render_template("module.imported" if is_weak_tester else "module.outline", lines=lines),
+            render_template("module.requirements", lines=requirements) if key == "test_code" else "",
+            render_template("module.begin") if is_weak_tester else "",
+        ]
+
+    sections += list_endings("\n".join(lines), listed)
+    shown_task = "\n\n".join(
+        filter(None, [example["task"], *list_endings(example["outline"], example["requirements"])])
+    )
     shown = (("user", shown_task), ("assistant", f"```python\n{example[key]}\n```")) if terse else ()
     return (("system", system + style_of(env)), *shown, ("user", "\n\n".join(filter(None, sections))))

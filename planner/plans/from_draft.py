@@ -64,6 +64,7 @@ def list_named(code: str, wanted: Wanted) -> list[str]:
         for node in defined.values()
         for member in node.body
         if isinstance(member, syntax.Function)
+        and all(each.arg != node.name.lower() for each in member.args.args)  # That is a function's header.
     }
     functions = {name for name, (first, *_) in headers.items() if (name, len(first.args.args)) not in methods}
     classes = (
