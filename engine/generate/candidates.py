@@ -143,11 +143,6 @@ class Candidates:
         behaviours = self._behaviours(passers)
         return vote.is_confirmed(behaviours[passers.index(leader)], behaviours, others=1)
 
-    def has_agreement(self) -> bool:
-        """Whether another candidate bears out the latest of those that pass the user's tests."""
-        behaviours = self._behaviours(self.passers())
-        return vote.is_confirmed(behaviours[-1], behaviours, others=1)
-
     def best(self) -> Candidate | None:
         """The nearest miss, and of equals the latest."""
         return max(reversed(self.all), key=lambda each: (each.user_passes, len(each.passes)), default=None)

@@ -29,9 +29,6 @@ from .screening import screen
 from .spec import FirstDraft, StepSpec
 from .strategy import Strategy
 
-_RETESTS = 3
-"""How often the tests of a step's requirements are written again, where they may be what is wrong."""
-
 
 class Step:
     """Asks a model for candidates until one passes and is committed, or the budget is spent."""
@@ -42,7 +39,6 @@ class Step:
         self._pool = Candidates(env.verifier, self._scope, spec.tests, spec.model_tests)
         self._questions = Questions(env, spec)
         self._numbers = count(1)
-        self._retests = 0
         self._description = ""
         self._last = Attempt("stop")
         self._chosen: Candidate | None = None
@@ -67,18 +63,13 @@ class Step:
         if self._spec.model_tests and (draft := self._last.candidate) in pool.passers():
             if not pool.passes_a_file(draft):
                 # Drawing until something passes would find code that shares a wrong test's mistake.
-                self._retest()
+                pool.add_tests(self._spec.other_tests())
             elif not draft.flaw and (self._spec.goal or self._spec.tests):
                 # Tests written without sight of the code say more than the code written again.
                 spending.credit(opinions=2)
         if self._last.report:
             self._env.listener(Notice(f"  The first draft fails: {self._last.report.splitlines()[0]}"))
         return self._store_winner(spending)
-
-    def _retest(self) -> None:
-        if self._retests < _RETESTS:
-            self._retests += 1
-            self._pool.add_tests(self._spec.other_tests(self._retests))
 
     def _try(self, client: ModelClient) -> Delivered | Failure | None:
         model, spending = client.connect(), Spending(self._env.budget, is_judged=bool(self._spec.tests))
@@ -103,8 +94,6 @@ class Step:
                 )
                 if self._spec.model_tests and self._pool.passers():
                     spending.stop_cheap_draws()
-                    if not self._pool.leader() and self._pool.has_agreement():
-                        self._retest()
                 if outcome := self._store_winner(spending):
                     return outcome
                 strategy.learn(self._last)

@@ -35,7 +35,7 @@ class StepSpec:
     `tests` decide. `later_tests` are only shown: they need components that do not exist yet.
     `needed` must be in the prompt, and `current` is a finished step to revise. `goal` is the whole task that
     this step is a part of, and `request` is the wording by which the result is found again.
-    `model_tests` were written for the whole module, and `other_tests(n)` has them written an nth time.
+    `model_tests` were written for the whole module, and `other_tests` has them written once more.
     `header` is the signature that the plan proposes.
     `serves` are dependents whose tests must pass on top of it.
     The result goes into `module`, in which it may be a namesake if that is `module_chosen`.
@@ -60,7 +60,7 @@ class StepSpec:
     tried: int = 0
     first: FirstDraft | None = None
     model_tests: tuple[TestFile, ...] = ()
-    other_tests: Callable[[int], Sequence[TestFile]] = lambda _: ()
+    other_tests: Callable[[], Sequence[TestFile]] = tuple
     header: str = ""
     opening: Opening | None = None
     serves: tuple[Component, ...] = ()

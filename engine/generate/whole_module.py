@@ -83,7 +83,9 @@ def ask(env: StepEnvironment, outline: Outline, what: str, tried: int) -> Reply 
     model = client.connect()
     key, terse = "source_code" if what == DRAFT else "test_code", model.profile.terse
     messages, parts = _messages(env, outline, key, terse=terse), len(outline.requirements or outline.lines)
-    room = min(max(model.profile.room, 160 * parts), model.context - size(messages))
+    # A weak model that is asked for a test or two may go on until its room is spent.
+    least = 320 if what == TESTS and model.profile.cuts_overruns else model.profile.room
+    room = min(max(least, 160 * parts), model.context - size(messages))
     if room < 60 * parts:
         return None
     enough = (finished_code if what == DRAFT else tests_are_over) if model.profile.cuts_overruns else None

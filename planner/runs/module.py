@@ -69,7 +69,7 @@ class WholeModule:
                 *due_at(step, self._plan, self.requirements.answers, made, self._list_unbuilt(step, made)),
             ),
             model_tests=model_tests,
-            other_tests=partial(self.tests_of, step, made),
+            other_tests=partial(self.tests_of, step, made, again=1),
         )
 
     def tests_of(self, step: PlanStep, made: Mapping[str, Component], again: int = 0) -> tuple[TestFile, ...]:
