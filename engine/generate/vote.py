@@ -40,6 +40,11 @@ def is_confirmed(one: Behaviour, everyone: Sequence[Behaviour], others: int) -> 
     return _support(one, everyone) > others or repeats >= REPEATS
 
 
+def is_unanimous(everyone: Sequence[Behaviour]) -> bool:
+    """Whether several candidates were probed, and none differs from the others."""
+    return len(everyone) >= REPEATS and all(each.answers and alike(each, everyone[0]) for each in everyone)
+
+
 def by_given_tests(passers: Sequence[Behaviour]) -> int | None:
     """Which to take of candidates that all pass the user's tests."""
 
@@ -62,7 +67,10 @@ def by_own_tests(
     ]
 
     def merit(at: int) -> tuple[int, ...]:
-        return scores[at], len(candidates[at].passes), _closeness(candidates[at], candidates), -at
+        passed = len(candidates[at].passes)
+        # Code that meets every test bears them all out, however many others share one mistake.
+        is_whole = passed == len(tests) and scores[at] > 0
+        return is_whole, scores[at], passed, _closeness(candidates[at], candidates), -at
 
     order = sorted(range(len(candidates)), key=merit, reverse=True)
     if not order or not candidates[best := order[0]].passes:
