@@ -82,8 +82,7 @@ class Candidates:
         self.given, self.files = list(given), list(files)
         self.unable: dict[TestId, Case] = {}
         self.all: list[Candidate] = []
-        # A few examples cannot overrule the tests of the task's requirements. An answer of the user's can,
-        # and so can drafts that all agree.
+        # A few examples cannot overrule the tests of the task's requirements. An answer of the user's can.
         self._too_few = len(given) if files and strength_of(given) < THOROUGH else 0
 
     @property
@@ -124,8 +123,7 @@ class Candidates:
             rivals = passers
         behaviours = self._behaviours(rivals)
         chosen = vote.by_own_tests(behaviours, self.model_tests, final=final)
-        too_few = self._too_few if self.model_tests and not vote.is_unanimous(behaviours) else 0
-        if chosen is None and len(self.given) > too_few:
+        if chosen is None and len(self.given) > (self._too_few if self.model_tests else 0):
             chosen = vote.by_given_tests(behaviours)
         if chosen is None:
             return None

@@ -40,11 +40,6 @@ def is_confirmed(one: Behaviour, everyone: Sequence[Behaviour], others: int) -> 
     return _support(one, everyone) > others or repeats >= REPEATS
 
 
-def is_unanimous(everyone: Sequence[Behaviour]) -> bool:
-    """Whether several candidates were probed, and none differs from the others."""
-    return len(everyone) >= REPEATS and all(each.answers and alike(each, everyone[0]) for each in everyone)
-
-
 def by_given_tests(passers: Sequence[Behaviour]) -> int | None:
     """Which to take of candidates that all pass the user's tests."""
 
