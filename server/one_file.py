@@ -26,7 +26,7 @@ def one_file(closure: Sequence[Component]) -> str:
                 return ""
             code = renamed(code, name, f"{name}__{number}")
         lines = code.split("\n")
-        for node in reversed(ast.parse(code).body):
+        for node in reversed(syntax.parse_unchecked(code).body):
             if isinstance(node, ast.ImportFrom) and node.module == "__future__":
                 futures.add(ast.unparse(node))
                 del lines[node.lineno - 1 : node.end_lineno]
@@ -51,7 +51,7 @@ def _meanings(member: Component) -> dict[str, str]:
         found |= dict.fromkeys(pin.bound, pin.name)
     for statement in syntax.statements(source):
         found |= dict.fromkeys(statement.binds, member.key)
-    for node in ast.parse(source).body:
+    for node in syntax.parse_unchecked(source).body:
         if isinstance(node, ast.ImportFrom):
             found |= {each.asname or each.name: f"import {node.module}.{each.name}" for each in node.names}
         elif isinstance(node, ast.Import):

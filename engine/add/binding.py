@@ -137,7 +137,7 @@ class Binder:
     def _find_import(self, name: str, text: str) -> list[Imported]:
         if found := self._store.find(name):
             return [Imported(found.import_name, name)]
-        return list(read_imports(ast.parse(import_for(name, text)).body))
+        return list(read_imports(syntax.parse_unchecked(import_for(name, text)).body))
 
     def _repoint(self, each: Imported) -> Imported:
         top, _, rest = each.module.partition(".")

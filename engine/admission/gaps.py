@@ -7,6 +7,7 @@ import tokenize
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from ...registry.source import syntax
 from ...registry.source.syntax import Function, is_text, last_name, parse
 
 Place = tuple[str, int]
@@ -102,5 +103,5 @@ def find_placeholders(source: str) -> set[str]:
 
 def _set_tripwire(source: str, place: Place) -> str:
     tree = parse(source)
-    _functions(tree)[place].body = ast.parse("raise BaseException").body
+    _functions(tree)[place].body = syntax.parse_unchecked("raise BaseException").body
     return ast.unparse(tree) + "\n"

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from itertools import islice
 
 from ...registry.component import Doubt
+from ...registry.source import syntax
 from ...registry.source.rewrite import fingerprint
 from ..call.answers import can_be_asked
 from ..call.outcomes import comparable, in_words
@@ -88,7 +89,7 @@ def on_record(
 def _sole_expectation(pool: Candidates, test: TestId, name: str) -> tuple[str, str] | None:
     """The call and the value, for a test whose one check is `assert call == value`."""
     file = pool.files[test[0]]
-    function, *helpers = ast.parse(file.body(test[1])).body
+    function, *helpers = syntax.parse_unchecked(file.body(test[1])).body
     if helpers or not isinstance(function, ast.FunctionDef) or function.args.args:
         return None
     checks = [node for node in ast.walk(function) if isinstance(node, ast.Assert | ast.With)]

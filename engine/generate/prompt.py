@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...registry.errors import InputError
+from ...registry.source import syntax
 from ...registry.source.signatures import stub
 from ...registry.source.syntax import is_text
 from ...registry.suites.normalize import is_test_class
@@ -149,7 +150,7 @@ def test_excerpts(code: str, task: str) -> list[str]:
     """What a test file demands, in few tokens: without imports, messages, or what the task already says."""
     said = _squeezed(task)
     excerpts: list[str] = []
-    nodes = ast.parse(code).body
+    nodes = syntax.parse_unchecked(code).body
     for node in (each for top in nodes for each in _unfold(top)):
         if isinstance(node, ast.Import | ast.ImportFrom) or is_text(node):
             continue

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from ...registry.component import Component, Suite
+from ...registry.source import syntax
 from ...registry.source.abstract import has_signature
 from ...registry.source.rewrite import fingerprint
 from ...registry.source.signatures import definition
@@ -205,7 +206,7 @@ def _run_tests(
 def strength_of(files: Sequence[TestFile]) -> int:
     """Roughly how unlikely other code is to pass by chance: `square(2) == 4` holds for `double` too."""
     score = 0
-    for node in (node for file in files for node in ast.walk(ast.parse(file.code))):
+    for node in (node for file in files for node in ast.walk(syntax.parse_unchecked(file.code))):
         if isinstance(node, ast.Assert) and isinstance(node.test, ast.Compare):
             got, wanted = ast.unparse(node.test.left), ast.unparse(node.test.comparators[0])
             plain = wanted in ("True", "False", "None", "0", "''", "[]", "{}") or wanted in got
@@ -266,7 +267,12 @@ def takes_the_calls(function: Function, name: str, tests: Sequence[TestFile]) ->
     taken = parameters(function.args)
     least = sum(parameter.is_required for parameter in taken)
     most = math.inf if function.args.vararg or function.args.kwarg else len(taken)
-    calls = (node for file in tests for node in ast.walk(ast.parse(file.code)) if isinstance(node, ast.Call))
+    calls = (
+        node
+        for file in tests
+        for node in ast.walk(syntax.parse_unchecked(file.code))
+        if isinstance(node, ast.Call)
+    )
     return all(
         least <= len(call.args) + len(call.keywords) <= most for call in calls if called_name(call) == name
     )

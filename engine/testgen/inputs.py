@@ -84,7 +84,7 @@ class Inputs:
         at = chance.randrange(len(steps))
         if 0 < at < len(steps) - 1 and chance.random() < 0.3:
             return Script((*steps[:at], *steps[at + 1 :]))
-        tree = ast.parse(steps[at])
+        tree = syntax.parse_unchecked(steps[at])
         call = getattr(tree.body[0], "value", None)
         parameters = self.signatures.get(syntax.called_name(call), ())
         if isinstance(call, ast.Call) and parameters and chance.random() < 0.3:
@@ -170,7 +170,7 @@ class Inputs:
             return self._sample(self._aliases[name], depth + 1)
         guess = guess or self._guess_type()
         self._unlikeliness += [*_GUESSES, guess].index(guess) + 1
-        return self._sample(ast.parse(guess, mode="eval").body, depth)
+        return self._sample(syntax.parse_expression(guess), depth)
 
     def _pick_int(self) -> int:
         numbers = [each for each in self._constants if isinstance(each, int | float)]

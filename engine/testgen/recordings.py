@@ -26,7 +26,7 @@ class Step:
     @cached_property
     def label(self) -> str:
         """The function, attribute or operator that it uses."""
-        statement = ast.parse(self.code).body[0]
+        statement = syntax.parse_unchecked(self.code).body[0]
         match statement.value if isinstance(statement, ast.Expr | ast.Assign) else statement:
             case ast.BinOp(op=operator) | ast.UnaryOp(op=operator) | ast.Compare(ops=[operator, *_]):
                 return type(operator).__name__
@@ -58,7 +58,7 @@ class Step:
         if RAISES in checks:
             match = f", match={checks[MATCH]}" if MATCH in checks else ""
             value = _ASSIGNMENT.sub("", value)
-            node = ast.parse(value).body[0]
+            node = syntax.parse_unchecked(value).body[0]
             is_idle = isinstance(node, ast.Expr) and not syntax.called_name(node.value)
             yield f"with pytest.raises({checks[RAISES]}{match}):"
             yield f"    _ = {value}" if is_idle else f"    {value}"
@@ -130,7 +130,7 @@ def name_arguments(
     """Its steps, with a variable for each list, dict or set that the last call is given and may change."""
     *steps, last = script.steps
     call = "[" in last or "{" in last
-    match ast.parse(last).body if call else None:
+    match syntax.parse_unchecked(last).body if call else None:
         case [ast.Expr(ast.Call() as call)]:
             names = [each.name for each in signatures.get(syntax.called_name(call), ()) if each.is_positional]
             given = [*zip(names, call.args, strict=False), *((str(k.arg), k.value) for k in call.keywords)]

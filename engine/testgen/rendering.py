@@ -100,7 +100,7 @@ def _read_row(recording: Recording, signatures: Signatures) -> tuple[str, dict[s
         return None
     calls = {step.code.partition(" = ")[2] or step.code: step.label for step in recording.steps}
     taken, cells = {*signatures, *list_names(recording.body), "request"}, list[tuple[str, ast.expr]]()
-    for node in ast.walk(ast.parse(recording.body)):
+    for node in ast.walk(syntax.parse_unchecked(recording.body)):
         match node:
             case ast.Assert(
                 ast.Compare(comparators=[ast.Call(ast.Attribute(attr="approx"), [value]) | value])
@@ -128,7 +128,7 @@ def _read_row(recording: Recording, signatures: Signatures) -> tuple[str, dict[s
 def _name_test(recording: Recording, signatures: Signatures) -> str:
     *before, last = recording.steps
     words = [recording.name, last.label] if last.label != recording.name else [recording.name]
-    call = getattr(ast.parse(last.code).body[0], "value", None)
+    call = getattr(syntax.parse_unchecked(last.code).body[0], "value", None)
     if isinstance(call, ast.Call) and len(call.args) + len(call.keywords):
         optional = [each.name for each in signatures.get(last.label, ())[: len(call.args)] if each.default]
         if options := [*optional, *(str(word.arg) for word in call.keywords)][:2]:

@@ -5,6 +5,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ...registry.source import syntax
 from ...registry.source.syntax import Definition, is_text, replace
 
 _SWAPS: dict[type, type] = {
@@ -114,7 +115,7 @@ def _subtle_changes(node: ast.AST) -> Iterator[Change]:
         case ast.Compare(ops=[ast.Eq() | ast.NotEq()]):
             yield from ((node, "ops", [operator]) for operator in (ast.LtE(), ast.GtE()))
         case ast.Call(func=ast.Name(id="abs" | "sorted" | "reversed" | "round" | "set" | "int")):
-            yield node, "func", ast.parse("lambda value, *_, **__: value", mode="eval").body
+            yield node, "func", syntax.parse_expression("lambda value, *_, **__: value")
         case ast.Call(func=ast.Name(id="sum")):
             yield node.func, "id", "max"
 

@@ -32,7 +32,9 @@ def recipe(
     if not ran or ran[-1].value == "None":
         raise InputError("The last answer did not come from code with a result, so there is nothing to save.")
     opener, foreign = _Opener(files, read), {*lent, *RESERVED} - {"result"}
-    steps = [ast.unparse(opener.visit(ast.parse(each.code))) for each in chain.from_iterable(rounds)]
+    steps = [
+        ast.unparse(opener.visit(syntax.parse_unchecked(each.code))) for each in chain.from_iterable(rounds)
+    ]
     code = _function_body(_needed([step for step in steps if step], foreign))
     free = _inputs(code)
     if used := sorted(free & foreign):
@@ -66,7 +68,7 @@ def _made(steps: Sequence[str]) -> set[str]:
 
 def _function_body(steps: Sequence[str]) -> str:
     """The steps, less the lines that only showed a result to the model."""
-    lines = [ast.unparse(line) for step in steps for line in ast.parse(step).body]
+    lines = [ast.unparse(line) for step in steps for line in syntax.parse_unchecked(step).body]
     kept = ["return result"]
     for line in reversed(lines):
         is_unread = re.fullmatch(r"result = \w+", line) and "result" not in _inputs("\n".join(kept))
@@ -81,7 +83,7 @@ def _check(call: str, shown: str) -> str:
         # An iterator is shown as a list.
         call = f"list({call})"
     try:
-        ast.literal_eval(shown)
+        ast.literal_eval(syntax.parse_expression(shown))
     except (ValueError, SyntaxError):
         if found := re.fullmatch(r"(?:Counter\(|defaultdict\(<class '\w+'>, )(\{.*\})\)", shown):
             return _check(call, found[1])
@@ -132,4 +134,4 @@ class _Opener(ast.NodeTransformer):
             case _:
                 return node
         variable = self._variables.setdefault(path, f"text_{len(self._variables) + 1}")
-        return ast.parse(form.format(variable), mode="eval").body
+        return syntax.parse_expression(form.format(variable))

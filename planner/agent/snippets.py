@@ -39,7 +39,7 @@ def literals(code: str) -> list[str]:
 
 
 def _showing(expression: str) -> list[ast.stmt]:
-    return ast.parse(f"result = {expression}\nresult").body
+    return syntax.parse_unchecked(f"result = {expression}\nresult").body
 
 
 def _unprinted(value: ast.expr) -> ast.expr:

@@ -1,6 +1,5 @@
 """Gives an edited file the imports that its new code needs."""
 
-import ast
 import sys
 from dataclasses import replace
 
@@ -41,7 +40,7 @@ def add_needed_imports(before: Program, after: Program, unit: str, path: str, so
         elif own:
             wanted += [] if "*" in present else [replace(own, alias="" if name == own.name else name)]
         elif line := import_for(name, text):
-            wanted += read_imports(ast.parse(line).body)
+            wanted += read_imports(syntax.parse_unchecked(line).body)
         elif "*" not in present:
             raise InputError(f"`{name}` is used in {path}, and nothing defines it.")
     return after.with_text(unit, path, add_imports(text, wanted, after.by_top))

@@ -13,6 +13,7 @@ from ...engine.add.user_modules import Module
 from ...engine.generate.written import list_code_names
 from ...engine.sandbox.environments import vouch
 from ...registry.errors import InputError
+from ...registry.source import syntax
 from ...registry.suites.normalize import LIBRARIES
 from ...registry.user_files import read_text
 from .from_stubs import read_stubs
@@ -82,7 +83,12 @@ def _class_names(request: Request) -> set[str]:
     """What the task or its tests may be calling an interface's implementation."""
     files = request.test_files((), LIBRARIES)
     needs = {name for file in files for name in file.needs if name[0].isupper() and name[-5:] != "Error"}
-    calls = [node for file in files for node in ast.walk(ast.parse(file.code)) if isinstance(node, ast.Call)]
+    calls = [
+        node
+        for file in files
+        for node in ast.walk(syntax.parse_unchecked(file.code))
+        if isinstance(node, ast.Call)
+    ]
     called = {ast.unparse(call.func) for call in calls}
     tested = needs & called or needs & {name.rpartition(".")[2] for name in called}
     return tested or list_code_names(request.task)

@@ -16,6 +16,7 @@ from ...engine.retrieval.finder import Finder
 from ...engine.verifier import Verifier
 from ...registry.component import Component
 from ...registry.errors import Advice, InputError, UnsolvedError
+from ...registry.source import syntax
 from ...registry.source.abstract import read_header
 from ...registry.source.rewrite import renamed
 from ...registry.source.syntax import called_name, last_name, reads
@@ -250,7 +251,7 @@ class StepSpecs:
     def _check_arguments(self) -> None:
         """In `greet(Bob)`, the quotes were most likely forgotten."""
         examples = [file for file in self._files if file.filename == "--example"]
-        nodes = [node for file in examples for node in ast.walk(ast.parse(file.code))]
+        nodes = [node for file in examples for node in ast.walk(syntax.parse_unchecked(file.code))]
         calls = [node for node in nodes if isinstance(node, ast.Call)]
         passed = {each for call in calls for each in call.args}
         used = {last_name(node) for node in nodes if isinstance(node, ast.expr) and node not in passed}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..component import Component
+from ..source import syntax
 from .shapes import Parameter, Shape, shapes
 
 
@@ -64,7 +65,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _inner_change(old: Component, new: Component) -> str:
-    if ast.dump(ast.parse(old.source_code)) != ast.dump(ast.parse(new.source_code)):
+    if ast.dump(syntax.parse_unchecked(old.source_code)) != ast.dump(syntax.parse_unchecked(new.source_code)):
         return "the code changed, and its interface did not"
     if fresh := [pin for pin in new.dependencies if pin not in old.dependencies]:
         return f"now uses {', '.join(fresh)}"

@@ -34,6 +34,11 @@ def quietly() -> Iterator[None]:
 def parse(text: str) -> ast.Module:
     """A tree of the caller's own. Raises SyntaxError for all that the compiler refuses, and deep nesting."""
     outline(text)
+    return parse_unchecked(text)
+
+
+def parse_unchecked(text: str) -> ast.Module:
+    """For text that was checked before, or a fragment, which may `await` outside a function."""
     with quietly():
         return ast.parse(text)
 

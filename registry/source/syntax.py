@@ -20,6 +20,7 @@ from .parsing import outline as outline
 from .parsing import parse as parse
 from .parsing import parse_expression as parse_expression
 from .parsing import parse_file as parse_file
+from .parsing import parse_unchecked as parse_unchecked
 from .parsing import quietly as quietly
 from .parsing import walk as walk
 from .parsing import walk_statements as walk_statements

@@ -7,7 +7,16 @@ from collections.abc import Iterator, Sequence
 
 from ..errors import InputError
 from ..source.stdlib import import_for
-from ..source.syntax import BUILTINS, Function, called_name, has_star, indented, parse_expression, quietly
+from ..source.syntax import (
+    BUILTINS,
+    Function,
+    called_name,
+    has_star,
+    indented,
+    parse_expression,
+    parse_unchecked,
+    quietly,
+)
 
 _SHOWN = '''\
 def shown(run):
@@ -32,7 +41,7 @@ def bare_calls(examples: Sequence[str]) -> list[str]:
     """The examples that only ask for a true result. That suits `is_even(4)`, but any number but 0 is true."""
     found = []
     for text in examples:
-        last = _fragment(_example(text)).body[-1]
+        last = parse_unchecked(_example(text)).body[-1]
         if isinstance(last, ast.Assert) and not _expects_something(last.test):
             found.append(text)
     return found
@@ -59,7 +68,7 @@ def doctest_tests(text: str, *, name: str = "doctest", prints: bool = False, tog
     checks, shares = [], together
     for example in examples:
         try:
-            body = _fragment(example.source).body
+            body = parse_unchecked(example.source).body
         except SyntaxError as error:
             message = f"The doctest `{example.source.strip()}` is not valid Python: {error.msg}."
             raise InputError(message, "Correct it, or remove it.") from error
@@ -74,7 +83,7 @@ def _example(text: str) -> str:
     line = text.strip().removeprefix(">>>").strip()
     for form in _readings(line):
         try:
-            body = _fragment(form).body
+            body = parse_unchecked(form).body
             claims = [claim for node in body for claim in _claims(node, last=node is body[-1])]
             code = "\n".join(map(ast.unparse, claims))
         except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -124,7 +133,7 @@ def _claims(node: ast.stmt, last: bool) -> list[ast.stmt]:
 def _bare_word(code: str) -> str:
     """A word such as `true` or `hello` in an expected result. It would be taken for a component to build."""
     known, results = set(BUILTINS), []
-    for node in ast.walk(_fragment(code)):
+    for node in ast.walk(parse_unchecked(code)):
         match node:
             case ast.Name(id=name, ctx=ast.Store() | ast.Del()):
                 known.add(name)
@@ -158,8 +167,8 @@ def _check(example: doctest.Example, node: ast.stmt | None, prints: bool) -> str
     source = example.source.strip()
     if not example.want:
         return source
-    block = indented(_fragment(source).body)
-    if _awaits(_fragment(source)):
+    block = indented(parse_unchecked(source).body)
+    if _awaits(parse_unchecked(source)):
         return f"{_CAPTURING}\n{block}\n{_shown(_PRINTED, want, example)}"
     return f"def statements():\n{block}\n{_shown('statements', want, example)}"
 
@@ -167,7 +176,7 @@ def _check(example: doctest.Example, node: ast.stmt | None, prints: bool) -> str
 def _check_error(example: doctest.Example, error: str) -> str:
     kind, _, message = error.strip().partition(": ")
     lines = [
-        f"with pytest.raises(Exception) as caught:\n{indented(_fragment(example.source).body)}",
+        f"with pytest.raises(Exception) as caught:\n{indented(parse_unchecked(example.source).body)}",
         f"assert type(caught.value).__name__ == {kind.rstrip(':').rpartition('.')[2]!r}",
     ]
     if not message or example.options.get(doctest.IGNORE_EXCEPTION_DETAIL):
@@ -213,23 +222,18 @@ def _is_claim(node: ast.expr) -> bool:
     return isinstance(node, ast.Compare) or (isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not))
 
 
-def _fragment(code: str) -> ast.Module:
-    """Unlike a whole file, it may `await` outside a function."""
-    with quietly():
-        return ast.parse(code)
-
-
 def _literal(want: str) -> str:
     """The literal that a result opens with; prose often follows it with no blank line."""
     lines = want.split("\n")
     for end in range(len(lines), 0, -1):
         text = "\n".join(lines[:end]).strip()
         try:
-            ast.literal_eval(text)
+            with quietly():
+                ast.literal_eval(text)
         except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
             continue
         # Dots inside a string are part of it, as in what a function that truncates gives.
-        elided = any(getattr(node, "value", None) is ... for node in ast.walk(_fragment(text)))
+        elided = any(getattr(node, "value", None) is ... for node in ast.walk(parse_unchecked(text)))
         return "" if elided or re.search(r"(?m)^\s*[-\d'\"\[({]", "\n".join(lines[end:])) else text
     return ""
 
@@ -244,7 +248,7 @@ def _awaits(node: ast.AST) -> bool:
 def _test_file(name: str, checks: Sequence[str]) -> str:
     stars, tests = [], []
     for n, check in enumerate(checks, 1):
-        body = _fragment(check).body
+        body = parse_unchecked(check).body
         stars += [ast.unparse(node) + "\n" for node in body if has_star(node)]
         kind = "async def" if any(map(_awaits, body)) else "def"
         tests.append(

@@ -72,7 +72,7 @@ class TestFile:
         if not (subjects or imported or modules) and all(lines.values()):
             lines = {name: line for name, line in lines.items() if not line.startswith("from")}
         imported |= {name: name for name in free if not lines.get(name)}
-        code = add_imports(code, read_imports(ast.parse("\n".join(lines.values())).body))
+        code = add_imports(code, read_imports(syntax.parse_unchecked("\n".join(lines.values())).body))
         return cls(code, author, imported, modules, frozenset(subjects), filename=filename)
 
     @cached_property

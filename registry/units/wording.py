@@ -86,7 +86,7 @@ def _normalize(code: str, hints: bool) -> str:
     """Empty for a line that cannot stand by itself, such as `else:`."""
     for form in ("{}", "{}\n pass", "if 0: pass\n{}\n pass", "try: pass\n{}\n pass", "{}\ndef f(): pass"):
         with contextlib.suppress(SyntaxError), syntax.quietly():
-            tree = ast.parse(form.format(code))
+            tree = syntax.parse_unchecked(form.format(code))
             if not hints and isinstance(function := tree.body[0], Function):
                 function.returns = None
                 for argument in (node for node in ast.walk(function.args) if isinstance(node, ast.arg)):

@@ -3,6 +3,8 @@
 import pytest
 from replies import asked, design, ids, step
 
+from toolcrib.engine.generate.vote import Behaviour, by_own_tests
+
 DOUBLE = "def double(n):\n    return 2 * n\n\n"
 DOUBLES = {"double": "doubles a number"}
 DOUBLE_TEST = "def test_1_doubles():\n    assert double(3) == 6\n"
@@ -78,3 +80,36 @@ def test_a_draft_under_another_name_is_not_a_second_component(weak, server):
     server.responder = lambda request: fenced(f"def slugify{body}")
     result = weak.build("Make a slug", examples=["slugify('Big News') == 'big-news'"])
     assert result.ok and ids(result) == ["slugify@1.0.0"]
+
+
+def test_a_method_that_takes_its_own_class_does_not_stand_for_the_tasks_function(weak, server):
+    box = "class Box:\n    def __init__(self, size):\n        self.size = size\n\n"
+    server.add(
+        fenced(box + "    def grow(self, box):\n        return box.size + 1\n"),
+        design(step("Box(size)", "Box has a size"), step("grow(box)", "gives one more", on=["Box"])),
+        fenced(box + "def grow(box):\n    return box.size + 1\n"),
+        fenced(
+            "def test_1_size():\n    assert Box(2).size == 2\n"
+            "def test_2_more():\n    assert grow(Box(2)) == 3\n"
+        ),
+    )
+    assert ids(weak.build("Box has a size; grow(box) gives one more")) == ["Box@1.0.0", "grow@1.0.0"]
+    assert "The steps:" not in asked(server, 1)
+
+
+def test_code_that_passes_every_test_beats_two_drafts_that_share_a_mistake():
+    tests = [(0, "test_minus"), (1, "test_plus"), (1, "test_zero")]
+    wrong = [Behaviour(program, frozenset(tests[1:]), ("-3", "3")) for program in ("n", "n + 0")]
+    assert by_own_tests([*wrong, Behaviour("abs(n)", frozenset(tests), ("3", "4"))], tests) == 2
+
+
+def test_code_that_passes_the_example_is_not_drawn_until_it_fits_a_wrong_test(open_crib, server):
+    server.whole_modules = True
+    code, wrong = "def size(n):\n    return abs(n)\n", "def test_2_wrong():\n    assert size(4) == 3\n"
+    server.add(
+        fenced(DOUBLE + code), quotes(**DOUBLES, size="drops its sign"), *[fenced(DOUBLE_TEST + wrong)] * 2
+    )
+    server.responder = lambda body: fenced(code)
+    task = "double(n) doubles a number; size(n) drops its sign"
+    result = open_crib(profile="small", effort="normal").build(task, examples=["size(-1) == 1"])
+    assert [each.name for each in result.failures] == ["size"] and len(server.requests) == 4 + 5
