@@ -27,10 +27,11 @@ from .options import (
 )
 from .output import command, note, show, show_json
 from .patches import check_output
-from .projects import conclude_in_place, is_path
+from .projects import conclude_in_place, hinting, is_path
 from .proposals import conclude, must_ask
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the change, and neither store nor write it.")]
+_IN_FILES = "For code in your own files, pass --in PATH."
 Name = Annotated[
     str, typer.Argument(help="A stored component, or with --in a definition such as Cart.total.")
 ]
@@ -99,7 +100,8 @@ def rename(
             made = crib.rename_in(within, name, new, requirements=requirements or ())
             conclude_in_place(made, yes=yes, as_patch=as_patch, as_json=as_json, dry_run=dry_run)
         else:
-            proposal = crib.rename(name, new, dry_run=dry_run or must_ask(yes, None))
+            with hinting(_IN_FILES):
+                proposal = crib.rename(name, new, dry_run=dry_run or must_ask(yes, None))
             conclude(crib, proposal, yes=yes, as_json=as_json, dry_run=dry_run)
 
 
@@ -120,7 +122,8 @@ def remove(
             made = crib.remove_from(within, name, requirements=requirements or ())
             conclude_in_place(made, yes=yes, as_patch=as_patch, as_json=as_json, dry_run=dry_run)
         else:
-            proposal = crib.remove(name, dry_run=dry_run or must_ask(yes, None))
+            with hinting(_IN_FILES):
+                proposal = crib.remove(name, dry_run=dry_run or must_ask(yes, None))
             conclude(crib, proposal, yes=yes, as_json=as_json, dry_run=dry_run)
 
 

@@ -13,7 +13,7 @@ from .comparisons import show_comparisons
 from .options import Db, Json, With, open_crib
 from .output import note, show_code, show_json
 from .progress import Display
-from .projects import is_stored, show_impact
+from .projects import hinting, is_stored, show_impact
 from .tables import until_pipe_closes
 
 
@@ -38,7 +38,8 @@ def diff(
     """Show what changed between two versions or releases, and which calls give another result."""
     with open_crib(db) as crib, until_pipe_closes():
         if not within and not _is_release(crib, old):
-            is_break = _compare_versions(crib, old, new, no_run, as_json)
+            with hinting("Nor is it a folder or a git revision."):
+                is_break = _compare_versions(crib, old, new, no_run, as_json)
         elif no_run:
             raise InputError("--no-run only applies to stored versions.", "Leave it out.")
         else:

@@ -4,7 +4,8 @@ import os
 import shlex
 import sys
 import textwrap
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 from ..planner import Impact, ProjectChange, Toolcrib
@@ -23,6 +24,15 @@ def is_stored(crib: Toolcrib, ref: str) -> bool:
         return bool(crib.get(crib.expand(ref)[0]))
     except NotFoundError:
         return False
+
+
+@contextmanager
+def hinting(hint: str) -> Iterator[None]:
+    """Adds what else a name may have meant, if nothing stored has it."""
+    try:
+        yield
+    except NotFoundError as error:
+        raise NotFoundError(error.message, f"{error.hint} {hint}".strip()) from error
 
 
 def is_path(crib: Toolcrib, ref: str) -> bool:

@@ -48,15 +48,36 @@ class TestCollector:
             tests = [path for path in tests if self._is_searched(path)]
         elif not tests:
             raise InputError(f"{layout.shown(given)} has no test file.", "Name them test_*.py or *_test.py.")
+        foreign = set() if holds_the_code else set(filter(self._tests_other_code, tests))
+        foreign = foreign if len(foreign) < len(tests) else set()
+        tests = [path for path in tests if path not in foreign]
         above = {each for path in tests for each in path.parents if each.is_relative_to(given)}
         areas = [each for each in above if each.name in layout.TEST_FOLDERS]
-        self._take([*tests, *(path for area in areas for path in layout.files_under(area))])
+        self._take({*tests, *(path for area in areas for path in layout.files_under(area))} - foreign)
         tests = [path for path in tests if path not in self._unit.ignored]
         self._unit.test_paths.update(map(self._name, tests))
         self._take_support(tests)
 
     def _is_test_file(self, path: Path) -> bool:
         return layout.is_test_file(path) or any(fnmatch(path.name, each) for each in self._patterns)
+
+    def _tests_other_code(self, test: Path) -> bool:
+        """Whether it imports some of the project's code, and never the unit's, even through a conftest."""
+        if any(top in test.stem for top in self._unit.tops):
+            return False
+        folders = (each for each in test.parents if each.is_relative_to(self._project))
+        modules = [test, *filter(Path.is_file, (each / "conftest.py" for each in folders))]
+        for path in modules:
+            imports = references.list_imports(path)
+            if any(each.module.partition(".")[0] in self._unit.tops for each in imports):
+                return False
+            found = references.find_modules(imports, path, self._list_roots(path))
+            modules += [each for each in dict.fromkeys(found) if each not in modules]
+        return not all(layout.is_for_tests(path) for path in modules[1:])
+
+    def _list_roots(self, importer: Path) -> list[Path]:
+        extra = [self._project / each for each in self._unit.settings.get("pythonpath", "").split()]
+        return [self._unit.root, layout.import_root(importer.parent), self._project, *extra]
 
     def _is_searched(self, path: Path) -> bool:
         """Whether a test file belongs to the code, and not to the project's examples or the like."""
@@ -84,7 +105,6 @@ class TestCollector:
     def _take_helpers(self, tests: Sequence[Path]) -> list[Path]:
         """Takes the modules that the tests import, even if git ignores them. Gives them with the tests."""
         unit, project = self._unit, self._project
-        extra = [project / each for each in unit.settings.get("pythonpath", "").split()]
         code = {
             path
             for name, path in unit.places.items()
@@ -94,8 +114,7 @@ class TestCollector:
         for path in modules:
             imports = references.list_imports(path)
             wanted = [each for each in imports if not self._is_other_unit(each.module.partition(".")[0])]
-            roots = [unit.root, layout.import_root(path.parent), project, *extra]
-            for helper in references.find_modules(wanted, path, roots):
+            for helper in references.find_modules(wanted, path, self._list_roots(path)):
                 is_helper = helper not in code or layout.is_for_tests(helper)
                 if is_helper and helper not in modules and helper.is_relative_to(project):
                     modules.append(helper)

@@ -72,16 +72,23 @@ def compare_behaviour(
 
 
 def compare_files(
-    verifier: Verifier, old: Program, new: Program, units: Sequence[str], reached: tuple[Reached, Reached]
+    verifier: Verifier,
+    old: Program,
+    new: Program,
+    units: Sequence[str],
+    reached: tuple[Reached, Reached],
+    tops: Collection[str] = (),
 ) -> Effects:
     """Compares each public definition of the units that changed, or that uses something that did.
 
-    `reached` says what the tests ran in the old and the new files.
+    `reached` says what the tests ran in the old and the new files. With `tops`, only those top-level modules
+    and packages are compared.
     """
     sides = before, after = _Side(verifier, old), _Side(verifier, new)
     changed = find_changed(old, new, units)
     affected = find_affected(new, units, changed)
     defined = [place for place in affected if before.find(place) or after.find(place)]
+    defined = [place for place in defined if not tops or module_of(place[1]).partition(".")[0] in tops]
     counts = Counter(place[2] for place in defined)
     public = [place for place in defined if not place[2].startswith("_")]
     compared = {place: node for place in public if before.find(place) and (node := after.find(place))}

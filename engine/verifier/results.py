@@ -107,7 +107,10 @@ def report_failures(failures: Sequence[Case]) -> str:
         distinct.setdefault(case.origin, case)
     # No repair helps a test that cannot run, so it must not be crowded out.
     shown = sorted(distinct.values(), key=lambda case: case.error != SANDBOX)[:_REPORTED_FAILURES]
-    blocks = [f"{case.name[:80]}: " + case.report.replace("\n", "\n  ") for case in shown]
+    blocks = [
+        f"{((case.name == IMPORT and case.path) or case.name)[:80]}: " + case.report.replace("\n", "\n  ")
+        for case in shown
+    ]
     if more := len(failures) - len(shown):
         blocks.append(f"({more} more failed)")
     return "\n".join(blocks)

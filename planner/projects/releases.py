@@ -1,5 +1,6 @@
 """Compares two releases of a package, each a folder or a git revision, with no model."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -34,7 +35,10 @@ def compare_releases(
     # The virtual environment is on disk, and in no revision.
     home = next((Path(each, within) for each in (new, old) if Path(each).is_dir()), within)
     with services.open_sandbox(home, requirements) as verifier:
-        before, after = (_read_release(each, within, requirements) for each in (old, new))
+        (before, named), (after, named_now) = (
+            _read_release(each, within, requirements) for each in (old, new)
+        )
+        named |= named_now
         if set(before.tops).isdisjoint(after.tops):
             raise InputError(
                 f"{old} has {', '.join(before.tops)} and {new} has {', '.join(after.tops)}.",
@@ -55,19 +59,30 @@ def compare_releases(
             )
         programs = Program({before.unit: before}), Program({before.unit: after})
         reached = (lambda _, path: was.lines.get(path, ())), (lambda _, path: now.lines.get(path, ()))
-        effects = compare_files(verifier, *programs, (before.unit,), reached)
+        effects = compare_files(verifier, *programs, (before.unit,), reached, tops=named)
     failing = {(case.path, case.name): case.id for case in was.cases if case.failed}
     fresh = (case for case in now.cases if case.failed and (case.path, case.name) not in failing)
+    fresh = (case for case in fresh if not _tests_other_code(before, case.path, named))
     broken = tuple({case.id: Failure(case.id, case.report) for case in fresh}.values())
-    effects = replace(effects, changes=effects.changes | dict(_list_lost_imports(before, after)))
+    lost = {name: why for name, why in _list_lost_imports(before, after) if name.partition(".")[0] in named}
+    effects = replace(effects, changes=effects.changes | lost)
     return Impact.of(effects, broken, tuple(dict.fromkeys(failing.values())))
 
 
-def _read_release(release: Release, within: Path, requirements: Sequence[str]) -> Snapshot:
+def _read_release(release: Release, within: Path, requirements: Sequence[str]) -> tuple[Snapshot, set[str]]:
+    """The whole project, and those of its top-level modules and packages that are `within`."""
     with _open_release(release, within) as path:
         if not path.exists():
             raise InputError(f"{release} has no {within}.", "Name a path that both releases have.")
-        return read_project(path).snapshot.edit(requirements=tuple(requirements))
+        project = read_project(path)
+        named = {module_of(each).partition(".")[0] for each in project.focus}
+        return project.snapshot.edit(requirements=tuple(requirements)), named
+
+
+def _tests_other_code(snapshot: Snapshot, path: str, named: set[str]) -> bool:
+    """Whether the test file names some of the project's modules, and none that is compared."""
+    mentioned = set(re.findall(r"\w+", snapshot.text(path))) if path in snapshot.files else set()
+    return mentioned.isdisjoint(named) and not mentioned.isdisjoint(snapshot.tops)
 
 
 @contextmanager

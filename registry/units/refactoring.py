@@ -25,12 +25,15 @@ def rename(program: Program, units: Sequence[str], part: Part, new: str) -> Prog
     if not new.isidentifier() or keyword.iskeyword(new) or new == old:
         raise InputError(f"{old} cannot be renamed to {new!r}.", "Choose another Python name.")
     if part.owner and is_ambiguous(program, units, part):
-        problem = f"Other objects have a `{old}` too, so only types could tell which calls mean {part.name}."
-        raise InputError(problem, "Write the method under its new name, update its callers, and remove it.")
+        raise InputError(
+            f"Another class, perhaps a built-in one, has `{old}` too. Only types could tell the calls apart.",
+            f"Ask `toolcrib change` to add `{new}`, update the callers, and remove {part.name}.",
+        )
+    before = program
     for file in find_mentions(program, units, part):
         tree = syntax.outline(file.text)
         if part.owner:
-            members = list_parts(program, [file.unit], new)
+            members = list_parts(before, [file.unit], new)
             members = [each for each in members if part.owner in (each.owner, each.name)]
             taken = {x for each in members for x in (each.short_name, *re.findall(r"self\.(\w+)", each.text))}
         elif any(isinstance(node, ast.Name | ast.alias | Definition) for node in file.nodes):

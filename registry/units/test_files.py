@@ -145,7 +145,7 @@ def remove_tests(snapshot: Snapshot, ids: Collection[str]) -> Snapshot:
             continue
         text = remove_imports(text, syntax.reads(syntax.outline(old)) - syntax.reads(syntax.outline(text)))
         snapshot = snapshot.with_text(path, text)
-        if not list_tests(text) and snapshot.is_for_tests(path) and _is_ours(text):
+        if not list_tests(text) and snapshot.is_for_tests(path) and (_is_ours(text) or is_recorded(text)):
             files = {name: data for name, data in snapshot.files.items() if name != path}
             snapshot = snapshot.edit(
                 files=files, test_paths=tuple(p for p in snapshot.test_paths if p != path)

@@ -342,3 +342,45 @@ def test_one_test_that_lacks_a_package_does_not_stop_a_change_of_untested_code(c
     server.add(*[reply("def tip(bill):\n    return bill // 5\n")] * 2)
     ran = cli("change", "src/shop/extras.py", "Double the tip", "--yes")
     assert ran.status == 0, ran
+
+
+def test_a_method_is_renamed_in_every_file_that_calls_it(cli):
+    commit(
+        {
+            "src/shop/box.py": "class Box:\n    def weigh(self):\n        return 3\n",
+            "tests/test_box.py": "from shop.box import Box\n\ndef test_a():\n    assert Box().weigh() == 3\n",
+        }
+    )
+    assert "--in PATH" in cli("rename", "Box.weigh", "weight").err
+    assert cli("rename", "Box.weigh", "weight", "--in", "src/shop", "--yes").status == 0
+    assert "Box().weight()" in Path("tests/test_box.py").read_text()
+
+
+TOOL = {
+    "src/tool.py": "def shout(text):\n    return text.upper()\n",
+    "tests/test_tool.py": "from tool import shout\n\ndef test_shout():\n    assert shout('a') == 'A'\n",
+}
+
+
+def test_diff_in_one_package_leaves_its_neighbours_out(cli):
+    commit(TOOL)
+    edit("src/tool.py", "shout", "yell")
+    assert cli("diff", "HEAD", "--in", "src/shop", "--json").json["bump"] == ""
+    assert cli("diff", "HEAD", "--in", "src/tool.py", "--json").json["bump"] == "major"
+    assert "git revision" in cli("diff", "mian").err
+
+
+def test_a_folder_of_tests_brings_no_other_modules_tests_into_an_export(cli):
+    commit(TOOL)
+    assert cli("add", "src/shop", "--tests", "tests").status == 0
+    assert cli("add", "src/tool.py", "--tests", "tests").status == 0
+    assert cli("export", "shout", "--to", "../mytools").status == 0
+    exported = {path.name for path in Path("../mytools").rglob("*.py")}
+    assert "test_tool.py" in exported and exported.isdisjoint({"test_prices.py", "prices.py"})
+
+
+def test_a_file_of_recorded_tests_goes_with_its_last_test(cli):
+    write({"words.py": TOOL["src/tool.py"] + "\ndef keep(text):\n    return text\n"})
+    for words in ("add words.py", "test shout --no-model", "remove shout --yes", "export keep --to ../out"):
+        assert cli(*words.split()).status == 0
+    assert not list(Path("../out").rglob("test_*.py"))
