@@ -1,6 +1,6 @@
 import huggingface_hub
 import pytest
-from stored import part
+from stored import part, put
 
 from toolcrib.engine.events import Notice, Progress
 from toolcrib.engine.retrieval import embeddings
@@ -33,12 +33,8 @@ def test_the_real_model_finds_by_meaning_with_no_download(monkeypatch):
     seen = []
     embedder = load_embedder(seen.append)
     with Store("registry.db") as store:
-        store.put(
-            [
-                part("slugify", description="Make a title URL-safe."),
-                part("gcd", description="Common divisor."),
-            ]
-        )
+        put(store, [part("slugify", description="Make a title URL-safe.")])
+        put(store, [part("gcd", description="Common divisor.")])
         assert store.search("permalink for blog heading") == []
         assert [hit.name for hit in store.search("permalink for blog heading", embedder=embedder)] == [
             "slugify"

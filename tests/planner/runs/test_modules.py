@@ -61,7 +61,7 @@ def test_a_weak_models_first_draft_is_kept_and_each_clause_gets_a_test(open_crib
     server.add(f"```python\n{NUMBERS}```", plan, f"```python\n{tests}```")
     result = open_crib(profile="small").build(f"Numbers: {clauses}, negation")
     assert ids(result) == ["double@1.0.0", "negate@1.0.0"] and len(server.requests) == 3
-    assert asked(server).endswith("doubles a number\n2. double: which may also be negative\n3. negate")
+    assert "doubles a number\n2. double: which may also be negative\n3. negate\n\nBegin" in asked(server)
 
 
 def test_a_weak_models_draft_gives_the_steps_and_its_tester_is_told_no_result_type(open_crib, server):
