@@ -80,9 +80,13 @@ def _read_release(release: Release, within: Path, requirements: Sequence[str]) -
 
 
 def _tests_other_code(snapshot: Snapshot, path: str, named: set[str]) -> bool:
-    """Whether the test file names some of the project's modules, and none that is compared."""
-    mentioned = set(re.findall(r"\w+", snapshot.text(path))) if path in snapshot.files else set()
-    return mentioned.isdisjoint(named) and not mentioned.isdisjoint(snapshot.tops)
+    """Whether the test file names some of the project's modules, and none leads to one that is compared."""
+    files, reached = [path] if path in snapshot.files else [], set[str]()
+    for file in files:
+        fresh = {*snapshot.tops, *named}.intersection(re.findall(r"\w+", snapshot.text(file))) - reached
+        reached |= fresh
+        files += [each for each in snapshot.code_paths if module_of(each).partition(".")[0] in fresh]
+    return bool(reached) and reached.isdisjoint(named)
 
 
 @contextmanager

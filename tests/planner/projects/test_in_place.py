@@ -370,6 +370,14 @@ def test_diff_in_one_package_leaves_its_neighbours_out(cli):
     assert "git revision" in cli("diff", "mian").err
 
 
+def test_diff_in_one_module_counts_a_test_that_reaches_it_through_another(cli):
+    test = "from front import greet\n\ndef test_greet():\n    assert greet() == 'HI'\n"
+    front = "from tool import shout\n\ndef greet():\n    return shout('hi')\n"
+    commit({"src/tool.py": TOOL["src/tool.py"], "src/front.py": front, "tests/test_front.py": test})
+    edit("src/tool.py", "upper", "title")
+    assert cli("diff", "HEAD", "--in", "src/tool.py", "--check").status == 1
+
+
 def test_a_folder_of_tests_brings_no_other_modules_tests_into_an_export(cli):
     commit(TOOL)
     assert cli("add", "src/shop", "--tests", "tests").status == 0
